@@ -1,0 +1,8 @@
+"""One spec for the tool schemas, validators and queries that give a model spatial data."""
+
+from geocontract.errors import ArgumentRejected, FieldError, GeocontractError
+from geocontract.toolset import Toolset
+from geocontract.validation.validator import Call
+from geocontract.validation.verdict import Note
+
+__all__ = ["ArgumentRejected", "Call", "FieldError", "GeocontractError", "Note", "Toolset"]

@@ -1,0 +1,3 @@
+from geocontract.cli import main
+
+main()

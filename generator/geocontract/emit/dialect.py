@@ -1,0 +1,73 @@
+"""What one provider accepts: the record that lies beside its template."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from geocontract.package import Messages, Provider
+from geocontract.validation.spelling import Spelling
+
+Keyword = Literal[
+    "additionalProperties",
+    "default",
+    "format",
+    "maximum",
+    "maxItems",
+    "maxLength",
+    "minimum",
+    "minItems",
+    "minLength",
+    "pattern",
+]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(_Record):
+    """Published limits. The first three count over a whole request, the rest over one tool."""
+
+    tools: int | None = None
+    optional_parameters: int | None = None
+    unions: int | None = None
+    levels: int | None = None
+    properties: int | None = None
+    enum_values: int | None = None
+    name_and_enum_characters: int | None = None
+    long_enum_values: int | None = None
+    long_enum_characters: int | None = None
+
+
+class Dialect(_Record):
+    """The defaults describe a provider that takes all of JSON Schema."""
+
+    messages: Messages | None = None
+    drops: tuple[Keyword, ...] = ()
+    """Keywords to leave out. What they said is put in words."""
+    drops_at_root: tuple[Keyword, ...] = ()
+    drops_formats: tuple[str, ...] = ()
+    drops_patterns: str | None = None
+    """A regular expression that finds what the provider cannot compile in a pattern."""
+    largest_min_items: int | None = None
+    largest_bound: int | None = None
+    null_for_omitted: bool = False
+    enums_as_text: bool = False
+    upper_case_types: bool = False
+    bare_unions: bool = False
+    """Nothing may stand beside `anyOf`, so its description goes into the first branch."""
+    flattens: bool = False
+    """Nested schemas may be lost on the way, so each parameter's description covers them."""
+    takes_examples: bool = False
+    limits: Limits = Limits()
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(null_for_omitted=self.null_for_omitted, enums_as_text=self.enums_as_text)
+
+    @property
+    def provider(self) -> Provider:
+        return Provider(messages=self.messages, spelling=self.spelling)
+
+
+CANONICAL = Dialect()

@@ -1,0 +1,109 @@
+"""From a resolved spec to the text of every file. Writing and `--check` both start here."""
+
+import json
+from typing import Any
+
+from geocontract import package
+from geocontract.emit import (
+    constants,
+    examples,
+    formatting,
+    models,
+    providers,
+    reference,
+    rejected,
+    schema,
+)
+from geocontract.emit.describe import Describer
+from geocontract.emit.dialect import CANONICAL
+from geocontract.emit.templates import Templates
+from geocontract.errors import GeocontractError
+from geocontract.spec.resolve import Resolved
+from geocontract.validation.validator import Validator
+
+
+class Draft:
+    """Everything that can still find a fault in the spec: models, examples and tool lists."""
+
+    def __init__(self, resolved: Resolved, templates: Templates) -> None:
+        surface, findings = resolved.surface, resolved.findings
+        self.describers = {
+            name: Describer(tool, surface.units, templates) for name, tool in surface.tools.items()
+        }
+        self.models = models.build(surface)
+        self.validator = Validator(surface, self.models.load())
+        # An example is checked against layers and frames, so it needs them to be sound.
+        ground = any(findings.damaged((key,)) for key in ("layers", "frames", "regions"))
+        self.examples = {
+            name: example
+            for name, tool in surface.tools.items()
+            if not (
+                ground and any(p.geometries or tool.operation for _, p in tool.arguments.walk())
+            )
+            and (example := examples.worked(tool, surface, self.validator, findings)) is not None
+        }
+        available = templates.providers()
+        self.dialects = {
+            name: templates.dialect(name)
+            for index, name in enumerate(surface.providers)
+            if findings.known(name, available, (), ("providers", index), "provider")
+        }
+        self.entries = {
+            name: providers.entries(surface, dialect, self.examples, self.describers, templates)
+            for name, dialect in self.dialects.items()
+        }
+        for name, dialect in self.dialects.items():
+            providers.check_limits(name, dialect, self.entries[name], findings)
+        providers.check_descriptions(self.entries, findings)
+        self.definitions = {
+            name: _tool_list(name, tools, resolved, templates)
+            for name, tools in self.entries.items()
+        }
+
+
+def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
+    """The text of each file by its path. Raises `SpecError` with every fault of the spec."""
+    draft = Draft(resolved, templates)
+    resolved.findings.raise_if_any()
+    surface = resolved.surface
+    contents = package.dump(surface, {n: dialect.provider for n, dialect in draft.dialects.items()})
+    heading = {"name": surface.name, "version": surface.version}
+    sources: dict[str, dict[str, Any]] = {
+        "__init__.py": {"classes": draft.models.classes},
+        "constants.py": {"sections": constants.sections(surface, contents["digest"])},
+        "models.py": {"models": draft.models.source},
+        formatting.SETTINGS: {},
+    }
+    files = formatting.python(
+        {path: templates.text(f"{path}.jinja", **heading, **more) for path, more in sources.items()}
+    )
+    files[package.CONTENTS] = pretty(contents)
+    files |= {f"providers/{name}.json": pretty(tools) for name, tools in draft.definitions.items()}
+
+    wrong_calls: list[dict[str, Any]] = []
+    for name, tool in surface.tools.items():
+        arguments = schema.for_tool(tool, CANONICAL, draft.describers[name])
+        about = {"$schema": schema.DRAFT, "title": name, "description": tool.description}
+        files[f"schemas/{name}.json"] = pretty(about | arguments)
+        example = templates.data(
+            "examples/call.json.jinja", tool=name, arguments=draft.examples[name]
+        )
+        files[f"examples/{name}.json"] = pretty(example)
+        wrong_calls += rejected.calls(tool, draft.examples[name], surface, draft.validator)
+    files["examples/rejected.jsonl"] = "".join(json.dumps(call) + "\n" for call in wrong_calls)
+
+    pages = reference.variables(surface, draft.examples, draft.describers)
+    files |= {page: templates.text(f"{page}.jinja", **heading, **pages) for page in reference.PAGES}
+    return dict(sorted(files.items()))
+
+
+def _tool_list(name: str, tools: list[Any], resolved: Resolved, templates: Templates) -> list[Any]:
+    template, surface = f"providers/{name}.json.jinja", resolved.surface
+    rendered = templates.data(template, tools=tools, name=surface.name, version=surface.version)
+    if not isinstance(rendered, list):
+        raise GeocontractError(f"{template}: a provider's template must render a JSON list")
+    return rendered
+
+
+def pretty(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2) + "\n"

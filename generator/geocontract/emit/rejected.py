@@ -1,0 +1,63 @@
+"""Wrong calls derived from the spec, each with the field and code that it must get."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from geocontract.emit import samples
+from geocontract.emit.examples import errors_of
+from geocontract.emit.identifiers import unused
+from geocontract.errors import RejectionCode
+from geocontract.surface import Parameter, Surface, Tool
+from geocontract.validation.validator import Validator
+
+# A case is meant to be read, so lengths past this are left to the validator's own tests.
+_LONGEST = 64
+
+_Case = tuple[dict[str, Any], str, RejectionCode]
+
+
+def calls(
+    tool: Tool, example: dict[str, Any], surface: Surface, validator: Validator
+) -> Iterator[dict[str, Any]]:
+    for arguments, field, code in _cases(tool, example, surface):
+        got = {error["field"]: error["code"] for error in errors_of(tool, arguments, validator)}
+        # The verdict comes from the spec alone. A validator that disagrees is a fault of ours.
+        assert got.get(field) == code, f"{tool.name}: {field} got {got}, not {code}"
+        yield {"tool": tool.name, "arguments": arguments, "field": field, "code": code}
+
+
+def _cases(tool: Tool, example: dict[str, Any], surface: Surface) -> Iterator[_Case]:
+    extra = unused("unexpected", tool.arguments.members)
+    yield example | {extra: True}, extra, "unknown_field"
+    for parameter in tool.parameters:
+        name = parameter.name
+        without = {key: value for key, value in example.items() if key != name}
+        if parameter.required:
+            yield without, name, "missing"
+        for wrong, code in _wrong(parameter, surface):
+            yield example | {name: wrong}, name, code
+        if (shape := example.get(name)) and parameter.type == "geometry":
+            inline = shape if "epsg" in shape else samples.geometry(parameter, surface)
+            frameless = {key: value for key, value in inline.items() if key != "epsg"}
+            yield example | {name: frameless}, f"{name}.epsg", "missing"
+
+
+def _wrong(parameter: Parameter, surface: Surface) -> Iterator[tuple[Any, RejectionCode]]:
+    if parameter.values:
+        yield unused("unlisted", parameter.enum), "not_in_enum"
+        return
+    numeric = parameter.type in ("integer", "number")
+    if numeric:
+        yield str(samples.value(parameter, surface)), "wrong_type"
+    else:
+        yield (0 if parameter.type == "string" else "text"), "wrong_type"
+    for limit, step in ((parameter.min, -1), (parameter.max, 1)):
+        # At this size a float cannot tell a bound from its neighbour.
+        if limit is not None and abs(limit) < 2**52:
+            yield round(limit + step, 12), "out_of_range"
+    most = parameter.max_items if parameter.items else parameter.max_length
+    if parameter.min_length or parameter.min_items:
+        yield ([] if parameter.items else ""), "bad_length"
+    if most is not None and most < _LONGEST:
+        one = [samples.value(parameter.items, surface)] if parameter.items else "x"
+        yield one * (most + 1), "bad_length"

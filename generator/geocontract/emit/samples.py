@@ -1,0 +1,111 @@
+"""Values that fit a parameter, and calls that are put together from them."""
+
+import copy
+import re
+from typing import Any
+
+from geocontract.surface import LONLAT, REFERENCE, Parameter, Surface, Tool, nesting
+from geocontract.validation import extents, rules
+from geocontract.validation.formats import FORMATS
+
+_SIDE_DEG = 0.01
+_MOST_ITEMS = 1000
+
+
+def value(parameter: Parameter, surface: Surface) -> Any:
+    """The author's example, or else the plainest value that fits."""
+    for given in (parameter.example, parameter.default, *parameter.enum):
+        if given is not None:
+            return copy.deepcopy(given)
+    match parameter.type:
+        case "integer" | "number":
+            return within(1, parameter)
+        case "boolean":
+            return True
+        case "string" if parameter.format:
+            return FORMATS[parameter.format].sample
+        case "string":
+            return "text".ljust(parameter.min_length or 0, "t")[: parameter.max_length]
+        case "array":
+            assert parameter.items
+            count = parameter.min_items or min(
+                1, 1 if parameter.max_items is None else parameter.max_items
+            )
+            return [value(parameter.items, surface) for _ in range(min(count, _MOST_ITEMS))]
+        case "object":
+            return {m.name: value(m, surface) for m in parameter.parameters if m.required}
+        case "geometry":
+            return geometry(parameter, surface)
+        case "union":
+            return value(parameter.any_of[0], surface)
+
+
+def within(wanted: float, parameter: Parameter) -> float:
+    low = wanted if parameter.min is None else max(wanted, parameter.min)
+    return low if parameter.max is None else min(low, parameter.max)
+
+
+def geometry(
+    parameter: Parameter, surface: Surface, place: tuple[float, float] | None = None
+) -> dict[str, Any]:
+    """The simplest accepted shape, at `place` or else in the first layer or the first frame."""
+    kind = min((kind for kind in parameter.geometries if kind != REFERENCE), key=nesting)
+    epsg = LONLAT if LONLAT in parameter.frames else parameter.frames[0]
+    lon, lat = place or _somewhere(parameter, surface)
+    corner = [
+        lon - _SIDE_DEG if lon > 0 else lon + _SIDE_DEG,
+        lat - _SIDE_DEG if lat > 0 else lat + _SIDE_DEG,
+    ]
+    ring = [
+        [round(x, 4), round(y, 4)] for x, y in [(lon, lat), (corner[0], lat), corner, (lon, lat)]
+    ]
+    if epsg != LONLAT:
+        import numpy as np
+
+        from geocontract import frames
+
+        digits = 4 if frames.is_geographic(epsg) else 0
+        ring = frames.transform(np.array(ring), LONLAT, epsg).round(digits).tolist()
+    shapes = {"Point": ring[0], "LineString": ring[:2], "Polygon": [ring]}
+    single = shapes[kind.removeprefix("Multi")]
+    return {"type": kind, "coordinates": single if kind in shapes else [single], "epsg": epsg}
+
+
+def _somewhere(parameter: Parameter, surface: Surface) -> tuple[float, float]:
+    for layer in surface.layers.values():
+        return extents.centre(layer.extent)
+    for epsg in parameter.frames:
+        if epsg != LONLAT:
+            from geocontract import frames
+
+            if area := frames.crs(epsg).area_of_use:
+                return extents.centre(area.bounds)
+    return 10.0, 50.0
+
+
+def lawful(tool: Tool, call: dict[str, Any], surface: Surface) -> dict[str, Any]:
+    """`call` with what its tool's schema and rules demand added, in the declared order."""
+    members = tool.arguments.members
+    call = {p.name: value(p, surface) for p in tool.parameters if p.required} | call
+    # Meeting one rule can trigger another.
+    for rule in tool.rules * len(tool.rules):
+        if not rules.applies(rule, tool.defaults | call):
+            continue
+        needed = list(rule.require)
+        if rule.exactly_one_of and not call.keys() & set(rule.exactly_one_of):
+            needed.append(min(rule.exactly_one_of, key=lambda n: members[n].example is None))
+        call = {name: value(members[name], surface) for name in needed} | call
+        call = {name: item for name, item in call.items() if name not in rule.forbid}
+    return {name: call[name] for name in members if name in call}
+
+
+def placed(parent: Parameter, holder: Any, path: str, item: Any, surface: Surface) -> Any:
+    """A copy of `holder` with `item` at a path such as `where[].op`, and all that leads to it."""
+    if not path:
+        return item
+    step, rest = re.findall(r"^(\[\]|[^.\[]+)\.?(.*)", path)[0]
+    holder = value(parent, surface) if holder is None else holder
+    if parent.items:
+        first = placed(parent.items, holder[0] if holder else None, rest, item, surface)
+        return [first, *holder[1:]]
+    return holder | {step: placed(parent.members[step], holder.get(step), rest, item, surface)}

@@ -1,0 +1,119 @@
+"""Finds and renders templates. The user's folder comes first, and `builtin/` reaches past it."""
+
+import json
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from pydantic import ValidationError
+
+from geocontract import wording
+from geocontract.emit.dialect import Dialect
+from geocontract.errors import GeocontractError
+from geocontract.spec import document
+from geocontract.spec.diagnostics import SpecError
+from geocontract.validation import accepted
+
+_PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
+
+
+class Templates:
+    def __init__(self, folder: Path | None = None) -> None:
+        packaged = jinja2.PackageLoader("geocontract_templates", "")
+        self._loader = jinja2.ChoiceLoader(
+            [
+                *([jinja2.FileSystemLoader(folder, encoding="utf-8-sig")] if folder else []),
+                packaged,
+                jinja2.PrefixLoader({"builtin": packaged}),
+            ]
+        )
+        self._names = self._loader.list_templates()
+        self._text = jinja2.Environment(
+            loader=self._loader,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self._text.filters.update(
+            code=_code,
+            json=compact,
+            listing=wording.listing,
+            literal=wording.literal,
+            markdown=_markdown,
+            number=wording.number,
+            sentence=wording.sentence,
+            span=wording.span,
+            values=accepted.values,
+        )
+        # Every {{ value }} of a JSON template is encoded, so no template has to escape anything.
+        self._json = self._text.overlay(finalize=_encoded)
+
+    def text(self, template: str, /, **variables: Any) -> str:
+        with _blaming(template):
+            return self._text.get_template(template).render(variables)
+
+    def data(self, template: str, /, **variables: Any) -> Any:
+        with _blaming(template):
+            return json.loads(self._json.get_template(template).render(variables))
+
+    def providers(self) -> list[str]:
+        return [found[1] for name in self._names if (found := _PROVIDER.fullmatch(name))]
+
+    def dialect(self, provider: str) -> Dialect:
+        name = f"providers/{provider}.yaml"
+        with _blaming(name):
+            has_record = name in self._names
+            return Dialect.model_validate(self._record(name) if has_record else {})
+
+    def _record(self, name: str) -> dict[str, Any]:
+        """A dialect's keys. With `like`, they change those of a built-in provider."""
+        source = self._loader.get_source(self._text, name)[0]
+        parsed = document.parse(source.encode(), name)
+        if parsed.diagnostics:
+            raise SpecError(parsed.diagnostics)
+        record = dict(parsed.root.plain() or {})
+        base = record.pop("like", None)
+        return (self._record(f"builtin/providers/{base}.yaml") if base else {}) | record
+
+
+@contextmanager
+def _blaming(template: str) -> Iterator[None]:
+    try:
+        yield
+    except GeocontractError:
+        raise
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise GeocontractError(f"{template}: {'; '.join(faults)}") from error
+    except json.JSONDecodeError as error:
+        raise GeocontractError(f"{template}: what it renders is not JSON: {error}") from error
+    except Exception as error:  # A user's template can raise anything.
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if ".jinja" in f.filename]
+        where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else template
+        raise GeocontractError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _encoded(value: Any) -> str:
+    return compact(str(value) if isinstance(value, jinja2.Undefined) else value)
+
+
+def _markdown(text: str) -> str:
+    """One line in which nothing is markup. An underscore inside a word never is."""
+    special = r"[\\`*\[\]<>|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )"
+    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{' '.join(text.split())}{pad}{fence}"

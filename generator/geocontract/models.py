@@ -1,0 +1,29 @@
+"""The names that a generated `models.py` imports. Every release keeps them."""
+
+from geocontract.validation.arguments import Arguments
+from geocontract.validation.formats import (
+    DateText,
+    DateTimeText,
+    DurationText,
+    EmailText,
+    HostnameText,
+    Ipv4Text,
+    Ipv6Text,
+    TimeText,
+    UriText,
+    UuidText,
+)
+
+__all__ = [
+    "Arguments",
+    "DateText",
+    "DateTimeText",
+    "DurationText",
+    "EmailText",
+    "HostnameText",
+    "Ipv4Text",
+    "Ipv6Text",
+    "TimeText",
+    "UriText",
+    "UuidText",
+]

@@ -1,0 +1,1 @@
+"""Reads a spec: YAML with positions, then its syntax, then the resolved surface."""

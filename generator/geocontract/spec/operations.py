@@ -1,0 +1,89 @@
+"""Turns a built-in tool into an ordinary declaration, fitted to the user's layers and units."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import resources
+from string import Template
+from typing import Any
+
+from geocontract import refs, wording
+from geocontract.spec import bounds, document, syntax
+from geocontract.spec.scope import Scope
+from geocontract.surface import DISTANCE_PREDICATES, REF_LENGTH, Field, Layer
+from geocontract.validation import fields
+
+_MEANINGS = {
+    "intersects": "shares any point",
+    "within": "lies wholly inside",
+    "contains": "wholly surrounds",
+    "disjoint": "shares no point",
+    "touches": "meets only at its edge",
+    "crosses": "passes through",
+    "overlaps": "partly covers",
+    "equals": "is the same shape",
+    "dwithin": "is within the radius",
+    "beyond": "is farther than the radius",
+    "nearest": "closest first",
+}
+
+
+@cache
+def declarations() -> dict[str, Any]:
+    """The built-in tools by their default names."""
+    source = resources.files(__package__).joinpath("operations.yaml").read_bytes()
+    tools: dict[str, Any] = document.parse(source, "operations.yaml").root.plain()
+    return tools
+
+
+def declare(
+    operation: str, layers: list[Layer], predicates: list[str], scope: Scope
+) -> syntax.Tool:
+    def names(pick: Callable[[Layer], dict[str, Field]]) -> list[str]:
+        return sorted({name for layer in layers for name in pick(layer)})
+
+    limit, offset = scope.bounds["limit"], scope.bounds["offset"]
+    forms = ["a layer's name", "a feature's ref", "a result_ref"]
+    saved = [refs.to_region(name) for name in scope.spec.regions]
+    forms += saved if len(saved) <= 3 else [f"a saved region ({refs.to_region('NAME')})"]
+    facts = {
+        "layers": [layer.name for layer in layers],
+        "fields": names(lambda layer: layer.fields),
+        "groupable": names(fields.groupable),
+        "measurable": names(fields.measurable),
+        "predicates": {name: _MEANINGS[name] for name in predicates},
+        "radius": scope.units.radius_name,
+        "distance": scope.units.distance,
+        "ref_length": REF_LENGTH,
+        "refs": wording.listing(forms),
+        "limit": bounds.page_size(limit),
+        "offset": offset.default or offset.min,
+    }
+    template = next(t for t in declarations().values() if t["operation"] == operation)
+    tool = _filled(template, facts)
+    parameters = {name: p for name, p in tool["parameters"].items() if not _is_empty(p)}
+    if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
+        del parameters[scope.units.radius_name]
+    rules = list(_offered(tool.get("rules", []), predicates, parameters))
+    return syntax.Tool.model_validate(tool | {"parameters": parameters, "rules": rules})
+
+
+def _filled(node: Any, facts: dict[str, Any]) -> Any:
+    if isinstance(node, dict):
+        return {_filled(key, facts): _filled(value, facts) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_filled(item, facts) for item in node]
+    if not isinstance(node, str) or "$" not in node:
+        return node
+    return facts[node[1:]] if node[1:] in facts else Template(node).substitute(facts)
+
+
+def _is_empty(parameter: dict[str, Any]) -> bool:
+    inner = [*parameter.get("parameters", {}).values(), *filter(None, [parameter.get("items")])]
+    return ("values" in parameter and not parameter["values"]) or any(map(_is_empty, inner))
+
+
+def _offered(rules: list[Any], predicates: list[str], parameters: dict[str, Any]) -> Iterable[Any]:
+    for rule in rules:
+        offered = [name for name in rule["when"]["predicate"] if name in predicates]
+        if offered and (rule.get("require") or rule["forbid"]) in parameters:
+            yield rule | {"when": {"predicate": offered}}

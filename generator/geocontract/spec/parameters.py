@@ -1,0 +1,228 @@
+"""Resolves one parameter: its bounds, unit, values and what it means to leave it out."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from geocontract import limits, wording
+from geocontract.spec import bounds, naming, syntax, values
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.scope import NAME, Scope
+from geocontract.surface import Bound, Parameter
+
+_NUMERIC_KEYS = {"values", "bound", "min", "max", "unit"}
+_KEYS = {
+    "string": {"values", "pattern", "format", "min_length", "max_length"},
+    "integer": _NUMERIC_KEYS,
+    "number": _NUMERIC_KEYS,
+    "boolean": set(),
+    "array": {"items", "min_items", "max_items", "unit"},
+    "object": {"parameters"},
+    "geometry": {"geometries"},
+}
+_TYPED_KEYS = set().union(*_KEYS.values())
+# A MultiPolygon takes five of the levels that a call may have.
+_GEOMETRY_LEVELS = 5
+
+
+def resolve_all(
+    written: dict[str, syntax.Parameter], path: KeyPath, scope: Scope, depth: int = 1
+) -> tuple[Parameter, ...]:
+    for name in written:
+        if not NAME.fullmatch(name):
+            rule = "a letter, then at most 63 letters, digits and underscores"
+            message = f"not every provider takes the name `{wording.echo(name)}`; use {rule}"
+            scope.findings.report((*path, name), "provider-limit", message)
+    return tuple(_resolve(name, p, (*path, name), scope, depth) for name, p in written.items())
+
+
+def _resolve(
+    name: str, written: syntax.Parameter, path: KeyPath, scope: Scope, depth: int
+) -> Parameter:
+    report = scope.findings.report
+    given = {key for key in written.model_fields_set if getattr(written, key) is not None}
+    for key in sorted(given & _TYPED_KEYS - _KEYS[written.type]):
+        cure = wording.listing(f"`{key}`" for key in sorted(_KEYS[written.type]))
+        message = f"`{key}` does not apply to type {written.type}, which takes {cure}"
+        report((*path, key), "bad-value", message)
+    if {"default", "omitted"} <= given:
+        report((*path, "omitted"), "bad-value", "give `default` or `omitted`, not both")
+    if "default" in written.model_fields_set - given:
+        report((*path, "default"), "bad-value", "null is no value; say what happens in `omitted`")
+    levels = {"array": 1, "object": 1, "geometry": _GEOMETRY_LEVELS}.get(written.type, 0)
+    if depth + levels > limits.ARGUMENT_LEVELS:
+        message = f"a call may be nested at most {limits.ARGUMENT_LEVELS} levels deep; flatten this"
+        report(path, "too-large", message)
+
+    parameter = Parameter(
+        name=name,
+        type=written.type,
+        description=written.description,
+        default=written.default,
+        omitted=written.omitted,
+    )
+    parameter = _shaped(parameter, written, path, scope, depth)
+    if written.any_of:
+        first = replace(parameter, description="")
+        others = (_resolve(name, option, path, scope, depth) for option in written.any_of)
+        return Parameter(
+            name=name, type="union", description=written.description, any_of=(first, *others)
+        )
+    return replace(
+        parameter,
+        default=values.as_typed(parameter.default, parameter, (*path, "default"), scope),
+        example=values.as_typed(written.example, parameter, (*path, "example"), scope),
+    )
+
+
+def _shaped(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, scope: Scope, depth: int
+) -> Parameter:
+    match written.type:
+        case "integer" | "number":
+            return _number(parameter, written, path, scope)
+        case "string":
+            return _text(parameter, written, path, scope)
+        case "array":
+            return _array(parameter, written, path, scope, depth)
+        case "object":
+            if not written.parameters:
+                _lacks(path, scope, "an object needs `parameters`, since objects are closed")
+            members = resolve_all(written.parameters or {}, (*path, "parameters"), scope, depth + 1)
+            return replace(parameter, parameters=members)
+        case "geometry":
+            if written.default is not None:
+                message = "a geometry takes no default; say what happens in `omitted`"
+                scope.findings.report((*path, "default"), "bad-value", message)
+            most: Any = scope.bound(bounds.VERTICES).max
+            geometries = tuple(dict.fromkeys(written.geometries or scope.geometries))
+            return replace(parameter, geometries=geometries, frames=scope.frames, max_vertices=most)
+        case "boolean":
+            return parameter
+
+
+def _number(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, scope: Scope
+) -> Parameter:
+    name, findings = parameter.name, scope.findings
+    if written.unit:
+        unit = naming.check_unit(name, written.unit, path, scope)
+    else:
+        unit = naming.implied_unit(name, path, scope)
+    inline = written.min is not None or written.max is not None
+    source = written.bound
+    if source is None and not inline and not written.values:
+        declared = name in scope.bounds or findings.damaged(("bounds", name))
+        source = name if declared else None
+    bound = Bound(written.min, written.max)
+    if source is not None and inline:
+        findings.report((*path, "bound"), "bad-value", "give `bound` or `min` and `max`, not both")
+    elif source is not None:
+        if findings.known(source, scope.bounds, ("bounds",), (*path, "bound"), "bound"):
+            bound = scope.bound(source)
+            _check_borrowed(source, unit, path, scope)
+    elif not written.values and (bound.min is None or bound.max is None):
+        cure = "give it `min` and `max`, `values`, or an entry in `bounds`"
+        _unbounded(path, scope, f"`{name}` takes any number; {cure}")
+    else:
+        bounds.check_order(bound, path, findings)
+    if written.type == "integer" and not bounds.all_whole(bound):
+        findings.report(path, "bad-value", "the bounds of an integer are whole numbers")
+    own = written.default is not None or written.omitted is not None
+    parameter = replace(
+        parameter,
+        bound=source,
+        min=bound.min,
+        max=bound.max,
+        unit=unit,
+        default=written.default if own else bound.default,
+    )
+    return _enumerated(parameter, written, path, scope)
+
+
+def _check_borrowed(source: str, unit: str | None, path: KeyPath, scope: Scope) -> None:
+    if scope.findings.damaged(("bounds", source)):
+        scope.findings.drop((*path, "bound"))
+    theirs = naming.suffix(source, scope.units.words)
+    if unit and theirs and theirs != unit:
+        message = f"`{source}` is in {theirs} and bounds are never converted; use one in {unit}"
+        scope.findings.report((*path, "bound"), "unit-in-name", message, usable=True)
+
+
+def _text(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, scope: Scope
+) -> Parameter:
+    if not (written.values or written.format or written.max_length is not None):
+        cure = "give it `max_length`, `values` or a `format`"
+        _unbounded(path, scope, f"`{parameter.name}` takes any text; {cure}")
+    bounds.check_order(Bound(written.min_length, written.max_length), path, scope.findings)
+    parameter = replace(
+        parameter,
+        pattern=_pattern(written.pattern, (*path, "pattern"), scope),
+        format=written.format,
+        min_length=written.min_length,
+        max_length=written.max_length,
+    )
+    return _enumerated(parameter, written, path, scope)
+
+
+def _pattern(pattern: str | None, path: KeyPath, scope: Scope) -> str | None:
+    if pattern is None:
+        return None
+    try:
+        SchemaValidator(core_schema.str_schema(pattern=pattern))
+        re.compile(pattern)
+    except (SchemaError, re.error) as error:
+        reason = str(error).splitlines()[-1].strip().removeprefix("error: ")
+        scope.findings.report(path, "bad-value", f"this pattern cannot be used: {reason}")
+        return None
+    return pattern
+
+
+def _enumerated(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, scope: Scope
+) -> Parameter:
+    choices = values.choices(written.values, parameter, (*path, "values"), scope)
+    if not choices:
+        return parameter
+    # Each value was checked against the other constraints, so the list now says it all.
+    return Parameter(
+        name=parameter.name,
+        type=parameter.type,
+        description=parameter.description,
+        values=choices,
+        unit=parameter.unit,
+        default=parameter.default,
+        omitted=parameter.omitted,
+    )
+
+
+def _array(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, scope: Scope, depth: int
+) -> Parameter:
+    if written.max_items is None:
+        _unbounded(path, scope, f"`{parameter.name}` takes any number of items; add `max_items`")
+    bounds.check_order(Bound(written.min_items, written.max_items), path, scope.findings)
+    if written.items is None:
+        _lacks(path, scope, "an array needs `items`, with their type")
+        return parameter
+    at = (*path, "items")
+    if written.items.default is not None or written.items.omitted is not None:
+        scope.findings.report(at, "bad-value", "put `default` or `omitted` on the array itself")
+    declared = written.items
+    if written.unit and not declared.unit:
+        declared = declared.model_copy(update={"unit": written.unit})
+    items = replace(_resolve(parameter.name, declared, at, scope, depth + 1), default=None)
+    return replace(parameter, items=items, min_items=written.min_items, max_items=written.max_items)
+
+
+def _unbounded(path: KeyPath, scope: Scope, message: str) -> None:
+    if not scope.findings.incomplete(path):
+        scope.findings.report(path, "unbounded", message, usable=True)
+
+
+def _lacks(path: KeyPath, scope: Scope, message: str) -> None:
+    if not scope.findings.incomplete(path) and not scope.findings.incomplete((*path, "parameters")):
+        scope.findings.report(path, "missing-key", message)

@@ -1,0 +1,138 @@
+"""From the bytes of a spec to its surface."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from geocontract import limits, wording
+from geocontract.errors import GeocontractError
+from geocontract.spec import bounds, document, layers, operations, prose, syntax, tools
+from geocontract.spec.findings import Findings
+from geocontract.spec.salvage import salvage
+from geocontract.spec.scope import Scope, check_name
+from geocontract.surface import LONLAT, NEGATIONS, Surface, Units
+
+# What `format: 1` means where a key is left out. These never change.
+PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
+GEOMETRIES = ("Point", "LineString", "Polygon", "MultiPolygon")
+PROVIDERS = (
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "gemini-openapi",
+    "bedrock",
+    "mistral",
+    "ollama",
+    "mcp",
+)
+
+_VERSION = re.compile(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?")
+
+
+@dataclass(frozen=True)
+class Resolved:
+    surface: Surface
+    """Whole only if there are no findings. Otherwise it holds the tools that are sound."""
+    findings: Findings
+    written: syntax.Spec
+    used_bounds: frozenset[str]
+
+
+def read(path: Path) -> Resolved:
+    try:
+        with path.open("rb") as file:
+            source = file.read(limits.SPEC_BYTES + 1)
+    except OSError as error:
+        advice = " `geocontract init` drafts one." if isinstance(error, FileNotFoundError) else ""
+        raise GeocontractError(f"cannot read the spec {path}: {error.strerror}.{advice}") from error
+    return resolve(source, str(path))
+
+
+def load(path: Path) -> Surface:
+    """The surface of a spec that has no faults. Raises `SpecError` otherwise."""
+    resolved = read(path)
+    resolved.findings.raise_if_any()
+    return resolved.surface
+
+
+def resolve(source: bytes, file: str) -> Resolved:
+    findings = Findings(document.parse(source, file))
+    spec = salvage(findings)
+    _check_heading(spec, findings)
+    units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
+    predicates = tuple(dict.fromkeys(spec.predicates or PREDICATES))
+    written_tools = spec.tools or _default_tools(spec, predicates, findings)
+    frames = spec.frames or [LONLAT, *sorted(layer.epsg for layer in spec.layers.values())]
+    scope = Scope(
+        spec=spec,
+        findings=findings,
+        units=units,
+        bounds=bounds.resolve(spec.bounds, units, findings),
+        frames=tuple(dict.fromkeys(frames)),
+        geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
+        tool_names=list(written_tools),
+    )
+    found = {name: layers.resolve(name, layer, scope) for name, layer in spec.layers.items()}
+    regions = {name: layers.region(name, r, found, scope) for name, r in spec.regions.items()}
+    resolved_tools = {
+        name: tools.resolve(name, tool, found, predicates, scope)
+        for name, tool in written_tools.items()
+    }
+    surface = Surface(
+        name=spec.name,
+        version=spec.version,
+        description=prose.fill(spec.description, ("description",), scope),
+        units=units,
+        bounds={
+            name: bound
+            for name, bound in scope.bounds.items()
+            if name in spec.bounds or name in scope.used_bounds
+        },
+        constants=spec.constants,
+        predicates=predicates if found else (),
+        frames=scope.frames,
+        geometries=scope.geometries,
+        regions=regions,
+        layers=found,
+        tools={n: t for n, t in resolved_tools.items() if not findings.damaged(("tools", n))},
+        providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
+    )
+    return Resolved(surface, findings, spec, frozenset(scope.used_bounds))
+
+
+def _check_heading(spec: syntax.Spec, findings: Findings) -> None:
+    if not re.fullmatch(r"\w[\w .-]{0,63}", spec.name):
+        message = "a spec's name is at most 64 letters, digits, spaces, dots and hyphens"
+        findings.report(("name",), "bad-name", message)
+    if not _VERSION.fullmatch(spec.version):
+        short = re.fullmatch(r"[0-9]+(\.[0-9]+)?", spec.version)
+        guess = f"{spec.version}{'.0' * (2 - spec.version.count('.'))}" if short else "1.0.0"
+        message = f"`{wording.echo(spec.version)}` is not MAJOR.MINOR.PATCH; write, say, `{guess}`"
+        findings.report(("version",), "bad-value", message)
+    for name in spec.constants:
+        check_name(("constants", name), findings)
+    for name in spec.units.custom:
+        check_name(("units", "custom", name), findings)
+    for index, epsg in enumerate(spec.frames or ()):
+        layers.check_frame(epsg, ("frames", index), findings)
+    folded: dict[str, str] = {}
+    for name in spec.tools or ():
+        # Each tool has files named for it, and some disks ignore letter case.
+        if (first := folded.setdefault(name.lower(), name)) != name:
+            findings.report(("tools", name), "bad-name", f"only case tells this from `{first}`")
+
+
+def _default_tools(
+    spec: syntax.Spec, predicates: tuple[str, ...], findings: Findings
+) -> dict[str, syntax.Tool]:
+    if not spec.layers:
+        if not any(map(findings.damaged, [("tools",), ("layers",)])):
+            findings.report((), "missing-key", "there is nothing to offer; add `layers` or `tools`")
+        return {}
+    can_pair = set(predicates) - set(NEGATIONS)
+    return {
+        name: syntax.Tool.model_validate({"operation": tool["operation"]})
+        for name, tool in operations.declarations().items()
+        if can_pair or tool["operation"] != "relate"
+    }

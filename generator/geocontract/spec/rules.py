@@ -1,0 +1,72 @@
+"""Resolves the rules of a tool against its parameters."""
+
+from typing import Any
+
+from geocontract import wording
+from geocontract.spec import syntax, values
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.scope import Scope
+from geocontract.surface import COMPARISONS, Parameter, Rule, Trigger
+from geocontract.validation.faults import has_type
+
+_GROUPS = ("exactly_one_of", "at_most_one_of")
+_LISTS = ("require", "forbid", *_GROUPS)
+
+
+def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, scope: Scope) -> Rule:
+    findings = scope.findings
+
+    def member(name: str, at: KeyPath) -> Parameter | None:
+        section = (*path[:2], "parameters")
+        known = findings.known(name, arguments.members, section, at, "parameter")
+        return arguments.members[name] if known else None
+
+    lists = {key: tuple(dict.fromkeys(getattr(written, key))) for key in _LISTS}
+    for key, names in lists.items():
+        if key in _GROUPS and len(names) == 1:
+            findings.report((*path, key), "bad-value", f"`{key}` needs two parameters or more")
+        for name in names:
+            if (parameter := member(name, (*path, key))) and parameter.required:
+                message = f"`{name}` is always required; say what happens when it is `omitted`"
+                if not findings.damaged((*path[:2], "parameters", name)):
+                    findings.report((*path, key), "bad-value", message)
+    if not findings.incomplete(path):
+        if not any(lists.values()) and not written.note:
+            actions = wording.listing(f"`{key}`" for key in (*_LISTS, "note"))
+            findings.report(path, "missing-key", f"this rule does nothing; add {actions}")
+        elif not written.when and (written.require or written.forbid):
+            findings.report(path, "missing-key", "`require` and `forbid` need a `when`")
+        elif both := set(written.require) & set(written.forbid):
+            findings.report(path, "bad-value", f"`{min(both)}` is both required and forbidden")
+    triggers = [
+        _trigger(parameter, test, (*path, "when", name), scope)
+        for name, test in written.when.items()
+        if (parameter := member(name, (*path, "when", name)))
+    ]
+    return Rule(when=tuple(triggers), hint=written.hint, note=written.note, **lists)
+
+
+def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Trigger:
+    name, report = parameter.name, scope.findings.report
+    if isinstance(test, dict):
+        if parameter.type not in ("integer", "number") or not test:
+            report(path, "bad-value", f"give the values of `{name}`; only numbers are compared")
+        for op, limit in test.items():
+            if op not in COMPARISONS:
+                report(
+                    (*path, op), "unknown-key", f"unknown test; use {wording.choices(COMPARISONS)}"
+                )
+            elif not has_type(Parameter(name=name, type="number"), limit):
+                report((*path, op), "bad-value", f"`{op}` takes a number")
+        return Trigger(parameter=name, comparisons=test)
+    places = {(*path, i): v for i, v in enumerate(test)} if isinstance(test, list) else {path: test}
+    found = {at: values.as_typed(value, parameter, at, scope) for at, value in places.items()}
+    if not found or parameter.type in ("array", "object", "geometry"):
+        report(path, "bad-value", "`when` takes one or more values of a text, number or boolean")
+        return Trigger(parameter=name)
+    for at, value in found.items():
+        if not has_type(parameter, value) or (parameter.values and value not in parameter.enum):
+            cure = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
+            shown = wording.echo(wording.literal(value))
+            report(at, "bad-value", f"`{name}` is never {shown}; use {cure}")
+    return Trigger(parameter=name, values=tuple(found.values()))

@@ -1,0 +1,38 @@
+"""What every part of the resolver needs to know about the spec as a whole."""
+
+import re
+from dataclasses import dataclass, field
+
+from geocontract import wording
+from geocontract.spec import syntax
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.findings import Findings
+from geocontract.surface import Bound, Units
+
+NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+
+
+@dataclass
+class Scope:
+    spec: syntax.Spec
+    findings: Findings
+    units: Units
+    bounds: dict[str, Bound]
+    frames: tuple[int, ...]
+    geometries: tuple[str, ...]
+    tool_names: list[str]
+    used_bounds: set[str] = field(default_factory=set)
+
+    def bound(self, name: str) -> Bound:
+        self.used_bounds.add(name)
+        return self.bounds[name]
+
+
+def check_name(path: KeyPath, findings: Findings, reserved: tuple[str, ...] = ()) -> None:
+    """The last key of `path` becomes an identifier in JSON, Python and refs."""
+    name = str(path[-1])
+    if name in reserved:
+        findings.report(path, "bad-name", f"`{name}` is reserved; choose another name")
+    elif not NAME.fullmatch(name):
+        rule = "a letter, then at most 63 letters, digits and underscores"
+        findings.report(path, "bad-name", f"`{wording.echo(name)}` is not a name; use {rule}")

@@ -1,0 +1,185 @@
+"""The keys of a spec and their types. The JSON Schema for editors is made from these models."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
+
+from geocontract import units
+from geocontract.surface import (
+    Effect,
+    FieldType,
+    GeometryType,
+    LayerKind,
+    Operation,
+    ParameterType,
+    Predicate,
+)
+from geocontract.validation.formats import FORMATS
+
+FORMAT = 1
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("a number")  # noqa: TRY004  Pydantic reports only ValueError.
+    return value
+
+
+def _values(value: Any) -> Any:
+    if not value or not isinstance(value, list | dict):
+        raise ValueError("a list of values, or a mapping from each value to its meaning")
+    return value
+
+
+def _format(value: Any) -> Any:
+    if value is True:
+        raise ValueError(str(FORMAT))
+    return value
+
+
+if TYPE_CHECKING:
+    Number = int | float
+    DistanceUnit = str
+    AreaUnit = str
+    TextFormat = str
+else:
+    Number = Annotated[Any, AfterValidator(_number), WithJsonSchema({"type": "number"})]
+    DistanceUnit = Literal[*units.METRES]
+    AreaUnit = Literal[*units.SQUARE_METRES]
+    TextFormat = Literal[*FORMATS]
+
+T = TypeVar("T")
+Some = Annotated[list[T], Field(min_length=1)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+Text = Annotated[str, Field(min_length=1)]
+Names = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=str | list[str],
+    ),
+]
+Values = Annotated[Any, AfterValidator(_values), WithJsonSchema({"type": ["array", "object"]})]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+
+
+class Units(Section):
+    distance: DistanceUnit = Field("m", description="Names the radius, distance and length.")
+    area: AreaUnit = Field("m2", description="Names the area of polygons.")
+    custom: dict[str, Text] = Field({}, description="More suffixes, each with its name in words.")
+
+
+class Bound(Section):
+    min: Number | None = None
+    max: Number | None = None
+    default: Number | None = None
+
+
+class Geometry(Section):
+    type: GeometryType
+    coordinates: list[Any] = Field(description="As in GeoJSON, x then y.")
+    epsg: int
+
+
+class Region(Section):
+    description: str = ""
+    geometry: Geometry
+
+
+class LayerField(Section):
+    type: FieldType
+    column: Text | None = Field(None, description="Default: the field's name.")
+    unit: str | None = Field(None, description="Must be the suffix of the field's name.")
+    values: Values | None = Field(None, description="A list, or codes with their meanings.")
+    description: str = ""
+
+
+class Layer(Section):
+    description: str
+    geometry: LayerKind
+    epsg: int = Field(description="The frame that the data is stored in.")
+    extent: list[Number] = Field(
+        min_length=4, max_length=4, description="West, south, east, north, in degrees."
+    )
+    id: Text | None = Field(None, description="A column. Default: the feature id or primary key.")
+    label: str | None = Field(None, description="The field that names a feature.")
+    file: Text | None = Field(None, description="Relative to the data folder.")
+    file_layer: Text | None = Field(None, description="The layer inside a file that has several.")
+    table: Text | None = Field(None, description="May carry a schema. Default: the layer's name.")
+    geometry_column: Text | None = None
+    fields: dict[str, LayerField] = Field({}, description="No other column is ever read out.")
+
+
+class Parameter(Section):
+    type: ParameterType
+    description: str = ""
+    values: Values | None = Field(None, description="A list, or values with their meanings.")
+    bound: str | None = Field(None, description="An entry of `bounds`. Default: that of its name.")
+    min: Number | None = None
+    max: Number | None = None
+    unit: str | None = Field(None, description="Must be the suffix of the parameter's name.")
+    pattern: str | None = None
+    format: TextFormat | None = None
+    min_length: Count | None = None
+    max_length: Count | None = None
+    items: "Parameter | None" = None
+    min_items: Count | None = None
+    max_items: Count | None = None
+    parameters: "dict[str, Parameter] | None" = None
+    geometries: Some[GeometryType] | None = None
+    default: Any = Field(None, description="Makes the parameter optional.")
+    omitted: Text | None = Field(None, description="What leaving it out means. Makes it optional.")
+    example: Any = None
+    any_of: SkipJsonSchema["list[Parameter] | None"] = None
+    """For the built-in tools alone: types that are accepted besides `type`."""
+
+
+class Rule(Section):
+    when: dict[str, Any] = Field({}, description="By parameter: values, or lt, lte, gt and gte.")
+    require: Names = []
+    forbid: Names = []
+    exactly_one_of: list[str] = []
+    at_most_one_of: list[str] = []
+    hint: Text | None = Field(None, description="Added to the message when the rule rejects.")
+    note: Text | None = Field(None, description="Returned with a call that meets `when`.")
+
+
+class Tool(Section):
+    operation: Operation | None = Field(None, description="Makes this a built-in tool.")
+    description: str | None = None
+    parameters: dict[str, Parameter] | None = Field(None, description="For a tool of your own.")
+    layers: Some[str] | None = Field(None, description="The layers that a built-in tool offers.")
+    predicates: Some[Predicate] | None = None
+    omit: Names = Field([], description="Optional parameters that a built-in tool drops.")
+    rules: list[Rule] = []
+    example: dict[str, Any] | None = Field(None, description="The arguments of the worked call.")
+    effect: Effect = "read"
+    deprecated: Text | None = Field(None, description="What to use instead.")
+    ignore: Names = Field([], description="Rules that are switched off for this tool.")
+
+
+class Spec(Section):
+    """A geocontract spec."""
+
+    format: Annotated[Literal[1], BeforeValidator(_format)]
+    name: str
+    version: str = Field(description="The semantic version of the tool surface.")
+    description: str = ""
+    units: Units = Field(default_factory=lambda: Units.model_validate({}))
+    bounds: dict[str, Bound] = {}
+    constants: dict[str, Number] = Field({}, description="Named numbers for descriptions.")
+    predicates: Some[Predicate] | None = None
+    frames: Some[int] | None = Field(None, description="EPSG codes accepted for inline geometry.")
+    geometries: Some[GeometryType] | None = None
+    regions: dict[str, Region] = {}
+    layers: dict[str, Layer] = {}
+    tools: dict[str, Tool] | None = Field(None, description="Default: the five built-in tools.")
+    providers: Some[str] | None = None
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Spec.model_json_schema()}

@@ -1,0 +1,172 @@
+"""Resolves a tool. Built-in ones are declared first, then take the same path as the user's own."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from geocontract import wording
+from geocontract.spec import operations, parameters, prose, rules, syntax, values
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.scope import Scope
+from geocontract.surface import NEGATIONS, REFERENCE, Layer, Parameter, Rule, Tool
+
+IGNORABLE = ("unbounded", "unit-in-name", "typed-number")
+_TOOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+
+
+def resolve(
+    name: str,
+    written: syntax.Tool,
+    layers: dict[str, Layer],
+    predicates: tuple[str, ...],
+    scope: Scope,
+) -> Tool:
+    path, findings = ("tools", name), scope.findings
+    if not _TOOL_NAME.fullmatch(name):
+        rule = "a letter, then at most 63 letters, digits, underscores and hyphens"
+        message = f"not every provider takes the name `{wording.echo(name)}`; use {rule}"
+        findings.report(path, "provider-limit", message)
+    for rule in written.ignore:
+        findings.known(rule, IGNORABLE, (), (*path, "ignore"), "rule that can be ignored called")
+    if written.operation:
+        tool = _built_in(name, written, layers, predicates, scope)
+    else:
+        tool = _own(name, written, scope)
+    own_rules = [
+        rules.resolve(rule, tool.arguments, (*path, "rules", index), scope)
+        for index, rule in enumerate(written.rules)
+    ]
+    with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
+        return _worded(tool, written, own_rules, scope)
+
+
+def _own(name: str, written: syntax.Tool, scope: Scope) -> Tool:
+    path, findings = ("tools", name), scope.findings
+    if written.parameters is None and findings.document.find((*path, "parameters")) is None:
+        message = "give `operation` for a built-in tool, or `parameters` (even `{}`) for your own"
+        if not findings.incomplete(path):
+            findings.report(path, "missing-key", message)
+    for key in ("layers", "predicates", "omit"):
+        if getattr(written, key) and not findings.incomplete(path):
+            findings.report((*path, key), "bad-value", f"`{key}` is for tools with an `operation`")
+    with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
+        members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), scope)
+    tool = Tool(name=name, effect=written.effect, parameters=members)
+    for inner, parameter in tool.arguments.walk():
+        if parameter.any_of:
+            at = (*key_path(name, inner), "any_of")
+            findings.report(at, "unknown-key", "unknown key `any_of`; a parameter has one type")
+    return tool
+
+
+def _built_in(
+    name: str,
+    written: syntax.Tool,
+    layers: dict[str, Layer],
+    predicates: tuple[str, ...],
+    scope: Scope,
+) -> Tool:
+    path, findings = ("tools", name), scope.findings
+    assert written.operation
+    if written.parameters is not None:
+        message = "a built-in tool has its own parameters; remove this, or remove `operation`"
+        findings.report((*path, "parameters"), "bad-value", message)
+    if written.effect != "read":
+        findings.report((*path, "effect"), "bad-value", "built-in tools only read; remove this")
+    if written.predicates and written.operation not in ("query", "relate"):
+        findings.report((*path, "predicates"), "bad-value", "this operation takes no predicate")
+    chosen = [
+        layers[layer]
+        for layer in dict.fromkeys(written.layers or layers)
+        if findings.known(layer, layers, ("layers",), (*path, "layers"), "layer")
+    ]
+    offered = list(dict.fromkeys(written.predicates or predicates))
+    if written.operation == "relate":
+        offered = [predicate for predicate in offered if predicate not in NEGATIONS]
+        if not offered or set(written.predicates or ()) & set(NEGATIONS):
+            message = f"pairs need predicates other than {wording.listing(NEGATIONS, 'and')}"
+            findings.report((*path, "predicates"), "bad-value", message)
+    if not layers and not findings.damaged(("layers",)):
+        findings.report(path, "missing-key", "a built-in tool reads layers; add `layers`")
+    if not chosen or not offered:
+        findings.drop((*path, "layers"))
+        return Tool(name=name, operation=written.operation)
+
+    declared = operations.declare(written.operation, chosen, offered, scope)
+    # A value is as unbounded as the field that it is compared with.
+    with findings.ignoring(["unbounded"]):
+        members = parameters.resolve_all(declared.parameters or {}, (*path, "built-in"), scope)
+    members = tuple(
+        replace(p, geometries=(REFERENCE, *p.geometries)) if p.geometries else p for p in members
+    )
+    tool = Tool(name=name, operation=written.operation, parameters=members)
+    resolved = [
+        rules.resolve(r, tool.arguments, (*path, "built-in"), scope) for r in declared.rules
+    ]
+    tool = replace(tool, description=declared.description or "", rules=tuple(resolved))
+    return _without(tool, written.omit, scope)
+
+
+def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
+    at, findings = ("tools", tool.name, "omit"), scope.findings
+    optional = [p.name for p in tool.parameters if not p.required]
+    for name in omit:
+        findings.known(name, optional, (), at, "optional parameter")
+        for rule in tool.rules:
+            if name in rule.require:
+                needing = wording.listing(map(str, rule.when[0].values), "and")
+                message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
+                findings.report(at, "bad-value", message)
+    return replace(
+        tool,
+        parameters=tuple(p for p in tool.parameters if p.name not in omit),
+        rules=tuple(rule for rule in tool.rules if not set(rule.forbid) & set(omit)),
+        fixed={name: value for name, value in tool.defaults.items() if name in omit},
+    )
+
+
+def _worded(tool: Tool, written: syntax.Tool, own_rules: list[Rule], scope: Scope) -> Tool:
+    """Fill the placeholders, which can be done only once every parameter is known."""
+    path = ("tools", tool.name)
+    by_path = {inner.replace("[]", ".items"): p for inner, p in tool.arguments.walk()}
+
+    def fill(text: Any, at: KeyPath) -> Any:
+        return text and prose.fill(text, at, scope, by_path)
+
+    def describe(text: str, at: KeyPath) -> Any:
+        prose.forbid_numbers(text, (*at, "description"), scope)
+        return fill(text, (*at, "description"))
+
+    def reword(parameter: Parameter, at: KeyPath) -> Parameter:
+        return replace(
+            parameter,
+            description=describe(parameter.description, at),
+            omitted=fill(parameter.omitted, (*at, "omitted")),
+            items=parameter.items and reword(parameter.items, (*at, "items")),
+            parameters=members(parameter, at),
+        )
+
+    def members(parent: Parameter, at: KeyPath) -> tuple[Parameter, ...]:
+        return tuple(reword(p, (*at, "parameters", p.name)) for p in parent.parameters)
+
+    worded_rules = [
+        replace(rule, note=fill(rule.note, (*at, "note")), hint=fill(rule.hint, (*at, "hint")))
+        for index, rule in enumerate(own_rules)
+        for at in [(*path, "rules", index)]
+    ]
+    return replace(
+        tool,
+        description=describe(written.description or "", path) or tool.description,
+        deprecated=fill(written.deprecated, (*path, "deprecated")),
+        parameters=tool.parameters if tool.operation else members(tool.arguments, path),
+        rules=(*tool.rules, *worded_rules),
+        example=values.as_typed(written.example, tool.arguments, (*path, "example"), scope),
+    )
+
+
+def key_path(tool: str, parameter_path: str) -> KeyPath:
+    """Where a parameter such as `where[].field` is declared in the spec."""
+    path: list[str] = ["tools", tool]
+    for step in re.findall(r"\[\d*\]|[^.\[]+", parameter_path):
+        path += ["items"] if step.startswith("[") else ["parameters", step]
+    return tuple(path)

@@ -1,0 +1,64 @@
+"""Values that the author typed, read as the type that they belong to."""
+
+import re
+from typing import Any
+
+from geocontract import wording
+from geocontract.spec import document, prose
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.scope import Scope
+from geocontract.surface import Choice, Parameter
+from geocontract.validation.faults import has_type
+from geocontract.validation.formats import FORMATS
+
+
+def as_typed(value: Any, expected: Parameter, path: KeyPath, scope: Scope) -> Any:
+    """Where text is expected, `1.10` and `true` mean what was typed."""
+    if expected.items and isinstance(value, list):
+        return [as_typed(v, expected.items, (*path, i), scope) for i, v in enumerate(value)]
+    if isinstance(value, dict):
+        members = expected.members
+        return {
+            key: as_typed(item, members[key], (*path, key), scope) if key in members else item
+            for key, item in value.items()
+        }
+    node = scope.findings.document.find(path) if expected.type == "string" else None
+    return node.text if node and node.text and value is not None else value
+
+
+def choices(written: Any, expected: Parameter, path: KeyPath, scope: Scope) -> tuple[Choice, ...]:
+    """A `values` key: a list, or a mapping from each value to its meaning."""
+    if written is None:
+        return ()
+    found: dict[Any, Choice] = {}
+    for step, item in written.items() if isinstance(written, dict) else enumerate(written):
+        at = (*path, step)
+        if isinstance(step, int):
+            value, meaning = as_typed(item, expected, at, scope), ""
+        else:
+            value = step if expected.type == "string" else document.scalar(step)
+            meaning = as_typed(item, Parameter(name="", type="string"), at, scope) or ""
+        if not isinstance(meaning, str):
+            scope.findings.report(at, "bad-value", "the meaning of a value is a piece of text")
+        elif not has_type(expected, value):
+            cure = "put quotes around it" if expected.type == "string" else "remove it"
+            shown = wording.echo(wording.literal(value))
+            scope.findings.report(at, "bad-value", f"{shown} is not a {expected.type}; {cure}")
+        elif problem := _conflict(value, expected) or (value in found and "is listed twice"):
+            scope.findings.report(at, "bad-value", f"{wording.literal(value)} {problem}")
+        else:
+            found[value] = Choice(value, prose.fill(meaning, at, scope))
+    return tuple(found.values())
+
+
+def _conflict(value: Any, expected: Parameter) -> str | None:
+    if expected.format and not FORMATS[expected.format].accepts(value):
+        return f"is not {FORMATS[expected.format].words}"
+    if expected.pattern and not re.search(expected.pattern, value):
+        return "does not match the pattern"
+    size, low, high = value, expected.min, expected.max
+    if isinstance(value, str):
+        size, low, high = len(value), expected.min_length, expected.max_length
+    if (low is not None and size < low) or (high is not None and size > high):
+        return f"is outside the bounds ({wording.span(low, high)})"
+    return None

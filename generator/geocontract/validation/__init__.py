@@ -1,0 +1,1 @@
+"""Decides whether a call keeps the contract. It rejects by field and never repairs."""

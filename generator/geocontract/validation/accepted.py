@@ -1,0 +1,64 @@
+"""Says in words what a parameter accepts and when a rule applies."""
+
+from geocontract import wording
+from geocontract.surface import Choice, Parameter, Rule, Trigger, Units
+from geocontract.validation.formats import FORMATS
+
+_RELATIONS = {"lt": "below", "lte": "at most", "gt": "above", "gte": "at least"}
+
+
+def values(choices: tuple[Choice, ...]) -> str:
+    if any(choice.meaning for choice in choices) and len(choices) <= wording.LISTED:
+        return wording.listing(
+            wording.literal(c.value) + (f" ({c.meaning})" if c.meaning else "") for c in choices
+        )
+    return wording.choices(choice.value for choice in choices)
+
+
+def kind(parameter: Parameter, units: Units) -> str:
+    """A noun phrase for the values that `parameter` takes, such as "an integer, 1 to 200"."""
+    if parameter.values:
+        return values(parameter.values)
+    match parameter.type:
+        case "boolean":
+            return "true or false"
+        case "integer" | "number":
+            noun = "an integer" if parameter.type == "integer" else "a number"
+            return _joined(noun, quantity(parameter, units))
+        case "string":
+            length = wording.span(parameter.min_length, parameter.max_length)
+            return _joined(
+                FORMATS[parameter.format].words if parameter.format else "text",
+                length and f"{length} characters",
+                f"matching {parameter.pattern}" if parameter.pattern else "",
+            )
+        case "array":
+            assert parameter.items
+            count = wording.span(parameter.min_items, parameter.max_items)
+            each = kind(parameter.items, units)
+            return f"an array of {count} items, each {each}" if count else f"an array, each {each}"
+        case "object":
+            return f"an object with {wording.listing(parameter.members, 'and')}"
+        case "geometry":
+            return f"an object whose type is {wording.choices(parameter.geometries)}"
+        case "union":
+            return "; or ".join(kind(option, units) for option in parameter.any_of)
+
+
+def quantity(parameter: Parameter, units: Units) -> str:
+    span = wording.span(parameter.min, parameter.max)
+    unit = units.words[parameter.unit] if parameter.unit else ""
+    return f"{span} {unit}".strip() if span else unit and f"in {unit}"
+
+
+def when(rule: Rule) -> str:
+    return " and ".join(map(_trigger, rule.when))
+
+
+def _trigger(trigger: Trigger) -> str:
+    tests = [f"{_RELATIONS[op]} {wording.number(n)}" for op, n in trigger.comparisons.items()]
+    return f"{trigger.parameter} is {' and '.join(tests) or wording.choices(trigger.values)}"
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))

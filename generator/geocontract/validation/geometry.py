@@ -1,0 +1,172 @@
+"""Checks on an inline geometry whose structure is already known to be right."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from geocontract import frames, wording
+from geocontract.errors import RejectionCode
+from geocontract.frames import Floats
+from geocontract.surface import LONLAT, Extent, Layer, nesting
+from geocontract.validation import extents
+from geocontract.validation.verdict import Verdict
+
+FAR_M = 100_000
+# Just short of a hemisphere, past which the inside of a ring with geodesic edges is ambiguous.
+_WIDEST_CAP_DEG = 85
+
+_Fault = tuple[RejectionCode, str]
+
+
+def check(
+    geometry: dict[str, Any],
+    path: str,
+    accepted_frames: tuple[int, ...],
+    layer: Layer | None,
+    verdict: Verdict,
+) -> None:
+    """Reject a misread or invalid geometry, and note one that lies outside the layer."""
+    paths = _paths(geometry)
+    xy, epsg = np.concatenate(paths), int(geometry["epsg"])
+    box = _box(xy, epsg)
+    if layer and (gap := extents.gap_m(box, layer.extent) if box else np.inf) > 0:
+        misread = _misreading(xy, epsg, accepted_frames, layer) if gap > FAR_M else None
+        if misread and (box is None or extents.width(layer.extent) <= 180):
+            verdict.reject(path, *misread)
+            return
+        if box:
+            _note_outside(layer, misread, verdict)
+    problem = _invalidity(geometry, paths, epsg) if box else _impossible(epsg)
+    if problem:
+        verdict.reject(path, "invalid_geometry", problem)
+
+
+def note_if_outside(geometry: dict[str, Any], layer: Layer, verdict: Verdict) -> None:
+    box = _box(np.concatenate(_paths(geometry)), geometry["epsg"])
+    if box and extents.gap_m(box, layer.extent) > 0:
+        _note_outside(layer, None, verdict)
+
+
+def closest_layer(geometry: dict[str, Any], layers: list[Layer]) -> Layer | None:
+    box = _box(np.concatenate(_paths(geometry)), geometry["epsg"])
+    return min(layers, key=lambda near: extents.gap_m(box, near.extent) if box else 0, default=None)
+
+
+def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> None:
+    """Distances read edges as geodesics, which gives a very wide shape another meaning."""
+    if geometry["type"] in ("Point", "MultiPoint"):
+        return
+    for xy in _paths(geometry):
+        lonlat = frames.transform(xy, int(geometry["epsg"]), LONLAT)
+        if np.ptp(lonlat, axis=0).max() < _WIDEST_CAP_DEG:
+            continue
+        turn = np.abs(np.diff(lonlat[:, 0]))
+        off_pole = np.abs(lonlat[1:, 1]) < 90
+        wraps = frames.is_geographic(int(geometry["epsg"])) and ((turn >= 180) & off_pole).any()
+        vectors = frames.unit_vectors(lonlat)
+        antipodal = ((vectors[1:] * vectors[:-1]).sum(axis=1) < -0.9999).any()
+        middle = vectors.min(axis=0) + vectors.max(axis=0)
+        reach = np.cos(np.radians(_WIDEST_CAP_DEG)) * np.linalg.norm(middle)
+        too_wide = geometry["type"].endswith("Polygon") and (vectors @ middle).min() <= reach
+        if wraps or antipodal or too_wide:
+            message = (
+                "This shape is too wide to measure distances from. Give parts that each fit "
+                "well inside a hemisphere, or use a predicate that takes no distance."
+            )
+            verdict.reject(path, "invalid_geometry", message)
+            return
+
+
+def _paths(geometry: dict[str, Any]) -> list[Floats]:
+    """Each line or ring as an array of x and y."""
+    depth = nesting(geometry["type"])
+    paths = [geometry["coordinates"]] if depth else [[geometry["coordinates"]]]
+    for _ in range(depth - 1):
+        paths = list(chain.from_iterable(paths))
+    return [np.array([(p[0], p[1]) for p in path], dtype=float) for path in paths]
+
+
+def _box(xy: Floats, epsg: int) -> Extent | None:
+    lonlat = frames.locate(xy, epsg)
+    if lonlat is None:
+        return None
+    (west, south), (east, north) = lonlat.min(axis=0).tolist(), lonlat.max(axis=0).tolist()
+    return west, south, east, north
+
+
+def _misreading(
+    xy: Floats, epsg: int, accepted_frames: tuple[int, ...], layer: Layer
+) -> _Fault | None:
+    def lands(positions: Floats, frame: int) -> bool:
+        box = _box(positions, frame)
+        return box is not None and extents.gap_m(box, layer.extent) == 0
+
+    if lands(xy[:, ::-1], epsg):
+        order = "longitude, latitude" if frames.is_geographic(epsg) else "easting, northing"
+        return "swapped_axes", (
+            f"These positions lie in {layer.name} only with their axes swapped. "
+            f"Give each as [{order}]."
+        )
+    if others := [frame for frame in accepted_frames if frame != epsg and lands(xy, frame)]:
+        return "wrong_frame", (
+            f"In EPSG:{epsg} these positions are nowhere near {layer.name}, but they lie there "
+            f"in {wording.listing(f'EPSG:{frame}' for frame in others)}. "
+            "Set epsg to the frame that the coordinates are in."
+        )
+    return None
+
+
+def _note_outside(layer: Layer, misread: _Fault | None, verdict: Verdict) -> None:
+    extent = ", ".join(map(wording.number, layer.extent))
+    message = f"The region lies outside {layer.name} (west, south, east, north: {extent})."
+    verdict.note("outside_extent", f"{message} {misread[1]}" if misread else message)
+
+
+def _impossible(epsg: int) -> str:
+    if frames.is_geographic(epsg):
+        return (
+            f"EPSG:{epsg} cannot hold one of these positions. Give [longitude, latitude], "
+            "with longitude -180 to 180 and latitude -90 to 90."
+        )
+    return (
+        f"EPSG:{epsg} cannot hold one of these positions. Give [easting, northing] "
+        f"in its unit, the {frames.unit_name(epsg)}."
+    )
+
+
+def _invalidity(geometry: dict[str, Any], paths: list[Floats], epsg: int) -> str | None:
+    kind = geometry["type"]
+    if kind.endswith("Point"):
+        return None
+    if kind.endswith("Polygon") and any((ring[0] != ring[-1]).any() for ring in paths):
+        return "A ring is open. Repeat its first position as its last."
+    if frames.is_geographic(epsg) and any(map(_jumps, paths)):
+        return (
+            "An edge spans more than 180 degrees of longitude. To cross the antimeridian, split "
+            "the shape there into parts, one ending at 180 and one starting at -180. To go the "
+            "long way round, add a position in between."
+        )
+    import shapely  # Slow to load, and a call that holds only points never needs it.
+
+    if kind.endswith("Polygon"):
+        rings = iter(paths)
+        sizes = map(len, geometry["coordinates"]) if kind == "MultiPolygon" else [len(paths)]
+        parts = [shapely.Polygon(next(rings), [next(rings) for _ in range(n - 1)]) for n in sizes]
+        reason = shapely.is_valid_reason(shapely.multipolygons(parts))
+    else:
+        reason = shapely.is_valid_reason(shapely.MultiLineString(paths))
+    if reason == "Valid Geometry":
+        return None
+    return (
+        f"Not a valid shape: {reason}. A line needs two distinct positions, a ring may not cross "
+        "itself, holes lie inside their shell, and parts may not overlap."
+    )
+
+
+def _jumps(path: Floats) -> bool:
+    lon = path[:, 0]
+    on_antimeridian = np.abs(lon) == 180
+    return bool(
+        ((np.abs(np.diff(lon)) > 180) & ~(on_antimeridian[1:] & on_antimeridian[:-1])).any()
+    )

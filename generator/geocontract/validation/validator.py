@@ -1,0 +1,108 @@
+"""The one path that every call takes."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from geocontract import wording
+from geocontract.errors import rejection
+from geocontract.surface import REFERENCE, Parameter, Surface, Tool, count_positions
+from geocontract.validation import faults, gate, operations, rules, stringified
+from geocontract.validation.arguments import Arguments
+from geocontract.validation.verdict import Note, Verdict
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call that keeps the contract."""
+
+    tool: str
+    arguments: Any
+    """An instance of the tool's generated model."""
+    notes: list[Note]
+    schema_version: str
+
+
+class Validator:
+    def __init__(self, surface: Surface, models: Mapping[str, type[Arguments]]) -> None:
+        self._surface = surface
+        self._models = models
+        self._spatial = {
+            name: [p for p in tool.parameters if _holds_geometry(p)]
+            for name, tool in surface.tools.items()
+        }
+
+    def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
+        surface, tool, verdict = self._surface, self._tool(name), Verdict()
+        sent, strays = gate.admit(arguments)
+        if decode_stringified and not strays:
+            sent, strays = gate.admit_value(stringified.decode(tool, sent, verdict))
+        if not isinstance(sent, dict):
+            faults.blame(tool.arguments, sent, "arguments", surface.units, verdict)
+            verdict.raise_if_rejected()
+        shapes = [
+            found for p in self._spatial[name] for found in _geometries(p, sent.get(p.name), p.name)
+        ]
+        for path, parameter, shape in shapes:
+            _cap_vertices(path, parameter, shape, verdict)
+
+        try:
+            model = self._models[name].model_validate(sent)
+        except ValidationError as error:
+            details = error.errors(include_url=False, include_context=False, include_input=False)
+            strays += [detail["loc"] for detail in details]
+        if strays:
+            faults.explain(strays, tool.arguments, sent, surface.units, verdict)
+
+        trusted = {
+            key: value for key, value in (tool.defaults | sent).items() if verdict.sound(key)
+        }
+        rules.check(tool, sent, trusted, verdict)
+        if tool.operation:
+            operations.check(tool, sent, trusted, surface, verdict)
+        elif shapes:
+            from geocontract.validation import geometry  # Loads pyproj.
+
+            for path, _, shape in shapes:
+                if re.split(r"[.\[]", path)[0] in trusted:
+                    geometry.check(shape, path, surface.frames, None, verdict)
+        verdict.raise_if_rejected()
+        if tool.deprecated is not None:
+            verdict.note("deprecated", f"{name} is deprecated: {wording.sentence(tool.deprecated)}")
+        return Call(name, model, verdict.notes, surface.version)
+
+    def _tool(self, name: object) -> Tool:
+        if isinstance(name, str) and name in self._surface.tools:
+            return self._surface.tools[name]
+        offered = wording.choices(tool.name for tool in self._surface.offered)
+        raise rejection("tool", "unknown_tool", f"No such tool. Call {offered}.")
+
+
+def _holds_geometry(parameter: Parameter) -> bool:
+    return parameter.type == "geometry" or any(p.type == "geometry" for _, p in parameter.walk())
+
+
+def _geometries(
+    parameter: Parameter, value: Any, path: str
+) -> Iterator[tuple[str, Parameter, dict[str, Any]]]:
+    if (branch := parameter.branch_for(value)) and branch.name != REFERENCE:
+        yield path, parameter, value
+    elif parameter.items and isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _geometries(parameter.items, item, f"{path}[{index}]")
+    elif isinstance(value, dict):
+        for member in parameter.parameters:
+            yield from _geometries(member, value.get(member.name), f"{path}.{member.name}")
+
+
+def _cap_vertices(path: str, parameter: Parameter, shape: dict[str, Any], verdict: Verdict) -> None:
+    count = count_positions(shape)
+    if parameter.max_vertices is not None and count > parameter.max_vertices:
+        message = (
+            f"Got {count} positions. Give at most {parameter.max_vertices} vertices; "
+            "simplify the shape."
+        )
+        verdict.reject(f"{path}.coordinates", "bad_length", message)

@@ -1,0 +1,70 @@
+"""Small pieces of English that descriptions, rejections and diagnostics share."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable
+
+_ECHO_LENGTH = 64
+LISTED = 40
+
+
+def number(value: float) -> str:
+    """A number as the author would search for it: no separators, no trailing `.0`."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def literal(value: object) -> str:
+    """A value as the caller must write it, quoted only where a bare word could mislead."""
+    if isinstance(value, float):
+        return number(value)
+    if isinstance(value, str) and re.fullmatch(r"(?!(true|false|null)$)[A-Za-z][\w-]*", value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def listing(words: Iterable[str], conjunction: str = "or") -> str:
+    *rest, last = list(words) or ["none"]
+    return f"{', '.join(rest)} {conjunction} {last}" if rest else last
+
+
+def choices(values: Iterable[object]) -> str:
+    """The accepted values, cut short so that a message stays readable."""
+    words = [literal(value) for value in values]
+    if len(words) > LISTED:
+        words[LISTED:] = [f"one of {len(words) - LISTED} more"]
+    return listing(words)
+
+
+def span(low: float | None, high: float | None) -> str:
+    if low is not None and high is not None:
+        return number(low) if low == high else f"{number(low)} to {number(high)}"
+    if high is not None:
+        return f"at most {number(high)}"
+    return "" if low is None else f"at least {number(low)}"
+
+
+def echo(text: str) -> str:
+    """Someone else's text, made short and safe to encode."""
+    short = text if len(text) <= _ECHO_LENGTH else text[:_ECHO_LENGTH] + "..."
+    return short.encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    found = difflib.get_close_matches(word[:_ECHO_LENGTH].casefold(), by_folded, n=1, cutoff=0.7)
+    return by_folded[found[0]] if found else None
+
+
+def cure(word: str, known: Iterable[str]) -> str:
+    """What to write instead of a name that is not among `known`."""
+    names = list(known)
+    if guess := closest(word, names):
+        return f"did you mean `{guess}`?"
+    return f"use {choices(names)}" if names else "none is declared"
+
+
+def sentence(text: str) -> str:
+    """`text` on one line, closed by a full stop."""
+    line = " ".join(text.split())
+    return line if not line or line.endswith((".", "!", "?")) else line + "."

@@ -1,0 +1,1 @@
+"""The templates that geocontract renders."""

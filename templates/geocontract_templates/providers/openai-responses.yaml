@@ -1,0 +1,2 @@
+like: openai-chat
+messages: openai-responses

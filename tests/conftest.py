@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import support
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory):
+    """The generated folder of a spec in tests/specs, or of the demo, made once."""
+    made = {"demo": support.ROOT / "generated"}
+
+    def package(name):
+        if name not in made:
+            made[name] = tmp_path_factory.mktemp(name) / "generated"
+            support.generate(support.spec_text(name), made[name])
+        return made[name]
+
+    return package
+
+
+@pytest.fixture(scope="session")
+def toolsets(packages):
+    loaded = {}
+    return lambda name: loaded.get(name) or loaded.setdefault(name, support.load(packages(name)))

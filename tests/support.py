@@ -1,0 +1,69 @@
+"""What tests of every area share."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from geocontract import ArgumentRejected
+from geocontract.cli import main
+from geocontract.cli.options import load_toolset as load
+from geocontract.emit import folder
+from geocontract.emit.generate import generate as render
+from geocontract.emit.templates import Templates
+from geocontract.spec.resolve import resolve
+
+__all__ = ["load"]
+
+TESTS = Path(__file__).parent
+ROOT = TESTS.parent
+HEAD = 'format: 1\nname: test\nversion: "1.0.0"\n'
+_TEMPLATES = Templates()
+
+
+def spec_path(name):
+    return ROOT / "spec/tools.yaml" if name == "demo" else TESTS / f"specs/{name}.yaml"
+
+
+def spec_text(name):
+    return spec_path(name).read_text(encoding="utf-8")
+
+
+def cases(name):
+    lines = (TESTS / f"cases/{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def files_of(spec):
+    """Every generated file of a spec, given as text or bytes."""
+    source = spec.encode() if isinstance(spec, str) else spec
+    return render(resolve(source, "spec.yaml"), _TEMPLATES)
+
+
+def generate(spec, out):
+    folder.write(files_of(spec), out)
+    return out
+
+
+def cli(*arguments, stdin=None):
+    """Run a command in this process. An exception that would be a traceback fails the test."""
+    return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+
+def faults(toolset, tool, arguments, **options):
+    """The code of each rejected field; empty for a valid call."""
+    try:
+        toolset.validate(tool, arguments, **options)
+    except ArgumentRejected as rejected:
+        return {error["field"]: error["code"] for error in rejected.errors}
+    return {}
+
+
+def public_data(name):
+    """A folder of real data, which is not part of this repository."""
+    root = os.environ.get("GEOCONTRACT_TEST_DATA")
+    if not root:
+        pytest.skip("GEOCONTRACT_TEST_DATA is not set, so there is no real data to ask")
+    return Path(root) / name
