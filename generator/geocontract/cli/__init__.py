@@ -1,10 +1,11 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import importlib
+import pkgutil
 from typing import Any
 
 import click
 
-from geocontract.cli import calls, generate
 from geocontract.cli.options import UNUSABLE
 from geocontract.errors import GeocontractError
 
@@ -27,5 +28,8 @@ def main() -> None:
     """
 
 
-for command in (generate.generate, generate.schema, calls.validate):
-    main.add_command(command)
+# Every command that a module of this package defines is part of the group.
+for _module in pkgutil.iter_modules(__path__):
+    for _member in vars(importlib.import_module(f"{__name__}.{_module.name}")).values():
+        if isinstance(_member, click.Command):
+            main.add_command(_member)
