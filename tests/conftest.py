@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+import servers
 import support
 
 settings.register_profile(
@@ -31,3 +32,9 @@ def packages(tmp_path_factory):
 def toolsets(packages):
     loaded = {}
     return lambda name: loaded.get(name) or loaded.setdefault(name, support.load(packages(name)))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.Postgres() as cluster:
+        yield cluster

@@ -1,0 +1,84 @@
+"""What a file or table holds, in terms that are the same for both, and how a spec differs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from geocontract import wording
+from geocontract.errors import CallFailed
+from geocontract.surface import FieldType, Layer, LayerKind
+
+# The stored types that each type of field can be read from. Values are checked as they are read.
+_READABLE: dict[FieldType, tuple[FieldType, ...]] = {
+    "string": ("string", "integer", "date"),
+    "integer": ("integer", "number"),
+    "number": ("number", "integer"),
+    "boolean": ("boolean", "integer"),
+    "date": ("date", "datetime", "string"),
+    "datetime": ("datetime", "date", "string"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    native: str
+    """The type as the file format or the database names it."""
+    type: FieldType | None
+    """None for what no field can expose, such as an array or a blob."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    columns: dict[str, Column]
+    epsg: int | None
+    """None if the data declares no frame, or one with no EPSG code."""
+    kind: LayerKind | None
+    """None if the data does not declare one type of geometry."""
+    key: str | None
+    """The primary key, or the name of the file's feature id if it has one."""
+
+
+def is_database(data: object) -> bool:
+    return isinstance(data, str) and data.startswith(("postgresql://", "postgres://"))
+
+
+def kind_of(geometry_type: str | None) -> LayerKind | None:
+    name = (geometry_type or "").lower()
+    kinds: dict[str, LayerKind] = {"point": "point", "polygon": "polygon", "surface": "polygon"}
+    kinds |= {"string": "line", "curve": "line"}
+    return next((kind for word, kind in kinds.items() if word in name), None)
+
+
+def differences(layer: Layer, stored: Stored) -> Iterator[str]:
+    """Each way in which the data would make an answer about `layer` wrong."""
+    if stored.epsg is None:
+        yield f"the data has no known frame, where the spec says EPSG:{layer.epsg}"
+    elif stored.epsg != layer.epsg:
+        yield f"the data is in EPSG:{stored.epsg}, where the spec says EPSG:{layer.epsg}"
+    if stored.kind not in (None, layer.geometry):
+        yield f"the data holds {stored.kind}s, where the spec says {layer.geometry}s"
+    if layer.id is not None and layer.id not in stored.columns:
+        yield _missing(layer.id, "the id", stored)
+    for field in layer.fields.values():
+        if field.column is None:
+            continue
+        if (column := stored.columns.get(field.column)) is None:
+            yield _missing(field.column, f"the field {field.name}", stored)
+        elif column.type not in _READABLE[field.type]:
+            yield f"the field {field.name} is a {field.type}, but its column is {column.native}"
+
+
+def _missing(column: str, role: str, stored: Stored) -> str:
+    # Other columns are not named: they are not the model's to know.
+    recased = any(name.lower() == column.lower() for name in stored.columns)
+    hint = " (one differs only in letter case)" if recased else ""
+    return f"the column {wording.literal(column)} for {role} is missing{hint}"
+
+
+def mismatch(layer: Layer, *problems: str) -> CallFailed:
+    message = f"The layer {layer.name} does not match its spec: {'; '.join(problems)}."
+    return CallFailed("data_mismatch", f"{message} Whoever maintains these tools must mend that.")
+
+
+def check(layer: Layer, stored: Stored) -> None:
+    if problems := list(differences(layer, stored)):
+        raise mismatch(layer, *problems)

@@ -1,0 +1,123 @@
+"""Throwaway PostgreSQL and Redis servers on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg import sql
+
+
+def lacking(what):
+    if os.environ.get("GEOCONTRACT_TEST_SERVERS") == "required":
+        pytest.fail(f"{what} is required here and is not installed")
+    pytest.skip(f"{what} is not installed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(ready, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not ready():
+        assert time.monotonic() < deadline, "the server did not come up"
+        time.sleep(0.05)
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def postgres_programs():
+    for control in sorted(Path("/usr/share/postgresql").glob("*/extension/postgis.control")):
+        programs = Path("/usr/lib/postgresql") / control.parts[-3] / "bin"
+        if (programs / "initdb").exists():
+            return programs
+    return lacking("PostGIS (Debian's postgresql-15-postgis-3)")
+
+
+class Postgres:
+    """A cluster in the C locale, or a streaming replica of `primary`."""
+
+    def __init__(self, primary=None):
+        self.programs = postgres_programs()
+        self.folder = Path(tempfile.mkdtemp(prefix="geocontract-pg-"))
+        self.port = free_port()
+        # PostgreSQL refuses to run as root.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        if primary:
+            self._run("pg_basebackup", "-D", "data", "-R", "-c", "fast", "-d", primary.url())
+        else:
+            self._run("initdb", "-D", "data", "-U", "postgres", "-E", "UTF8", "--no-locale", "-N")
+        self.start()
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, *arguments]
+        subprocess.run(command, cwd=self.folder, user=self._user, check=True, capture_output=True)
+
+    def start(self):
+        settings = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
+        self._run("pg_ctl", "-D", "data", "-l", "log", "-o", settings, "-w", "start")
+
+    def stop(self):
+        self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+
+    def url(self, database="postgres", user="postgres"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def database(self):
+        """The URL of a new database with PostGIS in it."""
+        name = f"test_{uuid.uuid4().hex[:8]}"
+        with psycopg.connect(self.url(), autocommit=True) as admin:
+            admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        execute(self.url(name), "CREATE EXTENSION postgis")
+        return self.url(name)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
+
+
+def execute(url, statement, parameters=None):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else None
+
+
+class Redis:
+    def __init__(self):
+        self._program = shutil.which("redis-server") or lacking("redis-server")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self):
+        command = [self._program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        wait_until(lambda: listens(self.port))
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
