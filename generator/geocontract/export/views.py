@@ -1,0 +1,117 @@
+"""The two projections of a map, and the ground that lies within a radius of a region."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from geocontract import frames
+from geocontract.export import antimeridian
+from geocontract.frames import Floats
+
+_METRES_PER_DEGREE = math.radians(frames.WGS84.a)
+# Much farther from its centre, an azimuthal map bends shapes past recognition.
+_LOCAL_M = 7_000_000
+_SHORT_OF_ANTIPODE_M = 19_500_000
+_STEP_DEGREES = 0.25
+_TILE_DEGREES = 4
+
+
+@dataclass(frozen=True)
+class Local:
+    """Azimuthal equidistant, in metres. No meridian or pole is special to it."""
+
+    lon: float
+    lat: float
+
+    def forward(self, lonlat: Floats) -> Floats:
+        bearing, _, metres = frames.WGS84.inv(*self._origin(lonlat), *lonlat.T.tolist())
+        turn = np.radians(bearing)
+        return np.column_stack([metres * np.sin(turn), metres * np.cos(turn)])
+
+    def back(self, xy: Floats) -> Floats:
+        bearing, metres = np.degrees(np.arctan2(*xy.T)), np.hypot(*xy.T)
+        lon, lat, _ = frames.WGS84.fwd(*self._origin(xy), bearing.tolist(), metres.tolist())
+        return np.column_stack([lon, lat])
+
+    def _origin(self, positions: Floats) -> tuple[list[float], list[float]]:
+        return [self.lon] * len(positions), [self.lat] * len(positions)
+
+    def place(self, shape: Geometry) -> Geometry:
+        return shapely.transform(shapely.segmentize(shape, _STEP_DEGREES), self.forward)
+
+    def adopt(self, area: Geometry, drawn_in: "Local") -> Geometry:
+        return shapely.transform(area, lambda xy: self.forward(drawn_in.back(xy)))
+
+    def north_is_up(self, width_m: float) -> bool:
+        """Meridians fan out on a map that is wide for its distance from the pole."""
+        return width_m < (90 - abs(self.lat)) * _METRES_PER_DEGREE / 4
+
+
+@dataclass(frozen=True)
+class World:
+    """Equirectangular, in metres along the equator."""
+
+    def place(self, shape: Geometry) -> Geometry:
+        return shapely.transform(shape, lambda lonlat: lonlat * _METRES_PER_DEGREE)
+
+    def adopt(self, area: Geometry, drawn_in: Local) -> Geometry:
+        def inside(ring: Geometry) -> Geometry:
+            found = antimeridian.enclosed(drawn_in.back(shapely.get_coordinates(ring)))
+            witness = shapely.point_on_surface(shapely.polygons(shapely.get_coordinates(ring)))
+            # A ring round more than half the globe holds the larger side.
+            if shapely.intersects(found, shapely.transform(witness, drawn_in.back)):
+                return found
+            return shapely.difference(antimeridian.WORLD, found)
+
+        parts = []
+        for part in shapely.get_parts(area):
+            shell, *holes = map(inside, shapely.get_rings(part))
+            parts.append(shapely.difference(shell, shapely.union_all(holes)))
+        return self.place(shapely.union_all(parts))
+
+    def north_is_up(self, width_m: float) -> bool:
+        return True
+
+
+View = Local | World
+
+
+def choose(shapes: Sequence[Geometry], radius_m: float) -> View:
+    """A local view if the shapes, and the radius around them, fit in one."""
+    lonlat = shapely.get_coordinates(shapely.segmentize(shapes, 10))
+    if not len(lonlat):
+        return Local(0, 0)
+    directions = frames.unit_vectors(lonlat)
+    x, y, z = directions.min(axis=0) + directions.max(axis=0)
+    local = Local(math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y))))
+    return local if np.hypot(*local.forward(lonlat).T).max() + radius_m < _LOCAL_M else World()
+
+
+def reach(regions: Sequence[Geometry], radius_m: float, view: View) -> Geometry:
+    """All that lies within the radius. Each tile is widened where metres are true to the ground."""
+    radius_m = min(radius_m, _SHORT_OF_ANTIPODE_M)
+    areas = []
+    for tile in _tiles(regions):
+        west, south, east, north = shapely.bounds(tile)
+        local = Local((west + east) / 2, (south + north) / 2)
+        parts = shapely.simplify(shapely.get_parts(local.place(tile)), radius_m / 1000)
+        area = shapely.union_all(shapely.buffer(parts, radius_m, quad_segs=45))
+        areas.append(view.adopt(shapely.segmentize(area, 100_000), local))
+    return shapely.union_all(shapely.make_valid(areas, method="structure"))
+
+
+def _tiles(regions: Sequence[Geometry]) -> Iterator[Geometry]:
+    parts = shapely.get_parts(regions)
+    west, south, east, north = shapely.total_bounds(parts)
+    tree = shapely.STRtree(parts)
+    # The first tile starts before the shapes do, so that a small region is not cut at all.
+    columns = np.arange(west - 0.5, east + 0.5, _TILE_DEGREES)
+    for x, y in product(columns, np.arange(south - 0.5, north + 0.5, _TILE_DEGREES)):
+        tile = shapely.box(x, y, x + _TILE_DEGREES, y + _TILE_DEGREES)
+        if len(near := parts[tree.query(tile, predicate="intersects")]):
+            yield shapely.GeometryCollection(list(shapely.intersection(near, tile)))
