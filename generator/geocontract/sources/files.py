@@ -15,6 +15,9 @@ from geocontract.sources.stored import Column, Stored, kind_of, mismatch
 from geocontract.surface import LONLAT, FieldType, Layer
 
 SUFFIXES = (".gpkg", ".shp", ".geojson", ".fgb", ".json")
+SINGLE_LAYER = (".geojson", ".json")
+COUNTED = (".gpkg", ".fgb")
+"""Formats whose header says how many rows a whole file gives."""
 
 _TYPES: dict[str, FieldType] = {
     "OFTString": "string",
@@ -50,13 +53,21 @@ def open_dataset(path: Path, layer: Layer) -> Dataset:
     with reading(layer):
         path.stat()
         # Listing the layers of a GeoJSON file would parse all of it, and it has only one.
-        if path.suffix.lower() in (".geojson", ".json"):
+        if path.suffix.lower() in SINGLE_LAYER:
             return Dataset(path, "")
+        if path.suffix.lower() == ".shp" and _is_cut_short(path):
+            raise unreadable(layer)
         names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
     name = layer.file_layer or (names[0] if len(names) == 1 else layer.name)
     if name not in names:
         raise mismatch(layer, "its file has no such layer; check `file_layer`")
     return Dataset(path, name)
+
+
+def _is_cut_short(shapefile: Path) -> bool:
+    """GDAL reads the shapes past a cut as null, so the header's own length is the test."""
+    with shapefile.open("rb") as file:
+        return 2 * int.from_bytes(file.read(28)[24:]) > shapefile.stat().st_size
 
 
 def describe(dataset: Dataset, layer: Layer | None = None) -> Stored:

@@ -75,7 +75,8 @@ def describe(connection: Connection[Any], layer: Layer) -> Relation:
     spatial = [r for r in rows if r[1] in SPATIAL and layer.geometry_column in (None, r[0])]
     if len(spatial) != 1:
         several = "it has several geometry columns; set `geometry_column`"
-        raise mismatch(layer, several if spatial else "its geometry column is missing")
+        missing = "its geometry column is missing; check `geometry_column`"
+        raise mismatch(layer, several if spatial else missing)
     column, storage, _, srid, geometry_type, _, _, _, is_indexed = spatial[0]
     is_geography = storage == "geography"
     return Relation(

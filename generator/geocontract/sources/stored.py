@@ -48,23 +48,36 @@ def kind_of(geometry_type: str | None) -> LayerKind | None:
     return next((kind for word, kind in kinds.items() if word in name), None)
 
 
-def differences(layer: Layer, stored: Stored) -> Iterator[str]:
+@dataclass(frozen=True)
+class Difference:
+    key: tuple[str, ...]
+    """The key of the layer's spec that the data contradicts."""
+    problem: str
+
+
+def compare(layer: Layer, stored: Stored) -> Iterator[Difference]:
     """Each way in which the data would make an answer about `layer` wrong."""
-    if stored.epsg is None:
-        yield f"the data has no known frame, where the spec says EPSG:{layer.epsg}"
-    elif stored.epsg != layer.epsg:
-        yield f"the data is in EPSG:{stored.epsg}, where the spec says EPSG:{layer.epsg}"
+    if stored.epsg != layer.epsg:
+        frame = "has no known frame" if stored.epsg is None else f"is in EPSG:{stored.epsg}"
+        yield Difference(("epsg",), f"the data {frame}, where the spec says EPSG:{layer.epsg}")
     if stored.kind not in (None, layer.geometry):
-        yield f"the data holds {stored.kind}s, where the spec says {layer.geometry}s"
+        problem = f"the data holds {stored.kind}s, where the spec says {layer.geometry}s"
+        yield Difference(("geometry",), problem)
     if layer.id is not None and layer.id not in stored.columns:
-        yield _missing(layer.id, "the id", stored)
+        yield Difference(("id",), _missing(layer.id, "the id", stored))
     for field in layer.fields.values():
         if field.column is None:
             continue
         if (column := stored.columns.get(field.column)) is None:
-            yield _missing(field.column, f"the field {field.name}", stored)
+            problem = _missing(field.column, f"the field {field.name}", stored)
+            yield Difference(("fields", field.name, "column"), problem)
         elif column.type not in _READABLE[field.type]:
-            yield f"the field {field.name} is a {field.type}, but its column is {column.native}"
+            problem = f"the field {field.name} is a {field.type}, but its column is {column.native}"
+            yield Difference(("fields", field.name, "type"), problem)
+
+
+def differences(layer: Layer, stored: Stored) -> Iterator[str]:
+    return (difference.problem for difference in compare(layer, stored))
 
 
 def _missing(column: str, role: str, stored: Stored) -> str:
@@ -74,9 +87,15 @@ def _missing(column: str, role: str, stored: Stored) -> str:
     return f"the column {wording.literal(column)} for {role} is missing{hint}"
 
 
+class Mismatch(CallFailed):
+    problems: tuple[str, ...] = ()
+
+
 def mismatch(layer: Layer, *problems: str) -> CallFailed:
     message = f"The layer {layer.name} does not match its spec: {'; '.join(problems)}."
-    return CallFailed("data_mismatch", f"{message} Whoever maintains these tools must mend that.")
+    error = Mismatch("data_mismatch", f"{message} Whoever maintains these tools must mend that.")
+    error.problems = problems
+    return error
 
 
 def check(layer: Layer, stored: Stored) -> None:

@@ -37,6 +37,8 @@ class Node:
     keys: dict[str, "Node"] = field(default_factory=dict)
     size: int = 1
     height: int = 0
+    end: tuple[int, int] = (1, 1)
+    """The line and column just past a scalar."""
 
     def plain(self) -> Any:
         if isinstance(self.value, dict):
@@ -57,6 +59,7 @@ class Document:
     root: Node
     diagnostics: list[Diagnostic]
     """Faults that did not stop the reading, such as a repeated key."""
+    source: bytes = b""
 
     def find(self, path: KeyPath) -> Node | None:
         node: Node | None = self.root
@@ -85,7 +88,7 @@ def parse(source: bytes, file: str) -> Document:
         raise SpecError([Diagnostic(file, 1, 1, "too-large", message)])
     composer = _Composer(file, yaml.parse(source, Loader=yaml.CSafeLoader))
     try:
-        return Document(file, composer.document(), composer.diagnostics)
+        return Document(file, composer.document(), composer.diagnostics, source)
     except yaml.YAMLError as error:
         raise SpecError([*composer.diagnostics, _unreadable(error, source, file)]) from None
 
@@ -163,6 +166,7 @@ class _Composer:
 
     def _scalar(self, node: Node, event: Any) -> None:
         node.text = UNSTORABLE.sub("", event.value)
+        node.end = event.end_mark.line + 1, event.end_mark.column + 1
         if node.text != event.value:
             self._report(node, "text may not hold NUL or a lone surrogate")
         node.value = node.text if event.style else scalar(node.text)

@@ -1,0 +1,167 @@
+"""The layers of a folder, or of one file."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyogrio
+import pyogrio.raw
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj.exceptions import CRSError
+
+from geocontract import wording
+from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
+from geocontract.errors import CallFailed
+from geocontract.sources import files
+from geocontract.sources.stored import Mismatch
+from geocontract.surface import Layer
+
+
+class Folder:
+    key = "file"
+
+    def __init__(self, data: Path) -> None:
+        self._data = data
+
+    @property
+    def name(self) -> str:
+        whole = self._data.resolve()
+        return whole.stem if whole.is_file() else whole.name
+
+    def places(self) -> list[Place]:
+        if self._data.is_file():
+            return list(_places(self._data, self._data.name))
+        found: list[Place] = []
+        for path in sorted(self._data.rglob("*")):
+            inside = path.relative_to(self._data)
+            hidden = any(part.startswith(".") for part in inside.parts)
+            if path.suffix.lower() in files.SUFFIXES and not hidden and not path.is_dir():
+                found += _places(path, inside.as_posix())
+        return found
+
+    def open(self, layer: Layer) -> "File":
+        try:
+            path = files.locate(self._data, layer)
+        except CallFailed:
+            problem = "there is not exactly one file named for the layer"
+            raise Unusable(f"{problem}; say which `file` holds it") from None
+        with _reading(path):
+            if not path.exists():
+                raise Unusable(f"there is no file {path}; correct `file`, or give other --data")
+            try:
+                dataset = files.open_dataset(path, layer)
+            except CallFailed as error:
+                # A file that cannot be opened at all fails here again, with GDAL's own reason.
+                names = _layer_names(path)
+                if not isinstance(error, Mismatch):
+                    raise Unusable(f"{path.name} is cut short; restore it") from None
+                if not names:
+                    raise Unusable(f"{path.name} has no geometry; give a file that has") from None
+                choices = wording.choices(names)
+                problem = (
+                    f"{path.name} has no layer {wording.literal(layer.file_layer or layer.name)}"
+                )
+                raise Unusable(f"{problem}; set `file_layer` to {choices}") from None
+            return File(dataset, layer)
+
+
+class File:
+    needs_id = False
+    tolerates_repeats = True
+    missing_index = None  # The engine builds its own.
+
+    def __init__(self, dataset: files.Dataset, layer: Layer) -> None:
+        self._path, self._name = dataset.path, dataset.name or None
+        self.identity = str(dataset.path.resolve()), dataset.name
+        self.stored = files.describe(dataset, layer)
+
+    @cached_property
+    def _info(self) -> Any:
+        with _reading(self._path):
+            return pyogrio.read_info(self._path, layer=self._name)
+
+    @cached_property
+    def attributes(self) -> list[str]:
+        return [str(name) for name in self._info["fields"]]
+
+    @property
+    def descriptions(self) -> dict[str | None, str]:
+        return {None: (self._info["layer_metadata"] or {}).get("DESCRIPTION", "")}
+
+    def batches(self) -> Iterator[Batch]:
+        _, _, shapes, _ = self._read(columns=[], force_2d=True)
+        if shapes is None:
+            raise Unusable("it has no geometry; give a file that has")
+        if self._path.suffix.lower() in files.COUNTED and len(shapes) < self._info["features"]:
+            problem = f"only {len(shapes):,} of its {self._info['features']:,} rows can be read"
+            raise Unusable(f"{problem}; restore the file")
+        for start in range(0, len(shapes), BATCH_ROWS):
+            yield Batch(shapes[start : start + BATCH_ROWS], {self.stored.epsg})
+
+    def tally(self, column: str, keep: int | None) -> Tally:
+        values = self._columns[column]
+        # Among numbers a null is NaN, which makes floats of the integers and booleans beside it.
+        counts = Counter(
+            (values[~np.isnan(values)] if values.dtype.kind == "f" else values).tolist()
+        )
+        kind = self.stored.columns[column].type or ""
+        restore: Any = {"integer": int, "number": float, "boolean": bool}.get(kind, str)
+        counts = Counter({restore(v): n for v, n in counts.items() if v is not None})
+        lengths = {len(str(value)) for value in counts}
+        return Tally(
+            present=counts.total(),
+            distinct=len(counts),
+            shortest=min(lengths, default=0),
+            longest=max(lengths, default=0),
+            commonest=dict(counts.most_common(keep)),
+        )
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        """Read in one pass, since each pass parses a GeoJSON file anew."""
+        usable = [name for name in self.attributes if self.stored.columns[name].type]
+        about, ids, _, columns = self._read(
+            columns=usable, read_geometry=False, return_fids=True, datetime_as_string=True
+        )
+        return {self.stored.key or "": ids} | dict(zip(about["fields"], columns, strict=True))
+
+    def _read(self, **options: Any) -> Any:
+        with _reading(self._path):
+            return pyogrio.raw.read(self._path, layer=self._name, **options)
+
+
+def _places(path: Path, file: str) -> Iterator[Place]:
+    names = []
+    if path.suffix.lower() not in files.SINGLE_LAYER:
+        # A file that cannot be listed is still a place. Opening it will say what is wrong.
+        with suppress(Unusable), _reading(path):
+            names = _layer_names(path)
+    if len(names) < 2:
+        yield Place(title=file, stem=path.stem, file=file)
+        return
+    for name in names:
+        yield Place(title=f"{file}, layer {name}", stem=name, file=file, file_layer=name)
+
+
+def _layer_names(path: Path) -> list[str]:
+    return [str(name) for name, geometry in pyogrio.list_layers(path) if geometry]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        # What GDAL warns of, such as an open ring or a repeated id, the survey reports itself.
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UnicodeError as error:
+        cure = "save it as UTF-8, or name a Shapefile's encoding in a .cpg file"
+        raise Unusable(f"{path.name} holds text that cannot be decoded; {cure}") from error
+    except (OSError, DataSourceError, DataLayerError, CRSError) as error:
+        reason = str(error).partition(";")[0].replace(str(path), path.name).rstrip(".")
+        cure = "restore it, or convert it to a GeoPackage"
+        raise Unusable(f"{path.name} cannot be read ({reason}); {cure}") from error

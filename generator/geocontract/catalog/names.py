@@ -1,0 +1,43 @@
+"""Names that a spec accepts, made from those of files, tables and columns."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from itertools import chain, count
+
+from geocontract import units
+from geocontract.spec import naming
+from geocontract.spec.scope import NAME
+
+# Short enough that a prefix and a number can still be added.
+_LENGTH = 52
+_LETTERS = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l", "ı": "i"})  # noqa: RUF001
+# At the end of a column's name these more often mean left, male, minimum and the like.
+_AMBIGUOUS = {"in", "min", "ms", "mi", "mm", "yd", "rad", "mb", "gb", "lb"}
+
+
+def slug(text: str, fallback: str) -> str:
+    """`text` in snake case, with its accents dropped."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    parted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", bare)
+    name = "_".join(re.findall("[a-z0-9]+", parted.lower().translate(_LETTERS)))[:_LENGTH]
+    return (name if NAME.fullmatch(name) else f"{fallback}_{name}"[:_LENGTH]).rstrip("_")
+
+
+def unique(name: str, taken: Collection[str], reserved: Collection[str]) -> str:
+    # A prefix, since the end of a name may be its unit.
+    base = f"source_{name}" if name in reserved else name
+    options = chain([base], (f"{base}_{number}" for number in count(2)))
+    return next(option for option in options if option not in taken)
+
+
+def unit(name: str) -> str | None:
+    """The unit that the name of a numeric field ends with, unless that may be chance."""
+    found = naming.suffix(name, units.WORDS)
+    if found is None or found == name:
+        return None
+    if len(found) > 1 and found not in _AMBIGUOUS:
+        return found
+    usual = naming.usual_unit(name.removesuffix(f"_{found}"))
+    family = {"m": ("m", "mm", "in", "yd", "mi"), "s": ("s", "ms", "min", "h"), "deg": ("rad",)}
+    return found if found in family.get(usual or "", ()) else None

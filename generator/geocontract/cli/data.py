@@ -1,0 +1,117 @@
+"""`init`, `verify` and `sync`: the commands that hold a spec and its data together."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from geocontract.cli import options
+from geocontract.errors import GeocontractError
+
+_VARIABLE = "GEOCONTRACT_DATA"
+_data = click.option(
+    "--data",
+    required=True,
+    envvar=_VARIABLE,
+    show_envvar=True,
+    metavar="DATA",
+    help="A folder, a file or a postgresql:// URL.",
+)
+
+
+@click.command()
+@click.argument("data", required=False, envvar=_VARIABLE)
+@click.option(
+    "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
+)
+def init(data: str | None, spec: Path) -> None:
+    """Draft a spec from DATA: a folder, a file or a postgresql:// URL.
+
+    DATA defaults to GEOCONTRACT_DATA. With neither, write a starter spec.
+    """
+    from geocontract.catalog import access, draft
+    from geocontract.export import saving
+
+    if os.path.lexists(spec):
+        cure = "Give another --spec, or update it with `geocontract sync`."
+        raise GeocontractError(f"{spec} exists, and `init` never overwrites a file. {cure}")
+    if data is None:
+        drafted = draft.starter()
+    else:
+        with access.source(data) as source:
+            drafted = draft.draft(source, _progress)
+    saving.create(spec, drafted.text.encode())
+    for warning in drafted.warnings:
+        click.echo(warning, err=True)
+    held = f"a draft with {', '.join(drafted.layers)}" if drafted.layers else "a starter spec"
+    argument = "" if spec == options.SPEC else f" {shlex.quote(str(spec))}"
+    click.echo(f"{spec}: {held}")
+    click.echo(f"Delete what a model should not read, then run `geocontract generate{argument}`.")
+
+
+@click.command()
+@options.spec
+@_data
+@click.pass_context
+def verify(ctx: click.Context, spec: Path, data: str) -> None:
+    """Report how SPEC differs from the live data, and what is amiss in the data."""
+    from geocontract.catalog import access, audit
+    from geocontract.spec import resolve
+
+    resolved = resolve.read(spec)
+    resolved.findings.raise_if_any()
+    with access.source(data) as source:
+        findings = audit.audit(resolved.surface, source, _progress).findings
+    for diagnostic in sorted(finding.located(resolved.findings.document) for finding in findings):
+        click.echo(diagnostic)
+    if findings:
+        ctx.exit(options.FINDINGS)
+    click.echo(f"{spec} matches the data")
+
+
+@click.command()
+@options.spec
+@_data
+@click.pass_context
+def sync(ctx: click.Context, spec: Path, data: str) -> None:
+    """Update the frames, extents, types and value lists of SPEC from the live data.
+
+    Comments and wording are kept. New layers and columns are listed, and never exposed.
+    """
+    from geocontract.catalog import access, audit, spelling
+    from geocontract.catalog.edits import Text
+    from geocontract.catalog.update import update
+    from geocontract.export import saving
+    from geocontract.spec import resolve
+
+    resolved = resolve.read(spec)
+    resolved.findings.raise_if_any()
+    before = resolved.findings.document.source
+    with access.source(data) as source:
+        found = audit.audit(resolved.surface, source, _progress)
+        new_layers = list(audit.unlisted_layers(found, source))
+    result = update(Text(resolved.findings.document), found)
+    after = result.text.document
+    if result.changes:
+        if resolve.read(spec).findings.document.source != before:
+            raise GeocontractError(f"{spec} was edited while the data was read. Run `sync` again.")
+        saving.replace(spec, after.source)
+
+    for diagnostic in sorted(f.located(after) for f in [*result.changes, *result.remaining]):
+        click.echo(diagnostic)
+    for title in new_layers:
+        click.echo(spelling.comment(f"Not in the spec: the layer {title}"))
+    for layer, columns in found.unexposed.items():
+        if columns:
+            click.echo(f"Not in the spec: the columns {spelling.inline(columns)} of {layer}")
+    advice = "updated. Review it, then run `geocontract generate`."
+    click.echo(f"{spec} is {advice if result.changes else 'unchanged'}")
+    if any(finding.breaks_calls for finding in result.remaining):
+        ctx.exit(options.FINDINGS)
+
+
+def _progress(message: str) -> None:
+    from geocontract.catalog import spelling
+
+    click.echo(spelling.comment(message), err=True)
