@@ -162,6 +162,23 @@ class Tool(Section):
     ignore: Names = Field([], description="Rules that are switched off for this tool.")
 
 
+class Lint(Section):
+    """Settings of `geocontract lint`. They change nothing that is generated."""
+
+    max_tools: Count = Field(6, description="Tools offered to the model.")
+    max_parameters: Count = Field(8, description="Parameters of one tool.")
+    max_optional: Count = Field(7, description="Optional parameters of one tool.")
+    max_sentences: Count = Field(3, description="Sentences that you write in one description.")
+    max_values: Count = Field(20, description="Values that you list for one parameter.")
+    max_overlap_percent: int = Field(
+        60, ge=0, le=100, description="Words common to the descriptions of two tools."
+    )
+    ignore: Names = Field([], description="Warnings that are switched off.")
+    ignore_only: dict[str, list[str]] = Field(
+        {}, description="By warning, the tools for which it is switched off."
+    )
+
+
 class Spec(Section):
     """A geocontract spec."""
 
@@ -179,6 +196,7 @@ class Spec(Section):
     layers: dict[str, Layer] = {}
     tools: dict[str, Tool] | None = Field(None, description="Default: the five built-in tools.")
     providers: Some[str] | None = None
+    lint: Lint = Field(default_factory=lambda: Lint.model_validate({}))
 
 
 def json_schema() -> dict[str, Any]:

@@ -1,0 +1,67 @@
+"""One difference, and the comparisons that every part of a surface needs."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from geocontract import wording
+from geocontract.check.rules import quote
+from geocontract.spec.diagnostics import KeyPath
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Spot:
+    path: str
+    """For people, such as `tools.find_features.where[].op`."""
+    at: KeyPath
+
+    def inside(self, name: str, *under: str) -> "Spot":
+        """`under` are keys of the spec that the path leaves out."""
+        return Spot(f"{self.path}.{name}".lstrip("."), (*self.at, *under, name))
+
+
+@dataclass(frozen=True)
+class Change:
+    rule: str
+    spot: Spot
+    message: str
+
+
+def keys(what: str, old: Collection[str], new: Collection[str], spot: Spot) -> Iterator[Change]:
+    """The tools, layers or the like that went, came or moved."""
+    for name in old:
+        if name not in new:
+            yield Change(f"{what}-removed", spot.inside(name), f"the {what} was removed")
+    for name in new:
+        if name not in old:
+            yield Change(f"{what}-added", spot.inside(name), f"the {what} was added")
+    if what != "provider":  # No model sees their order.
+        yield from order(f"{what}s", old, new, spot)
+
+
+def order(what: str, old: Collection[Any], new: Collection[Any], spot: Spot) -> Iterator[Change]:
+    both = set(old) & set(new)
+    if [item for item in old if item in both] != [item for item in new if item in both]:
+        yield Change("order-changed", spot, f"the {what} are in another order")
+
+
+def words(what: str, old: object, new: object, spot: Spot) -> Iterator[Change]:
+    """Text that is only wrapped anew reads the same."""
+    if isinstance(old, str) and isinstance(new, str):
+        old, new = old.split(), new.split()
+    if old != new:
+        yield Change("wording-changed", spot, f"the {what} changed")
+
+
+def went(what: str, old: object, new: object) -> str:
+    before, after = ("none" if value is None else quote(value) for value in (old, new))
+    return f"{what} went from {before} to {after}"
+
+
+def listed(values: Iterable[object]) -> str:
+    quoted = list(map(quote, values))
+    if len(quoted) > _SHOWN + 1:
+        quoted[_SHOWN:] = [f"{len(quoted) - _SHOWN} more"]
+    return wording.listing(quoted, "and")

@@ -1,0 +1,148 @@
+"""Compares what two parameters accept, and what it means to leave them out."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from geocontract.check.diff import change
+from geocontract.check.diff.change import Change, Spot
+from geocontract.check.rules import quote
+from geocontract.surface import Parameter
+from geocontract.validation.faults import has_type
+from geocontract.validation.formats import FORMATS
+
+# Each bound, with its value when there is none, and the direction in which it tightens.
+_BOUNDS = {
+    "min": (-math.inf, 1),
+    "max": (math.inf, -1),
+    "min_length": (0, 1),
+    "max_length": (math.inf, -1),
+    "min_items": (0, 1),
+    "max_items": (math.inf, -1),
+    "max_vertices": (math.inf, -1),
+}
+
+
+def members(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    for name, before in old.members.items():
+        inner = spot.inside(name, "parameters")
+        if name in new.members:
+            yield from _presence(before, new.members[name], inner)
+            yield from compare(before, new.members[name], inner)
+        else:
+            yield Change("parameter-removed", inner, "the parameter was removed")
+    for name, after in new.members.items():
+        inner = spot.inside(name, "parameters")
+        if name not in old.members and after.required:
+            yield Change("parameter-required", inner, "a required parameter was added")
+        elif name not in old.members:
+            yield Change("parameter-added", inner, "an optional parameter was added")
+    yield from change.order("parameters", old.members, new.members, spot)
+
+
+def compare(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    yield from change.words("description", old.description, new.description, spot)
+    yield from change.words("example", old.example, new.example, spot)
+    if old.unit != new.unit:
+        rule = "unit-changed" if old.unit and new.unit else "wording-changed"
+        yield Change(rule, spot, change.went("the unit", old.unit, new.unit))
+    if old.type != new.type:
+        widened = (old.type, new.type) == ("integer", "number")
+        harmless = widened or (old.values and all(has_type(new, value) for value in old.enum))
+        rule = "constraint-relaxed" if harmless else "type-changed"
+        yield Change(rule, spot, change.went("the type", old.type, new.type))
+        if not harmless:
+            return
+    if old.values or new.values:
+        yield from _values(old, new, spot)
+        return
+    yield from _constraints(old, new, spot)
+    yield from _offered("geometries", old.geometries, new.geometries, spot)
+    yield from _offered("frames", old.frames, new.frames, spot)
+    if old.items and new.items:
+        yield from compare(old.items, new.items, Spot(f"{spot.path}[]", (*spot.at, "items")))
+    yield from members(old, new, spot)
+
+
+def accepts(parameter: Parameter, value: Any) -> bool:
+    """Whether a scalar is a valid value of `parameter`."""
+    if not has_type(parameter, value):
+        return False
+    if parameter.values:
+        return value in parameter.enum
+    size, low, high = value, parameter.min, parameter.max
+    if isinstance(value, str):
+        size, low, high = len(value), parameter.min_length, parameter.max_length
+        if parameter.pattern and not re.search(parameter.pattern, value):
+            return False
+        if parameter.format and not FORMATS[parameter.format].accepts(value):
+            return False
+    return (low is None or low <= size) and (high is None or size <= high)
+
+
+def _presence(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    if new.required and not old.required:
+        yield Change("parameter-required", spot, "it can no longer be left out")
+    elif old.required and not new.required:
+        yield Change("parameter-optional", spot, "it can now be left out")
+    elif old.default != new.default:
+        yield Change("default-changed", spot, change.went("the default", old.default, new.default))
+    elif _gist(old.omitted) != _gist(new.omitted):
+        message = change.went("what leaving it out means", old.omitted, new.omitted)
+        yield Change("default-changed", spot, message)
+    else:
+        yield from change.words("wording of `omitted`", old.omitted, new.omitted, spot)
+
+
+def _gist(text: str | None) -> list[str]:
+    return re.findall(r"-?\w+", (text or "").casefold())
+
+
+def _values(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    if not old.values:
+        rule = "wording-changed" if _lists_all(old, new) else "constraint-tightened"
+        yield Change(rule, spot, f"it now takes only {change.listed(new.enum)}")
+    elif not new.values:
+        if lost := [value for value in old.enum if not accepts(new, value)]:
+            yield Change("value-removed", spot, f"it no longer takes {change.listed(lost)}")
+        yield Change("constraint-relaxed", spot, "it is no longer held to a list of values")
+    else:
+        yield from _offered("values", old.enum, new.enum, spot)
+        meanings = {choice.value: choice.meaning for choice in new.values}
+        for choice in old.values:
+            now = meanings.get(choice.value, choice.meaning)
+            yield from change.words(f"meaning of {quote(choice.value)}", choice.meaning, now, spot)
+
+
+def _lists_all(old: Parameter, new: Parameter) -> bool:
+    """Whether a range of integers was merely written out."""
+    if old.type != "integer" or old.min is None or old.max is None:
+        return False
+    return sum(accepts(old, value) for value in new.enum) == old.max - old.min + 1
+
+
+def _offered(what: str, old: Any, new: Any, spot: Spot) -> Iterator[Change]:
+    before, after = set(old), set(new)
+    noun = {"frames": "epsg ", "geometries": "a geometry of type "}.get(what, "")
+    if lost := [value for value in old if value not in after]:
+        yield Change("value-removed", spot, f"it no longer takes {noun}{change.listed(lost)}")
+    if gained := [value for value in new if value not in before]:
+        yield Change("value-added", spot, f"it now also takes {noun}{change.listed(gained)}")
+    yield from change.order(what, old, new, spot)
+
+
+def _constraints(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    for key in (*_BOUNDS, "pattern", "format"):
+        before, after = getattr(old, key), getattr(new, key)
+        if before == after:
+            continue
+        if key in _BOUNDS:
+            unset, direction = _BOUNDS[key]
+            was, now = (direction * (unset if n is None else n) for n in (before, after))
+            tighter = now > was
+        else:
+            # Whether one pattern admits all that another does is not worked out.
+            tighter = after is not None
+        rule = "constraint-tightened" if tighter else "constraint-relaxed"
+        yield Change(rule, spot, change.went(f"`{key}`", before, after))

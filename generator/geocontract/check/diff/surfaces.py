@@ -1,0 +1,94 @@
+"""Compares two specs, and says which version the later one is due."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from geocontract.check.diff import change, layers, tools
+from geocontract.check.diff.change import Change, Spot
+from geocontract.check.rules import DIFF, Finding, quote
+from geocontract.spec.resolve import Resolved
+from geocontract.surface import Surface
+
+GRADES = ("breaking", "answers", "prompt")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    findings: list[Finding]
+    """The gravest first."""
+    old_version: str
+    new_version: str
+
+    @property
+    def bump(self) -> Literal["major", "minor"] | None:
+        if not self.findings:
+            return None
+        return "minor" if self.findings[0].rule.severity == "prompt" else "major"
+
+    @property
+    def due(self) -> str:
+        """The lowest version that has had the bump."""
+        major, minor, _ = _numbers(self.old_version)
+        bumped = {"major": f"{major + 1}.0.0", "minor": f"{major}.{minor + 1}.0"}
+        return bumped[self.bump] if self.bump else self.old_version
+
+    @property
+    def bumped(self) -> bool:
+        return self.bump is None or _numbers(self.new_version) >= _numbers(self.due)
+
+
+def compare(old: Resolved, new: Resolved) -> Comparison:
+    """Raises `SpecError` if either spec has a fault."""
+    for resolved in (old, new):
+        resolved.findings.raise_if_any()
+    before, after = old.findings.document, new.findings.document
+    findings = []
+    for found in _changes(old.surface, new.surface):
+        at = found.spot.at
+        document = before if before.find(at) and not after.find(at) else after
+        place = document.file, *document.position(at)
+        findings.append(Finding(DIFF[found.rule], found.message, *place, found.spot.path))
+    findings.sort(key=lambda finding: GRADES.index(finding.rule.severity))
+    return Comparison(findings, old.surface.version, new.surface.version)
+
+
+def _changes(old: Surface, new: Surface) -> Iterator[Change]:
+    top = Spot("", ())
+    yield from change.words("name", old.name, new.name, top.inside("name"))
+    spot = top.inside("description")
+    yield from change.words("description", old.description, new.description, spot)
+    yield from _units(old, new, top.inside("units"))
+    yield from change.keys("provider", old.providers, new.providers, top.inside("providers"))
+
+    spot, kept = top.inside("layers"), [name for name in old.layers if name in new.layers]
+    yield from change.keys("layer", old.layers, new.layers, spot)
+    for name in kept:
+        yield from layers.layer(old.layers[name], new.layers[name], spot.inside(name))
+
+    spot = top.inside("regions")
+    yield from change.keys("region", old.regions, new.regions, spot)
+    for name, region in old.regions.items():
+        if name in new.regions:
+            yield from layers.region(region, new.regions[name], spot.inside(name))
+
+    spot = top.inside("tools")
+    yield from change.keys("tool", old.tools, new.tools, spot)
+    for name, tool in old.tools.items():
+        if name in new.tools:
+            yield from tools.compare(tool, new.tools[name], spot.inside(name), kept)
+
+
+def _units(old: Surface, new: Surface, spot: Spot) -> Iterator[Change]:
+    for key in ("distance", "area") if old.layers and new.layers else ():
+        if (before := getattr(old.units, key)) != (after := getattr(new.units, key)):
+            yield Change("unit-changed", spot.inside(key), change.went("the unit", before, after))
+    for unit, said in old.units.words.items():
+        now = new.units.words.get(unit, said)
+        yield from change.words(f"name of {quote(unit)}", said, now, spot.inside("custom"))
+
+
+def _numbers(version: str) -> list[int]:
+    """A pre-release counts as the version that it leads to."""
+    return [int(part[:100]) for part in re.split(r"[-+]", version)[0].split(".")]

@@ -1,0 +1,56 @@
+"""Compares two tools of the same name."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from geocontract.check.diff import change, combinations, parameters
+from geocontract.check.diff.change import Change, Spot
+from geocontract.surface import Choice, Parameter, Tool
+
+
+def compare(old: Tool, new: Tool, spot: Spot, layers: Collection[str]) -> Iterator[Change]:
+    """`layers` are those that both surfaces have."""
+    if old.operation != new.operation:
+        message = change.went("the operation", old.operation, new.operation)
+        yield Change("tool-removed", spot, message)
+        return
+    if old.effect != new.effect:
+        yield Change("effect-changed", spot, change.went("the effect", old.effect, new.effect))
+    if (old.deprecated is None) != (new.deprecated is None):
+        now = "offered again" if new.deprecated is None else "deprecated; its calls still run"
+        yield Change("tool-deprecated", spot, f"it is {now}")
+    else:
+        yield from change.words("advice in `deprecated`", old.deprecated, new.deprecated, spot)
+    yield from change.words("description", old.description, new.description, spot)
+    yield from change.words("example", old.example, new.example, spot)
+
+    before, after = (
+        _chosen(tool.arguments, layers) if tool.operation else tool.arguments for tool in (old, new)
+    )
+    yield from parameters.members(before, after, spot)
+    for name, value in old.fixed.items():
+        if (default := (new.fixed | new.defaults).get(name)) != value:
+            message = change.went("its value when left out", value, default)
+            yield Change("default-changed", spot.inside(name), message)
+    tightened = list(combinations.tightened(old, new, spot))
+    yield from tightened
+    if old.rules != new.rules and not tightened:
+        message = "the rules changed, and allow every call that they did"
+        yield Change("rule-changed", spot.inside("rules"), message)
+
+
+def _chosen(parameter: Parameter, layers: Collection[str]) -> Parameter:
+    """A built-in parameter without what follows from the layers, where changes are reported."""
+    values = parameter.values
+    if parameter.name in ("field", "group_by"):
+        values = ()
+    elif parameter.name.endswith("layer"):
+        # The blank keeps this an enumeration even if no layer is left.
+        values = (Choice(""), *(Choice(name) for name in layers if name in parameter.enum))
+    return replace(
+        parameter,
+        description="",
+        values=values,
+        items=parameter.items and _chosen(parameter.items, layers),
+        parameters=tuple(_chosen(member, layers) for member in parameter.parameters),
+    )

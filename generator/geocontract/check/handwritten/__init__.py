@@ -1,0 +1,1 @@
+"""`lint --tools-json`: tool definitions that no spec stands behind."""

@@ -1,0 +1,69 @@
+"""What the checks on style see of a tool, whether it comes from a spec or was written by hand."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.resolve import Resolved
+from geocontract.spec.tools import key_path
+from geocontract.surface import Parameter, Rule, Tool
+from geocontract.validation import rules
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    """Such as `where[].field`."""
+    at: KeyPath
+    parameter: Parameter
+    """Its description holds the author's own words alone."""
+
+    @property
+    def top(self) -> bool:
+        return self.path == self.parameter.name
+
+    @property
+    def item(self) -> bool:
+        return self.path.endswith("[]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    name: str
+    at: KeyPath
+    description: str
+    entries: list[Entry]
+    built_in: bool = False
+    """Its enumerations follow from the layers, so nobody keeps them by hand."""
+    rules: tuple[Rule, ...] = ()
+    example: dict[str, Any] | None = None
+    example_at: KeyPath = ()
+    demanded: frozenset[str] = frozenset()
+    """Optional parameters that a rule makes the example give."""
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return list({entry.path: entry.parameter for entry in self.entries if entry.top}.values())
+
+
+def of_spec(resolved: Resolved) -> list[Outline]:
+    return [_outline(tool) for tool in resolved.surface.offered]
+
+
+def _outline(tool: Tool) -> Outline:
+    given = tool.defaults | (tool.example or {})
+    try:
+        binding = [rule for rule in tool.rules if rules.applies(rule, given)]
+    except TypeError:  # The example is mistyped, which is an error of its own.
+        binding = []
+    return Outline(
+        name=tool.name,
+        at=("tools", tool.name),
+        description=tool.description,
+        entries=[Entry(path, key_path(tool.name, path), p) for path, p in tool.arguments.walk()],
+        built_in=tool.operation is not None,
+        rules=tool.rules,
+        example=tool.example,
+        example_at=("tools", tool.name, "example"),
+        demanded=frozenset(n for rule in binding for n in (*rule.require, *rule.exactly_one_of)),
+    )

@@ -1,0 +1,131 @@
+"""Every rule of `lint` and `diff` as a record, and what it looks like when one is broken."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from geocontract import wording
+from geocontract.spec.diagnostics import KeyPath, RuleId
+
+Severity = Literal["error", "warning", "breaking", "answers", "prompt"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    """Users write it in specs and CI scripts, so it never changes."""
+    severity: Severity
+    purpose: str
+
+
+def _records(severity: Severity, purposes: dict[str, str]) -> dict[str, Rule]:
+    return {name: Rule(name, severity, purpose) for name, purpose in purposes.items()}
+
+
+_STOP_GENERATE = {get_args(name)[0]: purpose for name, purpose in map(get_args, get_args(RuleId))}
+
+LINT = {
+    **_records("error", _STOP_GENERATE),
+    **_records("error", {"open-object": "A hand-written object refuses keys it does not list."}),
+    **_records(
+        "warning",
+        {
+            "too-many-tools": "A model chooses among few tools.",
+            "confusable-tools": "No two tools have near names or overlapping descriptions.",
+            "missing-description": "Every tool and parameter says what it is for.",
+            "long-description": "A description, as its author wrote it, is a few sentences.",
+            "too-many-parameters": "A tool takes few parameters.",
+            "too-many-optional": "A tool leaves few parameters to the model's discretion.",
+            "long-enum": "A list of values that is kept by hand is short.",
+            "geometry-as-text": "A geometry is a structure that can be checked, never free text.",
+            "mode-flag": "No parameter chooses which of several jobs a tool does.",
+            "full-example": "An example leaves an optional parameter out, since models copy it.",
+            "optional-frame": "The frame of coordinates is always stated, never assumed.",
+            "unused-bound": "Every entry of `bounds` is used.",
+            "unused-unit": "Every entry of `units.custom` is used.",
+            "provider-risk": "The tools keep within limits that Azure and Gemini are said to have.",
+            "unbounded-length": "A hand-written text or array has a greatest length.",
+            "description-mismatch": "The numbers in a hand-written description are its schema's.",
+            "not-portable": "Other providers would take a hand-written definition too.",
+        },
+    ),
+}
+WARNINGS = [rule.id for rule in LINT.values() if rule.severity == "warning"]
+
+DIFF = {
+    **_records(
+        "breaking",
+        {
+            "tool-removed": "A tool is gone, or its name now stands for another operation.",
+            "parameter-removed": "A parameter is gone.",
+            "parameter-required": "A parameter must be sent that could be left out, or is new.",
+            "type-changed": "A parameter or field no longer takes the type that it took.",
+            "value-removed": "A value, predicate, frame or type of geometry is no longer accepted.",
+            "constraint-tightened": "A bound is narrower, or a pattern, format or list is new.",
+            "rule-tightened": "A rule rejects a combination of parameters that was allowed.",
+            "layer-removed": "A layer is gone.",
+            "field-removed": "A field is gone, or is no longer a stored one.",
+            "region-removed": "A saved region is gone, or is now too wide to measure from.",
+            "extent-moved": "Part of a layer's old extent is far enough off to count as misread.",
+            "provider-removed": "A provider's definitions and calls are no longer served.",
+        },
+    ),
+    **_records(
+        "answers",
+        {
+            "default-changed": "Leaving a parameter out has another default or stated meaning.",
+            "unit-changed": "The same number is in another unit.",
+            "effect-changed": "A tool has another `effect`.",
+            "source-changed": "A layer or field has another source, frame, id or label.",
+            "region-changed": "A saved region has another shape.",
+        },
+    ),
+    **_records(
+        "prompt",
+        {
+            "tool-added": "There is a new tool.",
+            "tool-deprecated": "A tool is withdrawn from the definitions, or offered again.",
+            "parameter-added": "There is a new optional parameter.",
+            "parameter-optional": "A required parameter may now be left out.",
+            "value-added": "Another value, predicate, frame or type of geometry is accepted.",
+            "constraint-relaxed": "A bound or type is wider, or a pattern, format or list is gone.",
+            "rule-changed": "The rules differ, and reject nothing that they allowed.",
+            "layer-added": "There is a new layer.",
+            "field-added": "There is a new field.",
+            "region-added": "There is a new saved region.",
+            "extent-changed": "A layer's extent differs, and the old one is in or near it.",
+            "provider-added": "Definitions are written for another provider.",
+            "wording-changed": "A description, example or meaning of a value reads differently.",
+            "order-changed": "The same things are listed in another order.",
+        },
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What a check says. It knows a place in the document, but not the file or the line."""
+
+    rule: str
+    at: KeyPath
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: Rule
+    message: str
+    file: str
+    line: int
+    column: int
+    path: str | None = None
+
+    def plain(self) -> dict[str, Any]:
+        about = {"rule": self.rule.id, "severity": self.rule.severity, "message": self.message}
+        place = {"file": self.file, "line": self.line, "column": self.column}
+        return about | ({"path": self.path} if self.path else {}) | place
+
+
+def quote(value: object) -> str:
+    """Someone else's text as a short code span, which it cannot close."""
+    text = value if isinstance(value, str) and value.strip() else wording.literal(value)
+    return "`" + wording.echo(text).replace("`", "'") + "`"

@@ -1,0 +1,336 @@
+"""`diff`: each rule, the version that is due, and the promise about `breaking`."""
+
+import copy
+import json
+import random
+import subprocess
+from itertools import product
+
+import pytest
+
+from geocontract import ArgumentRejected
+from geocontract.check.diff import surfaces
+from geocontract.check.rules import DIFF
+from geocontract.emit import models
+from geocontract.spec.resolve import resolve
+from geocontract.validation.validator import Validator
+from support import cli
+
+GONE = object()
+POINT = {"type": "Point", "coordinates": [10.1, 50.1], "epsg": 4326}
+BAND = [[[-170, -60], [0, -60], [170, -60], [170, 60], [0, 60], [-170, 60], [-170, -60]]]
+LAYER = {"description": "Wells.", "geometry": "point", "epsg": 4326, "extent": [10, 50, 11, 51]}
+OPTIONAL = {"type": "boolean", "omitted": "off"}
+BASE = {
+    "format": 1,
+    "name": "test",
+    "version": "1.2.3",
+    "bounds": {"limit": {"min": 1, "max": 9, "default": 5}},
+    "frames": [4326, 3857],
+    "predicates": ["within", "dwithin", "nearest"],
+    "providers": ["mcp", "anthropic"],
+    "regions": {"home": {"geometry": POINT}},
+    "layers": {
+        "wells": LAYER
+        | {
+            "fields": {
+                "kind": {"type": "string", "values": ["a", "b"]},
+                "rank": {"type": "integer"},
+                "seen": {"type": "date"},
+            }
+        },
+        "parks": LAYER | {"geometry": "polygon", "fields": {"rank": {"type": "number"}}},
+    },
+    "tools": {
+        "near": {"operation": "query"},
+        "total": {"operation": "summarise", "omit": ["limit"]},
+        "act": {
+            "ignore": ["unit-in-name"],
+            "parameters": {
+                "kind": {"type": "string", "values": ["a", "b", "c"], "default": "a"},
+                "n": {"type": "integer", "min": 0, "max": 4, "unit": "m"},
+                "text": {"type": "string", "max_length": 3, "omitted": "none"},
+                "tags": {
+                    "type": "array",
+                    "max_items": 2,
+                    "omitted": "none",
+                    "items": {"type": "object", "parameters": {"on": OPTIONAL}},
+                },
+                "flag": OPTIONAL,
+            },
+            "rules": [{"when": {"kind": "b", "n": {"gt": 2}}, "require": "text"}],
+        },
+    },
+}
+P = "tools.act.parameters"
+RULE = "tools.act.rules.0"
+
+
+def edited(spec, edits):
+    spec = json.loads(json.dumps(spec))
+    for path, value in edits.items():
+        *steps, last = [int(step) if step.isdigit() else step for step in path.split(".")]
+        node = spec
+        for step in steps:
+            node = node[step]
+        if value is GONE:
+            del node[last]
+        else:
+            node[last] = copy.deepcopy(value)
+    return spec
+
+
+def resolved(spec):
+    return resolve(json.dumps(spec).encode(), "spec.yaml")
+
+
+def changes(old, new):
+    return surfaces.compare(resolved(old), resolved(new)).findings
+
+
+# An edit, the rules that it must give and no others, and those that undoing it must give.
+CASES = [
+    ({"tools.near": GONE}, "tool-removed", "tool-added"),
+    ({"tools.near.operation": "find"}, "tool-removed", "tool-removed"),
+    ({f"{P}.flag": GONE}, "parameter-removed", "parameter-added"),
+    ({"tools.near.omit": ["where"]}, "parameter-removed", "parameter-added"),
+    ({f"{P}.new": {"type": "boolean"}}, "parameter-required", "parameter-removed"),
+    ({f"{P}.flag.omitted": GONE}, "parameter-required", "parameter-optional"),
+    ({f"{P}.n.type": "number"}, "constraint-relaxed", "type-changed"),
+    ({f"{P}.n.max": 3}, "constraint-tightened", "constraint-relaxed"),
+    ({f"{P}.n.min": 1}, "constraint-tightened", "constraint-relaxed"),
+    ({f"{P}.text.pattern": "^a"}, "constraint-tightened", "constraint-relaxed"),
+    ({f"{P}.text.values": ["a"]}, "constraint-tightened", "constraint-relaxed"),
+    ({f"{P}.n.values": [0, 1, 2, 3, 4]}, "wording-changed", "constraint-relaxed"),
+    ({"bounds.vertices": {"max": 9}}, "constraint-tightened", "constraint-relaxed"),
+    ({f"{P}.kind.values": ["a", "b"]}, "value-removed", "value-added"),
+    ({"frames": [4326]}, "value-removed", "value-added"),
+    ({"geometries": ["Point"]}, "value-removed", "value-added"),
+    ({"tools.near.layers": ["wells"]}, "value-removed", "value-added"),
+    ({"layers.wells.fields.kind.values": ["a"]}, "value-removed", "value-added"),
+    ({f"{RULE}.when.n.gt": 1}, "rule-tightened", "rule-changed"),
+    ({f"{RULE}.when.n": {"gte": 3}}, "rule-changed", "rule-changed"),
+    ({f"{P}.kind.default": "b"}, "default-changed rule-tightened", "default-changed"),
+    (
+        {f"{P}.new": OPTIONAL, f"{RULE}.at_most_one_of": ["new", "flag"]},
+        "parameter-added rule-changed",
+        "parameter-removed rule-changed",
+    ),
+    ({"layers.parks": GONE}, "layer-removed", "layer-added"),
+    ({"layers.wells.fields.seen": GONE}, "field-removed", "field-added"),
+    ({"layers.wells.fields.rank.type": "number"}, "constraint-relaxed", "type-changed"),
+    ({"regions.home": GONE}, "region-removed", "region-added"),
+    ({"regions.home.geometry.coordinates": [10.2, 50.2]}, "region-changed", "region-changed"),
+    (
+        {"regions.home.geometry": {"type": "Polygon", "coordinates": BAND, "epsg": 4326}},
+        "region-removed region-changed",
+        "region-changed",
+    ),
+    ({"layers.wells.extent": [10, 50, 20, 51]}, "extent-changed", "extent-moved"),
+    ({"providers": ["mcp"]}, "provider-removed", "provider-added"),
+    ({"bounds.limit.default": 6, "tools.near": GONE}, "default-changed tool-removed", None),
+    ({f"{P}.text.omitted": "all"}, "default-changed", "default-changed"),
+    ({f"{P}.text.omitted": "None."}, "wording-changed", "wording-changed"),
+    ({f"{P}.n.unit": "km"}, "unit-changed", "unit-changed"),
+    ({"units": {"area": "ha"}}, "unit-changed field-removed field-added", None),
+    ({"tools.act.effect": "write"}, "effect-changed", "effect-changed"),
+    ({"layers.wells.id": "no"}, "source-changed", "source-changed"),
+    ({"layers.wells.fields.rank.column": "R"}, "source-changed", "source-changed"),
+    ({"tools.act.deprecated": "use near"}, "tool-deprecated", "tool-deprecated"),
+    ({"tools.act.description": "Acts."}, "wording-changed", "wording-changed"),
+    ({f"{P}.kind.values": ["c", "b", "a"]}, "order-changed", "order-changed"),
+    ({"lint": {"max_tools": 1}, "version": "9.0.0", "layers.wells.table": "wells"}, "", ""),
+]
+
+
+@pytest.mark.parametrize(("edits", "forward", "back"), CASES, ids=[case[1] for case in CASES])
+def test_an_edit_gives_its_rules_and_no_others(edits, forward, back):
+    new = edited(BASE, edits)
+    assert {found.rule.id for found in changes(BASE, new)} == set(forward.split())
+    if back is not None:
+        assert {found.rule.id for found in changes(new, BASE)} == set(back.split())
+
+
+def test_every_rule_has_a_case():
+    assert {rule for _, *both in CASES for rules in both for rule in (rules or "").split()} == set(
+        DIFF
+    )
+
+
+def test_a_tightened_rule_shows_a_call_that_it_rejects():
+    (found,) = changes(BASE, edited(BASE, {f"{RULE}.when.n.gt": 1}))
+    assert found.message == "a call with `kind=b` and `n=2` and without `text` is now rejected"
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def run(edits, *flags):
+        for name, spec in (("old", BASE), ("new", edited(BASE, edits))):
+            (tmp_path / name).write_text(json.dumps(spec, indent=1))
+        return cli("diff", tmp_path / "old", tmp_path / "new", *flags)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("edits", "too_low", "due"),
+    [
+        ({f"{P}.n.max": 3}, "1.10.0", "2.0.0"),
+        ({"bounds.limit.default": 6}, "1.3.0", "2.0.0"),
+        ({f"{P}.n.max": 5}, "1.2.4", "1.3.0"),
+        ({f"{P}.n.max": 5}, "0.9.0", "1.3.0"),
+    ],
+)
+def test_the_version_must_have_had_its_bump(diff, edits, too_low, due):
+    result = diff(edits | {"version": too_low})
+    assert result.exit_code == 1
+    assert f"Set it to `{due}`" in result.stdout
+    for version in (due, f"{due}-rc.1", "10.0.0"):
+        assert diff(edits | {"version": version}).exit_code == 0
+
+
+def test_json_is_a_list_with_paths(diff):
+    assert json.loads(diff({}, "--format", "json").stdout) == []
+    result = diff({f"{P}.tags.items.parameters.on.omitted": GONE}, "--format", "json")
+    (found,) = json.loads(result.stdout)
+    assert (found["severity"], found["path"]) == ("breaking", "tools.act.tags[].on")
+    assert "major" in result.stderr
+
+
+def test_the_spec_s_text_stays_inside_a_code_span(diff):
+    value = "`<b>@all\n# [x](y)"
+    text = diff({f"{P}.kind.values": ["a", "b", "c", value]}, "--format", "markdown").stdout
+    (line,) = [line for line in text.splitlines() if "@all" in line]
+    assert line.split("`")[3] == "'<b>@all\\n# [x](y)"
+
+
+def test_a_faulty_spec_is_status_2(diff):
+    result = diff({f"{P}.n.max": GONE})
+    assert result.exit_code == 2
+    assert "unbounded" in result.stderr
+
+
+def test_a_spec_comes_from_git(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.yaml").write_text(json.dumps(BASE))
+    author = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "s.yaml"], [*author, "commit", "-m", "Add"]):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    (tmp_path / "s.yaml").write_text(json.dumps(edited(BASE, {"tools.near": GONE})))
+    assert "tool-removed: tools.near" in cli("diff", "HEAD:s.yaml", "s.yaml").stdout
+    for wrong in ("HEAD:absent.yaml", "nowhere:s.yaml", "--batch=:s.yaml", "HEAD:", "absent"):
+        assert cli("diff", "--", wrong, "s.yaml").exit_code == 2
+
+
+def random_edit(rng):
+    def some(options, most=3):
+        return rng.sample(options, rng.randint(1, min(most, len(options))))
+
+    def rule():
+        tests = {"kind": some(["a", "b", "c"]), "flag": rng.random() < 0.5, "text": "ab"}
+        tests["n"] = {rng.choice(["lt", "lte", "gt", "gte"]): rng.choice([0, 1, 1.5, 2, 4])}
+        when = {name: tests[name] for name in some(list(tests), 2)}
+        action = rng.choice(["require", "forbid", "exactly_one_of", "at_most_one_of"])
+        names = rng.sample(["kind", "text", "tags", "flag"], 2 if "one" in action else 1)
+        return {"when": when, action: names}
+
+    field = f"layers.{rng.choice(['wells', 'parks'])}.fields.{rng.choice(['kind', 'rank', 'seen'])}"
+    options = {
+        f"{P}.n.{rng.choice(['min', 'max'])}": rng.randint(-1, 5),
+        f"{P}.n.type": rng.choice(["integer", "number"]),
+        f"{P}.n.values": some([0, 1, 2, 3, 4], 5),
+        f"{P}.kind.values": some(["a", "b", "c", "d"], 4),
+        f"{P}.kind.default": rng.choice(["a", "b", "c", GONE]),
+        f"{P}.text.{rng.choice(['min', 'max'])}_length": rng.randint(0, 4),
+        f"{P}.text.pattern": rng.choice(["^a", "b$", GONE]),
+        f"{P}.text.format": "hostname",
+        f"{P}.tags.{rng.choice(['min', 'max'])}_items": rng.randint(0, 3),
+        f"{P}.tags.items.parameters.on": rng.choice([OPTIONAL, {"type": "boolean"}]),
+        f"{P}.flag": rng.choice([GONE, {"type": "boolean"}, {"type": "boolean", "default": True}]),
+        "tools.act.rules": [rule() for _ in range(rng.randint(0, 3))],
+        RULE: rule(),
+        field: rng.choice([GONE, *({"type": t} for t in ("string", "integer", "number", "date"))]),
+        f"{field}.values": rng.choice([GONE, ["a"], ["a", "b", "z"], [1]]),
+        "layers.parks": GONE,
+        "layers.parks.geometry": rng.choice(["point", "line"]),
+        "layers.wells.extent": rng.choice([[50, 10, 51, 11], [10, 50, 10.05, 50.05]]),
+        "regions.home": GONE,
+        "frames": some([4326, 3857, 27700]),
+        "geometries": some(["Point", "LineString", "Polygon"]),
+        "predicates": some(["within", "dwithin", "nearest", "beyond"], 4),
+        "units": rng.choice([{"distance": "km"}, {"area": "ha"}]),
+        "bounds.limit.max": rng.randint(5, 12),
+        "bounds.vertices": {"max": rng.randint(1, 4)},
+        "bounds.radius_m": {"min": rng.choice([0, 50]), "max": rng.choice([60, 60_000])},
+        f"tools.{rng.choice(['near', 'total'])}.layers": some(["wells", "parks"]),
+        f"tools.{rng.choice(['near', 'total'])}.omit": some(["where", "limit", "among_ref"]),
+    }
+    # Rules are the hardest part to get right, so they get a third of the edits.
+    path = rng.choice(["tools.act.rules", RULE] if rng.random() < 0.3 else list(options))
+    return {path: options[path]}
+
+
+def probes():
+    """Calls on both sides of everything that an edit can move. Regions lie inside the extents."""
+    own = {
+        "kind": [GONE, "a", "b", "c", "d"],
+        "n": [-1, 0, 1, 1.5, 2, 3, 4, 5],
+        "text": [GONE, "ab", "b"],
+        "tags": [GONE, [{"on": True}]],
+        "flag": [GONE, True, False],
+    }
+    for values in product(*own.values()):
+        yield "act", {name: v for name, v in zip(own, values, strict=True) if v is not GONE}
+    for n, text, tags in product([0, 2, 4], ["", "a_", "aaab"], [[], [{}], [{"on": True}] * 3]):
+        yield from (("act", {"n": n} | more) for more in ({"text": text}, {"tags": tags}))
+    line = {"type": "LineString", "coordinates": [[10, 50], [10.1, 50], [10, 50.1]], "epsg": 4326}
+    mercator = POINT | {"coordinates": [1_120_000, 6_460_000], "epsg": 3857}
+    refs = [{"type": "Reference", "ref": ref} for ref in ("region:home", "parks", "parks:1")]
+    for layer in ("wells", "parks"):
+        near = {"layer": layer, "region": refs[0], "predicate": "nearest"}
+        for region, predicate in product([POINT, line, mercator, *refs], ["within", "nearest"]):
+            yield "near", near | {"region": region, "predicate": predicate}
+        for predicate, radius in product(["dwithin", "beyond"], [1, 55, 50_000]):
+            yield "near", near | {"predicate": predicate, "radius_m": radius}
+        for more in ({"limit": 9}, {"limit": 6}, {"among_ref": layer}):
+            yield from (("near", near | more), ("total", {"layer": layer} | more))
+        for field in ("kind", "rank", "seen", "area_m2", "length_m"):
+            yield "total", {"layer": layer, "group_by": field}
+            for stat in ("sum", "min"):
+                yield "total", {"layer": layer, "metrics": [{"stat": stat, "field": field}]}
+            for op, value in product(["eq", "matches"], ["b", "z", 1, 2, 1.5, "2024-01-01"]):
+                yield "near", near | {"where": [{"field": field, "op": op, "value": value}]}
+
+
+PROBES = list(probes())
+
+
+def valid_probes(spec):
+    validator, valid = Validator(spec.surface, models.build(spec.surface).load()), set()
+    for index, (tool, arguments) in enumerate(PROBES):
+        try:
+            validator.validate(tool, arguments)
+        except ArgumentRejected:
+            continue
+        valid.add(index)
+    return valid
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_call_that_becomes_invalid_is_always_reported_as_breaking(seed):
+    rng, chain, spec = random.Random(seed), [], BASE
+    while len(chain) < 8:
+        try:
+            candidate = edited(spec, random_edit(rng)) if chain else spec
+        except LookupError:
+            continue
+        if not (found := resolved(candidate)).findings.diagnostics:
+            spec = candidate
+            chain.append((found, valid_probes(found)))
+    lost_any = False
+    for (old, was), (new, now) in product(chain, repeat=2):
+        grades = {found.rule.severity for found in surfaces.compare(old, new).findings}
+        assert not (was - now) or "breaking" in grades, PROBES[min(was - now)]
+        assert old is not new or not grades
+        lost_any |= bool(was - now)
+    assert lost_any
