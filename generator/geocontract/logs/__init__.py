@@ -1,0 +1,1 @@
+"""Reads call logs: `replay` checks them against a package, and `report` sums them up."""

@@ -1,0 +1,140 @@
+"""One pass over a log. A call leaves a few numbers behind, and none of its values."""
+
+from array import array
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from geocontract import limits
+from geocontract.logs import keys
+from geocontract.logs.keys import Admitted, Commonest
+from geocontract.logs.reader import STATUSES, Record
+from geocontract.surface import Parameter, Surface, Tool
+
+UNKNOWN_TOOL = "(unknown)"
+"""Stands for every name that was no tool's when it was called."""
+
+_ROOM = 1000
+_CODES = 32
+_RECURRING = 3
+
+
+@dataclass
+class Rejections:
+    calls: "array[int]" = field(default_factory=lambda: array("I"))
+    """Indexes into the columns of the tally."""
+    codes: Commonest[str] = field(default_factory=lambda: Commonest(_CODES))
+
+
+@dataclass
+class Usage:
+    """How often one optional parameter could have been given, and was."""
+
+    calls: int = 0
+    supplied: int = 0
+    at_default: int = 0
+
+
+class Tally:
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface
+        # One entry for each call, in the order of the log.
+        self.times = array("d")
+        self.durations = array("f")
+        self.statuses = array("B")
+        self.tools = array("I")
+        self.versions = array("H")
+        self.tool_numbers: dict[str, int] = {}
+        self.version_numbers: dict[str, int] = {}
+
+        self.rejections: dict[tuple[str, str], Rejections] = defaultdict(Rejections)
+        self.usage: dict[tuple[str, str], Usage] = defaultdict(Usage)
+        self.invented: Commonest[tuple[str, str]] = Commonest(10 * _ROOM)
+        self.unknown_tools: Commonest[str] = Commonest(_ROOM)
+        self.notes: Commonest[tuple[str, str]] = Commonest(_ROOM)
+        self.failures: Commonest[tuple[str, str]] = Commonest(_ROOM)
+
+        declared = {(name, path) for name, tool in surface.tools.items() for path in _paths(tool)}
+        self._admits_field = Admitted(_ROOM, declared | {(UNKNOWN_TOOL, "tool")})
+        self._admits_recurring = Admitted[tuple[str, str]](_ROOM)
+        self._admits_tool = Admitted(_ROOM, {*surface.tools, UNKNOWN_TOOL})
+        self._admits_version = Admitted[str](_ROOM)
+        self._optional = {name: _optional(tool.arguments) for name, tool in surface.tools.items()}
+
+    def add(self, record: Record) -> None:
+        tool = record.tool
+        if ("tool", "unknown_tool") in record.errors:
+            self.unknown_tools.add(tool)
+            tool = UNKNOWN_TOOL
+        tool = tool if self._admits_tool(tool) else keys.OTHER
+        version = record.version if self._admits_version(record.version) else keys.OTHER
+        if record.status == "rejected":
+            self._add_errors(tool, record)
+        elif record.status == "failed":
+            self.failures.add((tool, record.code))
+        for code in dict.fromkeys(record.notes):
+            self.notes.add((tool, code))
+        if tool in self._optional and isinstance(record.arguments, dict):
+            self._add_usage(tool, record)
+
+        self.times.append(record.time)
+        self.durations.append(-1 if record.duration_ms is None else record.duration_ms)
+        self.statuses.append(STATUSES.index(record.status))
+        self.tools.append(self.tool_numbers.setdefault(tool, len(self.tool_numbers)))
+        self.versions.append(self.version_numbers.setdefault(version, len(self.version_numbers)))
+
+    def _add_errors(self, tool: str, record: Record) -> None:
+        index, errors = len(self.times), record.errors[: limits.ERRORS_PER_CALL]
+        for path, code in dict.fromkeys((keys.field(path), code) for path, code in errors):
+            if code == "unknown_field":
+                self.invented.add((tool, path))
+            found = self.rejections[tool, path if self._follows((tool, path)) else keys.OTHER]
+            found.codes.add(code)
+            if not found.calls or found.calls[-1] != index:
+                found.calls.append(index)
+
+    def _follows(self, key: tuple[str, str]) -> bool:
+        """A name that keeps coming back gets its own row even after one-off names took the room."""
+        if key in self.rejections or self._admits_field(key):
+            return True
+        return self.invented.count(key) >= _RECURRING and self._admits_recurring(key)
+
+    def _add_usage(self, tool: str, record: Record) -> None:
+        for path, steps, default in self._optional[tool]:
+            # A log without values does not show what lay inside a parameter.
+            if len(steps) > 1 and not record.values_kept:
+                continue
+            usage, given = self.usage[tool, path], _found(record.arguments, steps)
+            usage.calls += 1
+            if given:
+                usage.supplied += 1
+                usage.at_default += default is not None and all(v == default for v in given)
+
+
+def _paths(tool: Tool) -> set[str]:
+    paths = {"arguments"}
+    for path, parameter in tool.arguments.walk():
+        inner = {name for branch in parameter.branches.values() for name in branch.members}
+        paths |= {keys.field(path), *(f"{path}.{name}" for name in inner)}
+    return paths
+
+
+def _optional(arguments: Parameter) -> list[tuple[str, list[str], Any]]:
+    return [
+        (path, path.replace("[]", ".[]").split("."), parameter.default)
+        for path, parameter in arguments.walk()
+        if not parameter.required
+    ]
+
+
+def _found(arguments: dict[str, Any], steps: list[str]) -> list[Any]:
+    """Every value at a path, which may lead through lists."""
+    if steps[0] not in arguments:
+        return []
+    values = [arguments[steps[0]]]
+    for step in steps[1:]:
+        if step == "[]":
+            values = [item for value in values if isinstance(value, list) for item in value]
+        else:
+            values = [value[step] for value in values if isinstance(value, dict) and step in value]
+    return values
