@@ -1,8 +1,18 @@
 """One spec for the tool schemas, validators and queries that give a model spatial data."""
 
 from geocontract.errors import ArgumentRejected, FieldError, GeocontractError
+from geocontract.running.runner import AccessRequest, Runner
 from geocontract.toolset import Toolset
 from geocontract.validation.validator import Call
 from geocontract.validation.verdict import Note
 
-__all__ = ["ArgumentRejected", "Call", "FieldError", "GeocontractError", "Note", "Toolset"]
+__all__ = [
+    "AccessRequest",
+    "ArgumentRejected",
+    "Call",
+    "FieldError",
+    "GeocontractError",
+    "Note",
+    "Runner",
+    "Toolset",
+]

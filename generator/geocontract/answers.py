@@ -6,6 +6,7 @@ from geocontract import wording
 from geocontract.errors import ArgumentRejected, CallFailed
 from geocontract.surface import count_positions
 from geocontract.validation.validator import Call
+from geocontract.validation.verdict import Note
 
 Answer = dict[str, Any]
 
@@ -18,13 +19,13 @@ def values(call: Call) -> dict[str, Any]:
     return plain
 
 
-def ok(call: Call, arguments: dict[str, Any], body: Answer | None = None) -> Answer:
-    return {
-        **_heading("ok", call.tool, call.schema_version),
-        "arguments": _summarised(arguments),
-        **(body or {}),
-        "notes": call.notes,
-    }
+def ok(call: Call, arguments: dict[str, Any]) -> Answer:
+    heading = _heading("ok", call.tool, call.schema_version)
+    return heading | {"arguments": _summarised(arguments), "notes": call.notes}
+
+
+def completed(answer: Answer, body: Answer, notes: list[Note]) -> Answer:
+    return answer | {"notes": [*answer["notes"], *notes]} | body
 
 
 def rejected(tool: object, version: str, rejection: ArgumentRejected) -> Answer:

@@ -1,6 +1,7 @@
 """The exceptions that the product raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, TypedDict
 
 RejectionCode = Literal[
@@ -26,6 +27,16 @@ FailureCode = Literal["timeout", "unavailable", "denied", "data_mismatch", "inte
 
 class GeocontractError(Exception):
     """The root of the product's own errors. The message names the cause."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        cure = f'in a clone of geocontract, run `pip install ".[{extra}]"`'
+        raise GeocontractError(f"this needs the extra `{extra}`; {cure}") from error
 
 
 class FieldError(TypedDict):

@@ -13,6 +13,8 @@ from geocontract.surface import LONLAT
 Floats = npt.NDArray[np.float64]
 
 WGS84 = Geod(ellps="WGS84")
+WORLD_AND_ROUNDING = (180.001, 90.001)
+"""Rounding puts some real data a hair past the edge of the world."""
 
 # A datum shift and its reverse may pick different operations; a wrapped position is far more off.
 _ROUND_TRIP_M = 1000.0
@@ -92,3 +94,9 @@ def unit_vectors(lonlat: Floats) -> Floats:
     lon, lat = np.radians(lonlat[:, 0]), np.radians(lonlat[:, 1])
     across = np.cos(lat)
     return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
+
+
+def lonlat_of(vectors: Floats) -> Floats:
+    x, y, z = vectors.T
+    lon, lat = np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
+    return np.column_stack([lon, lat])

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from geocontract import wording
 from geocontract.errors import GeocontractError
 from geocontract.surface import Surface
 from geocontract.validation.spelling import Spelling
@@ -36,6 +37,12 @@ class Contents:
     digest: str
     providers: dict[str, Provider]
     surface: Surface
+
+    def provider(self, name: str) -> Provider:
+        if name not in self.providers:
+            cure = wording.cure(name, self.providers)
+            raise GeocontractError(f"`{name}` is not among this spec's `providers`; {cure}")
+        return self.providers[name]
 
 
 @cache

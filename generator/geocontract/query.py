@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from geocontract import units
+from geocontract import limits, units
 from geocontract.surface import Field, Layer
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ class Shape:
     """An inline geometry or a saved region."""
 
     geometry: dict[str, Any]
-    ref: str = ""
+    name: str = ""
+    """Of the saved region."""
 
     @property
     def epsg(self) -> int:
@@ -40,6 +41,12 @@ class Shape:
 
         kind = self.geometry["type"]
         return shape({"type": kind, "coordinates": xy(self.geometry["coordinates"])})
+
+    @property
+    def wkb(self) -> bytes:
+        from shapely import to_wkb
+
+        return to_wkb(self.flat)
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,7 @@ class Selection:
         if self.id is not None:
             step["id"] = self.id
         if self.where:
-            step["where"] = [[c.field.name, c.op, c.value] for c in self.where]
+            step["where"] = [[c.field.name, c.field.type, c.op, c.value] for c in self.where]
         if self.among:
             step["among"] = self.among.key
         if relation := self.relation:
@@ -155,6 +162,11 @@ class Relate:
     predicate: str
     radius_m: float | None
     page: Page
+
+    @property
+    def enough(self) -> int:
+        """How many pairs settle the page and the count, so that the search may stop."""
+        return max(limits.COUNTED_PAIRS, self.page.end) + 1
 
 
 @dataclass(frozen=True)
@@ -233,8 +245,8 @@ class Session(Protocol):
     def distance_m(self, one: Target, other: Target) -> float:
         """Between the closest points. Both must hold some geometry."""
 
-    def shapes(self, selection: Selection) -> "list[Geometry | None]":
-        """In the layer's frame and in order of id, made valid."""
+    def shapes(self, selection: Selection) -> list[Any]:
+        """In the layer's frame and in order of id, made valid. None where a row has none."""
 
     def exists(self, selection: Selection) -> bool: ...
 

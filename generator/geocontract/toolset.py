@@ -1,14 +1,23 @@
 """The object that a generated package exports."""
 
 import json
+import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from geocontract import package, wording
+from geocontract import limits, package
 from geocontract.errors import GeocontractError
+from geocontract.running.executor import Executor, open_engine
+from geocontract.running.log import CallLog
+from geocontract.running.results import Results
+from geocontract.running.runner import Authorize, Handler, Runner, check_handlers
+from geocontract.running.stores import open_store
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.validator import Call, Validator
+
+DATA_VARIABLE = "GEOCONTRACT_DATA"
 
 
 class Toolset:
@@ -38,9 +47,7 @@ class Toolset:
 
     def definitions(self, provider: str) -> list[Any]:
         """A fresh copy of the list that `provider` takes as `tools`."""
-        if provider not in self._contents.providers:
-            cure = wording.cure(provider, self._contents.providers)
-            raise GeocontractError(f"`{provider}` is not among this spec's providers; {cure}")
+        self._contents.provider(provider)
         tools: list[Any] = json.loads((self._folder / f"providers/{provider}.json").read_bytes())
         return tools
 
@@ -53,3 +60,44 @@ class Toolset:
     ) -> Call:
         """Check one call, given as a dict or as JSON text. Raises `ArgumentRejected`."""
         return self._validator.validate(tool, arguments, decode_stringified=decode_stringified)
+
+    def connect(
+        self,
+        data: str | os.PathLike[str] | None = None,
+        *,
+        handlers: Mapping[str, Handler] | None = None,
+        authorize: Authorize | None = None,
+        log: str | os.PathLike[str] | None = None,
+        log_values: bool = True,
+        results: str | os.PathLike[str] | None = None,
+        results_lifetime: float = limits.RESULT_LIFETIME_S,
+        timeout: float = limits.TIMEOUT_S,
+        decode_stringified: bool = False,
+    ) -> Runner:
+        """A runner over `data`, a folder of files or a `postgresql://` URL. Times are in seconds.
+
+        `results` is a SQLite file or a `redis://` URL; by default results stay in memory.
+        """
+        surface, executor = self._contents.surface, None
+        check_handlers(self._contents, handlers or {})
+        for name, seconds in {"timeout": timeout, "results_lifetime": results_lifetime}.items():
+            if not 0 < seconds < math.inf:
+                raise GeocontractError(f"{name} must be a positive number of seconds")
+        if any(tool.operation for tool in surface.tools.values()):
+            data = data or os.environ.get(DATA_VARIABLE)
+            if not data:
+                where = "a folder or a postgresql:// URL"
+                raise GeocontractError(
+                    f"the tools read layers; give data or {DATA_VARIABLE}: {where}"
+                )
+            kept = Results(open_store(results, results_lifetime), surface)
+            executor = Executor(surface, open_engine(data), kept, timeout)
+        return Runner(
+            contents=self._contents,
+            validator=self._validator,
+            executor=executor,
+            handlers=handlers or {},
+            authorize=authorize,
+            log=None if log is None else CallLog(Path(log), self.digest, log_values),
+            decode_stringified=decode_stringified,
+        )

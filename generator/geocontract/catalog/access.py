@@ -7,20 +7,15 @@ from pathlib import Path
 
 from geocontract.catalog.folder import Folder
 from geocontract.catalog.holdings import Source
-from geocontract.errors import GeocontractError
+from geocontract.errors import GeocontractError, needs_extra
 from geocontract.sources.stored import is_database
 
 
 @contextmanager
 def source(data: str) -> Iterator[Source]:
     if is_database(data):
-        try:
+        with needs_extra("postgis"):
             from geocontract.catalog import database
-        except ImportError as error:
-            message = (
-                'a database needs the postgis extra: run `pip install ".[postgis]"` in a clone'
-            )
-            raise GeocontractError(message) from error
         with database.connect(data) as opened:
             yield opened
     elif data and os.path.exists(data):  # noqa: PTH110  Path.exists raises on some odd names.

@@ -17,8 +17,6 @@ from geocontract.surface import LONLAT, Extent, LayerKind
 _KINDS: tuple[LayerKind, ...] = ("point", "line", "polygon")
 # Along an edge this short, the positions between the ends cannot stray from an extent.
 _EDGE_M = 50_000
-# Published world data overshoots 180 by a rounding error.
-_OVERSHOOT = 1e-3
 
 
 @dataclass
@@ -101,7 +99,7 @@ def _checked(stored: Any, found: Shapes) -> Any:
 
 def _locate(shapes: Any, epsg: int, extent: Extent | None, found: Shapes) -> None:
     lonlat, owners = _positions(shapes, epsg)
-    limit = np.array([180, 90]) + _OVERSHOOT
+    limit = np.array(frames.WORLD_AND_ROUNDING)
     impossible = np.unique(owners[~(np.abs(lonlat) <= limit).all(axis=1)])
     found.impossible += len(impossible)
     if found.impossible:

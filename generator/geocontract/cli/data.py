@@ -8,20 +8,11 @@ import click
 
 from geocontract.cli import options
 from geocontract.errors import GeocontractError
-
-_VARIABLE = "GEOCONTRACT_DATA"
-_data = click.option(
-    "--data",
-    required=True,
-    envvar=_VARIABLE,
-    show_envvar=True,
-    metavar="DATA",
-    help="A folder, a file or a postgresql:// URL.",
-)
+from geocontract.toolset import DATA_VARIABLE
 
 
 @click.command()
-@click.argument("data", required=False, envvar=_VARIABLE)
+@click.argument("data", required=False, envvar=DATA_VARIABLE)
 @click.option(
     "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
 )
@@ -52,7 +43,7 @@ def init(data: str | None, spec: Path) -> None:
 
 @click.command()
 @options.spec
-@_data
+@options.data
 @click.pass_context
 def verify(ctx: click.Context, spec: Path, data: str) -> None:
     """Report how SPEC differs from the live data, and what is amiss in the data."""
@@ -72,7 +63,7 @@ def verify(ctx: click.Context, spec: Path, data: str) -> None:
 
 @click.command()
 @options.spec
-@_data
+@options.data
 @click.pass_context
 def sync(ctx: click.Context, spec: Path, data: str) -> None:
     """Update the frames, extents, types and value lists of SPEC from the live data.

@@ -3,13 +3,14 @@
 import hashlib
 import importlib.util
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
 
-from geocontract import package
+from geocontract import limits, package
 from geocontract.errors import GeocontractError
-from geocontract.toolset import Toolset
+from geocontract.toolset import DATA_VARIABLE, Toolset
 
 FINDINGS = 1
 UNUSABLE = 2
@@ -23,6 +24,23 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 spec = click.argument("spec", type=FILE, default=SPEC)
 tools = click.option(
     "--tools", type=FOLDER, default=GENERATED, show_default=True, help="The generated package."
+)
+_data = partial(
+    click.option,
+    "--data",
+    envvar=DATA_VARIABLE,
+    show_envvar=True,
+    metavar="FOLDER|URL",
+    help="A folder of files, or a postgresql:// URL.",
+)
+data = _data(required=True)
+optional_data = _data()
+timeout = click.option(
+    "--timeout",
+    metavar="SECONDS",
+    default=limits.TIMEOUT_S,
+    show_default=True,
+    help="The most that one query may take.",
 )
 templates = click.option(
     "--templates",

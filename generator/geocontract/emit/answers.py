@@ -23,7 +23,8 @@ def schema(tool: Tool, units: Units) -> dict[str, Any]:
     named = _object({"ref": _TEXT, "label": {}})
     counts = {"returned": _COUNT, "matched": _COUNT, "truncated": _FLAG}
     page = counts | {"next_offset": {"type": ["integer", "null"]}}
-    features = {"features": _array(_object({"ref": _TEXT}, distance)), **page, "result_ref": _TEXT}
+    features: dict[str, Any] = {"features": _array(_object({"ref": _TEXT}, distance)), **page}
+    features["result_ref"] = {"type": ["string", "null"]}
     by_operation: dict[str | None, dict[str, Any]] = {
         "find": features,
         "query": features,

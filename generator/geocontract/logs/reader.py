@@ -14,8 +14,8 @@ from typing import Any
 
 from geocontract import limits
 from geocontract.errors import GeocontractError
+from geocontract.running.log import FORMAT
 
-FORMAT = 1
 STATUSES = ("ok", "rejected", "failed")
 
 # Escapes can make the largest call six times as long.

@@ -1,0 +1,74 @@
+"""The options with which `call` and `serve` connect, and the loading of the user's hooks."""
+
+import importlib
+import runpy
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from geocontract import limits, wording
+from geocontract.cli import options
+from geocontract.errors import GeocontractError
+from geocontract.running.runner import Runner
+from geocontract.toolset import Toolset
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_HOOKS = ("handlers", "authorize", "context")
+
+_OPTIONS = [
+    options.tools,
+    options.optional_data,
+    options.timeout,
+    click.option(
+        "--hooks",
+        metavar="FILE|MODULE",
+        help="Python that defines any of: handlers, authorize, context.",
+    ),
+    click.option("--log", type=options.FILE, help="Append every call to this file."),
+    click.option(
+        "--log-values/--no-log-values", default=True, help="Keep argument values in the log."
+    ),
+    click.option(
+        "--results",
+        metavar="FILE|URL",
+        help="Share results through a SQLite file or a redis:// URL.",
+    ),
+    click.option(
+        "--results-lifetime",
+        metavar="SECONDS",
+        default=limits.RESULT_LIFETIME_S,
+        show_default=True,
+        help="How long a result_ref lasts.",
+    ),
+    options.decode_stringified,
+]
+
+
+def connection_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def connect(tools: Path, hooks: str | None, **settings: Any) -> tuple[Toolset, Runner, Any]:
+    """The toolset, its runner, and the user's `context` function or None."""
+    toolset, found = options.load_toolset(tools), _load(hooks) if hooks else {}
+    context = found.pop("context", None)
+    return toolset, toolset.connect(**found, **settings), context
+
+
+def _load(source: str) -> dict[str, Any]:
+    # As when Python runs a script or a module, its neighbours can be imported.
+    is_file = source.endswith(".py")
+    sys.path[:0] = [str(Path(source).resolve().parent)] * is_file + [str(Path.cwd())]
+    try:
+        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+    except Exception as error:
+        raise GeocontractError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+    if not (found := {name: names[name] for name in _HOOKS if name in names}):
+        raise GeocontractError(f"{source} defines none of {wording.listing(_HOOKS, 'and')}")
+    return found

@@ -1,0 +1,48 @@
+"""`serve`."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from geocontract.cli.connection import connect, connection_options
+from geocontract.errors import GeocontractError
+
+# Not a flag, since anyone on the machine can read a command line.
+TOKEN_VARIABLE = "GEOCONTRACT_TOKEN"
+
+
+@click.command()
+@connection_options
+@click.option(
+    "--http",
+    metavar="[HOST:]PORT",
+    help=f"Serve streamable HTTP at /mcp. Any host but loopback needs {TOKEN_VARIABLE}.",
+)
+@click.option(
+    "--allow-origin", metavar="URL", multiple=True, help="A web origin that may call over HTTP."
+)
+def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> None:
+    """Serve the tools by MCP, on standard input and output unless --http is given."""
+    from geocontract import mcp, transports
+
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    address = transports.Address.parse(http) if http else None
+    if address and not address.is_loopback and not token:
+        raise GeocontractError(
+            f"{address.host} is open to other machines; set a bearer token in {TOKEN_VARIABLE}"
+        )
+    # Standard output belongs to the protocol.
+    with redirect_stdout(sys.stderr):
+        toolset, runner, context = connect(**settings)
+    with runner:
+        server = mcp.server(toolset, runner, context=context)
+        if address is None:
+            transports.over_stdio(server)
+            return
+        with address.listen() as listener:
+            port = listener.getsockname()[1]
+            click.echo(f"Serving {toolset.name} at http://{address.url_host}:{port}/mcp", err=True)
+            transports.over_http(server, address, listener, token, allow_origin)

@@ -1,0 +1,1 @@
+"""Answers from GeoPackage, Shapefile, GeoJSON and FlatGeobuf files, with no server."""

@@ -1,0 +1,66 @@
+"""Moves geometries to another frame so that their edges stay where they were."""
+
+import numpy as np
+import shapely
+
+from geocontract import frames
+from geocontract.engines import domain
+from geocontract.engines.files.arrays import Array
+from geocontract.surface import LONLAT
+
+
+def moved(geometries: Array, source: int, target: int, *, whole: bool = False) -> Array:
+    """What lies outside the target's domain is cut off; if it must be `whole`, it becomes None."""
+    if source == target:
+        return geometries
+    if not frames.is_geographic(source):
+        geometries = densified(geometries, source)
+    geometries = _transformed(geometries, source, LONLAT)
+    if not frames.is_geographic(target):
+        geometries = _clipped(geometries, source, target, whole)
+        geometries = densified(geometries, LONLAT)
+    return valid(_transformed(geometries, LONLAT, target))
+
+
+def valid(geometries: Array) -> Array:
+    broken = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
+    if broken.any():
+        geometries = geometries.copy()
+        geometries[broken] = shapely.make_valid(geometries[broken], method="structure")
+    return geometries
+
+
+def _transformed(geometries: Array, source: int, target: int) -> Array:
+    return shapely.transform(geometries, lambda xy: frames.transform(xy, source, target))
+
+
+def densified(geometries: Array, epsg: int) -> Array:
+    finest = domain.STEP_M / frames.unit_metres(epsg)
+    step = np.fmax(shapely.length(geometries) / domain.MOST_STEPS, finest)
+    return shapely.segmentize(geometries, step)
+
+
+def _clipped(geometries: Array, source: int, target: int, whole: bool) -> Array:
+    west, south, east, north = box = domain.of(target)
+    if east > 180:
+        geometries = _unwrapped(geometries, source, west)
+    low_x, low_y, high_x, high_y = shapely.bounds(geometries).T
+    leaves = (low_x < west) | (low_y < south) | (high_x > east) | (high_y > north)
+    geometries = geometries.copy()
+    cut = None if whole else shapely.intersection(valid(geometries[leaves]), shapely.box(*box))
+    geometries[leaves] = cut
+    return geometries
+
+
+def _unwrapped(geometries: Array, source: int, west: float) -> Array:
+    """With longitudes that run on past 180, as those of a domain across the antimeridian do."""
+    if domain.of(source)[2] > 180:
+        return shapely.transform(geometries, lambda xy: xy + (xy[:, :1] < 0) * [360, 0])
+    geometries = geometries.copy()
+    reaches = shapely.bounds(geometries)[:, 0] < west
+    split = valid(geometries[reaches])
+    turned = shapely.intersection(split, shapely.box(-180, -90, west, 90))
+    turned = shapely.transform(turned, lambda xy: xy + np.array([360, 0]))
+    kept = shapely.intersection(split, shapely.box(west, -90, 180, 90))
+    geometries[reaches] = shapely.union(kept, turned)
+    return geometries

@@ -1,0 +1,92 @@
+"""Searches of some rows for those related to one probe, each meant to be joined laterally."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from geocontract.engines import domain
+from geocontract.engines.postgis import geo
+from geocontract.engines.postgis.rows import PROBE, ROW, Probes, Rows
+
+
+def within(probes: Probes, metres: str, rows: Rows, more: Sequence[str] = ()) -> str:
+    """The rows within `metres` of the probe, with their `_distance`."""
+    boxed = rows.select([rows.names, _distance(rows), *more], rows.near(probes, metres), probes)
+    return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE _distance <= {metres}"
+
+
+def seeds(probes: Probes, count: str, rows: Rows) -> str:
+    """Some `count` rows near the probe on the map, which bound the nearest on the ground."""
+    epsg, is_point = rows.table.layer.epsg, probes.is_single_points
+    anchor = geo.anchor(f"{PROBE}.lonlat", epsg, is_point=is_point)
+    anchor = f"{anchor}::geography" if rows.by_geography else anchor
+    located = "true" if rows.copy else rows.table.located(ROW)
+    select = rows.select([rows.names, _distance(rows)], located, probes)
+    return f"{select}\n    ORDER BY {rows.indexed} <-> (SELECT {anchor}) LIMIT {count}"
+
+
+def nearest(probes: Probes, cap: str, rows: Rows) -> str:
+    """The one row that is nearest to the probe, if any is within `cap`."""
+    seed = seeds(probes, "1", rows)
+    return f"""SELECT found.*
+    FROM (SELECT least(_distance, {cap}) AS metres FROM ({seed}) seed OFFSET 0) bound,
+    LATERAL ({within(probes, "bound.metres", rows)}) found ORDER BY _distance, _id, _key LIMIT 1"""
+
+
+def _distance(rows: Rows) -> str:
+    return f"{geo.distance(f'{PROBE}.ground', rows.ground)} AS _distance"
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Probes and rows in one frame, for a planar `predicate`: *probe, predicate, row*."""
+
+    probes: Probes
+    predicate: str
+    rows: Rows
+
+    @property
+    def epsg(self) -> int:
+        own = self.rows.table.layer.epsg
+        return domain.common_frame(self.probes.epsg, self.probes.is_points, own)
+
+    @property
+    def probes_sql(self) -> str:
+        """The probes, with their shapes `moved` to the common frame."""
+        probes, whole = self.probes, domain.must_be_whole(self.predicate)
+        moved = geo.moved("shape", probes.epsg, self.epsg, is_points=probes.is_points, whole=whole)
+        columns = f"_key, _id, _label, {moved} AS moved"
+        if self.epsg != self.rows.table.layer.epsg:
+            # Densified, so that its geodesic edges follow the straight ones.
+            outline = geo.lonlat(geo.densified("shape", probes.epsg), probes.epsg)
+            columns += f", {outline} AS outline"
+        return f"SELECT {columns} FROM ({probes.sql}) unmoved OFFSET 0"
+
+    def matches(self, more: Sequence[str] = ()) -> str:
+        """The rows for which the predicate holds, with their `_shape` in the common frame."""
+        layer = self.rows.table.layer
+        whole = domain.must_be_whole(domain.converse(self.predicate))
+        is_points = layer.geometry == "point"
+        shape = geo.moved(self.rows.shape, layer.epsg, self.epsg, is_points=is_points, whole=whole)
+        columns = [self.rows.names, f"{shape} AS _shape", *more]
+        boxed = self.rows.select(columns, self.rows.meets(self.epsg), self.probes)
+        test = f"ST_{self.predicate.title()}({PROBE}.moved, _shape)"
+        return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE {test}"
+
+
+def pairs(probes: Probes, predicate: str, metres: str, rows: Rows, *, swap: bool = False) -> str:
+    """Every pair for which *probe, predicate, row* holds. The probe is side a, unless `swap`."""
+    outer, distance = probes.sql, "found._distance"
+    if predicate in ("nearest", "dwithin"):
+        inner = (nearest if predicate == "nearest" else within)(probes, metres, rows)
+    else:
+        overlay = Overlay(probes, predicate, rows)
+        outer, inner, distance = overlay.probes_sql, overlay.matches(), "NULL::float8"
+    sides = {"a": "found", "b": PROBE} if swap else {"a": PROBE, "b": "found"}
+    names = ", ".join(
+        f"{source}._{name} AS {side}_{name}"
+        for side, source in sides.items()
+        for name in ("key", "id", "label")
+    )
+    return f"""SELECT {names}, {distance} AS distance
+    FROM ({outer}) {PROBE},
+    LATERAL ({inner}) found"""

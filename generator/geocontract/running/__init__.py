@@ -1,0 +1,1 @@
+"""Runs valid calls: plans them, asks an engine or a handler, and words the answer."""

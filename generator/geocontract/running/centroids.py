@@ -1,0 +1,32 @@
+"""Centres of area, found on an equal-area map around each set of shapes, on either engine."""
+
+import numpy as np
+import shapely
+from pyproj import Proj
+
+from geocontract import frames
+from geocontract.query import DISTANCE_DIGITS, Session, Shape, Target
+from geocontract.surface import LONLAT
+
+
+def distance_m(one: Target, other: Target, session: Session) -> float:
+    metres = frames.WGS84.inv(*centroid(one, session), *centroid(other, session))[2]
+    return round(float(metres), DISTANCE_DIGITS)
+
+
+def centroid(target: Target, session: Session) -> tuple[float, float]:
+    if isinstance(target, Shape):
+        shapes, epsg = [target.flat], target.epsg
+    else:
+        shapes, epsg = [s for s in session.shapes(target) if s is not None], target.layer.epsg
+    together = shapely.GeometryCollection(shapes)
+    lonlat = frames.transform(shapely.get_coordinates(together), epsg, LONLAT)
+    vectors = frames.unit_vectors(lonlat)
+    ((lon, lat),) = frames.lonlat_of(vectors.min(axis=0)[None] + vectors.max(axis=0)).tolist()
+    if len(lonlat) == 1:
+        return lonlat[0, 0], lonlat[0, 1]
+    equal_area = Proj(proj="laea", lon_0=lon, lat_0=lat, ellps="WGS84")
+    drawn = np.column_stack(equal_area(lonlat[:, 0], lonlat[:, 1]))
+    centre = shapely.centroid(shapely.transform(together, lambda _: drawn))
+    lon, lat = equal_area(centre.x, centre.y, inverse=True)
+    return lon, lat

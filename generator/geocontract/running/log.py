@@ -1,0 +1,97 @@
+"""The call log: one line of JSON for every call, safe when several processes append."""
+
+import json
+import logging
+import os
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from geocontract.answers import Answer
+from geocontract.errors import ArgumentRejected
+from geocontract.validation import gate
+
+FORMAT = 1
+
+logger = logging.getLogger("geocontract")
+
+
+class CallLog:
+    def __init__(self, path: Path, digest: str, keeps_values: bool) -> None:
+        self._path = path.absolute()
+        self._digest = digest
+        self._keeps_values = keeps_values
+        self._is_failing = False
+
+    def record(self, answer: Answer, sent: Any, duration_s: float) -> None:
+        line = {
+            "format": FORMAT,
+            "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "tool": answer["tool"],
+            "schema_version": answer["schema_version"],
+            "spec_digest": self._digest,
+            "status": answer["status"],
+            "arguments": _as_sent(sent),
+            "errors": answer.get("errors", []),
+            "notes": answer.get("notes", []),
+            "duration_ms": round(duration_s * 1000, 3),
+        }
+        if "code" in answer:
+            line["code"] = answer["code"]
+        if not self._keeps_values:
+            line |= _without_values(line)
+        try:
+            _append(self._path, json.dumps(line).encode() + b"\n")
+        except OSError as error:
+            if not self._is_failing:
+                logger.warning("The call log cannot be written, so calls go unrecorded: %s", error)
+            self._is_failing = True
+        else:
+            self._is_failing = False
+
+
+def _as_sent(sent: Any) -> Any:
+    """The object that was sent; or its text, if JSON cannot hold it; or None, if too large."""
+    try:
+        value, strays = gate.admit(sent)
+        if isinstance(value, dict) and not strays:
+            return value
+    except ArgumentRejected as rejected:
+        if rejected.errors[0]["code"] == "too_large":
+            return None
+    if isinstance(sent, (str, bytes)):
+        return sent if isinstance(sent, str) else sent.decode(errors="replace")
+    try:
+        return json.dumps(sent, default=repr)
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+def _without_values(line: dict[str, Any]) -> dict[str, Any]:
+    # A message may quote a value, such as where a ring crosses itself.
+    blank = {key: [each | {"message": ""} for each in line[key]] for key in ("errors", "notes")}
+    names = dict.fromkeys(line["arguments"]) if isinstance(line["arguments"], dict) else None
+    return blank | {"arguments": names, "values_kept": False}
+
+
+def _append(path: Path, line: bytes) -> None:
+    # Opened for each line, so that a log that was rotated away is started afresh.
+    with path.open("a+b", buffering=0) as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        size = os.fstat(file.fileno()).st_size
+        if size:
+            file.seek(-1, os.SEEK_END)
+            # A writer that was killed may have left half a line, which must not spoil this one.
+            line = line if file.read(1) == b"\n" else b"\n" + line
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError:
+            with suppress(OSError):
+                file.truncate(size)
+            raise

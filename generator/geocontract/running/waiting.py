@@ -1,0 +1,49 @@
+"""Two ways to wait, so that one pipeline serves both `call` and `acall`."""
+
+import contextvars
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class Waiting(Protocol):
+    async def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The result of `function`, which may block or may be async."""
+
+
+async def on_the_loop(function: Callable[..., Any], *arguments: Any) -> Any:
+    import asyncio
+
+    if inspect.iscoroutinefunction(function):
+        return await function(*arguments)
+    result = await asyncio.to_thread(function, *arguments)
+    return await result if inspect.isawaitable(result) else result
+
+
+async def in_this_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Never suspends, so `finish` can drive it with no event loop."""
+    result = function(*arguments)
+    return _awaited(result) if inspect.isawaitable(result) else result
+
+
+def finish(pipeline: Coroutine[Any, Any, T]) -> T:
+    try:
+        pipeline.send(None)
+    except StopIteration as done:
+        result: T = done.value
+        return result
+    raise AssertionError("the pipeline waited for an event loop")
+
+
+def _awaited(awaitable: Awaitable[T]) -> T:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    async def wait() -> T:
+        return await awaitable
+
+    # On a thread of its own, since this one may already be running a loop, as in a notebook.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(contextvars.copy_context().run, asyncio.run, wait()).result()
