@@ -196,7 +196,7 @@ def test_parts_inside_zones(world, runner, kind, size):
     features, zones = world.flat(kind), world.flat("zones")
 
     def inside(zone):
-        # Near a pole, an edge that is straight in lon/lat is far from the geodesic that is measured.
+        # Near a pole, an edge straight in lon/lat is far from the geodesic that is measured.
         slack = 0.05 if abs(world.site.centre[1]) > 89 else 1e-3
         return pytest.approx(sum(getattr(f & zone, size) for f in features), rel=slack, abs=1)
 

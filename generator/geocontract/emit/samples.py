@@ -1,15 +1,16 @@
 """Values that fit a parameter, and calls that are put together from them."""
 
 import copy
+import json
 import re
 from typing import Any
 
+from geocontract import limits
 from geocontract.surface import LONLAT, REFERENCE, Parameter, Surface, Tool, nesting
 from geocontract.validation import extents, rules
 from geocontract.validation.formats import FORMATS
 
 _SIDE_DEG = 0.01
-_MOST_ITEMS = 1000
 
 
 def value(parameter: Parameter, surface: Surface) -> Any:
@@ -25,19 +26,25 @@ def value(parameter: Parameter, surface: Surface) -> Any:
         case "string" if parameter.format:
             return FORMATS[parameter.format].sample
         case "string":
-            return "text".ljust(parameter.min_length or 0, "t")[: parameter.max_length]
+            return "text".ljust(_fitting(parameter.min_length or 0, 1), "t")[: parameter.max_length]
         case "array":
             assert parameter.items
             count = parameter.min_items or min(
                 1, 1 if parameter.max_items is None else parameter.max_items
             )
-            return [value(parameter.items, surface) for _ in range(min(count, _MOST_ITEMS))]
+            item = value(parameter.items, surface)
+            return [copy.deepcopy(item) for _ in range(_fitting(count, len(json.dumps(item))))]
         case "object":
             return {m.name: value(m, surface) for m in parameter.parameters if m.required}
         case "geometry":
             return geometry(parameter, surface)
         case "union":
             return value(parameter.any_of[0], surface)
+
+
+def _fitting(count: int, each_bytes: int) -> int:
+    """A minimum may be more than any call can hold. The example then fails, and says so."""
+    return min(count, limits.ARGUMENT_BYTES // each_bytes)
 
 
 def within(wanted: float, parameter: Parameter) -> float:

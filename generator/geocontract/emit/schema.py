@@ -50,6 +50,8 @@ class _Builder:
             description = self._describer.with_contents(parameter)
         elif described:
             dropped = all_keywords.keys() - kept.keys()
+            if parameter.branches:
+                dropped |= set(dialect.drops)
             null = dialect.null_for_omitted
             description = self._describer.parameter(parameter, dropped, null_for_omitted=null)
         else:
@@ -97,9 +99,8 @@ class _Builder:
         if len(branches) == 1 or self._dialect.bare_unions:
             said = filter(None, [about.get("description"), branches[0].pop("description", None)])
             if description := " ".join(said):
-                branches[0] = {"type": branches[0]["type"], "description": description} | branches[
-                    0
-                ]
+                first = branches[0]
+                branches[0] = {"type": first["type"], "description": description} | first
             return branches[0] if len(branches) == 1 else {"anyOf": branches}
         # A client that drops `anyOf` would leave a geometry with no type at all.
         typed = parameter.type == "geometry" and self._dialect.flattens

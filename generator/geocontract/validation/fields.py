@@ -15,8 +15,13 @@ def check(sent: dict[str, Any], layer: Layer, units: Units, verdict: Verdict) ->
     """Each entry is checked even if its neighbours are malformed, so all faults show at once."""
     for path, condition in _entries(sent, "where", verdict):
         field = _named(condition.get("field"), f"{path}.field", layer, layer.fields, verdict)
-        if field and verdict.sound(f"{path}.op") and verdict.sound(f"{path}.value"):
-            _condition(field, condition["op"], condition["value"], path, units, verdict)
+        if not field or not verdict.sound(f"{path}.op") or "value" not in condition:
+            continue
+        # The model knows only what some field takes, and this one may take less.
+        closer = verdict if verdict.sound(f"{path}.value") else Verdict()
+        _condition(field, condition["op"], condition["value"], path, units, closer)
+        if closer is not verdict:
+            verdict.refine(f"{path}.value", "wrong_type", closer)
     if isinstance(order := sent.get("order_by"), dict) and not verdict.rejects("order_by"):
         _named(order.get("field"), "order_by.field", layer, layer.fields, verdict)
     if "group_by" in sent:
@@ -76,7 +81,7 @@ def _condition(
         faults.blame(array, value, path, units, verdict)
         return
     for place, item in operands:
-        if not _fits(expected, item):
+        if not verdict.full and not _fits(expected, item):
             faults.blame(expected, item, place, units, verdict)
 
 

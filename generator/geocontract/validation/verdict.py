@@ -28,6 +28,12 @@ class Verdict:
         if self._errors[field]["code"] == code:
             self._errors[field]["message"] = message
 
+    def refine(self, field: str, code: RejectionCode, closer: "Verdict") -> None:
+        """If `field` has this fault, put what a closer look found in its place."""
+        if closer._errors and field in self._errors and self._errors[field]["code"] == code:
+            del self._errors[field]
+            self._errors |= closer._errors
+
     def note(self, code: str, message: str) -> None:
         self.notes.append(Note(code=code, message=message))
 

@@ -1,0 +1,65 @@
+"""The package as a user gets it: built, installed elsewhere, and run away from this checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+import support
+
+HEAVY = ["jinja2", "datamodel_code_generator", "shapely", "pyogrio", "pyproj", "psycopg", "yaml"]
+LOADED = f"print(json.dumps([name for name in {HEAVY} if name in sys.modules]))"
+USE = f"""
+import json, sys, geocontract
+from generated import toolset
+assert toolset.validate("find_features", '{{"layer": "schools"}}').arguments.limit == 50
+print(geocontract.__file__)
+{LOADED}
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_elsewhere(tmp_path, source):
+    project, site, work = tmp_path / "project", tmp_path / "site", tmp_path / "work"
+    for name in ("generator", "templates"):
+        shutil.copytree(support.ROOT / name, project / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(support.ROOT / name, project)
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--no-isolation", project)
+        (origin,) = (project / "dist").glob("*.whl")
+    else:
+        git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for command in (["init"], ["add", "."], ["commit", "-m", "test"]):
+            run(*git, *command)
+        origin = f"git+{project.as_uri()}"
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
+    run(*pip, "--no-index", "--target", site, origin)
+    shutil.rmtree(project)
+
+    # First on the path, so it is used in place of the checkout; the dependencies are shared.
+    work.mkdir()
+    paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    options = {"cwd": work, "env": os.environ | {"PYTHONPATH": paths}}
+    run(site / "bin/geocontract", "generate", support.spec_path("cambridge"), **options)
+    used, loaded = run(sys.executable, "-S", "-c", USE, **options).splitlines()
+    assert Path(used).is_relative_to(site)
+    assert json.loads(loaded) == []
+    assert (site / "geocontract_templates/providers/mcp.yaml").exists()
+
+
+def test_help_loads_nothing_heavy():
+    start = "import json, sys; from geocontract.cli import main"
+    script = f"{start}; main(['-h'], standalone_mode=False); {LOADED}"
+    assert run(sys.executable, "-c", script).splitlines()[-1] == "[]"

@@ -1,0 +1,184 @@
+"""Each provider's file against rules restated here, its SDK's own types, and a grammar compiler.
+
+None of this proves that a provider accepts a file; it only catches what is known to be refused.
+"""
+
+import copy
+import json
+import re
+
+import anthropic.types
+import botocore.session
+import botocore.validate
+import jsonschema
+import llguidance
+import mcp_types
+import ollama
+import openai.lib._pydantic
+import openai.types.chat
+import openai.types.responses
+import pytest
+from google.genai import types as genai
+from mistralai.client import models as mistral
+from pydantic import ConfigDict, TypeAdapter
+
+BASIC = {"type", "description", "enum", "properties", "required", "items", "anyOf"}
+BOUNDS = {"minimum", "maximum", "minItems", "maxItems"}
+LENGTHS = {"minLength", "maxLength"}
+FULL = BASIC | BOUNDS | LENGTHS | {"pattern", "format", "default", "additionalProperties"}
+KEYWORDS = {
+    "openai-chat": FULL - LENGTHS - {"default"},
+    "openai-responses": FULL - LENGTHS - {"default"},
+    "anthropic": FULL,
+    "anthropic-strict": FULL - BOUNDS - LENGTHS | {"minItems"},
+    "gemini": FULL,
+    "gemini-openapi": FULL - {"additionalProperties"},
+    "bedrock": FULL,
+    "mistral": FULL,
+    "ollama": BASIC,
+    "mcp": FULL,
+}
+SCHEMA_KEYS = ("parameters", "parametersJsonSchema", "input_schema", "inputSchema")
+EMPTY = {"type": "object", "properties": {}}
+
+
+@pytest.fixture(params=["demo", "cambridge", "awkward"])
+def name(request):
+    return request.param
+
+
+@pytest.fixture(params=KEYWORDS)
+def provider(request):
+    return request.param
+
+
+@pytest.fixture
+def definitions(toolsets, name, provider):
+    return toolsets(name).definitions(provider)
+
+
+def unwrapped(definitions):
+    for entry in definitions[0].get("functionDeclarations", definitions):
+        tool = entry.get("function") or entry.get("toolSpec") or entry
+        schema = next((tool[key] for key in SCHEMA_KEYS if key in tool), EMPTY)
+        yield tool, schema.get("json", schema)
+
+
+def nodes(schema):
+    yield schema
+    for inner in [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]:
+        yield from nodes(inner)
+    if "items" in schema:
+        yield from nodes(schema["items"])
+
+
+def as_json_schema(schema):
+    """Gemini's OpenAPI subset spells types in capitals and every enumeration as text."""
+    schema = copy.deepcopy(schema)
+    for node in nodes(schema):
+        if node.get("format") == "enum":
+            node["type"] = "string"
+            del node["format"]
+        if isinstance(node.get("type"), str):
+            node["type"] = node["type"].lower()
+    return schema
+
+
+def test_rules(definitions, provider):
+    for tool, schema in unwrapped(definitions):
+        assert re.fullmatch(r"[A-Za-z][\w-]{0,63}", tool["name"])
+        assert 0 < len(tool["description"]) <= 1024
+        assert schema["type"].lower() == "object"
+        for node in nodes(schema):
+            assert node.keys() <= KEYWORDS[provider]
+            assert "type" in node or "anyOf" in node
+            assert ("items" in node) == ("array" in str(node.get("type")).lower())
+            if provider.startswith("openai") or provider == "anthropic-strict":
+                assert node.get("additionalProperties", "properties" in node) is False
+            if provider.startswith("openai"):
+                assert node.get("required", []) == list(node.get("properties", []))
+                assert node.get("format") != "uri"
+            if provider == "anthropic-strict":
+                assert node.get("minItems", 0) <= 1
+                assert "\\b" not in node.get("pattern", "")
+            if provider == "gemini-openapi":
+                assert "anyOf" not in node or len(node) == 1
+                assert all(isinstance(value, str) for value in node.get("enum", []))
+            if provider == "bedrock":
+                assert abs(node.get("maximum", 0)) < 2**31
+                assert schema.keys() <= {"type", "properties", "required"}
+
+
+def test_the_example_is_valid_in_the_providers_own_schema(definitions):
+    for tool, schema in unwrapped(definitions):
+        (example,) = tool.get("input_examples") or [
+            json.loads(tool["description"].split("Example: ")[1])
+        ]
+        jsonschema.validate(example, as_json_schema(schema))
+
+
+def test_a_grammar_can_be_compiled(definitions):
+    for _, schema in unwrapped(definitions):
+        plain = as_json_schema(schema)
+        for node in nodes(plain):
+            # The awkward spec has these two on purpose, and they are beyond llguidance.
+            if "\\b" in node.get("pattern", "") or node.get("maximum", 0) > 2**53:
+                node.pop("pattern", None), node.pop("maximum", None)
+        grammar = llguidance.LLMatcher.grammar_from_json_schema(plain)
+        assert llguidance.LLMatcher.validate_grammar(grammar) == ""
+
+
+def test_the_sdks_own_types(definitions, provider):
+    typed_dicts = {
+        "openai-chat": openai.types.chat.ChatCompletionFunctionToolParam,
+        "openai-responses": openai.types.responses.FunctionToolParam,
+        "anthropic": anthropic.types.ToolParam,
+        "anthropic-strict": anthropic.types.ToolParam,
+    }
+    if provider in typed_dicts:
+        adapter = TypeAdapter(list[typed_dicts[provider]], config=ConfigDict(extra="allow"))
+        checked = adapter.validate_python(definitions)
+        assert all(tool.keys() <= typed_dicts[provider].__annotations__.keys() for tool in checked)
+    elif provider == "bedrock":
+        model = botocore.session.Session().get_service_model("bedrock-runtime")
+        shape = model.shape_for("ToolConfiguration")
+        assert (
+            not botocore.validate.ParamValidator()
+            .validate({"tools": definitions}, shape)
+            .has_errors()
+        )
+    else:
+        models = {"mistral": mistral.Tool, "ollama": ollama.Tool, "mcp": mcp_types.Tool}
+        assert all(models.get(provider, genai.Tool).model_validate(tool) for tool in definitions)
+    if provider.startswith("openai"):
+        for _, schema in unwrapped(definitions):
+            strict = copy.deepcopy(schema)
+            assert (
+                openai.lib._pydantic._ensure_strict_json_schema(strict, path=(), root=strict)
+                == schema
+            )
+
+
+def test_a_dropped_constraint_is_put_in_words(definitions, packages, name):
+    for tool, schema in unwrapped(definitions):
+        canonical = json.loads((packages(name) / f"schemas/{tool['name']}.json").read_text())
+        for parameter, expected in canonical["properties"].items():
+            carried = json.dumps(schema["properties"][parameter])
+            # Coordinates are described as positions, lines and rings.
+            coordinates = [
+                inner
+                for node in nodes(expected)
+                for inner in nodes(node.get("properties", {}).get("coordinates", {}))
+                if inner
+            ]
+            assert not coordinates or "A position is [x, y]" in carried
+            for node in nodes(expected):
+                for keyword in () if node in coordinates else (BOUNDS | LENGTHS) & node.keys():
+                    assert re.search(rf"(?<![\d.]){node[keyword]}(?!\d)", carried), parameter
+
+
+def test_what_the_ollama_client_keeps_still_describes_the_region(toolsets):
+    sent = ollama.Tool.model_validate(toolsets("cambridge").definitions("ollama")[1])
+    region = sent.model_dump(exclude_none=True)["function"]["parameters"]["properties"]["region"]
+    assert region["type"] == "object"
+    assert all(word in region["description"] for word in ("Reference", "coordinates", "2249"))
