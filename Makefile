@@ -5,7 +5,7 @@ BASE := .venv/base.stamp
 DEV := .venv/dev.stamp
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: generate check test lint pins
+.PHONY: generate check demo test lint bench pins
 
 generate: $(BASE)
 	$(BIN)/geocontract generate
@@ -14,6 +14,10 @@ generate: $(BASE)
 check: $(BASE)
 	$(BIN)/geocontract generate --check
 
+demo: generate
+	$(BIN)/python demo/build_town.py demo/data
+	$(BIN)/python -m demo.ask demo/data
+
 test: $(DEV)
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
@@ -21,6 +25,15 @@ lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# pg_virtualenv comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
+bench: $(DEV)
+	$(BIN)/python -m benchmarks.generation
+	$(BIN)/python -m benchmarks.validation
+	$(BIN)/python -m benchmarks.files
+	pg_virtualenv -t -o shared_buffers=1GB $(BIN)/python -m benchmarks.postgis
+	$(BIN)/python -m benchmarks.log_report
+	$(BIN)/python -m benchmarks.soak
 
 # Moves every pin to the newest release that pyproject.toml allows.
 pins: $(DEV)

@@ -1,3 +1,5 @@
+import runpy
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -38,3 +40,15 @@ def toolsets(packages):
 def postgres():
     with servers.Postgres() as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def build_town():
+    return runpy.run_path(str(support.ROOT / "demo/build_town.py"))["build"]
+
+
+@pytest.fixture(scope="session")
+def town(build_town, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("town")
+    build_town(folder)
+    return folder

@@ -50,6 +50,11 @@ def echo(text: str) -> str:
     return short.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal or a YAML reader would act on."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     by_folded = {name.casefold(): name for name in known}
     found = difflib.get_close_matches(word[:_ECHO_LENGTH].casefold(), by_folded, n=1, cutoff=0.7)

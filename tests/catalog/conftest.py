@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 import warnings
 
 import numpy as np
@@ -15,18 +14,6 @@ from geocontract.spec import resolve
 @pytest.fixture(autouse=True)
 def no_data_in_the_environment(monkeypatch):
     monkeypatch.delenv("GEOCONTRACT_DATA", raising=False)
-
-
-@pytest.fixture(scope="session")
-def build_town():
-    return runpy.run_path(str(support.ROOT / "demo/build_town.py"))["build"]
-
-
-@pytest.fixture(scope="session")
-def town(build_town, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("town")
-    build_town(folder)
-    return folder
 
 
 class Project:

@@ -33,7 +33,7 @@ class Finding:
 
     def located(self, document: Document) -> Diagnostic:
         line, column = document.position(self.path)
-        message = spelling.comment(f"{self.path[1]}: {self.message}")
+        message = wording.printable(f"{self.path[1]}: {self.message}")
         return Diagnostic(document.file, line, column, self.rule, message)
 
 

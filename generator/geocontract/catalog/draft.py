@@ -43,7 +43,7 @@ def draft(source: Source, progress: Progress) -> Draft:
                 raise Unusable(f"providers take about {MOST_LAYERS} layers; put it in another spec")
             sketches[name] = sketch(name, place, source.open(place.probe()), progress)
         except Unusable as error:
-            left_out.append(spelling.comment(f"{place.title}: {error}"))
+            left_out.append(wording.printable(f"{place.title}: {error}"))
     warnings = [f"Left out {reason}" for reason in left_out]
     if not sketches:
         sought = f"PostGIS tables and views, and files that end in {wording.listing(SUFFIXES)}"
@@ -62,7 +62,7 @@ def draft(source: Source, progress: Progress) -> Draft:
         left_out=left_out,
         frames=[LONLAT] if len(frames) > MOST_FRAMES else None,
         yaml=spelling.inline,
-        comment=spelling.comment,
+        comment=wording.printable,
     )
     return Draft(text, list(sketches), warnings)
 

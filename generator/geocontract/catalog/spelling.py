@@ -22,8 +22,3 @@ def inline(value: object) -> str:
     if _BARE.fullmatch(value) and value.lower() not in _WORDS:
         return value
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**31).rstrip("\n")
-
-
-def comment(text: str) -> str:
-    """On one line, with nothing that a YAML reader or a terminal would act on."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

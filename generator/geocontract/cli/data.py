@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from geocontract import wording
 from geocontract.cli import options
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
@@ -92,7 +93,7 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
     for diagnostic in sorted(f.located(after) for f in [*result.changes, *result.remaining]):
         click.echo(diagnostic)
     for title in new_layers:
-        click.echo(spelling.comment(f"Not in the spec: the layer {title}"))
+        click.echo(wording.printable(f"Not in the spec: the layer {title}"))
     for layer, columns in found.unexposed.items():
         if columns:
             click.echo(f"Not in the spec: the columns {spelling.inline(columns)} of {layer}")
@@ -103,6 +104,4 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
 
 
 def _progress(message: str) -> None:
-    from geocontract.catalog import spelling
-
-    click.echo(spelling.comment(message), err=True)
+    click.echo(wording.printable(message), err=True)

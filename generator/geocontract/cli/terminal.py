@@ -6,10 +6,7 @@ from typing import Any
 
 import click
 
-
-def printable(text: str) -> str:
-    """One line, with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+from geocontract.wording import printable
 
 
 def say(line: str = "", *, err: bool = False) -> None:

@@ -4,18 +4,17 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from geocontract import limits, refs, wording
 from geocontract.answers import Answer
 from geocontract.engines.deadline import Deadline
-from geocontract.errors import CallFailed, GeocontractError, needs_extra, rejection
+from geocontract.errors import CallFailed, needs_extra, rejection
 from geocontract.query import Find, Measure, Page, Query, Relate, Selection, Session, Summarise
 from geocontract.running import bodies, planner
 from geocontract.running.planner import Plan
 from geocontract.running.results import Results
-from geocontract.sources.stored import is_database
+from geocontract.sources.stored import existing, is_database
 from geocontract.surface import Surface, Tool
 from geocontract.validation.verdict import Note
 
@@ -35,13 +34,10 @@ def open_engine(data: str | os.PathLike[str]) -> Engine:
         with needs_extra("postgis"):
             from geocontract.engines.postgis.engine import PostgisEngine
         return PostgisEngine(str(data))
-    if not Path(data).exists():
-        # Anything like a connection string may hold a password.
-        shown = "the data given" if any(mark in str(data) for mark in ":=") else data
-        raise GeocontractError(f"{shown} is neither a folder, a file nor a postgresql:// URL")
+    path = existing(data)
     from geocontract.engines.files.engine import FileEngine
 
-    return FileEngine(Path(data))
+    return FileEngine(path)
 
 
 class Executor:

@@ -1,10 +1,12 @@
 """What a file or table holds, in terms that are the same for both, and how a spec differs."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from geocontract import wording
-from geocontract.errors import CallFailed
+from geocontract.errors import CallFailed, GeocontractError
 from geocontract.surface import FieldType, Layer, LayerKind
 
 # The stored types that each type of field can be read from. Values are checked as they are read.
@@ -39,6 +41,15 @@ class Stored:
 
 def is_database(data: object) -> bool:
     return isinstance(data, str) and data.startswith(("postgresql://", "postgres://"))
+
+
+def existing(data: str | os.PathLike[str]) -> Path:
+    """The folder or file that `data` names."""
+    if os.path.exists(data):  # noqa: PTH110  Path.exists raises on some odd names.
+        return Path(data)
+    # A mistyped URL or a connection string may hold a password.
+    shown = "the data" if set(str(data)) & set("@=") else f"`{data}`"
+    raise GeocontractError(f"{shown} is not a folder, a file or a postgresql:// URL")
 
 
 def kind_of(geometry_type: str | None) -> LayerKind | None:
