@@ -1,11 +1,10 @@
 """An MCP server for a toolset, on the official SDK. Needs the extra `mcp`."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from geocontract.errors import needs_extra
-from geocontract.running.runner import Runner
+from geocontract.running.runner import Caller, Runner, check_hook
 from geocontract.toolset import Toolset
 
 with needs_extra("mcp"):
@@ -21,15 +20,16 @@ def server(
     """A server that lists the generated definitions unchanged, and answers through `runner`.
 
     `context`, plain or async, turns the SDK's request context into the `context` of a call.
+    If it raises, the call is denied.
     """
+    check_hook("context", context)
     tools = [mcp_types.Tool.model_validate(tool) for tool in toolset.definitions("mcp")]
 
     async def list_tools(request: Any, params: Any) -> mcp_types.ListToolsResult:
         return mcp_types.ListToolsResult(tools=tools)
 
     async def call_tool(request: Any, params: Any) -> mcp_types.CallToolResult:
-        caller = context(request) if context else None
-        caller = await caller if inspect.isawaitable(caller) else caller
+        caller = Caller(context, request) if context else None
         (result,) = await runner.arespond("mcp", params, caller)
         return mcp_types.CallToolResult.model_validate(result)
 

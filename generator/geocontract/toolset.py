@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from geocontract.errors import GeocontractError
 from geocontract.running.executor import Executor, open_engine
 from geocontract.running.log import CallLog
 from geocontract.running.results import Results
-from geocontract.running.runner import Authorize, Handler, Runner, check_handlers
+from geocontract.running.runner import Authorize, Handler, Runner, check_handlers, check_hook
 from geocontract.running.stores import open_store
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.validator import Call, Validator
@@ -80,6 +81,7 @@ class Toolset:
         """
         surface, executor = self._contents.surface, None
         check_handlers(self._contents, handlers or {})
+        check_hook("authorize", authorize)
         for name, seconds in {"timeout": timeout, "results_lifetime": results_lifetime}.items():
             if not 0 < seconds < math.inf:
                 raise GeocontractError(f"{name} must be a positive number of seconds")
@@ -90,8 +92,12 @@ class Toolset:
                 raise GeocontractError(
                     f"the tools read layers; give data or {DATA_VARIABLE}: {where}"
                 )
-            kept = Results(open_store(results, results_lifetime), surface)
-            executor = Executor(surface, open_engine(data), kept, timeout)
+            with ExitStack() as on_failure:
+                engine = open_engine(data)
+                on_failure.callback(engine.close)
+                kept = Results(open_store(results, results_lifetime), surface)
+                on_failure.pop_all()
+            executor = Executor(surface, engine, kept, timeout)
         return Runner(
             contents=self._contents,
             validator=self._validator,

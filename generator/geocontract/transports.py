@@ -3,8 +3,11 @@
 import asyncio
 import hmac
 import ipaddress
+import signal
 import socket
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,10 +20,13 @@ with needs_extra("mcp"):
     from mcp.server.stdio import stdio_server
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.datastructures import Headers
+    from starlette.middleware.cors import CORSMiddleware
     from starlette.responses import PlainTextResponse
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+# Calls mostly wait on a database or a handler, so the number of cores is the wrong measure.
+_THREADS = 32
 
 
 @dataclass(frozen=True)
@@ -61,12 +67,22 @@ class Address:
         return listener
 
 
+def origin(text: str) -> str:
+    """As a browser writes it in the Origin header."""
+    scheme, _, host = text.lower().removesuffix("/").partition("://")
+    if not scheme or not host or {"/", "*"} & set(host):
+        raise GeocontractError(f"`{text}` is not an origin such as https://example.com")
+    return f"{scheme}://{host}"
+
+
 def over_stdio(server: Server[Any]) -> None:
     async def serve() -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    asyncio.run(serve())
+    # The SDK reads on a thread that cannot be cancelled, so an interrupt would wait for a line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _run(serve)
 
 
 def over_http(
@@ -87,8 +103,24 @@ def over_http(
     app: ASGIApp = server.streamable_http_app(
         stateless_http=True, json_response=True, transport_security=security
     )
-    config = uvicorn.Config(_guarded(app, token) if token else app, log_level="warning")
-    uvicorn.Server(config).run([listener])
+    if token:
+        app = _guarded(app, token)
+    if origins:
+        # Outermost, since a browser's preflight request carries no token.
+        app = CORSMiddleware(app, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
+    # Uvicorn drains and then raises the signal again, which must still let the runner close.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _run(lambda: uvicorn.Server(uvicorn.Config(app, log_level="warning")).serve([listener]))
+
+
+def _run(serve: Callable[[], Awaitable[None]]) -> None:
+    async def main() -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        await serve()
+
+    # An interrupt is the ordinary way to stop a server.
+    with suppress(KeyboardInterrupt):
+        asyncio.run(main())
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:

@@ -1,10 +1,12 @@
 """The options with which `call` and `serve` connect, and the loading of the user's hooks."""
 
 import importlib
-import runpy
+import importlib.util
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import click
@@ -12,7 +14,7 @@ import click
 from geocontract import limits, wording
 from geocontract.cli import options
 from geocontract.errors import GeocontractError
-from geocontract.running.runner import Runner
+from geocontract.running.runner import Runner, check_hook
 from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -56,8 +58,13 @@ def connection_options(command: F) -> F:
 
 def connect(tools: Path, hooks: str | None, **settings: Any) -> tuple[Toolset, Runner, Any]:
     """The toolset, its runner, and the user's `context` function or None."""
-    toolset, found = options.load_toolset(tools), _load(hooks) if hooks else {}
+    toolset, found = options.load_toolset(tools), {}
+    if hooks is not None:
+        earlier = set(sys.modules)
+        found = _load(hooks)
+        toolset = _imported(tools, sys.modules.keys() - earlier) or toolset
     context = found.pop("context", None)
+    check_hook("context", context)
     return toolset, toolset.connect(**found, **settings), context
 
 
@@ -66,9 +73,33 @@ def _load(source: str) -> dict[str, Any]:
     is_file = source.endswith(".py")
     sys.path[:0] = [str(Path(source).resolve().parent)] * is_file + [str(Path.cwd())]
     try:
-        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+        names = vars(_run(source) if is_file else importlib.import_module(source))
     except Exception as error:
         raise GeocontractError(f"cannot load {source}: {type(error).__name__}: {error}") from error
+    if "authorise" in names and "authorize" not in names:
+        # Passed over in silence, it would permit every call.
+        raise GeocontractError(f"{source} defines authorise; the hook is spelt authorize")
     if not (found := {name: names[name] for name in _HOOKS if name in names}):
         raise GeocontractError(f"{source} defines none of {wording.listing(_HOOKS, 'and')}")
     return found
+
+
+def _run(file: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location("geocontract_hooks", file)
+    assert spec and spec.loader
+    # Pydantic and pickle look a class's module up by name, long after it has run.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _imported(tools: Path, modules: set[str]) -> Toolset | None:
+    """The toolset as the hooks import it. With a second copy, `isinstance` would be false."""
+    folder = tools.resolve()
+    for name in [*sorted(modules), folder.name]:
+        with suppress(ImportError, ValueError):
+            spec = importlib.util.find_spec(name)
+            if spec and spec.origin and Path(spec.origin).resolve() == folder / "__init__.py":
+                toolset: Toolset = importlib.import_module(name).toolset
+                return toolset
+    return None

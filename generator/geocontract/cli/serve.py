@@ -29,7 +29,10 @@ def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> N
     from geocontract import mcp, transports
 
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
-    address = transports.Address.parse(http) if http else None
+    address = transports.Address.parse(http) if http is not None else None
+    origins = [transports.origin(text) for text in allow_origin]
+    if origins and address is None:
+        raise click.UsageError("--allow-origin needs --http")
     if address and not address.is_loopback and not token:
         raise GeocontractError(
             f"{address.host} is open to other machines; set a bearer token in {TOKEN_VARIABLE}"
@@ -45,4 +48,4 @@ def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> N
         with address.listen() as listener:
             port = listener.getsockname()[1]
             click.echo(f"Serving {toolset.name} at http://{address.url_host}:{port}/mcp", err=True)
-            transports.over_http(server, address, listener, token, allow_origin)
+            transports.over_http(server, address, listener, token, origins)

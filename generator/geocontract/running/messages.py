@@ -5,7 +5,7 @@ A response is read by attribute or by key alike, so no provider's SDK is ever im
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from geocontract.answers import Answer
@@ -13,6 +13,7 @@ from geocontract.package import Messages
 
 Message = dict[str, Any]
 _ABSENT = object()
+_OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class ToolCall:
     id: str | None
     name: Any
     arguments: Any
+    is_cut_off: bool = False
+    """The model ran out of tokens in this call, so its arguments may lack their end."""
 
 
 class NotAResponse(Exception):
@@ -54,10 +57,12 @@ def _call(call_id: Any, holder: Any, arguments: str) -> ToolCall:
 
 
 def _chat_calls(response: Any) -> list[ToolCall]:
-    first = next(iter(_get(response, "choices") or [response]))
-    message = _get(first, "message", default=first)
+    choice = _blocks(response, "choices")[0] if _get(response, "choices") else response
+    message = _get(choice, "message", default=choice)
+    # A chunk of a stream has a `delta` for a message, and Anthropic's message has blocks.
     is_plain = _has(message, "role") and not isinstance(_get(message, "content"), list)
-    if not (_has(message, "tool_calls") or is_plain or first is not response):
+    is_chosen = choice is not response and message is not choice
+    if not (is_chosen or is_plain or _has(message, "tool_calls")):
         raise NotAResponse
     return [
         _call(_get(call, "id"), function, "arguments")
@@ -72,15 +77,25 @@ def _responses_calls(response: Any) -> list[ToolCall]:
 
 
 def _anthropic_calls(response: Any) -> list[ToolCall]:
-    uses = [block for block in _blocks(response, "content") if _get(block, "type") == "tool_use"]
-    return [_call(_get(use, "id"), use, "input") for use in uses]
+    calls = [
+        _call(_get(block, "id"), block, "input") if _get(block, "type") == "tool_use" else None
+        for block in _blocks(response, "content")
+    ]
+    return _ended(calls, _get(response, "stop_reason"))
+
+
+def _ended(blocks: list[ToolCall | None], reason: Any) -> list[ToolCall]:
+    """Arguments that come already parsed show no sign of a cut, and may even be valid."""
+    if reason in _OUT_OF_TOKENS and blocks and (last := blocks[-1]):
+        blocks = [*blocks[:-1], replace(last, is_cut_off=True)]
+    return [call for call in blocks if call]
 
 
 def _gemini_calls(response: Any) -> list[ToolCall]:
     if not _has(response, "candidates", "parts", "promptFeedback", "prompt_feedback"):
         raise NotAResponse
-    candidates = _get(response, "candidates")
-    content = _get(candidates[0], "content") if candidates else response
+    has_candidates = bool(_get(response, "candidates"))
+    content = _get(_blocks(response, "candidates")[0], "content") if has_candidates else response
     calls = [_get(part, "functionCall", "function_call") for part in _get(content, "parts") or ()]
     return [_call(_get(call, "id"), call, "args") for call in calls if call]
 
@@ -88,12 +103,13 @@ def _gemini_calls(response: Any) -> list[ToolCall]:
 def _bedrock_calls(response: Any) -> list[ToolCall]:
     blocks = _blocks(_get(_get(response, "output"), "message"), "content")
     uses = [_get(block, "toolUse") for block in blocks]
-    return [_call(_get(use, "toolUseId"), use, "input") for use in uses if use]
+    calls = [_call(_get(use, "toolUseId"), use, "input") if use else None for use in uses]
+    return _ended(calls, _get(response, "stopReason"))
 
 
 def _mcp_calls(request: Any) -> list[ToolCall]:
     params = _get(request, "params", default=request)
-    if not _has(params, "name"):
+    if not isinstance(_get(params, "name"), str):
         raise NotAResponse
     return [_call(None, params, "arguments")]
 

@@ -31,7 +31,7 @@ class Results:
             for name, step in record["steps"].items() if record["format"] <= FORMAT else ():
                 known[name] = self._selection(step, known)
             return known[key]
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             return None
 
     def _selection(self, step: dict[str, Any], known: dict[str, Selection]) -> Selection:

@@ -1,17 +1,18 @@
 """The path of a call: validate, plan, authorize, run, log."""
 
+import json
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pydantic_core
 
 from geocontract import answers, wording
 from geocontract.answers import Answer
-from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
-from geocontract.package import Contents, Provider
+from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError, rejection
+from geocontract.package import Contents
 from geocontract.running.executor import Executor
 from geocontract.running.log import CallLog
 from geocontract.running.messages import EXCHANGES, Message, NotAResponse, ToolCall
@@ -32,6 +33,14 @@ class AccessRequest:
     context: Any
     layers: frozenset[str]
     """Every layer that the call reads, through refs and earlier results too."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A context still to be worked out from a request. If that raises, the call is denied."""
+
+    identify: Callable[[Any], Any]
+    request: Any
 
 
 Handler = Callable[[Any, Any], Any]
@@ -63,21 +72,25 @@ class Runner:
 
     def call(self, tool: str, arguments: Any, context: Any = None) -> Answer:
         """Answer one call, given as a dict or JSON text. A wrong one is answered, not raised."""
-        return finish(self._call(tool, arguments, context, in_this_thread))
+        return finish(self._call(ToolCall(None, tool, arguments), context, in_this_thread))
 
     async def acall(self, tool: str, arguments: Any, context: Any = None) -> Answer:
-        return await self._call(tool, arguments, context, on_the_loop)
+        """Like `call`, with everything that may block kept off the event loop."""
+        return await self._call(ToolCall(None, tool, arguments), context, on_the_loop)
 
     def respond(self, provider: str, response: Any, context: Any = None) -> list[Any]:
         """Answer every tool call in a response, in order. Returns the result messages alone."""
         return finish(self._respond(provider, response, context, in_this_thread))
 
     async def arespond(self, provider: str, response: Any, context: Any = None) -> list[Any]:
+        """Like `respond`, with everything that may block kept off the event loop."""
         return await self._respond(provider, response, context, on_the_loop)
 
     def close(self) -> None:
         if self._executor:
             self._executor.close()
+        if self._log:
+            self._log.close()
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +101,7 @@ class Runner:
     async def _respond(
         self, name: str, response: Any, context: Any, wait: Waiting
     ) -> list[Message]:
-        provider: Provider = self._contents.provider(name)
+        provider = self._contents.provider(name)
         if provider.messages is None:
             raise GeocontractError(f"the dialect of `{name}` does not say which `messages` it uses")
         exchange = EXCHANGES[provider.messages]
@@ -98,9 +111,11 @@ class Runner:
             kind = type(response).__name__
             raise GeocontractError(f"this {kind} is not a whole response from {name}") from None
         answered = []
+        # One at a time, since a call may depend on what an earlier one wrote.
         for call in calls:
             arguments = await wait(self._canonical, call, provider.spelling)
-            answered.append((call, await self._call(call.name, arguments, context, wait)))
+            answer = await self._call(replace(call, arguments=arguments), context, wait)
+            answered.append((call, answer))
         return exchange.messages(answered)
 
     def _canonical(self, call: ToolCall, spelling: Spelling) -> Any:
@@ -112,11 +127,18 @@ class Runner:
             sent = gate.admit(call.arguments)[0]
         except ArgumentRejected:
             return call.arguments
-        return spelling.decode(tool.arguments, sent) if isinstance(sent, dict) else call.arguments
+        decoded = spelling.decode(tool.arguments, sent)
+        if isinstance(decoded, str):  # The arguments were encoded twice, and must stay so.
+            return json.dumps(decoded)
+        return decoded if isinstance(decoded, dict) else call.arguments
 
-    async def _call(self, tool: Any, sent: Any, context: Any, wait: Waiting) -> Answer:
+    async def _call(self, call: ToolCall, context: Any, wait: Waiting) -> Answer:
+        tool, sent = call.name, call.arguments
         started, version = time.perf_counter(), self._surface.version
         try:
+            if call.is_cut_off:
+                message = "The output ran out of tokens inside this call. Send it again, whole."
+                raise rejection("arguments", "malformed_json", message)
             answer = await self._answer(tool, sent, context, wait)
         except ArgumentRejected as rejected:
             answer = answers.rejected(tool, version, rejected)
@@ -129,19 +151,29 @@ class Runner:
             answer = answers.failed(tool, version, _internal())
         except BaseException:
             # Cancelled, perhaps after a handler has acted, so the log must still show it.
-            if self._log:
-                cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
-                self._log.record(cancelled, sent, time.perf_counter() - started)
+            cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
+            self._record(cancelled, sent, time.perf_counter() - started)
             raise
         if self._log:
-            await wait(self._log.record, answer, sent, time.perf_counter() - started)
+            await wait(self._record, answer, sent, time.perf_counter() - started)
         return answer
+
+    def _record(self, answer: Answer, sent: Any, duration_s: float) -> None:
+        try:
+            if self._log:
+                self._log.record(answer, sent, duration_s)
+        except Exception:
+            # The call has had its effect, so its answer must not be lost.
+            logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
 
     async def _answer(self, name: Any, sent: Any, context: Any, wait: Waiting) -> Answer:
         call, answer, plan = await wait(self._prepare, name, sent)
+        if isinstance(context, Caller):
+            context = await _ask("context", context.identify, context.request, wait)
         if self._authorize is not None:
             request = AccessRequest(call, context, plan.layers if plan else frozenset())
-            await _permit(self._authorize, request, wait)
+            if await _ask("authorize", self._authorize, request, wait) is not True:
+                raise _denied()
         if plan and self._executor:
             tool = self._surface.tools[name]
             body, notes = await wait(self._executor.answer, tool, plan, answer)
@@ -161,14 +193,16 @@ class Runner:
         return call, answers.ok(call, values), plan
 
 
-async def _permit(authorize: Authorize, request: AccessRequest, wait: Waiting) -> None:
+async def _ask(name: str, hook: Callable[[Any], Any], request: Any, wait: Waiting) -> Any:
     try:
-        permitted = await wait(authorize, request)
+        return await wait(hook, request)
     except Exception:
-        logger.exception("authorize raised, so %s is denied", request.call.tool)
-        permitted = False
-    if permitted is not True:
-        raise CallFailed("denied", "This call is not permitted. Do not try it again in any form.")
+        logger.exception("%s raised, so the call is denied", name)
+        raise _denied() from None
+
+
+def _denied() -> CallFailed:
+    return CallFailed("denied", "This call is not permitted. Do not try it again in any form.")
 
 
 def _as_json(returned: Any) -> Any:
@@ -179,11 +213,18 @@ def _internal() -> CallFailed:
     return CallFailed("internal", "The tool failed. The cause is in the server's log.")
 
 
+def check_hook(name: str, hook: object) -> None:
+    if hook is not None and not callable(hook):
+        raise GeocontractError(f"`{name}` must be a function, not a {type(hook).__name__}")
+
+
 def check_handlers(contents: Contents, handlers: Mapping[str, Handler]) -> None:
+    if not isinstance(handlers, Mapping):
+        raise GeocontractError("`handlers` must map the name of each tool to its function")
     own = [name for name, tool in contents.surface.tools.items() if tool.operation is None]
     for name, handler in handlers.items():
         if name not in own:
-            cure = wording.cure(str(name), own)
+            cure = wording.cure(str(name), own) if own else "this spec has none"
             raise GeocontractError(f"`{name}` is not a tool that the application runs; {cure}")
         if not callable(handler):
             raise GeocontractError(f"the handler of `{name}` cannot be called")

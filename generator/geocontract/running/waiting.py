@@ -18,8 +18,16 @@ async def on_the_loop(function: Callable[..., Any], *arguments: Any) -> Any:
 
     if inspect.iscoroutinefunction(function):
         return await function(*arguments)
-    result = await asyncio.to_thread(function, *arguments)
+    result = await asyncio.to_thread(_on_a_thread, function, *arguments)
     return await result if inspect.isawaitable(result) else result
+
+
+def _on_a_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except StopIteration as error:
+        # As from a bare `next`. Before Python 3.12 a future that is given one never completes.
+        raise RuntimeError("StopIteration was raised") from error
 
 
 async def in_this_thread(function: Callable[..., Any], *arguments: Any) -> Any:

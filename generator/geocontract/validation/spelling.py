@@ -1,10 +1,12 @@
 """A provider's own way to write an argument, and the way back to the canonical one."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from geocontract import wording
 from geocontract.surface import Parameter
+from geocontract.validation import faults
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,10 @@ class Spelling:
 
     def decode(self, expected: Parameter, value: Any) -> Any:
         """A copy of `value` in canonical spelling. Whatever is wrong with it stays wrong."""
+        if (parsed := faults.unstringified(expected, value)) is not None:
+            # It stays a string, for `decode_stringified` to parse or the validator to refuse.
+            decoded = self.decode(expected, parsed)
+            return value if decoded == parsed else json.dumps(decoded, ensure_ascii=False)
         expected = expected.branch_for(value) or expected
         if expected.items and isinstance(value, list):
             return [self.decode(expected.items, item) for item in value]
