@@ -1,13 +1,10 @@
 import os
 import re
-import runpy
 import socket
 import subprocess
 import sys
 
 import pytest
-
-import support
 
 
 @pytest.fixture(autouse=True)
@@ -24,13 +21,6 @@ def sealed(monkeypatch):
         return look_up(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-
-
-@pytest.fixture(scope="session")
-def town(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("town")
-    runpy.run_path(str(support.ROOT / "demo/build_town.py"))["build"](folder)
-    return folder
 
 
 @pytest.fixture(scope="session")
