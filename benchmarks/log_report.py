@@ -1,22 +1,20 @@
 """Measures `geocontract report`: its memory and time on long logs, and how its alerts behave.
 
-Run it on Linux or macOS: `python benchmarks/log_report.py`.
+Run it on Linux or macOS: `python -m benchmarks.log_report`.
 """
 
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import measure
 from geocontract.logs import steps
 
-GENERATED = Path(__file__).resolve().parent.parent / "generated"
+GENERATED = measure.ROOT / "generated"
 SIZES = (250_000, 500_000, 1_000_000)
 MEMORY_LIMIT_MB = 200
 TRIALS = 1000
@@ -51,16 +49,9 @@ def write_log(path: Path, lines: int) -> None:
             file.write(json.dumps(line) + "\n")
 
 
-def measure(log: Path) -> tuple[float, float]:
-    """The processor seconds and peak megabytes of the whole command."""
+def report(log: Path) -> measure.Finished:
     page = log.with_suffix(".html")
-    command = [sys.executable, "-m", "geocontract", "report", log, "--tools", GENERATED]
-    with subprocess.Popen([*command, "--html", page], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("report failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return usage.ru_utime + usage.ru_stime, peak / 1e6
+    return measure.run([*measure.COMMAND, "report", log, "--tools", GENERATED, "--html", page])
 
 
 def alerts(rng: np.random.Generator, rates: np.ndarray) -> list[steps.Step]:
@@ -75,7 +66,8 @@ def main() -> None:
         first = None
         for lines in SIZES:
             write_log(log := Path(folder, "calls.jsonl"), lines)
-            seconds, peak = measure(log)
+            done = report(log)
+            seconds, peak = done.processor_s, done.peak_mb
             first = first or seconds / lines
             ratio, share = seconds / lines / first, peak / MEMORY_LIMIT_MB
             print(f"{lines:>9,}  {seconds:5.1f}  {ratio:27.2f}  {peak:7.0f}  {share:12.2f}")

@@ -117,7 +117,7 @@ class Parameter:
         return {tag: _branch(tag, self.frames) for tag in self.geometries}
 
     def branch_for(self, value: object) -> "Parameter | None":
-        tag = value.get("type") if isinstance(value, Mapping) else None
+        tag = value.get("type") if isinstance(value, dict) else None
         return self.branches.get(tag) if isinstance(tag, str) else None
 
     def walk(self, path: str = "") -> Iterator[tuple[str, "Parameter"]]:
@@ -171,7 +171,8 @@ class Trigger:
     def holds(self, value: Any) -> bool:
         if value is None or (self.values and value not in self.values):
             return False
-        return all(COMPARISONS[op](value, limit) for op, limit in self.comparisons.items())
+        tests = self.comparisons.items()
+        return not tests or all(COMPARISONS[op](value, limit) for op, limit in tests)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ from geocontract.engines.deadline import Deadline
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.running.executor import Executor
 from geocontract.running.planner import Plan
-from geocontract.running.runner import Runner
+from geocontract.running.runner import Caller, Runner
 from geocontract.sources.stored import is_database
 
 
@@ -65,7 +65,7 @@ def call(
     def answer(name: Any, sent: Any) -> answers.Answer:
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
-            reply = runner.call(name, sent, context(None) if context else None)
+            reply = runner.call(name, sent, Caller(context, None) if context else None)
         if reply["status"] == "ok" and "result" not in reply:
             last[:] = name, sent
         return reply

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 import pydantic_core
@@ -16,16 +17,19 @@ from geocontract.validation.verdict import Note
 
 # For the heading, the counts and the notes.
 _RESERVED_BYTES = 2000
+_FRACTIONAL = (float, Decimal)
 
 
 def features(find: query.Find, found: query.Features, units: Units) -> list[Answer]:
     layer = find.selection.layer
-    columns: dict[str, Iterable[Any]] = {"ref": [_ref(layer, each) for each in found.ids]}
+    # Ids share one type, and a whole number or text needs no tidying.
+    ref = _ref if found.ids and isinstance(found.ids[0], _FRACTIONAL) else refs.to_feature
+    columns: dict[str, Iterable[Any]] = {"ref": [ref(layer, each) for each in found.ids]}
     for name, values in found.columns.items():
         columns[name] = map(_plain, values) if layer.fields[name].temporal else values
     if found.distances_m is not None:
         columns[units.distance_name] = distances(found.distances_m, units)
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
 
 
 def pairs(relate: query.Relate, found: query.Pairs, units: Units) -> list[Answer]:
@@ -67,7 +71,7 @@ def _figure(value: Any, field: Field) -> Any:
 
 
 def _ref(layer: Layer, feature_id: Any) -> str:
-    if isinstance(feature_id, (float, Decimal)):
+    if isinstance(feature_id, _FRACTIONAL):
         feature_id = int(feature_id) if feature_id == int(feature_id) else float(feature_id)
     return refs.to_feature(layer, feature_id)
 

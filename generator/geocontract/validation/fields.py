@@ -13,6 +13,8 @@ _BIGINT = 2**63 - 1
 
 def check(sent: dict[str, Any], layer: Layer, units: Units, verdict: Verdict) -> None:
     """Each entry is checked even if its neighbours are malformed, so all faults show at once."""
+    if sent.keys().isdisjoint(("where", "order_by", "group_by", "metrics")):
+        return
     for path, condition in _entries(sent, "where", verdict):
         field = _named(condition.get("field"), f"{path}.field", layer, layer.fields, verdict)
         if not field or not verdict.sound(f"{path}.op") or "value" not in condition:

@@ -15,6 +15,9 @@ Location = tuple[str | int, ...]
 # No database takes NUL, and no encoder takes half of a surrogate pair.
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
+_SHORT = 4096
+_MARKS = bytes.maketrans(b"123456789E{", b"000000000e[")
+
 
 def parse(text: str | bytes, most_bytes: int = limits.ARGUMENT_BYTES) -> Any:
     """Strict JSON: a repeated key could smuggle a second value past another reader."""
@@ -39,7 +42,17 @@ def admit(arguments: Any) -> tuple[Any, list[Location]]:
     if not isinstance(arguments, (str, bytes)):
         return admit_value(arguments)
     value = parse(arguments)
-    return value, _strays(value)
+    return value, [] if _is_plainly_clean(arguments) else _strays(value)
+
+
+def _is_plainly_clean(text: str | bytes) -> bool:
+    """Whether JSON that has parsed is too short and simple to need the walk."""
+    if len(text) > _SHORT:
+        return False
+    raw = text.encode() if isinstance(text, str) else text
+    marks = raw.translate(_MARKS)
+    huge = b"0e000" in marks or b"0e+000" in marks or b"0" * 200 in marks
+    return not (huge or b"\\u0000" in raw or marks.count(b"[") > limits.ARGUMENT_LEVELS)
 
 
 def admit_value(value: Any) -> tuple[Any, list[Location]]:

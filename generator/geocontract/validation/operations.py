@@ -53,15 +53,24 @@ def check(
 def _inline(
     region: dict[str, Any], layer: Layer | None, measures: bool, surface: Surface, verdict: Verdict
 ) -> None:
-    # The commonest region of all needs neither numpy nor pyproj.
-    is_lonlat_point = region["type"] == "Point" and region["epsg"] == LONLAT
-    if layer and is_lonlat_point and extents.holds(layer.extent, *region["coordinates"][:2]):
+    if layer and region["type"] == "Point" and _lies_in(layer, region):
         return
     from geocontract.validation import geometry
 
     geometry.check(region, "region", surface.frames, layer, verdict)
     if measures and verdict.sound("region"):
         geometry.check_measurable(region, "region", verdict)
+
+
+def _lies_in(layer: Layer, point: dict[str, Any]) -> bool:
+    """The commonest region of all, which in lon/lat needs neither numpy nor pyproj."""
+    x, y = point["coordinates"][:2]
+    if point["epsg"] == LONLAT:
+        return extents.holds(layer.extent, x, y)
+    import geocontract.frames
+
+    lonlat = geocontract.frames.locate_plainly(x, y, int(point["epsg"]))
+    return lonlat is not None and extents.holds(layer.extent, *lonlat)
 
 
 def _parse(

@@ -9,7 +9,10 @@ from geocontract.validation.verdict import Verdict
 
 
 def applies(rule: Rule, values: dict[str, Any]) -> bool:
-    return all(trigger.holds(values.get(trigger.parameter)) for trigger in rule.when)
+    for trigger in rule.when:  # noqa: SIM110  Every call passes here, and `all` is slower.
+        if not trigger.holds(values.get(trigger.parameter)):
+            return False
+    return True
 
 
 def check(tool: Tool, sent: dict[str, Any], trusted: dict[str, Any], verdict: Verdict) -> None:
@@ -23,15 +26,16 @@ def check(tool: Tool, sent: dict[str, Any], trusted: dict[str, Any], verdict: Ve
         for name in rule.forbid:
             if name in sent:
                 verdict.reject(name, "rule", _message("This must be left out", rule))
-        for how, names, fewest in (
-            ("exactly", rule.exactly_one_of, 1),
-            ("at most", rule.at_most_one_of, 0),
-        ):
-            if names and not fewest <= sum(name in sent for name in names) <= 1:
-                demand = f"Give {how} one of {wording.listing(names, 'and')}"
-                verdict.reject(names[0], "rule", _message(demand, rule))
+        if (names := rule.exactly_one_of) and len(sent.keys() & names) != 1:
+            verdict.reject(names[0], "rule", _message(_one_of("exactly", names), rule))
+        if (names := rule.at_most_one_of) and len(sent.keys() & names) > 1:
+            verdict.reject(names[0], "rule", _message(_one_of("at most", names), rule))
         if rule.note:
             verdict.note("rule", rule.note)
+
+
+def _one_of(how: str, names: tuple[str, ...]) -> str:
+    return f"Give {how} one of {wording.listing(names, 'and')}"
 
 
 def _message(demand: str, rule: Rule) -> str:

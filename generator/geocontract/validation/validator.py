@@ -57,9 +57,7 @@ class Validator:
         if strays:
             faults.explain(strays, tool.arguments, sent, surface.units, verdict)
 
-        trusted = {
-            key: value for key, value in (tool.defaults | sent).items() if verdict.sound(key)
-        }
+        trusted = verdict.trusted(tool.defaults | sent)
         rules.check(tool, sent, trusted, verdict)
         if tool.operation:
             operations.check(tool, sent, trusted, surface, verdict)

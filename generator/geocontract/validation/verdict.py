@@ -1,6 +1,6 @@
 """What the checks of one call have found so far."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from geocontract import limits
 from geocontract.errors import ArgumentRejected, FieldError, RejectionCode
@@ -48,6 +48,9 @@ class Verdict:
             return False
         inside = (field + ".", field + "[")
         return not any(bad == field or bad.startswith(inside) for bad in self._errors)
+
+    def trusted(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in values.items() if self.sound(k)} if self._errors else values
 
     @property
     def full(self) -> bool:

@@ -1,0 +1,99 @@
+"""The file engine on a GeoPackage of points, warm and from a cold process, beside GeoPandas."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pyogrio.raw
+import shapely
+
+from benchmarks import measure, points
+from benchmarks.geopandas_peer import Peer
+from benchmarks.points import FRAMES, LARGE, SMALL, Found, Place
+from geocontract import Runner
+from geocontract.cli.options import load_toolset
+
+MEMORY_LIMIT_MB = 600
+LAYERS = {f"{frame}_{n}": (FRAMES[frame], n) for frame in ("lonlat", "utm") for n in (LARGE, SMALL)}
+
+
+def write(folder: Path) -> None:
+    for name, (epsg, count) in LAYERS.items():
+        wkb = shapely.to_wkb(shapely.points(points.scatter(count, epsg)))
+        names = np.array([f"point {n + 1}" for n in range(count)], dtype=object)
+        options = {"crs": f"EPSG:{epsg}", "geometry_type": "Point"}
+        pyogrio.raw.write(folder / f"{name}.gpkg", wkb, [names], ["name"], **options)
+
+
+def cold(folder: Path, tools: Path, frame: str, question: str) -> None:
+    layer = f"{frame}_{LARGE}"
+    call = json.dumps(points.call(layer, question, points.places(1)[0]))
+
+    def ours() -> Found:
+        flags: list[str | Path] = ["--tools", tools, "--data", folder]
+        done = measure.run([*measure.COMMAND, "call", "spatial_query", call, *flags])
+        return points.found(json.loads(done.output))
+
+    def theirs() -> Found:
+        peer = [sys.executable, "-m", "benchmarks.geopandas_peer"]
+        rows, matched = json.loads(measure.run([*peer, folder / f"{layer}.gpkg", call]).output)
+        return rows, matched
+
+    points.agree([ours()], [theirs()])
+    ours_s, theirs_s = measure.race(3, ours, theirs)
+    measure.faster(f"files {frame} {question}, cold, against GeoPandas", ours_s, theirs_s, 2)
+
+
+def memory(folder: Path, tools: Path, frame: str) -> None:
+    """The peak of a process that has loaded the whole layer and answered both questions."""
+    calls = [
+        points.call(f"{frame}_{LARGE}", q, p) for p in points.places(9) for q in points.QUESTIONS
+    ]
+    lines = "\n".join(json.dumps({"tool": "spatial_query", "arguments": call}) for call in calls)
+    peak = measure.run(
+        [*measure.COMMAND, "call", "--tools", tools, "--data", folder], lines
+    ).peak_mb
+    verdict = "" if peak < MEMORY_LIMIT_MB else "  MISSED"
+    print(f"files {frame}, warm: {peak:.0f} MB at the peak, of {MEMORY_LIMIT_MB}{verdict}")
+
+
+def warm(runner: Runner, peer: Peer, frame: str, question: str) -> None:
+    places = points.places(100)
+
+    def everywhere(rival: Callable[[Place], Found]) -> Callable[[], list[Found]]:
+        return lambda: [rival(place) for place in places]
+
+    ours = everywhere(partial(points.ask, runner, f"{frame}_{LARGE}", question))
+    small = everywhere(partial(points.ask, runner, f"{frame}_{SMALL}", question))
+    theirs = everywhere(lambda place: peer.ask(points.call(f"{frame}_{LARGE}", question, place)))
+    points.agree(ours(), theirs())
+    ours_s, theirs_s, small_s = (s / len(places) for s in measure.race(15, ours, theirs, small))
+    measure.slower(f"files {frame} {question}, warm, against GeoPandas", ours_s, theirs_s, 1)
+    measure.slower(f"files {frame} {question}, against a tenth the rows", ours_s, small_s, 2)
+
+
+def main(folder: Path) -> None:
+    # A child's peak memory starts at its parent's, so this process stays small until that is read.
+    writer = get_context("spawn").Process(target=write, args=[folder])
+    writer.start()
+    writer.join()
+    tools, frames = points.generate(LAYERS, folder), ("lonlat", "utm")
+    for frame in frames:
+        memory(folder, tools, frame)
+        for question in points.QUESTIONS:
+            cold(folder, tools, frame, question)
+    with load_toolset(tools).connect(folder) as runner:
+        for frame in frames:
+            peer = Peer(str(folder / f"{frame}_{LARGE}.gpkg"))
+            for question in points.QUESTIONS:
+                warm(runner, peer, frame, question)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

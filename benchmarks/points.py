@@ -1,0 +1,75 @@
+"""Seeded layers of points, all equally dense, so that a question matches as many in each."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pyproj import Transformer
+
+from benchmarks import measure
+from geocontract import Runner
+from geocontract.frames import Floats
+
+LARGE, SMALL = 1_000_000, 100_000
+FRAMES = {"lonlat": 4326, "utm": 32618, "feet": 2263}
+RADIUS_M, NEAREST, PAGE = 2000, 10, 50
+QUESTIONS: dict[str, dict[str, Any]] = {
+    "radius": {"predicate": "dwithin", "radius_m": RADIUS_M, "limit": PAGE},
+    "nearest": {"predicate": "nearest", "limit": NEAREST},
+}
+_CENTRE = np.array([-74.0, 41.0])
+_HALF_SIDE_OF_LARGE = np.array([2.3, 1.75])
+
+Place = tuple[float, float]
+Found = tuple[list[dict[str, Any]], int]
+"""The features on a page, nearest first, and how many matched."""
+
+
+def scatter(count: int, epsg: int = 4326, *, spread_as: int | None = None) -> Floats:
+    half = _HALF_SIDE_OF_LARGE * math.sqrt((spread_as or count) / LARGE)
+    lonlat = np.random.default_rng(count).uniform(_CENTRE - half, _CENTRE + half, (count, 2))
+    return np.column_stack(Transformer.from_crs(4326, epsg, always_xy=True).transform(*lonlat.T))
+
+
+def places(count: int) -> list[Place]:
+    """Well inside even the small layers."""
+    return [(lon, lat) for lon, lat in scatter(count, spread_as=SMALL // 2).tolist()]
+
+
+def generate(layers: dict[str, tuple[int, int]], folder: Path) -> Path:
+    """The package for layers given by their frame and size."""
+    declared = {}
+    for name, (epsg, count) in layers.items():
+        half = _HALF_SIDE_OF_LARGE * math.sqrt(count / LARGE)
+        extent = np.concatenate([_CENTRE - half, _CENTRE + half]).tolist()
+        declared[name] = {"description": name, "geometry": "point", "epsg": epsg, "extent": extent}
+        declared[name]["fields"] = {"name": {"type": "string"}}
+    spec = {"format": 1, "name": "points", "version": "1.0.0", "layers": declared}
+    (folder / "spec.yaml").write_text(json.dumps(spec))
+    measure.run([*measure.COMMAND, "generate", folder / "spec.yaml", "--out", folder / "tools"])
+    return folder / "tools"
+
+
+def call(layer: str, question: str, place: Place) -> dict[str, Any]:
+    region = {"type": "Point", "coordinates": list(place), "epsg": 4326}
+    return {"layer": layer, "region": region} | QUESTIONS[question]
+
+
+def found(answer: dict[str, Any]) -> Found:
+    if answer["status"] != "ok":
+        raise SystemExit(answer)
+    return answer["features"], answer["matched"]
+
+
+def agree(ours: list[Found], theirs: list[Found]) -> None:
+    for (rows, matched), (others, expected) in zip(ours, theirs, strict=True):
+        measure.agree(matched, expected)
+        for row, other in zip(rows, others, strict=True):
+            measure.agree((row["ref"], row["name"]), (other["ref"], other["name"]))
+            measure.agree(True, abs(row["distance_m"] - other["distance_m"]) <= 0.001)
+
+
+def ask(runner: Runner, layer: str, question: str, place: Place) -> Found:
+    return found(runner.call("spatial_query", call(layer, question, place)))

@@ -1,0 +1,132 @@
+"""`runner.call` on PostGIS, beside the naive query and beside SQL tuned by hand.
+
+It makes its tables in the database that the PG* variables name. `make bench` gives it a throwaway.
+"""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import shapely
+
+from benchmarks import measure, points
+from benchmarks.points import FRAMES, LARGE, NEAREST, PAGE, RADIUS_M, SMALL, Found, Place
+from geocontract import Runner
+from geocontract.cli.options import load_toolset
+
+DEPOTS, JOIN_M = 1000, 500
+_HERE = "ST_SetSRID(ST_MakePoint(%(lon)s, %(lat)s), 4326)"
+
+
+def load(database: psycopg.Connection[Any], name: str, epsg: int, xy: Any) -> None:
+    columns = f"id int PRIMARY KEY, name text, geom geometry(Point, {epsg})"
+    database.execute(f"CREATE TABLE {name} ({columns})")
+    shapes = shapely.set_srid(shapely.points(xy), epsg)
+    with database.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+        for n, wkb in enumerate(shapely.to_wkb(shapes, hex=True, include_srid=True), 1):
+            copy.write_row((n, f"point {n}", wkb))
+    database.execute(f"CREATE INDEX ON {name} USING gist (geom)")
+    database.execute(f"VACUUM ANALYZE {name}")
+
+
+def _ground(epsg: int) -> str:
+    return "geom::geography" if epsg == 4326 else "ST_Transform(geom, 4326)::geography"
+
+
+def _near(point: str, metres: str, epsg: int) -> str:
+    """A box that is never too small narrows by index, and geography decides."""
+    up = f"{metres} / 110574.0"
+    across = f"{metres} / (111319 * cosd(least(89.9, abs(ST_Y({point})) + {up})))"
+    box = f"ST_Expand(ST_Translate({point}, turn, 0), {across}, {up})"
+    if epsg != 4326:
+        box = f"ST_Envelope(ST_Transform(ST_Segmentize({box}, {across} / 16), {epsg}))"
+    on_the_map = f"abs(ST_X({point}) + turn) < 180 + {across}"
+    boxes = f"ARRAY(SELECT {box} FROM unnest(ARRAY[0, -360, 360]) turn WHERE {on_the_map})"
+    return f"geom && ANY({boxes}) AND ST_DWithin({_ground(epsg)}, {point}::geography, {metres})"
+
+
+def statement(table: str, epsg: int, question: str, *, tuned: bool) -> str:
+    distance = f"ST_Distance({_ground(epsg)}, {_HERE}::geography)"
+    if question == "radius":
+        naive = f"ST_DWithin({_ground(epsg)}, {_HERE}::geography, {RADIUS_M})"
+        test = _near(_HERE, str(RADIUS_M), epsg) if tuned else naive
+        return f"""SELECT id, count(*) OVER (), name, {distance} AS metres FROM {table}
+            WHERE {test} ORDER BY metres, id LIMIT {PAGE}"""
+    bound = f"""WITH bound AS MATERIALIZED (SELECT max({distance}) + 0.001 AS reach FROM (
+        SELECT geom FROM {table} WHERE NOT ST_IsEmpty(geom)
+        ORDER BY geom <-> (SELECT ST_Transform({_HERE}, {epsg})) LIMIT {NEAREST}) seeds)"""
+    test = _near(_HERE, "(SELECT reach FROM bound)", epsg) if tuned else "true"
+    return f"""{bound if tuned else ""} SELECT id, {NEAREST}, name, {distance} AS metres
+        FROM {table} WHERE {test} ORDER BY metres, id LIMIT {NEAREST}"""
+
+
+def ask(database: psycopg.Connection[Any], table: str, text: str, place: Place) -> Found:
+    rows = database.execute(text, {"lon": place[0], "lat": place[1]}).fetchall()
+    features = [{"ref": f"{table}:{n}", "name": name, "distance_m": m} for n, _, name, m in rows]
+    return features, rows[0][1]
+
+
+def compare(runner: Runner, database: psycopg.Connection[Any], frame: str, question: str) -> None:
+    table, epsg, places = f"{frame}_{LARGE}", FRAMES[frame], points.places(40)
+    ours = partial(points.ask, runner, table, question)
+    small = partial(points.ask, runner, f"{frame}_{SMALL}", question)
+    tuned = partial(ask, database, table, statement(table, epsg, question, tuned=True))
+    naive = partial(ask, database, table, statement(table, epsg, question, tuned=False), places[0])
+
+    def everywhere(rival: Callable[[Place], Found]) -> Callable[[], list[Found]]:
+        return lambda: [rival(place) for place in places]
+
+    points.agree(everywhere(ours)(), everywhere(tuned)())
+    points.agree([ours(places[0])], [naive()])
+    times = measure.race(15, *map(everywhere, (ours, tuned, small)))
+    ours_s, tuned_s, small_s = (seconds / len(places) for seconds in times)
+    work = f"PostGIS {frame} {question}"
+    measure.faster(f"{work}, against unindexed", ours_s, measure.race(2, naive)[0], 200)
+    measure.slower(f"{work}, against hand-tuned", ours_s, tuned_s, 2, 0.001)
+    measure.slower(f"{work}, against a tenth the rows", ours_s, small_s, 2)
+
+
+def compare_join(runner: Runner, database: psycopg.Connection[Any], frame: str) -> None:
+    def ours(size: int) -> object:
+        sides = {"left_layer": "depots", "right_layer": f"{frame}_{size}", "limit": PAGE}
+        answer = runner.call("spatial_relate", sides | {"predicate": "dwithin", "radius_m": JOIN_M})
+        refs = [[p[s]["ref"].partition(":")[2] for s in ("left", "right")] for p in answer["pairs"]]
+        return [(int(left), int(right), answer["matched"]) for left, right in refs]
+
+    epsg = FRAMES[frame]
+    text = f"""SELECT depot.id, near.id, count(*) OVER ()
+        FROM (SELECT id, geom AS spot FROM depots ORDER BY id OFFSET 0) depot,
+        LATERAL (SELECT id, ST_Distance({_ground(epsg)}, spot::geography) AS metres
+          FROM {frame}_{LARGE} WHERE {_near("spot", str(JOIN_M), epsg)} OFFSET 0) near
+        ORDER BY depot.id, metres, near.id LIMIT {PAGE}"""
+
+    def tuned() -> object:
+        return database.execute(text).fetchall()
+
+    measure.agree(ours(LARGE), tuned())
+    ours_s, tuned_s, small_s = measure.race(9, partial(ours, LARGE), tuned, partial(ours, SMALL))
+    measure.slower(f"PostGIS {frame} join, against hand-tuned", ours_s, tuned_s, 2, 0.001)
+    measure.slower(f"PostGIS {frame} join, against a tenth the rows", ours_s, small_s, 2)
+
+
+def main(database: psycopg.Connection[Any], folder: Path) -> None:
+    database.execute("CREATE EXTENSION IF NOT EXISTS postgis")
+    database.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
+    layers = {f"{name}_{n}": (epsg, n) for name, epsg in FRAMES.items() for n in (LARGE, SMALL)}
+    for name, (epsg, count) in layers.items():
+        load(database, name, epsg, points.scatter(count, epsg))
+    load(database, "depots", 4326, points.places(DEPOTS))
+    toolset = load_toolset(points.generate(layers | {"depots": (4326, SMALL)}, folder))
+    with toolset.connect("postgresql://") as runner:
+        for frame in FRAMES:
+            for question in points.QUESTIONS:
+                compare(runner, database, frame, question)
+            compare_join(runner, database, frame)
+
+
+if __name__ == "__main__":
+    with psycopg.connect(autocommit=True) as connection, tempfile.TemporaryDirectory() as temporary:
+        main(connection, Path(temporary))
