@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -29,7 +31,7 @@ def free_port():
 def wait_until(ready, seconds=30):
     deadline = time.monotonic() + seconds
     while not ready():
-        assert time.monotonic() < deadline, "the server did not come up"
+        assert time.monotonic() < deadline, "what was waited for never happened"
         time.sleep(0.05)
 
 
@@ -73,6 +75,23 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open and nothing answers, as on a host that hangs."""
+        main = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        others = execute(self.url(), "SELECT pid FROM pg_stat_activity")
+
+        def send(number):
+            for pid in [main, *(pid for (pid,) in others)]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
 
     def url(self, database="postgres", user="postgres"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"

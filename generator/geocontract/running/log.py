@@ -4,6 +4,8 @@ import json
 import logging
 import os
 import sys
+import threading
+from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +16,8 @@ from geocontract.errors import ArgumentRejected
 from geocontract.validation import gate
 
 FORMAT = 1
+MOST_HELD_BYTES = 16 * 2**20
+"""Of lines that wait in memory while the log cannot be written."""
 
 logger = logging.getLogger("geocontract")
 
@@ -24,6 +28,10 @@ class CallLog:
         self._digest = digest
         self._keeps_values = keeps_values
         self._is_failing = False
+        self._held: deque[bytes] = deque()
+        self._held_bytes = 0
+        self._dropped = 0
+        self._lock = threading.Lock()
 
     def record(self, answer: Answer, sent: Any, duration_s: float) -> None:
         line = {
@@ -42,14 +50,37 @@ class CallLog:
             line["code"] = answer["code"]
         if not self._keeps_values:
             line |= _without_values(line)
+        encoded = json.dumps(line).encode() + b"\n"
+        with self._lock:
+            self._held.append(encoded)
+            self._held_bytes += len(encoded)
+            self._flush()
+
+    def close(self) -> None:
+        with self._lock:
+            self._flush()
+            self._tell_of_loss(len(self._held))
+
+    def _flush(self) -> None:
         try:
-            _append(self._path, json.dumps(line).encode() + b"\n")
+            while self._held:
+                _append(self._path, self._held[0])
+                self._held_bytes -= len(self._held.popleft())
         except OSError as error:
             if not self._is_failing:
-                logger.warning("The call log cannot be written, so calls go unrecorded: %s", error)
+                logger.warning("The call log cannot be written, so its lines must wait: %s", error)
             self._is_failing = True
+            while self._held_bytes > MOST_HELD_BYTES:
+                self._held_bytes -= len(self._held.popleft())
+                self._dropped += 1
         else:
             self._is_failing = False
+            self._tell_of_loss(0)
+
+    def _tell_of_loss(self, abandoned: int) -> None:
+        if lost := self._dropped + abandoned:
+            logger.warning("%d calls went unrecorded while the call log could not be written", lost)
+        self._dropped = 0
 
 
 def _as_sent(sent: Any) -> Any:
