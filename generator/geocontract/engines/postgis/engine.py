@@ -10,7 +10,7 @@ import psycopg
 from psycopg import errors
 
 from geocontract.engines.deadline import Deadline
-from geocontract.engines.postgis.servers import POOL_SIZE, Down, Servers
+from geocontract.engines.postgis.servers import POOL_SIZE, Down, LoginRefused, Servers
 from geocontract.engines.postgis.session import PostgisSession
 from geocontract.engines.postgis.survey import survey
 from geocontract.engines.postgis.table import Table
@@ -21,9 +21,10 @@ from geocontract.surface import Layer
 T = TypeVar("T")
 
 SURVEY_LIFETIME_S = 600
-# Changes when the table is replaced, or any column is added, dropped, renamed or retyped.
+# Changes when the table is replaced or reloaded, or a column is added, dropped, renamed or retyped.
 _DEFINITION = """
-SELECT string_agg(concat_ws(' ', attrelid, attname, atttypid, atttypmod), ',' ORDER BY attnum)
+SELECT string_agg(concat_ws(' ', attrelid, attname, atttypid, atttypmod), ',' ORDER BY attnum),
+  pg_relation_filenode(to_regclass($1))
 FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0"""
 
 
@@ -35,14 +36,17 @@ class PostgisEngine:
 
     def run(self, query: Query, deadline: Deadline, work: Callable[[PostgisSession], T]) -> T:
         """Reads are safe to repeat, so a lost connection only moves `work` to another."""
-        lost: Exception | None = None
-        for server in self._servers.in_turn():
+        lost: BaseException | None = None
+        servers, refused = self._servers.in_turn(), 0
+        for server in servers:
             # After a restart every idle connection is dead, and each is found so in turn.
             for _ in range(POOL_SIZE + 1):
                 try:
                     with server.connection(deadline) as connection:
                         return work(PostgisSession(connection, self._table, deadline))
-                except Down:
+                except Down as down:
+                    refused += isinstance(down, LoginRefused)
+                    lost = down.__cause__
                     break
                 except psycopg.Error as error:
                     if failure := _failure(error, deadline):
@@ -50,6 +54,11 @@ class PostgisEngine:
                             self._surveys.clear()
                         raise failure from error
                     lost = error
+        if refused == len(servers):
+            message = (
+                "The database refuses the login of these tools. Their maintainer must mend it."
+            )
+            raise CallFailed("denied", message) from lost
         raise CallFailed(
             "unavailable", "The database cannot be reached. Try again shortly."
         ) from lost
@@ -85,11 +94,21 @@ class PostgisEngine:
 
 
 def _definition(table: Table, session: PostgisSession) -> str:
-    return str(session.execute(_DEFINITION, [table.name])[0][0])
+    return str(session.execute(_DEFINITION, [table.name])[0])
+
+
+def _is_too_much(error: psycopg.Error) -> bool:
+    """The query itself passes a limit of the server, and would on every other connection."""
+    return (
+        isinstance(error, errors.ConfigurationLimitExceeded) or (error.sqlstate or "")[:2] == "54"
+    )
 
 
 def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
-    """None if the connection was lost, so that another may yet answer."""
+    """None if the fault lies with the connection, so that another try may yet answer."""
+    # A prepared statement has outlived the type of a column. The rollback has dropped it.
+    if error.diag.source_function == "RevalidateCachedQuery":
+        return None
     if isinstance(error, errors.QueryCanceled | errors.LockNotAvailable):
         return deadline.passed()
     if isinstance(error, errors.InsufficientPrivilege):
@@ -99,6 +118,6 @@ def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
         return CallFailed("data_mismatch", message)
     if isinstance(error, errors.UndefinedFunction):
         return CallFailed("internal", "PostGIS 3.2 or later is not on the database's search path.")
-    if isinstance(error, psycopg.OperationalError):
+    if isinstance(error, psycopg.OperationalError) and not _is_too_much(error):
         return None
     return CallFailed("internal", "The database could not answer this query.")
