@@ -1,5 +1,6 @@
 """Layers in GeoPackage, Shapefile, GeoJSON and FlatGeobuf files."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ SUFFIXES = (".gpkg", ".shp", ".geojson", ".fgb", ".json")
 SINGLE_LAYER = (".geojson", ".json")
 COUNTED = (".gpkg", ".fgb")
 """Formats whose header says how many rows a whole file gives."""
+
+_DBF_HEADER = struct.Struct("<4xIHH")
+_SHX_HEADER_BYTES, _SHX_ENTRY_BYTES = 100, 8
 
 _TYPES: dict[str, FieldType] = {
     "OFTString": "string",
@@ -44,7 +48,9 @@ def locate(data: Path, layer: Layer) -> Path:
     if layer.file:
         return data / layer.file
     named = [path for suffix in SUFFIXES if (path := data / f"{layer.name}{suffix}").is_file()]
-    if len(named) != 1:
+    if not named:
+        raise _missing(layer, " If it has another name, the spec must say which `file` holds it.")
+    if len(named) > 1:
         raise mismatch(layer, "the spec must say which `file` holds it")
     return named[0]
 
@@ -55,19 +61,56 @@ def open_dataset(path: Path, layer: Layer) -> Dataset:
         # Listing the layers of a GeoJSON file would parse all of it, and it has only one.
         if path.suffix.lower() in SINGLE_LAYER:
             return Dataset(path, "")
-        if path.suffix.lower() == ".shp" and _is_cut_short(path):
+        if path.suffix.lower() == ".shp" and not _is_whole(path):
             raise unreadable(layer)
-        names = [name for name, geometry in pyogrio.list_layers(path) if geometry]
+        listed = pyogrio.list_layers(path)
+    # GDAL opens a file that is cut inside its header, and finds nothing in it.
+    if not len(listed):
+        raise unreadable(layer)
+    names = [name for name, geometry in listed if geometry]
     name = layer.file_layer or (names[0] if len(names) == 1 else layer.name)
     if name not in names:
         raise mismatch(layer, "its file has no such layer; check `file_layer`")
     return Dataset(path, name)
 
 
-def _is_cut_short(shapefile: Path) -> bool:
-    """GDAL reads the shapes past a cut as null, so the header's own length is the test."""
+def spellings(shapefile: Path, suffix: str) -> tuple[Path, Path]:
+    """Where GDAL looks for one part of a Shapefile."""
+    return shapefile.with_suffix(suffix), shapefile.with_suffix(suffix.upper())
+
+
+def _part(shapefile: Path, suffix: str) -> Path | None:
+    return next((path for path in spellings(shapefile, suffix) if path.exists()), None)
+
+
+def require_parts(path: Path, layer: Layer) -> None:
+    """Name the part that a Shapefile lacks, which GDAL would show only by its symptoms."""
+    if path.suffix.lower() != ".shp" or not path.exists():
+        return
+    has_columns = layer.id or any(field.column for field in layer.fields.values())
+    for suffix in (".shx", ".dbf") if has_columns else (".shx",):
+        if not _part(path, suffix):
+            message = f"The Shapefile of the layer {layer.name} lacks its {suffix} file."
+            raise CallFailed("unavailable", message)
+    if not _part(path, ".prj"):
+        raise mismatch(layer, "its Shapefile has no .prj file, so its frame is unknown")
+
+
+def _is_whole(shapefile: Path) -> bool:
+    """GDAL reads shapes past a cut as null, and drops the rows that one of the parts lacks."""
     with shapefile.open("rb") as file:
-        return 2 * int.from_bytes(file.read(28)[24:]) > shapefile.stat().st_size
+        if 2 * int.from_bytes(file.read(28)[24:]) > shapefile.stat().st_size:
+            return False
+    table, index = _part(shapefile, ".dbf"), _part(shapefile, ".shx")
+    if not (table and index):
+        return True  # A part that is absent is not cut short.
+    with table.open("rb") as file:
+        header = file.read(_DBF_HEADER.size)
+    if len(header) < _DBF_HEADER.size:
+        return False
+    rows, header_bytes, row_bytes = _DBF_HEADER.unpack(header)
+    shapes = (index.stat().st_size - _SHX_HEADER_BYTES) // _SHX_ENTRY_BYTES
+    return bool(rows == shapes and header_bytes + rows * row_bytes <= table.stat().st_size)
 
 
 def describe(dataset: Dataset, layer: Layer | None = None) -> Stored:
@@ -111,13 +154,19 @@ def reading(layer: Layer) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise CallFailed(
-            "unavailable", f"The file of the layer {layer.name} is missing."
-        ) from error
-    except (OSError, DataSourceError, DataLayerError, UnicodeDecodeError) as error:
+        raise _missing(layer) from error
+    except UnicodeDecodeError as error:
+        cure = "save it as UTF-8, or name a Shapefile's encoding in a .cpg file"
+        raise mismatch(layer, f"its text cannot be decoded; {cure}") from error
+    except (OSError, DataSourceError, DataLayerError) as error:
         raise unreadable(layer) from error
 
 
+def _missing(layer: Layer, hint: str = "") -> CallFailed:
+    return CallFailed("unavailable", f"The file of the layer {layer.name} is missing.{hint}")
+
+
 def unreadable(layer: Layer) -> CallFailed:
-    message = f"The file of the layer {layer.name} cannot be read; it may be damaged or cut short."
+    causes = "it may be cut short, damaged, or GeoJSON that is not in UTF-8"
+    message = f"The file of the layer {layer.name} cannot be read; {causes}."
     return CallFailed("unavailable", message)

@@ -4,7 +4,8 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -19,12 +20,14 @@ from geocontract.sources import files
 from geocontract.surface import Layer
 
 T = TypeVar("T")
-_Stamp = tuple[tuple[int, int, int] | None, ...]
+_JOURNAL = "-wal"
+_Stamp = tuple[tuple[int, ...] | None, ...]
 
 
 class FileEngine:
     def __init__(self, data: Path) -> None:
-        self._data = data.resolve()
+        # Not resolved: new data is often released by pointing a link at another folder.
+        self._data = data.absolute()
         self._tables: dict[str, tuple[_Stamp, Table]] = {}
         self._paths: dict[str, Path] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -48,38 +51,51 @@ class FileEngine:
 
     def _table(self, layer: Layer, query: Query, deadline: Deadline) -> Table:
         with self._locks[layer.name]:
-            first_use = layer.name not in self._paths
-            if first_use:
-                self._paths[layer.name] = files.locate(self._data, layer)
-            path = self._paths[layer.name]
-            stamp = _stamp(path)
-            if (kept := self._tables.get(layer.name)) and kept[0] == stamp:
+            kept = self._tables.get(layer.name)
+            if kept and kept[0] == _stamp(self._paths[layer.name]):
                 return kept[1]
+            # The old version goes first, so that two are not in memory at once.
+            del kept
             self._tables.pop(layer.name, None)
-            source = reader.inspect(path, layer)
-            if (
-                first_use
-                and isinstance(query, Find)
-                and (part := window.read(source, query, deadline))
-            ):
-                return part
-            table = reader.read(source)
-            if _stamp(path) != stamp:
-                raise CallFailed(
-                    "unavailable", f"The file of the layer {layer.name} is being written."
-                )
+            first_use = layer.name not in self._paths
+            path = self._paths[layer.name] = files.locate(self._data, layer)
+            with _unchanged(path, layer) as stamp:
+                files.require_parts(path, layer)
+                source = reader.inspect(path, layer)
+                if (
+                    first_use
+                    and isinstance(query, Find)
+                    and (part := window.read(source, query, deadline))
+                ):
+                    return part
+                table = reader.read(source)
             self._tables[layer.name] = stamp, table
             return table
 
 
+@contextmanager
+def _unchanged(path: Path, layer: Layer) -> Iterator[_Stamp]:
+    """If a file changed while it was read, neither its rows nor its faults can be believed."""
+    stamp = _stamp(path)
+    try:
+        yield stamp
+    finally:
+        if _stamp(path) != stamp:
+            raise CallFailed("unavailable", f"The file of the layer {layer.name} is being written.")
+
+
 def _stamp(path: Path) -> _Stamp:
-    def identity(name: str) -> tuple[int, int, int] | None:
+    def identity(name: str) -> tuple[int, ...] | None:
         try:
             status = os.stat(name)  # noqa: PTH116  This runs on every call, and Path is slow.
         except OSError:
             return None
-        # Merely reading a GeoPackage can leave an empty journal beside it.
-        return (status.st_ino, status.st_size, status.st_mtime_ns) if status.st_size else None
+        # Merely reading a GeoPackage can leave an empty journal beside it, or touch its ctime.
+        if not status.st_size:
+            return None
+        # A copy over the file may keep its size and mtime, as `cp -p` does.
+        changed = 0 if name.endswith(_JOURNAL) else status.st_ctime_ns
+        return status.st_ino, status.st_size, status.st_mtime_ns, changed
 
     return tuple(map(identity, _companions(path)))
 
@@ -87,6 +103,8 @@ def _stamp(path: Path) -> _Stamp:
 @cache
 def _companions(path: Path) -> list[str]:
     if path.suffix.lower() == ".shp":
-        case = str.upper if path.suffix.isupper() else str.lower
-        return [str(path.with_suffix(case(s))) for s in (".shp", ".shx", ".dbf", ".prj", ".cpg")]
-    return [str(path), f"{path}-wal"] if path.suffix.lower() == ".gpkg" else [str(path)]
+        parts = [
+            each for s in (".shx", ".dbf", ".prj", ".cpg") for each in files.spellings(path, s)
+        ]
+        return [str(each) for each in (path, *parts)]
+    return [str(path), f"{path}{_JOURNAL}"] if path.suffix.lower() == ".gpkg" else [str(path)]
