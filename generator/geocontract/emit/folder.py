@@ -54,7 +54,9 @@ def write(files: dict[str, str], folder: Path) -> list[str]:
         stale = sorted(path for path in owned - files.keys() if (folder / path).is_file())
         if changed or stale:
             _replace(folder, changed, stale, owned | files.keys())
-        (folder / package.JOURNAL).unlink(missing_ok=True)
+        if (folder / package.JOURNAL).exists():
+            _drop_bytecode(folder, files)
+            (folder / package.JOURNAL).unlink()
         shutil.rmtree(folder / _STAGING, ignore_errors=True)
     except OSError as error:
         raise GeocontractError(f"cannot write to {folder}: {error}") from error
@@ -77,8 +79,11 @@ def _replace(folder: Path, changed: dict[str, str], stale: list[str], owned: set
         shutil.rmtree(staging, ignore_errors=True)
     for path in stale:
         (folder / path).unlink()
-    # Python trusts bytecode whose source has the same size and second, as an edited bound may.
-    for path in changed:
+
+
+def _drop_bytecode(folder: Path, paths: Iterable[str]) -> None:
+    """Python trusts bytecode whose source has the same size and second, as an edited bound may."""
+    for path in paths:
         if path.endswith(".py"):
             for cached in folder.glob(f"__pycache__/{Path(path).stem}.*.pyc"):
                 with suppress(OSError):
