@@ -1,6 +1,6 @@
 """Calls from the command line or from standard input, each answered by one flushed line."""
 
-import codecs
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -36,18 +36,26 @@ def answer_all(
         click.get_current_context().exit(FINDINGS)
 
 
-def _lines() -> Iterator[bytes]:
-    stream = sys.stdin.buffer
-    while line := stream.readline(_LINE_BYTES):
-        rest = line
-        while len(rest) == _LINE_BYTES and not rest.endswith(b"\n"):
-            rest = stream.readline(_LINE_BYTES)
-        if (text := line.removeprefix(codecs.BOM_UTF8)).strip():
-            yield text
+def _lines() -> Iterator[str]:
+    """Of a line that is too long, only enough to show that it is."""
+    # A byte that is not UTF-8 is kept, so that only its own line is rejected.
+    stream = io.TextIOWrapper(sys.stdin.buffer, "utf-8", "surrogateescape")
+    try:
+        while rest := stream.readline(_LINE_BYTES + 2):
+            # Files that were joined have a byte-order mark each.
+            line = rest.removeprefix("\ufeff")
+            while rest and not rest.endswith("\n"):
+                rest = stream.readline(_LINE_BYTES)
+            if len(line) > _LINE_BYTES or line.strip():
+                yield line
+    finally:
+        stream.detach()
 
 
-def _split(line: bytes) -> tuple[Any, Any]:
-    call = gate.parse(line, _LINE_BYTES - len(codecs.BOM_UTF8) - 1)
+def _split(line: str) -> tuple[Any, Any]:
+    if gate.UNSTORABLE.search(line):
+        raise rejection("arguments", "malformed_json", "This line is not text in UTF-8.")
+    call = gate.parse(line, _LINE_BYTES)
     if not isinstance(call, dict):
         raise rejection("arguments", "malformed_json", "Each line is {tool, arguments}.")
     return call.get("tool"), call.get("arguments", {})
