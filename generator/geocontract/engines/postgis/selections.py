@@ -143,11 +143,13 @@ class Compiler:
         if isinstance(target, Shape) or self._target_drives(subjects, target, 0):
             probes, is_single = self.probes(target), self.size(target) <= 1
             rows = self.rows(subjects) if is_single else self.searchable(subjects, may_copy=False)
-            # Any `count` rows bound the answer, so a search at that bound settles it.
+            # Any `count` rows bound the answer, so a search at that bound settles it. The seeds
+            # are a round number, since with a parameter there every call would be planned afresh.
+            seeds = joins.seeds(probes, str(1 << ((relation.count or 1) - 1).bit_length()), rows)
             bound = f"""SELECT least({cap}, CASE WHEN count(*) = {count} THEN max(m) END) AS metres
     FROM (SELECT min(seed._distance) AS m
       FROM (SELECT * FROM ({probes.sql}) sample LIMIT {_SAMPLED_PROBES}) {PROBE},
-      LATERAL ({joins.seeds(probes, count, rows)}) seed
+      LATERAL ({seeds}) seed
       GROUP BY seed._key ORDER BY 1 LIMIT {count}) best"""
             radius = f"(SELECT metres FROM {statement.step('bound', bound)})"
             found = _side("b", self.pairs(target, "dwithin", radius, subjects), target)
