@@ -29,6 +29,7 @@ BASE = {
     "frames": [4326, 3857],
     "predicates": ["within", "dwithin", "nearest"],
     "providers": ["mcp", "anthropic"],
+    "units": {"custom": {"gpm": "gallons a minute", "spare": "spares"}},
     "regions": {"home": {"geometry": POINT}},
     "layers": {
         "wells": LAYER
@@ -37,6 +38,9 @@ BASE = {
                 "kind": {"type": "string", "values": ["a", "b"]},
                 "rank": {"type": "integer"},
                 "seen": {"type": "date"},
+                "state": {"type": "string", "values": {"A": "dry", "B": "wet", "C": None}},
+                "flow_gpm": {"type": "number", "unit": "gpm"},
+                "depth": {"type": "integer", "values": {"1": "< 1.5 m"}},
             }
         },
         "parks": LAYER | {"geometry": "polygon", "fields": {"rank": {"type": "number"}}},
@@ -63,6 +67,7 @@ BASE = {
     },
 }
 P = "tools.act.parameters"
+STATE = "layers.wells.fields.state.values"
 RULE = "tools.act.rules.0"
 
 
@@ -132,7 +137,16 @@ CASES = [
     ({f"{P}.text.omitted": "all"}, "default-changed", "default-changed"),
     ({f"{P}.text.omitted": "None."}, "wording-changed", "wording-changed"),
     ({f"{P}.n.unit": "km"}, "unit-changed", "unit-changed"),
-    ({"units": {"area": "ha"}}, "unit-changed field-removed field-added", None),
+    ({"units.area": "ha"}, "unit-changed field-removed field-added", None),
+    ({"units.custom.gpm": "grams a minute"}, "unit-changed", "unit-changed"),
+    ({"units.custom.m": "miles"}, "unit-changed", "unit-changed"),
+    ({"units.custom.spare": "extras"}, "wording-changed", "wording-changed"),
+    ({f"{STATE}.A": "wet", f"{STATE}.B": "dry"}, "meaning-changed", "meaning-changed"),
+    ({f"{STATE}.A": "not dry"}, "meaning-changed", "meaning-changed"),
+    ({f"{STATE}.A": None, f"{STATE}.C": "dry"}, "meaning-changed wording-changed", None),
+    ({"layers.wells.fields.depth.values": {"1": "> 1.5 m"}}, "meaning-changed", "meaning-changed"),
+    ({f"{STATE}.A": "Dry."}, "wording-changed", "wording-changed"),
+    ({f"{STATE}.C": "capped"}, "wording-changed", "wording-changed"),
     ({"tools.act.effect": "write"}, "effect-changed", "effect-changed"),
     ({"layers.wells.id": "no"}, "source-changed", "source-changed"),
     ({"layers.wells.fields.rank.column": "R"}, "source-changed", "source-changed"),
@@ -179,6 +193,7 @@ def diff(tmp_path):
         ({"bounds.limit.default": 6}, "1.3.0", "2.0.0"),
         ({f"{P}.n.max": 5}, "1.2.4", "1.3.0"),
         ({f"{P}.n.max": 5}, "0.9.0", "1.3.0"),
+        ({}, "1.2.2", "1.2.3"),
     ],
 )
 def test_the_version_must_have_had_its_bump(diff, edits, too_low, due):
@@ -258,7 +273,7 @@ def random_edit(rng):
         "frames": some([4326, 3857, 27700]),
         "geometries": some(["Point", "LineString", "Polygon"]),
         "predicates": some(["within", "dwithin", "nearest", "beyond"], 4),
-        "units": rng.choice([{"distance": "km"}, {"area": "ha"}]),
+        "units": BASE["units"] | rng.choice([{"distance": "km"}, {"area": "ha"}]),
         "bounds.limit.max": rng.randint(5, 12),
         "bounds.vertices": {"max": rng.randint(1, 4)},
         "bounds.radius_m": {"min": rng.choice([0, 50]), "max": rng.choice([60, 60_000])},

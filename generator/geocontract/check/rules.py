@@ -73,7 +73,8 @@ DIFF = {
         "answers",
         {
             "default-changed": "Leaving a parameter out has another default or stated meaning.",
-            "unit-changed": "The same number is in another unit.",
+            "meaning-changed": "A value stands for something else.",
+            "unit-changed": "The same number is in another unit, or its unit has another name.",
             "effect-changed": "A tool has another `effect`.",
             "source-changed": "A layer or field has another source, frame, id or label.",
             "region-changed": "A saved region has another shape.",

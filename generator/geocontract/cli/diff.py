@@ -44,9 +44,11 @@ def diff(ctx: click.Context, old: str, new: str, form: str) -> None:
 
 
 def _verdict(comparison: "Comparison") -> str:
-    if comparison.bump is None:
-        return "No changes; no version bump is due."
     old, new = comparison.old_version, comparison.new_version
+    if comparison.bump is None and comparison.bumped:
+        return "No changes; no version bump is due."
+    if comparison.bump is None:
+        return f"No changes, but `version` went down from `{old}` to `{new}`. Set it to `{old}`."
     opening = f"{terminal.counted(len(comparison.findings), 'change')}: a {comparison.bump} bump"
     if comparison.bumped:
         return f"{opening} is due, and `{old}` to `{new}` is enough."

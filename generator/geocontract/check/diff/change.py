@@ -1,5 +1,6 @@
 """One difference, and the comparisons that every part of a surface needs."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -53,6 +54,11 @@ def words(what: str, old: object, new: object, spot: Spot) -> Iterator[Change]:
         old, new = old.split(), new.split()
     if old != new:
         yield Change("wording-changed", spot, f"the {what} changed")
+
+
+def gist(text: str | None) -> list[str]:
+    """The words, numbers and signs of a text, without the punctuation between them."""
+    return re.findall(r"""(?<!\w)-?\.?\d+(?:[.,]\d+)*|\w+|!=|[^\s.,;:!?'"()-]""", text or "")
 
 
 def went(what: str, old: object, new: object) -> str:

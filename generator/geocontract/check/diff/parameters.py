@@ -96,7 +96,7 @@ def _presence(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
 
 
 def _gist(text: str | None) -> list[str]:
-    return re.findall(r"-?\w+", (text or "").casefold())
+    return [word.casefold() for word in change.gist(text)]
 
 
 def _values(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
@@ -109,10 +109,20 @@ def _values(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
         yield Change("constraint-relaxed", spot, "it is no longer held to a list of values")
     else:
         yield from _offered("values", old.enum, new.enum, spot)
-        meanings = {choice.value: choice.meaning for choice in new.values}
-        for choice in old.values:
-            now = meanings.get(choice.value, choice.meaning)
-            yield from change.words(f"meaning of {quote(choice.value)}", choice.meaning, now, spot)
+        yield from _meanings(old, new, spot)
+
+
+def _meanings(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
+    """To explain a value, or to stop, is wording, unless its meaning was another value's."""
+    meanings = {choice.value: choice.meaning for choice in new.values}
+    taken = {tuple(_gist(choice.meaning)) for choice in old.values}
+    for choice in old.values:
+        what = f"meaning of {quote(choice.value)}"
+        was, now = choice.meaning, meanings.get(choice.value, choice.meaning)
+        if now and _gist(was) != _gist(now) and (was or tuple(_gist(now)) in taken):
+            yield Change("meaning-changed", spot, change.went(f"the {what}", was or None, now))
+        else:
+            yield from change.words(what, was, now, spot)
 
 
 def _lists_all(old: Parameter, new: Parameter) -> bool:

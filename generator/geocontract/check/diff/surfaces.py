@@ -36,7 +36,7 @@ class Comparison:
 
     @property
     def bumped(self) -> bool:
-        return self.bump is None or _numbers(self.new_version) >= _numbers(self.due)
+        return _numbers(self.new_version) >= _numbers(self.due)
 
 
 def compare(old: Resolved, new: Resolved) -> Comparison:
@@ -84,9 +84,22 @@ def _units(old: Surface, new: Surface, spot: Spot) -> Iterator[Change]:
     for key in ("distance", "area") if old.layers and new.layers else ():
         if (before := getattr(old.units, key)) != (after := getattr(new.units, key)):
             yield Change("unit-changed", spot.inside(key), change.went("the unit", before, after))
+    used, spot = _units_used(old) & _units_used(new), spot.inside("custom")
     for unit, said in old.units.words.items():
-        now = new.units.words.get(unit, said)
-        yield from change.words(f"name of {quote(unit)}", said, now, spot.inside("custom"))
+        what, now = f"name of {quote(unit)}", new.units.words.get(unit, said)
+        # Letter case counts here: mW is not MW.
+        if unit in used and change.gist(said) != change.gist(now):
+            yield Change("unit-changed", spot, change.went(f"the {what}", said, now))
+        else:
+            yield from change.words(what, said, now, spot)
+
+
+def _units_used(surface: Surface) -> set[str | None]:
+    return {
+        *((surface.units.distance, surface.units.area) if surface.layers else ()),
+        *(field.unit for layer in surface.layers.values() for field in layer.fields.values()),
+        *(inner.unit for tool in surface.tools.values() for _, inner in tool.arguments.walk()),
+    }
 
 
 def _numbers(version: str) -> list[int]:
