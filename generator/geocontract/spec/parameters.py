@@ -1,13 +1,10 @@
 """Resolves one parameter: its bounds, unit, values and what it means to leave it out."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
-
 from geocontract import limits, wording
-from geocontract.spec import bounds, naming, syntax, values
+from geocontract.spec import bounds, naming, patterns, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import NAME, Scope
 from geocontract.surface import Bound, Parameter
@@ -123,6 +120,11 @@ def _number(
         if findings.known(source, scope.bounds, ("bounds",), (*path, "bound"), "bound"):
             bound = scope.bound(source)
             _check_borrowed(source, unit, path, scope)
+            if bound.min is None and not written.values:
+                cure = f"give it its own `min` and `max`, or add a `min` to `bounds.{source}`"
+                _unbounded(
+                    path, scope, f"`{name}` takes the bound `{source}`, with no least; {cure}"
+                )
     elif not written.values and (bound.min is None or bound.max is None):
         cure = "give it `min` and `max`, `values`, or an entry in `bounds`"
         _unbounded(path, scope, f"`{name}` takes any number; {cure}")
@@ -172,13 +174,10 @@ def _pattern(pattern: str | None, path: KeyPath, scope: Scope) -> str | None:
     if pattern is None:
         return None
     try:
-        SchemaValidator(core_schema.str_schema(pattern=pattern))
-        re.compile(pattern)
-    except (SchemaError, re.error) as error:
-        reason = str(error).splitlines()[-1].strip().removeprefix("error: ")
-        scope.findings.report(path, "bad-value", f"this pattern cannot be used: {reason}")
+        return patterns.portable(pattern)
+    except patterns.UnportableError as error:
+        scope.findings.report(path, "bad-value", f"this pattern cannot be used: {error}")
         return None
-    return pattern
 
 
 def _enumerated(

@@ -1,10 +1,9 @@
 """Values that the author typed, read as the type that they belong to."""
 
-import re
 from typing import Any
 
 from geocontract import wording
-from geocontract.spec import document, prose
+from geocontract.spec import document, patterns, prose
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 from geocontract.surface import Choice, Parameter
@@ -44,17 +43,18 @@ def choices(written: Any, expected: Parameter, path: KeyPath, scope: Scope) -> t
             cure = "put quotes around it" if expected.type == "string" else "remove it"
             shown = wording.echo(wording.literal(value))
             scope.findings.report(at, "bad-value", f"{shown} is not a {expected.type}; {cure}")
-        elif problem := _conflict(value, expected) or (value in found and "is listed twice"):
+        elif problem := conflict(value, expected) or (value in found and "is listed twice"):
             scope.findings.report(at, "bad-value", f"{wording.literal(value)} {problem}")
         else:
             found[value] = Choice(value, prose.fill(meaning, at, scope))
     return tuple(found.values())
 
 
-def _conflict(value: Any, expected: Parameter) -> str | None:
+def conflict(value: Any, expected: Parameter) -> str | None:
+    """The constraint that a value of the right type breaks."""
     if expected.format and not FORMATS[expected.format].accepts(value):
         return f"is not {FORMATS[expected.format].words}"
-    if expected.pattern and not re.search(expected.pattern, value):
+    if expected.pattern and not patterns.matches(expected.pattern, value):
         return "does not match the pattern"
     size, low, high = value, expected.min, expected.max
     if isinstance(value, str):
