@@ -60,7 +60,65 @@ tools:
     assert found[0].endswith("did you mean `predicates`?")
 
 
+def number(name, keys=""):
+    return tool(f"{name}: {{type: number, min: 0, max: 9, {keys}}}")
+
+
+def ruled(test, action="note: x", n="type: integer, min: 1, max: 5"):
+    return tool(f"n: {{{n}}}", f"rules: [{{when: {{n: {test}}}, {action}}}]")
+
+
+def framed(epsg, extent):
+    return layer().replace("4326", str(epsg)).replace("[10, 50, 11, 51]", str(extent))
+
+
+OLD = "\n  old: {parameters: {}, deprecated: 'use {tools.t}, not {tools.old}'}"
+MEASURES = ["radius_outer", "distance_to_road", "buffer_size", "height_above_ground", "radius2"]
+
 ONE_FAULT = [
+    *((number(name), "unit-in-name", f"`{name}_m`") for name in MEASURES),
+    (number("radius_meters"), "unit-in-name", "`radius_m` and set `unit: m`"),
+    (number("area_square_feet"), "unit-in-name", "`area_ft2`"),
+    (number("radius_meters", "unit: m"), "unit-in-name", "to `radius_m`"),
+    (number("far_m", "unit: km"), "unit-in-name", "kilometres, or else set `unit: m`"),
+    (tool("vertices: {type: integer}"), "unbounded", "`bounds.vertices`"),
+    (tool("n: {type: integer, bound: vertices}"), "unbounded", "`bounds.vertices`"),
+    (tool("n: {type: integer, minimum: 0, max: 1}"), "unknown-key", "mean `min`"),
+    (tool("n: {type: integer, min: 0, maximum: 1}"), "unknown-key", "mean `max`"),
+    (tool("n: {type: string, enum: [a]}"), "unknown-key", "mean `values`"),
+    (tool("n: {type: string, maxLength: 3}"), "unknown-key", "mean `max_length`"),
+    (tool("n: {type: object, properties: {a: {type: boolean}}}"), "unknown-key", "`parameters`?"),
+    (tool("n: {type: boolean, required: true}"), "unknown-key", "`omitted`"),
+    (tool("type: object"), "bad-value", "no JSON Schema"),
+    (tool("n: {type: date}"), "bad-value", "`type: string` with `format: date`"),
+    (tool("n: {type: datetime}"), "bad-value", "`format: date-time`"),
+    (tool("n: {type: float}"), "bad-value", "mean `number`"),
+    (tool("n: {type: string, values: []}"), "bad-value", "is empty"),
+    (tool('n: {type: string, pattern: ^a$, values: [a, "a\\n"]}'), "bad-value", "not match"),
+    (layer().replace("epsg", "crs"), "unknown-key", "mean `epsg`"),
+    (layer().replace("epsg", "srid"), "unknown-key", "mean `epsg`"),
+    (layer().replace("extent", "bbox"), "unknown-key", "mean `extent`"),
+    (layer("properties: {n: {type: date}}"), "unknown-key", "mean `fields`"),
+    (layer(more="predicates: []"), "bad-value", "is empty"),
+    (framed(2249, [42.3, -71.2, 42.4, -71]), "bad-value", "write [-71.2, 42.3, -71, 42.4]"),
+    (framed(32632, [47.3, 8.4, 47.5, 8.7]), "bad-value", "longitude goes first"),
+    (framed(2249, [71, 42.3, 71.2, 42.4]), "bad-value", "write [-71.2, 42.3, -71, 42.4]"),
+    (framed(32632, [99, 0, 100, 1]), "bad-value", "can hold"),
+    (ruled("{gt: 5}"), "bad-value", "never holds"),
+    (ruled("{gt: 2, lt: 3}"), "bad-value", "never holds"),
+    (ruled("{gt: 2, lt: 2}", n="type: number, min: 1, max: 5"), "bad-value", "never holds"),
+    (ruled("{lt: 2}", n="type: integer, values: [2, 4]"), "bad-value", "2 or 4"),
+    (ruled("[1, 9]"), "bad-value", "never 9"),
+    (ruled("long", n="type: string, max_length: 3"), "bad-value", "never long"),
+    (ruled("true", "require: n", "type: boolean, omitted: x"), "bad-value", "does nothing"),
+    (tool("", "description: See {tools.old}." + OLD), "bad-value", "`old` is deprecated"),
+    (tool("", "deprecated: none"), "bad-value", "every tool is deprecated"),
+    (tool("", "description: Gets /a/{id}."), "unknown-name", "`{{id}}`"),
+    (
+        layer("fields: {n: {type: text}}", "tools: {t: {operation: find, omit: where}}"),
+        "bad-value",
+        "mean `string`",
+    ),
     (tool("n: {type: integer, min: 0}"), "unbounded", "`min` and `max`"),
     (tool("n: {type: array, items: {type: boolean}}"), "unbounded", "max_items"),
     (tool("n: {type: array, max_items: 2, items: {type: string}}"), "unbounded", "max_length"),
@@ -174,6 +232,66 @@ def test_one_fault_gives_one_message(spec, rule, cure):
     assert cure in found
 
 
+NO_FAULT = [
+    *map(number, ["area_code", "area_of_interest_id", "page_size", "heading_level", "steps_to_go"]),
+    *map(number, ["distance_to_road_m", "buffer_size_bytes", "distance_in_km"]),
+    number("distance_to_post_furlong") + "units: {custom: {furlong: furlongs}}",
+    number("vertices"),
+    tool("vertices: {type: integer}") + "bounds: {vertices: {min: 3, max: 9}}",
+    framed(2249, [-71.2, 42.3, -71, 42.4]),
+    framed(25833, [4, 57, 32, 72]),  # All Norway in one zone.
+    framed(32633, [-22, 63, -15, 66]),
+    framed(32632, [38, 20, 39, 21]),
+    framed(32632, [-180, -90, 180, 90]),
+    framed(4269, [42.3, -71.2, 42.4, -71]),
+    ruled("{gte: 5}"),
+    ruled("{gt: 2, lt: 3}", n="type: number, min: 1, max: 5"),
+    ruled("true", "require: n", "type: boolean, default: true"),
+    tool("", OLD),
+]
+
+
+@pytest.mark.parametrize("spec", NO_FAULT, ids=range(len(NO_FAULT)))
+def test_a_near_miss_is_no_fault(spec):
+    assert resolve(spec.encode(), "spec.yaml").findings.diagnostics == []
+
+
+BROKEN = "a: {type: integer, min: 5, max: 1}"
+WRONG = "b: {type: boolean, default: 3}"
+SEVERAL_FAULTS = [
+    (tool(f"{BROKEN}, {WRONG}"), ["swap", "this default"]),
+    (tool(f"a: {{type: integr}}, {WRONG}"), ["`integer`", "this default"]),
+    (tool(f"a: {{typ: boolean}}, {WRONG}"), ["`type`", "this default"]),
+    (tool(f"o: {{type: object, parameters: {{{BROKEN}, {WRONG}}}}}"), ["swap", "this default"]),
+    (tool(WRONG, "rules: [{when: {c: 1}, note: x}]"), ["this default", "`c`"]),
+    (tool(WRONG, "description: See {tools.u}."), ["this default", "`u`"]),
+    (tool(f"{BROKEN}, b: {{type: boolean}}", "example: {a: 1, b: 3}"), ["swap", "`b`"]),
+    (tool(f"{BROKEN}, b: {{type: boolean}}", "example: {a: 1, b: true}"), ["swap"]),
+    (tool(BROKEN, f"description: {'word ' * 300}"), ["swap", "shorten"]),
+    (layer("label: x").replace("point", "dot"), ["`dot`", "field `x`"]),
+    (layer("file: /a").replace("description: d, ", ""), ["`description`", "relative"]),
+    (framed(99999, [1, 2, 3]), ["EPSG:99999", "`extent`"]),
+]
+
+
+@pytest.mark.parametrize(("spec", "words"), SEVERAL_FAULTS, ids=range(len(SEVERAL_FAULTS)))
+def test_a_fault_neither_hides_nor_invents_another(spec, words):
+    for found, word in zip(faults(spec), words, strict=True):
+        assert word in found
+
+
+def test_doubled_braces_are_literal():
+    spec = tool("", """description: 'Gets /a/{{id}} as {"a": {"b": true}} by {tools.t}.'""")
+    described = resolve(spec.encode(), "spec.yaml").surface.tools["t"].description
+    assert described == 'Gets /a/{id} as {"a": {"b": true}} by t.'
+
+
+@pytest.mark.parametrize(("omit", "has_radius"), [("per_ref", False), ("limit", True)])
+def test_a_summary_has_a_radius_only_with_zones(omit, has_radius):
+    files = files_of(layer(more=f"tools: {{t: {{operation: summarise, omit: {omit}}}}}"))
+    assert ("radius_m" in json.loads(files["schemas/t.json"])["properties"]) == has_radius
+
+
 def test_the_first_three_rules_can_be_ignored_by_one_tool():
     loose = "radius: {type: number, description: About 5.}, text: {type: string}"
     assert len(faults(tool(loose))) == 4
@@ -186,6 +304,10 @@ def test_the_first_three_rules_can_be_ignored_by_one_tool():
     [
         ("At most 50 rows, or (1,000) in all.", ["50", "1,000"]),
         ("Within 500m, 10% or 1-5 days; max=3.", ["500", "10", "1", "3"]),
+        ("Max:50, Top-10, rows up-to-7, limit(8). Rows:9.", ["50", "10", "7", "8", "9"]),
+        ("Returns 50. Call the API 3 times with LIMIT 5 or Max 6.", ["50", "3", "5", "6"]),
+        ("JSON Schema 2020-12. Code 128 barcodes. Unicode 15, or a Bluetooth 5.2 beacon.", []),
+        ("A ref such as schools:5, laptop-10 or COVID-19.", []),
         ("ISO 8601, UTF-8, RFC 3339, WGS 84 and EPSG:4326.", []),
         ("An id such as c-17, a v2 key, 3D shapes, area_m2 or {limit.max}.", []),
     ],

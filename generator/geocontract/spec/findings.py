@@ -14,7 +14,8 @@ class Findings:
         self.diagnostics = list(document.diagnostics)
         self._dropped: set[KeyPath] = set()
         self._incomplete: set[KeyPath] = set()
-        self._damaged: set[KeyPath] = set()
+        # By node, the keys under which a fault lies. None stands for the node itself.
+        self._damaged: dict[KeyPath, set[str | int | None]] = {}
         self._ignored: tuple[str, ...] = ()
 
     def report(self, path: KeyPath, rule: RuleId, message: str, *, usable: bool = False) -> None:
@@ -24,13 +25,17 @@ class Findings:
         line, column = self.document.position(path)
         self.diagnostics.append(Diagnostic(self.document.file, line, column, rule, message))
         if not usable:
-            self._damaged.update(path[:n] for n in range(len(path) + 1))
+            self._damage(path)
 
     def drop(self, path: KeyPath) -> None:
         """Remember that a faulty node was taken out so that the rest could be checked."""
         self._dropped.add(path)
         self._incomplete.add(path[:-1])
-        self._damaged.update(path[:n] for n in range(len(path) + 1))
+        self._damage(path)
+
+    def _damage(self, path: KeyPath) -> None:
+        for n, step in enumerate((*path, None)):
+            self._damaged.setdefault(path[:n], set()).add(step)
 
     def incomplete(self, path: KeyPath) -> bool:
         """Whether this mapping lost a key, so that what it seems to lack may have been written."""
@@ -39,13 +44,20 @@ class Findings:
     def damaged(self, path: KeyPath) -> bool:
         return path in self._damaged
 
+    def damaged_only_under(self, path: KeyPath, keys: set[str]) -> bool:
+        return self._damaged.get(path, set()) <= keys
+
+    def lost(self, name: str, section: KeyPath) -> bool:
+        """Whether `section` may have declared `name` in a node that was taken out."""
+        return (*section, name) in self._dropped or section in self._dropped
+
     def known(
         self, name: str, names: Iterable[str], section: KeyPath, at: KeyPath, what: str
     ) -> bool:
         """Whether `name` is among the `names` that `section` declares. Reports it if not."""
         if name in names:
             return True
-        if (*section, name) in self._dropped or section in self._dropped:
+        if self.lost(name, section):
             self.drop(at)
         else:
             cure = wording.cure(name, names)

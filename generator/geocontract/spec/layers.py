@@ -4,11 +4,11 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from geocontract import refs
-from geocontract.spec import naming, prose, syntax, values
+from geocontract.spec import extents, naming, prose, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 from geocontract.spec.scope import Scope, check_name
-from geocontract.surface import LONLAT, Field, Layer, Parameter, Region, Units, nesting
+from geocontract.surface import LONLAT, Extent, Field, Layer, Parameter, Region, Units, nesting
 from geocontract.validation import fields
 
 RESERVED_LAYERS = (refs.REGION, refs.RESULT)
@@ -22,10 +22,7 @@ def resolve(name: str, written: syntax.Layer, scope: Scope) -> Layer:
     path, findings, units = ("layers", name), scope.findings, scope.units
     check_name(path, findings, RESERVED_LAYERS)
     check_frame(written.epsg, (*path, "epsg"), findings)
-    west, south, east, north = written.extent
-    if max(abs(west), abs(east)) > 180 or not -90 <= south <= north <= 90:
-        message = "an extent is [west, south, east, north] in degrees, whatever the layer's frame"
-        findings.report((*path, "extent"), "bad-value", message)
+    extent = _extent(written, path, findings)
     if written.file and (PurePosixPath(written.file).root or PureWindowsPath(written.file).drive):
         findings.report((*path, "file"), "bad-value", "give a path relative to the data folder")
     found = {n: _field(n, f, (*path, "fields", n), scope) for n, f in written.fields.items()}
@@ -43,7 +40,7 @@ def resolve(name: str, written: syntax.Layer, scope: Scope) -> Layer:
         description=prose.fill(written.description, (*path, "description"), scope),
         geometry=written.geometry,
         epsg=written.epsg,
-        extent=(float(west), float(south), float(east), float(north)),
+        extent=extent,
         id=written.id,
         label=written.label,
         file=written.file,
@@ -52,6 +49,16 @@ def resolve(name: str, written: syntax.Layer, scope: Scope) -> Layer:
         geometry_column=written.geometry_column,
         fields=found,
     )
+
+
+def _extent(written: syntax.Layer, path: KeyPath, findings: Findings) -> Extent:
+    west, south, east, north = map(float, written.extent)
+    extent, at = (west, south, east, north), (*path, "extent")
+    if not extents.is_box(extent):
+        findings.report(at, "bad-value", extents.ORDER)
+    elif not findings.damaged((*path, "epsg")) and (misfit := extents.misfit(extent, written.epsg)):
+        findings.report(at, "bad-value", misfit)
+    return extent
 
 
 def _field(name: str, written: syntax.LayerField, path: KeyPath, scope: Scope) -> Field:

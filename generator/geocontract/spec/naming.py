@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 
-from geocontract import wording
+from geocontract import units, wording
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 
@@ -16,7 +17,40 @@ _MEASURES = {
     "area": "m2",
     "speed": "kmh",
 }
-_QUALIFIERS = {"min", "max", "minimum", "maximum", "limit", "threshold"}
+_QUALIFIERS = {
+    *("min", "max", "minimum", "maximum", "limit", "threshold", "total", "mean", "avg", "average"),
+    *("inner", "outer", "lower", "upper", "low", "high", "start", "end", "left", "right"),
+    *("size", "value", "amount", "step", "range", "offset", "x", "y", "z", ""),
+}
+# What follows one of these only says which measure it is: `height_above_ground`.
+_PREPOSITIONS = {
+    *("to", "from", "above", "below", "over", "under", "between", "around", "along"),
+    *("of", "at", "in", "on", "for", "per", "before", "after"),
+}
+# These end the name of a pure number, whatever came before: `area_of_interest_id`.
+_UNITLESS = {
+    *("id", "ids", "code", "index", "number", "count", "rank", "level", "class", "type"),
+    *("ratio", "factor", "fraction", "weight", "score", "chars", "characters", "words"),
+}
+_SPELT_OUT = {
+    spelling: unit
+    for unit, british in reversed(units.WORDS.items())
+    for plural in (british.lower(), british.lower().replace("tres", "ters"))
+    for spelling in (plural.replace(" ", "_"), plural.replace(" ", "_").removesuffix("s"))
+} | {
+    "foot": "ft",
+    "inch": "in",
+    "sec": "s",
+    "secs": "s",
+    "millis": "ms",
+    "mins": "min",
+    "hrs": "h",
+    "sqm": "m2",
+    "sq_m": "m2",
+    "sqkm": "km2",
+    "sq_km": "km2",
+    "sqft": "ft2",
+}
 
 
 def words(name: str) -> list[str]:
@@ -30,8 +64,13 @@ def suffix(name: str, known: Collection[str]) -> str | None:
 
 def usual_unit(name: str) -> str | None:
     """If `name` says that it is a radius, an area or the like, a unit that would suit it."""
-    rest = [word for word in words(name) if word not in _QUALIFIERS]
-    return _MEASURES.get(rest[-1]) if rest else None
+    parts = [word for word in words(name) if word.rstrip("0123456789") not in _QUALIFIERS]
+    stated = suffix("_".join(parts), [*units.WORDS, *_SPELT_OUT])
+    if not parts or stated or parts[-1] in _UNITLESS:
+        return None
+    head = list(takewhile(lambda word: word not in _PREPOSITIONS, parts))
+    nouns = (word.rstrip("0123456789") for word in (*head[-1:], parts[-1]))
+    return next((_MEASURES[noun] for noun in nouns if noun in _MEASURES), None)
 
 
 def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
@@ -45,20 +84,37 @@ def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
             findings.report((*path, "unit"), "unknown-name", message)
         return None
     if not _ends_with(name, unit):
-        stem = name.removesuffix(f"_{suffix(name, known)}")
-        findings.report(path, "unit-in-name", f"rename `{name}` to `{stem}_{unit}`", usable=True)
+        ending = suffix(name, [*known, *_SPELT_OUT])
+        message = f"rename `{name}` to `{_stem(name, ending)}_{unit}`"
+        if ending in known:
+            message += f" if it is in {known[unit]}, or else set `unit: {ending}`"
+        elif not ending and not usual_unit(name):
+            message += ", or remove `unit`"
+        findings.report(path, "unit-in-name", message, usable=True)
     return unit
 
 
 def implied_unit(name: str, path: KeyPath, scope: Scope) -> str | None:
     """The unit of a measure that declares none: its suffix, or else it is a fault."""
-    if unit := usual_unit(name):
-        message = f"`{name}` has no unit; rename it to, say, `{name}_{unit}` and set `unit: {unit}`"
-        if not scope.findings.incomplete(path):
-            scope.findings.report(path, "unit-in-name", message, usable=True)
-        return None
-    unit = suffix(name, scope.units.words)
-    return unit if unit and usual_unit(name[: -len(unit) - 1]) else None
+    known = scope.units.words
+    ending = suffix(name, [*known, *_SPELT_OUT])
+    stem = _stem(name, ending)
+    if ending and ending not in _QUALIFIERS and usual_unit(stem):
+        if ending in known:
+            return ending
+        unit: str | None = _SPELT_OUT[ending]
+    else:
+        stem, unit = name, usual_unit(name)
+    if unit and not scope.findings.incomplete(path):
+        message = f"`{name}` has no unit; rename it to, say, `{stem}_{unit}` and set `unit: {unit}`"
+        scope.findings.report(path, "unit-in-name", message, usable=True)
+    return None
+
+
+def _stem(name: str, ending: str | None) -> str:
+    if ending is None:
+        return name
+    return re.sub(f"(?i)_?{re.escape(ending).replace('_', '_?')}$", "", name) or name
 
 
 def _ends_with(name: str, unit: str) -> bool:

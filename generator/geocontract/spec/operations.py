@@ -35,6 +35,14 @@ def declarations() -> dict[str, Any]:
     return tools
 
 
+def _template(operation: str | None) -> Any:
+    return next(t for t in declarations().values() if t["operation"] == operation)
+
+
+def parameters_of(operation: str | None) -> list[str]:
+    return list(_template(operation)["parameters"])
+
+
 def declare(
     operation: str, layers: list[Layer], predicates: list[str], scope: Scope
 ) -> syntax.Tool:
@@ -58,8 +66,7 @@ def declare(
         "limit": bounds.page_size(limit),
         "offset": offset.default or offset.min,
     }
-    template = next(t for t in declarations().values() if t["operation"] == operation)
-    tool = _filled(template, facts)
+    tool = _filled(_template(operation), facts)
     parameters = {name: p for name, p in tool["parameters"].items() if not _is_empty(p)}
     if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
         del parameters[scope.units.radius_name]

@@ -1,30 +1,23 @@
 """The author's own words: placeholders to fill, and numbers that should have been placeholders."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from geocontract import units, wording
+from geocontract import wording
+from geocontract.spec import numerals
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 from geocontract.surface import Parameter
 
-_PLACEHOLDER = re.compile(r"(?<!\{)\{([A-Za-z][\w-]*(?:\.[\w-]+)*)\}(?!\})", re.ASCII)
-_FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
-
-_STANDARD = re.compile(
-    r"\b(ISO|IEC|RFC|BCP|IEEE|ANSI|ECMA|EPSG|ESRI|SRID|WGS|NAD|NAVD|GRS|ETRS|OSGB|GDA|UTF|UCS|SHA"
-    r"|AES|HTTP|TLS|OAuth|OGC|CRS|FIPS|EN|BS|DIN|PEP|UTM zone|UTM)[ :/-]?\d[\d.:-]*\w*"
+_NAME = r"[A-Za-z][\w-]*(?:\.[\w-]+)*"
+_PLACEHOLDER = re.compile(
+    rf"\{{(?P<literal>\{{{_NAME}\}})\}}|(?<!\{{)\{{(?P<name>{_NAME})\}}(?!\}})", re.ASCII
 )
-_QUANTITY = re.compile(r"\W*+(\d+(?:[.,_]\d+)*(?:e\d+)?)(\w*)")
-_SUFFIXES = {"", "k", "x", *units.WORDS}
+_FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
 
 
 def typed_numbers(text: str) -> Iterator[str]:
-    """Free-standing numbers, but not the digits of an identifier or of a standard's name."""
-    # Only the start of a word can be a quantity: 50, (50), 50-100, 500m, max=50.
-    for word in re.split(r"[\s=<>\u2014]", _STANDARD.sub("", _PLACEHOLDER.sub("", text))):
-        if (found := _QUANTITY.match(word)) and found[2].lower() in _SUFFIXES:
-            yield found[1]
+    return numerals.free_standing(_PLACEHOLDER.sub("", text))
 
 
 def forbid_numbers(text: str, path: KeyPath, scope: Scope) -> None:
@@ -45,22 +38,50 @@ def fill(
     values = _placeholders(scope, parameters or {})
 
     def replace(found: re.Match[str]) -> str:
-        name = found[1]
-        head = name.partition(".")[0]
-        if name in values:
-            if head in scope.bounds and head not in (parameters or {}):
-                scope.bound(head)
-            return values[name]
-        sections = [("constants",), ("bounds",), (*path[:2], "parameters")]
-        if not any(scope.findings.damaged((*section, head)) for section in sections):
-            name = name.removeprefix("tools.")
-            if head == "tools":
-                scope.findings.known(name, scope.tool_names, ("tools",), path, "tool")
-            else:
-                scope.findings.known(name, values, ("constants",), path, "placeholder")
-        return found[0]
+        if found["literal"]:
+            return found["literal"]
+        name = found["name"]
+        head, _, rest = name.partition(".")
+        if name not in values:
+            _report_unknown(name, values, path, scope)
+            return found[0]
+        if head == "tools" and rest in scope.tool_names:
+            _check_offered(rest, path, scope)
+        elif head in scope.bounds and head not in (parameters or {}):
+            scope.bound(head)
+        return values[name]
 
     return _PLACEHOLDER.sub(replace, text).strip()
+
+
+def _report_unknown(name: str, names: Iterable[str], path: KeyPath, scope: Scope) -> None:
+    findings, (head, _, rest) = scope.findings, name.partition(".")
+    sections = [("constants",), ("bounds",), (*path[:2], "parameters")]
+    if any(findings.damaged((*section, head)) for section in sections):
+        return
+    if head == "tools" and rest:
+        if findings.lost(rest, ("tools",)):
+            return
+        message = f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, scope.tool_names)}"
+    elif findings.lost(name, ("constants",)):
+        return
+    else:
+        shown = wording.echo(name)
+        message = (
+            f"there is no placeholder `{shown}` (for the braces themselves write "
+            f"`{{{{{shown}}}}}`); {wording.cure(name, names)}"
+        )
+    findings.report(path, "unknown-name", message, usable=True)
+
+
+def _check_offered(name: str, path: KeyPath, scope: Scope) -> None:
+    retired = {n for n, tool in (scope.spec.tools or {}).items() if tool.deprecated}
+    owner = path[1] if path[0] == "tools" else None
+    # Of a deprecated tool's words, only those on what to use instead send a model anywhere.
+    unread = owner in retired and (path[2:] != ("deprecated",) or owner == name)
+    if name in retired and not unread:
+        message = f"`{name}` is deprecated, so no model is offered it; name what replaces it"
+        scope.findings.report(path, "bad-value", message, usable=True)
 
 
 def _placeholders(scope: Scope, parameters: Mapping[str, Parameter]) -> dict[str, str]:

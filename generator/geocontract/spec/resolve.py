@@ -6,7 +6,7 @@ from pathlib import Path
 
 from geocontract import limits, wording
 from geocontract.errors import GeocontractError
-from geocontract.spec import bounds, document, layers, operations, prose, syntax, tools
+from geocontract.spec import bounds, document, layers, operations, prose, remains, syntax, tools
 from geocontract.spec.findings import Findings
 from geocontract.spec.salvage import salvage
 from geocontract.spec.scope import Scope, check_name
@@ -33,7 +33,7 @@ _VERSION = re.compile(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}(-[0-9A-Za-z.-]+)?(
 @dataclass(frozen=True)
 class Resolved:
     surface: Surface
-    """Whole only if there are no findings. Otherwise it holds the tools that are sound."""
+    """Whole only if there are no findings. Otherwise it holds what is sound of each tool."""
     findings: Findings
     written: syntax.Spec
     used_bounds: frozenset[str]
@@ -95,7 +95,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         geometries=scope.geometries,
         regions=regions,
         layers=found,
-        tools={n: t for n, t in resolved_tools.items() if not findings.damaged(("tools", n))},
+        tools={n: left for n, t in resolved_tools.items() if (left := remains.of(t, findings))},
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
     )
     return Resolved(surface, findings, spec, frozenset(scope.used_bounds))
@@ -116,6 +116,10 @@ def _check_heading(spec: syntax.Spec, findings: Findings) -> None:
         check_name(("units", "custom", name), findings)
     for index, epsg in enumerate(spec.frames or ()):
         layers.check_frame(epsg, ("frames", index), findings)
+    retired = spec.tools and all(tool.deprecated for tool in spec.tools.values())
+    if retired and not findings.incomplete(("tools",)):
+        message = "every tool is deprecated, so there is nothing to offer; add what replaces them"
+        findings.report(("tools",), "bad-value", message, usable=True)
     folded: dict[str, str] = {}
     for name in spec.tools or ():
         # Each tool has files named for it, and some disks ignore letter case.

@@ -1,5 +1,6 @@
 """Resolves the rules of a tool against its parameters."""
 
+import math
 from typing import Any
 
 from geocontract import wording
@@ -43,11 +44,17 @@ def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, scope: Sc
         for name, test in written.when.items()
         if (parameter := member(name, (*path, "when", name)))
     ]
+    for name in written.when.keys() & set(written.require):
+        tested = arguments.members.get(name)
+        if tested and tested.omitted and not findings.damaged(path):
+            message = f"`when` holds only if `{name}` is sent, so requiring it does nothing"
+            findings.report((*path, "require"), "bad-value", f"{message}; remove it", usable=True)
     return Rule(when=tuple(triggers), hint=written.hint, note=written.note, **lists)
 
 
 def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Trigger:
     name, report = parameter.name, scope.findings.report
+    is_sound = not scope.findings.damaged((*path[:2], "parameters", name))
     if isinstance(test, dict):
         if parameter.type not in ("integer", "number") or not test:
             report(path, "bad-value", f"give the values of `{name}`; only numbers are compared")
@@ -58,15 +65,42 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Tr
                 )
             elif not has_type(Parameter(name=name, type="number"), limit):
                 report((*path, op), "bad-value", f"`{op}` takes a number")
-        return Trigger(parameter=name, comparisons=test)
+        trigger = Trigger(parameter=name, comparisons=test)
+        if is_sound and not scope.findings.damaged(path) and not _can_hold(trigger, parameter):
+            span = wording.choices(parameter.enum) if parameter.values else _range(parameter)
+            message = f"this never holds, since `{name}` is {span}; change the test or remove it"
+            report(path, "bad-value", message)
+        return trigger
     places = {(*path, i): v for i, v in enumerate(test)} if isinstance(test, list) else {path: test}
     found = {at: values.as_typed(value, parameter, at, scope) for at, value in places.items()}
     if not found or parameter.type in ("array", "object", "geometry"):
         report(path, "bad-value", "`when` takes one or more values of a text, number or boolean")
         return Trigger(parameter=name)
     for at, value in found.items():
+        never = f"`{name}` is never {wording.echo(wording.literal(value))}"
         if not has_type(parameter, value) or (parameter.values and value not in parameter.enum):
             cure = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
-            shown = wording.echo(wording.literal(value))
-            report(at, "bad-value", f"`{name}` is never {shown}; use {cure}")
+            report(at, "bad-value", f"{never}; use {cure}")
+        elif is_sound and (problem := values.conflict(value, parameter)):
+            report(at, "bad-value", f"{never}, which {problem}; change it or remove it")
     return Trigger(parameter=name, values=tuple(found.values()))
+
+
+def _range(parameter: Parameter) -> str:
+    kind = "a whole number" if parameter.type == "integer" else "one number"
+    return ", ".join(filter(None, [kind, wording.span(parameter.min, parameter.max)]))
+
+
+def _can_hold(trigger: Trigger, parameter: Parameter) -> bool:
+    """If any value meets the comparisons, one at or next to a limit or a bound does."""
+    if parameter.values:
+        return any(map(trigger.holds, parameter.enum))
+    edges = [
+        n for n in (parameter.min, parameter.max, *trigger.comparisons.values()) if n is not None
+    ]
+    near: list[float]
+    if parameter.type == "integer":
+        near = [math.floor(edge) + step for edge in edges for step in (-1, 0, 1)]
+    else:
+        near = [math.nextafter(edge, to) for edge in edges for to in (-math.inf, edge, math.inf)]
+    return any(trigger.holds(n) and not values.conflict(n, parameter) for n in near)

@@ -1,17 +1,25 @@
 """Checks a document against the syntax, keeping what is sound so that one run finds all faults."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from geocontract import wording
-from geocontract.spec import syntax
+from geocontract.spec import habits, syntax
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
+from geocontract.surface import LONLAT
 
 _STAND_INS = {"format": syntax.FORMAT, "name": "spec", "version": "1.0.0"}
+# A layer is kept though it lacks one of these, so that its other keys are still checked.
+_LAYER_STAND_INS = {
+    "description": "",
+    "geometry": "point",
+    "epsg": LONLAT,
+    "extent": [-180, -90, 180, 90],
+}
 _EXPECTED = {
     "string_type": "text",
     "string_too_short": "some text",
@@ -50,22 +58,11 @@ def _mend(error: ErrorDetails, data: dict[str, Any], findings: Findings) -> Iter
     parent, key = _at(data, path[:-1]), path[-1]
     node = findings.document.find(path)
     if kind == "extra_forbidden":
-        keys = _keys(path[:-1])
-        guess = wording.closest(str(key), keys)
-        comma = "; put quotes around text that holds a comma" if parent[key] is None else ""
-        message = f"unknown key `{wording.echo(str(key))}`; {wording.cure(str(key), keys)}{comma}"
-        findings.report(path, "unknown-key", message)
-        value = parent.pop(key)
-        # A near miss is read as meant, so that what it holds is checked too.
-        if guess and guess not in parent and node:
-            parent[guess] = value
-            findings.document.respell(path, guess)
-        else:
-            findings.drop(path)
+        _unknown_key(path, parent, findings)
     elif kind == "missing":
         if not findings.incomplete(path[:-1]) or findings.document.find(path) is None:
             findings.report(path[:-1], "missing-key", f"`{key}` is required here; add it")
-        yield path if len(path) == 1 else path[:-1]
+        yield path if key in _stand_ins(path[:-1]) else path[:-1]
     elif kind == "string_type" and node and node.text and node.value is not None:
         parent[key] = node.text  # `column: 2020` and `version: 1.10` mean the text.
     elif kind == "dict_type" and parent[key] is None:
@@ -73,6 +70,24 @@ def _mend(error: ErrorDetails, data: dict[str, Any], findings: Findings) -> Iter
     else:
         findings.report(path, "bad-value", _complaint(error))
         yield path
+
+
+def _unknown_key(path: KeyPath, parent: dict[str, Any], findings: Findings) -> None:
+    key, keys = str(path[-1]), _keys(path[:-1])
+    value, unknown = parent.pop(key), f"unknown key `{wording.echo(key)}`"
+    if reason := habits.why_needless(key, keys):
+        findings.report(path, "unknown-key", f"{unknown}; remove it, since {reason}", usable=True)
+        return
+    guess = habits.key_meant(key, keys) or wording.closest(key, keys)
+    comma = "; put quotes around text that holds a comma" if value is None else ""
+    message = f"{unknown}; {wording.cure(guess or key, keys)}{comma}"
+    findings.report(path, "unknown-key", message, usable=True)
+    # A near miss is read as meant, so that what it holds is checked too.
+    if guess and guess not in parent and findings.document.find(path):
+        parent[guess] = value
+        findings.document.respell(path, guess)
+    else:
+        findings.drop(path)
 
 
 def _complaint(error: ErrorDetails) -> str:
@@ -89,7 +104,12 @@ def _complaint(error: ErrorDetails) -> str:
             if get_origin(annotation) is Literal
             for option in get_args(annotation)
         ]
-        return f"{got} is not allowed for `{name}`; {wording.cure(str(value), options)}"
+        habit = habits.type_cure(str(value), options) if name == "type" else None
+        return f"{got} is not allowed for `{name}`; {habit or wording.cure(str(value), options)}"
+    if value in ([], {}) and (name == "values" or context.get("min_length") == 1):
+        return f"`{name}` is empty; list at least one, or remove the key"
+    if error["type"] == "model_type" and error["loc"][-2:] == ("parameters", "type"):
+        return "`parameters` is no JSON Schema; list the parameters right under it, by name"
     expected = _EXPECTED.get(error["type"]) or context.get("error")
     if expected:
         return f"`{name}` takes {expected}, not {'nothing' if value is None else got}"
@@ -101,10 +121,16 @@ def _remove(path: KeyPath, data: dict[str, Any], findings: Findings) -> None:
     while isinstance(path[-1], int):
         path = path[:-1]
     findings.drop(path)
-    if len(path) == 1 and path[0] in _STAND_INS:
-        data[path[0]] = _STAND_INS[path[0]]
-    elif isinstance(parent := _at(data, path[:-1]), dict):
+    if isinstance(parent := _at(data, path[:-1]), dict):
         parent.pop(path[-1], None)
+        if path[-1] in (stand_ins := _stand_ins(path[:-1])):
+            parent[path[-1]] = stand_ins[path[-1]]
+
+
+def _stand_ins(section: KeyPath) -> Mapping[Any, Any]:
+    if not section:
+        return _STAND_INS
+    return _LAYER_STAND_INS if section[:-1] == ("layers",) else {}
 
 
 def _at(data: Any, path: KeyPath) -> Any:

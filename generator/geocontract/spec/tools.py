@@ -111,12 +111,16 @@ def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
     at, findings = ("tools", tool.name, "omit"), scope.findings
     optional = [p.name for p in tool.parameters if not p.required]
     for name in omit:
-        findings.known(name, optional, (), at, "optional parameter")
+        # A faulty layer may have lost the fields that this parameter chooses from.
+        if not (findings.damaged(("layers",)) and name in operations.parameters_of(tool.operation)):
+            findings.known(name, optional, (), at, "optional parameter")
         for rule in tool.rules:
             if name in rule.require:
                 needing = wording.listing(map(str, rule.when[0].values), "and")
                 message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
                 findings.report(at, "bad-value", message)
+    if tool.operation == "summarise" and "per_ref" in omit:
+        omit = [*omit, scope.units.radius_name]  # It only widens the zones.
     return replace(
         tool,
         parameters=tuple(p for p in tool.parameters if p.name not in omit),

@@ -1,0 +1,56 @@
+"""Whether a layer's extent is a box in degrees that data in its frame could have."""
+
+from itertools import product
+
+from geocontract import wording
+from geocontract.surface import LONLAT, Extent
+from geocontract.validation import extents
+
+ORDER = "an extent is [west, south, east, north] in degrees, whatever the layer's frame"
+
+# Real data strays from its frame's area of use, such as a whole country kept in one UTM zone.
+_STRAY_M = 1_000_000
+# Near Greenwich, data that strays may well have its mirror image inside the area.
+_MIRRORED_M = 3_000_000
+
+
+def is_box(extent: Extent) -> bool:
+    west, south, east, north = extent
+    return max(abs(west), abs(east)) <= 180 and -90 <= south <= north <= 90
+
+
+def misfit(extent: Extent, epsg: int) -> str | None:
+    """Distance alone proves nothing: there must be a slip that explains it, or no way to be so."""
+    if epsg == LONLAT:
+        return None
+    from geocontract import frames  # Loads pyproj.
+
+    area = frames.crs(epsg).area_of_use
+    # A geographic frame holds any position, so its data may truly lie anywhere.
+    if area is None or frames.is_geographic(epsg):
+        return None
+    gap = extents.gap_m(extent, area.bounds)
+    if gap <= _STRAY_M:
+        return None
+    west, south, east, north = extent
+    far = f"this lies {gap / 1000:.0f} km from where EPSG:{epsg} is used"
+    for least, cure, meant in (
+        (_STRAY_M, "longitude goes first", (south, west, north, east)),
+        (_MIRRORED_M, "west of Greenwich is negative", (-east, south, -west, north)),
+        (_MIRRORED_M, "west of Greenwich is negative", (-west, south, -east, north)),
+    ):
+        is_local = is_box(meant) and extents.width(meant) < 180
+        if gap > least and is_local and not extents.gap_m(meant, area.bounds):
+            return f"{far}; {cure}, so write [{', '.join(map(wording.number, meant))}]"
+    if _can_hold(epsg, extent):
+        return None
+    return f"{far}, and beyond what it can hold; check `epsg`, and that {ORDER}"
+
+
+def _can_hold(epsg: int, extent: Extent) -> bool:
+    import numpy as np
+
+    from geocontract import frames
+
+    places = np.array([extents.centre(extent), *product(extent[::2], extent[1::2])])
+    return bool(np.isfinite(frames.transform(places, LONLAT, epsg)).all(axis=1).any())

@@ -1,0 +1,52 @@
+"""What authors bring from JSON Schema and from GIS tools, and what a spec says instead."""
+
+from collections.abc import Collection
+
+from geocontract.validation.formats import FORMATS
+
+# The first that the section has is the one meant.
+_KEYS = {
+    "minimum": ("min",),
+    "maximum": ("max",),
+    "minLength": ("min_length",),
+    "maxLength": ("max_length",),
+    "minItems": ("min_items",),
+    "maxItems": ("max_items",),
+    "enum": ("values",),
+    "properties": ("parameters", "fields"),
+    **dict.fromkeys(["crs", "srs", "srid"], ("epsg", "frames")),
+    **dict.fromkeys(["bbox", "bounds"], ("extent",)),
+}
+_NEEDLESS = {
+    **dict.fromkeys(
+        ["required", "optional", "nullable"],
+        "a parameter is required unless it has a `default` or says what happens when `omitted`",
+    ),
+    "additionalProperties": "objects are always closed",
+}
+_TYPES = {
+    **dict.fromkeys(["str", "text"], "string"),
+    **dict.fromkeys(["float", "double"], "number"),
+    "int": "integer",
+    "bool": "boolean",
+    "list": "array",
+    "dict": "object",
+}
+
+
+def key_meant(key: str, keys: Collection[str]) -> str | None:
+    return next((ours for ours in _KEYS.get(key, ()) if ours in keys), None)
+
+
+def why_needless(key: str, keys: Collection[str]) -> str | None:
+    """Why a tool or parameter, which has these `keys`, can do without `key`."""
+    return _NEEDLESS.get(key) if "parameters" in keys else None
+
+
+def type_cure(written: str, types: Collection[str]) -> str | None:
+    if _TYPES.get(written) in types:
+        return f"did you mean `{_TYPES[written]}`?"
+    text_format = "date-time" if written in ("datetime", "timestamp") else written
+    if text_format in FORMATS and "object" in types:
+        return f"write `type: string` with `format: {text_format}`"
+    return None
