@@ -4,14 +4,17 @@ import difflib
 import json
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 _ECHO_LENGTH = 64
 LISTED = 40
 
 
 def number(value: float) -> str:
-    """A number as the author would search for it: no separators, no trailing `.0`."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    """Never rounded. No separators, no trailing `.0`, and an exponent only to spare many zeros."""
+    if not isinstance(value, float) or not (value == 0 or 1e-12 <= abs(value) < 1e21):
+        return str(value)
+    return str(int(value)) if value.is_integer() else f"{Decimal(str(value)):f}"
 
 
 def literal(value: object) -> str:
@@ -44,6 +47,13 @@ def span(low: float | None, high: float | None) -> str:
     return "" if low is None else f"at least {number(low)}"
 
 
+def count(low: int | None, high: int | None, noun: str) -> str:
+    """A span of things, such as "at least 1 item" or "2 to 3 items". Empty if it has no ends."""
+    last = low if high is None else high
+    singular = last == 1 and low != 0
+    return "" if last is None else f"{span(low, high)} {noun}{'' if singular else 's'}"
+
+
 def echo(text: str) -> str:
     """Someone else's text, made short and safe to encode."""
     short = text if len(text) <= _ECHO_LENGTH else text[:_ECHO_LENGTH] + "..."
@@ -71,5 +81,9 @@ def cure(word: str, known: Iterable[str]) -> str:
 
 def sentence(text: str) -> str:
     """`text` on one line, closed by a full stop."""
-    line = " ".join(text.split())
-    return line if not line or line.endswith((".", "!", "?")) else line + "."
+    return closed(" ".join(text.split()))
+
+
+def closed(text: str) -> str:
+    text = text.strip()
+    return text if not text or text.endswith((".", "!", "?")) else text + "."

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from geocontract import wording
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import Dialect
 from geocontract.surface import Parameter, Tool
+from geocontract.validation.spelling import number_as_text
 
 Schema = dict[str, Any]
 
@@ -64,7 +64,7 @@ class _Builder:
         if "default" in kept:
             kept["default"] = dialect.spelling.encode(parameter, parameter.default)
         if dialect.spelling.is_text(parameter):
-            kept |= {"format": "enum", "enum": [wording.literal(value) for value in parameter.enum]}
+            kept |= {"format": "enum", "enum": list(map(number_as_text, parameter.enum))}
         if nullable and parameter.values:
             kept["enum"] = [*kept["enum"], None]
         kind = parameter.type.upper() if dialect.upper_case_types else parameter.type

@@ -12,6 +12,7 @@ import jinja2
 from pydantic import ValidationError
 
 from geocontract import wording
+from geocontract.emit import markdown
 from geocontract.emit.dialect import Dialect
 from geocontract.errors import GeocontractError
 from geocontract.spec import document
@@ -41,12 +42,15 @@ class Templates:
             auto_reload=False,
         )
         self._text.filters.update(
-            code=_code,
+            closed=wording.closed,
+            code=markdown.code,
+            counted=wording.count,
             json=compact,
             listing=wording.listing,
             literal=wording.literal,
-            markdown=_markdown,
+            markdown=markdown.line,
             number=wording.number,
+            passage=markdown.passage,
             sentence=wording.sentence,
             span=wording.span,
             values=accepted.values,
@@ -105,15 +109,3 @@ def compact(value: Any) -> str:
 
 def _encoded(value: Any) -> str:
     return compact(str(value) if isinstance(value, jinja2.Undefined) else value)
-
-
-def _markdown(text: str) -> str:
-    """One line in which nothing is markup. An underscore inside a word never is."""
-    special = r"[\\`*\[\]<>|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)](?= )"
-    return re.sub(special, r"\\\g<0>", " ".join(text.split()))
-
-
-def _code(text: str) -> str:
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    pad = " " if "`" in text else ""
-    return f"{fence}{pad}{' '.join(text.split())}{pad}{fence}"

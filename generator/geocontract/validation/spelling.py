@@ -4,9 +4,13 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from geocontract import wording
 from geocontract.surface import Parameter
 from geocontract.validation import faults
+
+
+def number_as_text(value: Any) -> str:
+    """Generated packages hold this spelling, so unlike prose it may never change."""
+    return str(int(value) if value == int(value) else value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +30,7 @@ class Spelling:
                 for name, member in expected.members.items()
                 if name in value or self.null_for_omitted
             }
-        return wording.number(value) if self.is_text(expected) else value
+        return number_as_text(value) if self.is_text(expected) else value
 
     def decode(self, expected: Parameter, value: Any) -> Any:
         """A copy of `value` in canonical spelling. Whatever is wrong with it stays wrong."""
@@ -45,7 +49,7 @@ class Spelling:
                 if not self._omits(members.get(name), item)
             }
         if isinstance(value, str) and self.is_text(expected):
-            return next((v for v in expected.enum if wording.literal(v) == value), value)
+            return next((v for v in expected.enum if number_as_text(v) == value), value)
         return value
 
     def is_text(self, expected: Parameter) -> bool:

@@ -21,7 +21,7 @@ _RANGE = re.compile(
     rf"(?(between) and |(?: to | ?[-\u2013] ?|\.\.))(?P<number>{_NUMBER})(?!-\d){_AFTER}"
 )
 _EXACT = re.compile(
-    rf"(?P<number>{_NUMBER}) ?(?P<noun>|items|characters|{'|'.join(units.WORDS.values())})\."
+    rf"(?P<number>{_NUMBER}) ?(?P<noun>|items?|characters?|{'|'.join(units.WORDS.values())})\."
 )
 _OPENERS: dict[Kind, str] = {
     "least": r"at least|min(?:imum)?|no (?:less|fewer) than|>=",
@@ -43,7 +43,7 @@ _LENGTHS = {
     for word in [units.WORDS[unit]]
     for spelled in (unit, word, word.replace("tres", "ters"))
 }
-_CHARACTERS = ("characters", "chars")
+_CHARACTERS = ("characters", "character", "chars")
 _KEYWORDS: dict[str, dict[Kind, tuple[str, ...]]] = {
     "string": {"least": ("minLength",), "most": ("maxLength",)},
     "array": {"least": ("minItems",), "most": ("maxItems",)},
