@@ -40,6 +40,7 @@ def test_recorded_verdicts(packages, case):
 
 
 BLOCK = ring(-71.11, 42.36, -71.1, 42.37)
+SWAPPED = [position[::-1] for position in BLOCK[:3]]
 CHANGES = [
     ({"region": HALL | {"epsg": 4326.0}}, None, None),
     ({"region": HALL | {"epsg": "4326"}}, "region.epsg", "not_in_enum"),
@@ -67,6 +68,13 @@ CHANGES = [
         "region",
         "invalid_geometry",
     ),
+    ({"region": shape("Polygon", [SWAPPED])}, "region", "swapped_axes"),
+    ({"region": shape("MultiPolygon", [[SWAPPED]])}, "region", "swapped_axes"),
+    ({"region": shape("Polygon", [BLOCK[:3]], 2249)}, "region", "wrong_frame"),
+    ({"region": shape("Polygon", [SWAPPED, [["x"]]])}, "region.coordinates[0]", "invalid_geometry"),
+    ({"region": shape("Polygon", [SWAPPED, []])}, "region.coordinates[0]", "invalid_geometry"),
+    ({"region": shape("Polygon", BLOCK)}, "region.coordinates", "wrong_type"),
+    ({"region": shape("Polygon", [[BLOCK]])}, "region.coordinates", "wrong_type"),
     ({"region": shape("MultiPolygon", [[BLOCK], [BLOCK]])}, "region", "invalid_geometry"),
     (
         {"region": shape("Polygon", [[[str(x), y] for x, y in BLOCK]])},
@@ -105,6 +113,14 @@ CHANGES = [
     (where("status", "in", ["ACT", 3]), "where[0].value[1]", "not_in_enum"),
     (where("status", "eq", None), "where[0].value", "not_in_enum"),
     (where("status", "matches", "a"), None, None),
+    (where("status", "matches", "m\u0131t"), None, None),
+    (where("status", "matches", "active"), "where[0].value", "not_in_enum"),
+    (where("status", "matches", 1), "where[0].value", "wrong_type"),
+    (where("status", "eq", "x" * 513), "where[0].value", "not_in_enum"),
+    (where("tag", "eq", []), "where[0].value", "wrong_type"),
+    (where("tag", "in", ["a", "x" * 513]), "where[0].value[1]", "bad_length"),
+    (where("tag", "in", ["a"] * 129), "where[0].value", "bad_length"),
+    (where("flow_gpm", "in", [1, float("inf")]), "where[0].value[1]", "out_of_range"),
     (where("object_id", "eq", 5.0), None, None),
     (where("object_id", "eq", 5.5), "where[0].value", "wrong_type"),
     (where("object_id", "eq", 2**63), "where[0].value", "out_of_range"),
@@ -144,6 +160,51 @@ def test_one_change_to_a_good_call(toolsets, change, field, code):
 )
 def test_a_fault_of_the_whole_call(toolsets, arguments, code):
     assert faults(toolsets("cambridge"), "spatial_query", arguments) == {"arguments": code}
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (
+            {"where": [{"field": "tag", "op": "is_null"}]},
+            "This is required. Give true or false.",
+        ),
+        (
+            where("flow_gpm", "in", []),
+            "Got 0 items. Give an array of 1 to 128 items, each a number",
+        ),
+        (where("object_id", "eq", 2**63), f"Give an integer, {1 - 2**63} to {2**63 - 1}."),
+        (where("object_id", "eq", 10**400), f"Give an integer, {1 - 2**63} to {2**63 - 1}."),
+        (where("flow_gpm", "gt", 10**400), "Keep it between -1e307 and 1e307. Give a number"),
+        (where("status", "eq", "Active"), "That is the meaning of ACT. Give ACT (active), ABN"),
+        (
+            where("status", "matches", "fire"),
+            "matches reads the codes of status, and none holds this text. Use eq or in with ACT (",
+        ),
+        (
+            {"region": shape("Polygon", BLOCK)},
+            "These arrays are nested 2 deep, but a Polygon needs 3. Give [[[x, y], ...], ...].",
+        ),
+        ({"region": shape("Point", [-71.1])}, "Got 1 item. Give an array of 2 to 3 items"),
+        ({"region": shape("Polygon", [])}, "Got 0 items. Give an array of at least 1 item, each"),
+    ],
+    ids=range(10),
+)
+def test_a_message_says_what_this_very_place_takes(toolsets, change, said):
+    with pytest.raises(geocontract.ArgumentRejected) as raised:
+        toolsets("cambridge").validate("spatial_query", NEAR | change)
+    (error,) = raised.value.errors
+    assert error["message"].startswith(said)
+
+
+def test_an_authors_array_is_no_geometry_whatever_its_name(tmp_path):
+    array = "{type: array, max_items: 2, items: {type: boolean}}"
+    spec = f"tools: {{draw: {{parameters: {{ring: {array}, coordinates: {array}}}}}}}"
+    toolset = support.load(support.generate(support.HEAD + spec, tmp_path / "generated"))
+    assert faults(toolset, "draw", {"ring": [True, True, False], "coordinates": [[1]]}) == {
+        "ring": "bad_length",
+        "coordinates[0]": "wrong_type",
+    }
 
 
 def test_every_bad_field_is_listed_whichever_check_finds_it(toolsets):

@@ -1,7 +1,7 @@
 """Says in words what a parameter accepts and when a rule applies."""
 
 from geocontract import wording
-from geocontract.surface import Choice, Parameter, Rule, Trigger, Units
+from geocontract.surface import Choice, Parameter, Rule, Trigger, Units, nesting
 from geocontract.validation.formats import FORMATS
 
 _RELATIONS = {"lt": "below", "lte": "at most", "gt": "above", "gte": "at least"}
@@ -26,23 +26,27 @@ def kind(parameter: Parameter, units: Units) -> str:
             noun = "an integer" if parameter.type == "integer" else "a number"
             return _joined(noun, quantity(parameter, units))
         case "string":
-            length = wording.span(parameter.min_length, parameter.max_length)
             return _joined(
                 FORMATS[parameter.format].words if parameter.format else "text",
-                length and f"{length} characters",
+                wording.count(parameter.min_length, parameter.max_length, "character"),
                 f"matching {parameter.pattern}" if parameter.pattern else "",
             )
         case "array":
             assert parameter.items
-            count = wording.span(parameter.min_items, parameter.max_items)
+            count = wording.count(parameter.min_items, parameter.max_items, "item")
             each = kind(parameter.items, units)
-            return f"an array of {count} items, each {each}" if count else f"an array, each {each}"
+            return f"an array of {count}, each {each}" if count else f"an array, each {each}"
         case "object":
             return f"an object with {wording.listing(parameter.members, 'and')}"
         case "geometry":
             return f"an object whose type is {wording.choices(parameter.geometries)}"
         case "union":
             return "; or ".join(kind(option, units) for option in parameter.any_of)
+
+
+def coordinates(tag: str) -> str:
+    """The coordinates of a type of geometry in outline, such as `[[x, y], ...]`."""
+    return "[" * nesting(tag) + "[x, y]" + ", ...]" * nesting(tag)
 
 
 def quantity(parameter: Parameter, units: Units) -> str:

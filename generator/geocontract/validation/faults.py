@@ -6,11 +6,12 @@ from typing import Any
 
 from geocontract import wording
 from geocontract.errors import ArgumentRejected, RejectionCode
-from geocontract.surface import Parameter, Units
+from geocontract.surface import Parameter, Units, nesting
 from geocontract.validation import accepted, gate
 from geocontract.validation.verdict import Verdict
 
-_ABSENT = object()
+ABSENT = object()
+_OPEN_TRIANGLE = 3
 _CONTAINERS: dict[str, type] = {"array": list, "object": dict, "geometry": dict}
 
 
@@ -41,15 +42,38 @@ def _descend(
         inner = f"{path}.{shown}" if path else shown
         if name not in expected.members:
             verdict.reject(inner, "unknown_field", _unknown(name, expected))
+        elif problem := _misnested(expected, name, value):
+            verdict.reject(inner, "wrong_type", problem)
         # One mistake in a list of coordinates is usually repeated in all the rest.
         elif name != "coordinates" or verdict.sound(inner):
             member = expected.members[name]
-            _descend(place[1:], member, value.get(name, _ABSENT), inner, units, verdict)
+            _descend(place[1:], member, value.get(name, ABSENT), inner, units, verdict)
     elif place and expected.items and isinstance(value, list) and isinstance(place[0], int):
         index = place[0]
         _descend(place[1:], expected.items, value[index], f"{path}[{index}]", units, verdict)
     else:
         blame(expected, value, path or "arguments", units, verdict)
+
+
+def _misnested(parent: Parameter, name: str, value: dict[str, Any]) -> str | None:
+    """Coordinates at the wrong depth are one mistake, which no single position shows."""
+    if name != "coordinates" or not _holds_positions(parent.members[name]):
+        return None
+    depth, first = 0, value.get(name)
+    while isinstance(first, list) and first:
+        depth, first = depth + 1, first[0]
+    wanted = nesting(parent.name) + 1
+    if depth in (0, wanted) or not isinstance(first, int | float):
+        return None
+    return (
+        f"These arrays are nested {depth} deep, but a {parent.name} needs {wanted}. "
+        f"Give {accepted.coordinates(parent.name)}."
+    )
+
+
+def _holds_positions(array: Parameter) -> bool:
+    """The items of an author's own array bear its name, so only a geometry's can differ."""
+    return array.items is not None and array.items.name != array.name
 
 
 def blame(expected: Parameter, value: Any, path: str, units: Units, verdict: Verdict) -> None:
@@ -59,10 +83,10 @@ def blame(expected: Parameter, value: Any, path: str, units: Units, verdict: Ver
 
 
 def _diagnose(expected: Parameter, value: Any) -> tuple[RejectionCode, str]:
-    if value is _ABSENT:
+    if value is ABSENT:
         return "missing", "This is required. "
     if expected.values:
-        return "not_in_enum", ""
+        return "not_in_enum", meant(expected, value)
     if expected.any_of:
         fitting = [option for option in expected.any_of if has_type(option, value)]
         return _diagnose(fitting[0], value) if fitting else ("wrong_type", _got(value))
@@ -72,17 +96,19 @@ def _diagnose(expected: Parameter, value: Any) -> tuple[RejectionCode, str]:
         optional = value is None and not expected.required
         return "wrong_type", _got(value) + ("To omit it, leave the key out. " if optional else "")
     if isinstance(value, list):
-        if expected.name == "ring" and len(value) > 2 and value[0] != value[-1]:
+        is_ring = expected.name == "ring" and _holds_positions(expected)
+        if is_ring and len(value) == _OPEN_TRIANGLE and value[0] != value[-1]:
             return "invalid_geometry", "The ring is open; repeat its first position last. "
-        if _counted(len(value), expected.min_items, expected.max_items):
+        if between(len(value), expected.min_items, expected.max_items):
             return "wrong_type", "An item has the wrong type. "
-        return "bad_length", f"Got {len(value)} items. "
+        return "bad_length", _got_many(len(value), "item")
     if not isinstance(value, str):
-        return "out_of_range", ""
+        overflows = between(value, expected.min, expected.max)
+        return "out_of_range", "Keep it between -1e307 and 1e307. " if overflows else ""
     if gate.UNSTORABLE.search(value):
         return "bad_format", "Text may not hold NUL or a lone surrogate. "
-    if not _counted(len(value), expected.min_length, expected.max_length):
-        return "bad_length", f"Got {len(value)} characters. "
+    if not between(len(value), expected.min_length, expected.max_length):
+        return "bad_length", _got_many(len(value), "character")
     return "bad_format", ""
 
 
@@ -110,8 +136,19 @@ def unstringified(expected: Parameter, value: Any) -> Any:
     return parsed if has_type(expected, parsed) else None
 
 
-def _counted(count: int, fewest: int | None, most: int | None) -> bool:
-    return (fewest or 0) <= count and (most is None or count <= most)
+def between(size: float, low: float | None, high: float | None) -> bool:
+    return (low is None or low <= size) and (high is None or size <= high)
+
+
+def meant(expected: Parameter, value: Any) -> str:
+    """Callers often send what a code means in place of the code."""
+    said = value.casefold() if isinstance(value, str) and value else None
+    codes = [choice.value for choice in expected.values if choice.meaning.casefold() == said]
+    return f"That is the meaning of {wording.choices(codes)}. " if codes else ""
+
+
+def _got_many(count: int, noun: str) -> str:
+    return f"Got {wording.count(count, count, noun)}. "
 
 
 def _got(value: Any) -> str:

@@ -1,29 +1,39 @@
 """Checks the fields that a call names, and the values it compares them with, against one layer."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from geocontract import wording
-from geocontract.surface import COMPARISONS, Field, Layer, Parameter, Units
-from geocontract.validation import faults
+from geocontract.query import substring_pattern
+from geocontract.surface import COMPARISONS, Field, Layer, Parameter, Tool, Units
+from geocontract.validation import accepted, faults, gate
 from geocontract.validation.formats import FORMATS
 from geocontract.validation.verdict import Verdict
 
 _BIGINT = 2**63 - 1
+_OWN_OPERAND = {
+    "is_null": Parameter(name="value", type="boolean"),
+    "matches": Parameter(name="value", type="string"),
+}
 
 
-def check(sent: dict[str, Any], layer: Layer, units: Units, verdict: Verdict) -> None:
+def check(tool: Tool, sent: dict[str, Any], layer: Layer, units: Units, verdict: Verdict) -> None:
     """Each entry is checked even if its neighbours are malformed, so all faults show at once."""
     if sent.keys().isdisjoint(("where", "order_by", "group_by", "metrics")):
         return
     for path, condition in _entries(sent, "where", verdict):
         field = _named(condition.get("field"), f"{path}.field", layer, layer.fields, verdict)
-        if not field or not verdict.sound(f"{path}.op") or "value" not in condition:
+        if not field or not verdict.sound(f"{path}.op"):
             continue
-        # The model knows only what some field takes, and this one may take less.
-        closer = verdict if verdict.sound(f"{path}.value") else Verdict()
-        _condition(field, condition["op"], condition["value"], path, units, closer)
-        if closer is not verdict:
-            verdict.refine(f"{path}.value", "wrong_type", closer)
+        op, value = condition["op"], condition.get("value", faults.ABSENT)
+        if verdict.sound(f"{path}.value"):
+            _condition(field, op, value, None, path, units, verdict)
+        else:
+            # The model knows only what some field takes, and this one may take less.
+            declared, closer = dict(tool.arguments.walk())["where[].value"], Verdict()
+            _condition(field, op, value, declared, path, units, closer)
+            verdict.refine(f"{path}.value", closer)
     if isinstance(order := sent.get("order_by"), dict) and not verdict.rejects("order_by"):
         _named(order.get("field"), "order_by.field", layer, layer.fields, verdict)
     if "group_by" in sent:
@@ -63,8 +73,15 @@ def _named(
 
 
 def _condition(
-    field: Field, op: str, value: Any, path: str, units: Units, verdict: Verdict
+    field: Field,
+    op: str,
+    value: Any,
+    declared: Parameter | None,
+    path: str,
+    units: Units,
+    verdict: Verdict,
 ) -> None:
+    """`declared` is the schema's own `value`, given if the model has not vouched for its limits."""
     if (op == "matches" and field.type != "string") or (
         op in COMPARISONS and field.type == "boolean"
     ):
@@ -72,25 +89,70 @@ def _condition(
         message = f"{field.name} is of type {field.type}. Give {wording.listing(ops)}."
         verdict.reject(f"{path}.op", "not_in_enum", message)
         return
-    path = f"{path}.value"
-    expected = operand(field, op)
+    path, expected = f"{path}.value", operand(field, op)
+    if declared:
+        expected = _capped(expected, declared)
     if op != "in":
         operands = [(path, value)]
-    elif isinstance(value, list):
+    elif isinstance(value, list) and not (declared and _miscounted(value, declared)):
         operands = [(f"{path}[{i}]", item) for i, item in enumerate(value)]
     else:
         array = Parameter(name="value", type="array", items=expected)
-        faults.blame(array, value, path, units, verdict)
+        faults.blame(_capped(array, declared) if declared else array, value, path, units, verdict)
         return
     for place, item in operands:
         if not verdict.full and not _fits(expected, item):
-            faults.blame(expected, item, place, units, verdict)
+            if expected.type == "integer" and faults.has_type(expected, item):
+                ranged = replace(expected, min=-_BIGINT, max=_BIGINT)
+                faults.blame(ranged, item, place, units, verdict)
+            else:
+                faults.blame(expected, item, place, units, verdict)
+    if op == "matches" and field.values and isinstance(value, str) and not _in_a_code(value, field):
+        codes = operand(field)
+        message = (
+            f"{faults.meant(codes, value)}matches reads the codes of {field.name}, and none holds "
+            f"this text. Use eq or in with {accepted.kind(codes, units)}."
+        )
+        verdict.reject(path, "not_in_enum", message)
+
+
+def _in_a_code(text: str, field: Field) -> bool:
+    codes = [
+        c.value for c in field.values if isinstance(c.value, str) and len(c.value) >= len(text)
+    ]
+    lowered = text.lower()
+    # The engines' own pattern knows more letter cases, but is slow to compile.
+    return any(lowered in code.lower() for code in codes) or any(
+        re.search(substring_pattern(text), code) for code in codes
+    )
+
+
+def _option(declared: Parameter, kind: str) -> Parameter | None:
+    return next((option for option in declared.any_of if option.type == kind), None)
+
+
+def _capped(expected: Parameter, declared: Parameter) -> Parameter:
+    """`expected` with the limits that the schema sets on any value of its type."""
+    option = _option(declared, expected.type)
+    if not option or expected.format:
+        return expected
+    return replace(
+        expected,
+        max_length=option.max_length,
+        min_items=option.min_items,
+        max_items=option.max_items,
+    )
+
+
+def _miscounted(items: list[Any], declared: Parameter) -> bool:
+    array = _option(declared, "array")
+    return array is not None and not faults.between(len(items), array.min_items, array.max_items)
 
 
 def operand(field: Field, op: str = "eq") -> Parameter:
     """What `field` may be compared with."""
-    if op in ("is_null", "matches"):
-        return Parameter(name="value", type="boolean" if op == "is_null" else "string")
+    if op in _OWN_OPERAND:
+        return _OWN_OPERAND[op]
     if field.type == "date" or field.type == "datetime":
         shape = "date" if field.type == "date" else "date-time"
         return Parameter(name="value", type="string", format=shape, values=field.values)
@@ -104,4 +166,6 @@ def _fits(expected: Parameter, value: Any) -> bool:
         return value in expected.enum
     if expected.format:
         return FORMATS[expected.format].accepts(value)
-    return expected.type != "integer" or abs(value) <= _BIGINT
+    if expected.max_length is not None and len(value) > expected.max_length:
+        return False
+    return abs(value) <= _BIGINT if expected.type == "integer" else gate.carries(value)

@@ -105,6 +105,13 @@ class _Walk:
         return bool(UNSTORABLE.search(text))
 
 
+def carries(item: object) -> bool:
+    """Whether a scalar is one that the walk lets through."""
+    if isinstance(item, str):
+        return not UNSTORABLE.search(item)
+    return math.isfinite(item) if isinstance(item, float) else _is_plain(item)
+
+
 def _is_plain(item: object) -> bool:
     # Past 1023 bits an integer overflows a float.
     return item is None or (isinstance(item, int) and item.bit_length() <= 1023)

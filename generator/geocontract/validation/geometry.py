@@ -9,7 +9,7 @@ from geocontract import frames, wording
 from geocontract.errors import RejectionCode
 from geocontract.frames import Floats
 from geocontract.surface import LONLAT, Extent, Layer, nesting
-from geocontract.validation import extents
+from geocontract.validation import extents, gate
 from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
@@ -30,16 +30,38 @@ def check(
     paths = _paths(geometry)
     xy, epsg = np.concatenate(paths), int(geometry["epsg"])
     box = _box(xy, epsg)
-    if layer and (gap := extents.gap_m(box, layer.extent) if box else np.inf) > 0:
-        misread = _misreading(xy, epsg, accepted_frames, layer) if gap > FAR_M else None
-        if misread and (box is None or extents.width(layer.extent) <= 180):
-            verdict.reject(path, *misread)
-            return
-        if box:
-            _note_outside(layer, misread, verdict)
+    if layer and (misread := _placed(xy, epsg, box, accepted_frames, layer, verdict)):
+        verdict.reject(path, *misread)
+        return
     problem = _invalidity(geometry, paths, epsg) if box else _impossible(epsg)
     if problem:
         verdict.reject(path, "invalid_geometry", problem)
+
+
+def reconsider(
+    geometry: dict[str, Any],
+    path: str,
+    accepted_frames: tuple[int, ...],
+    layer: Layer,
+    verdict: Verdict,
+) -> None:
+    """An open triangle is too short for the schema, yet a misreading outranks an open ring."""
+    # Only the first fault among coordinates is recorded, so the rest must be looked at here.
+    if verdict.full or len(verdict.within(path)) > 1:
+        return
+    if _is_positions(geometry["coordinates"], nesting(geometry["type"])):
+        xy, epsg, closer = np.concatenate(_paths(geometry)), int(geometry["epsg"]), Verdict()
+        if misread := _placed(xy, epsg, _box(xy, epsg), accepted_frames, layer, closer):
+            closer.reject(path, *misread)
+            verdict.refine(path, closer)
+
+
+def _is_positions(value: Any, depth: int) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    if depth:
+        return all(_is_positions(item, depth - 1) for item in value)
+    return len(value) > 1 and all(type(n) in (int, float) and gate.carries(n) for n in value)
 
 
 def note_if_outside(geometry: dict[str, Any], layer: Layer, verdict: Verdict) -> None:
@@ -93,6 +115,24 @@ def _box(xy: Floats, epsg: int) -> Extent | None:
         return None
     (west, south), (east, north) = lonlat.min(axis=0).tolist(), lonlat.max(axis=0).tolist()
     return west, south, east, north
+
+
+def _placed(
+    xy: Floats,
+    epsg: int,
+    box: Extent | None,
+    accepted_frames: tuple[int, ...],
+    layer: Layer,
+    verdict: Verdict,
+) -> _Fault | None:
+    """The misreading to reject, if there is one. Other positions outside the layer get a note."""
+    gap = extents.gap_m(box, layer.extent) if box else np.inf
+    misread = _misreading(xy, epsg, accepted_frames, layer) if gap > FAR_M else None
+    if misread and (box is None or extents.width(layer.extent) <= 180):
+        return misread
+    if box and gap > 0:
+        _note_outside(layer, misread, verdict)
+    return None
 
 
 def _misreading(

@@ -19,7 +19,7 @@ def check(
 ) -> None:
     layer = surface.layers.get(trusted.get("layer", ""))
     if layer:
-        fields.check(sent, layer, surface.units, verdict)
+        fields.check(tool, sent, layer, surface.units, verdict)
     measures = trusted.get("predicate") in DISTANCE_PREDICATES
     radius = trusted.get(surface.units.radius_name)
     for name, text in trusted.items():
@@ -36,6 +36,10 @@ def check(
         else:
             _inline(region, layer, measures, surface, verdict)
             pointlike = region["type"].endswith("Point")
+    elif layer and "region" in sent and "invalid_geometry" in verdict.within("region").values():
+        from geocontract.validation import geometry
+
+        geometry.reconsider(sent["region"], "region", surface.frames, layer, verdict)
     if pointlike and trusted.get("predicate") == "within":
         advice = "For features near it use dwithin; for those around it, contains."
         verdict.note("within_point", f"Only a coincident point lies within a point. {advice}")

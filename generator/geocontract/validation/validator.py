@@ -99,8 +99,6 @@ def _geometries(
 def _cap_vertices(path: str, parameter: Parameter, shape: dict[str, Any], verdict: Verdict) -> None:
     count = count_positions(shape)
     if parameter.max_vertices is not None and count > parameter.max_vertices:
-        message = (
-            f"Got {count} positions. Give at most {parameter.max_vertices} vertices; "
-            "simplify the shape."
-        )
+        most = wording.count(None, parameter.max_vertices, "position")
+        message = f"Too many vertices: {count}. Give {most}; simplify the shape."
         verdict.reject(f"{path}.coordinates", "bad_length", message)

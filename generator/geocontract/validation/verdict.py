@@ -28,11 +28,12 @@ class Verdict:
         if self._errors[field]["code"] == code:
             self._errors[field]["message"] = message
 
-    def refine(self, field: str, code: RejectionCode, closer: "Verdict") -> None:
-        """If `field` has this fault, put what a closer look found in its place."""
-        if closer._errors and field in self._errors and self._errors[field]["code"] == code:
-            del self._errors[field]
-            self._errors |= closer._errors
+    def refine(self, field: str, closer: "Verdict") -> None:
+        """Add what a closer look found. If that faults `field`, it replaces the earlier faults."""
+        if not closer.sound(field):
+            for bad in self.within(field):
+                del self._errors[bad]
+        self._errors |= closer._errors
 
     def note(self, code: str, message: str) -> None:
         self.notes.append(Note(code=code, message=message))
@@ -46,8 +47,13 @@ class Verdict:
             return True
         if self.full:  # Further faults went unrecorded.
             return False
+        return not self.within(field)
+
+    def within(self, field: str) -> dict[str, RejectionCode]:
+        """The faults of `field` and of what lies inside it."""
         inside = (field + ".", field + "[")
-        return not any(bad == field or bad.startswith(inside) for bad in self._errors)
+        errors = self._errors.items()
+        return {bad: e["code"] for bad, e in errors if bad == field or bad.startswith(inside)}
 
     def trusted(self, values: dict[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in values.items() if self.sound(k)} if self._errors else values
