@@ -109,3 +109,9 @@ def test_closing_writes_the_lines_that_had_to_wait(demo, town, tmp_path):
         runner.call("spatial_query", wire.NEAR)
         log.parent.mkdir()
     assert [line["arguments"] for line in read(log)] == [wire.NEAR]
+
+
+def test_a_path_that_no_file_can_have_fails_no_call(demo, town, tmp_path, caplog):
+    with demo.connect(town, log=tmp_path / "calls\0.jsonl") as runner:
+        assert runner.call("spatial_query", wire.NEAR)["status"] == "ok"
+    assert "The call log cannot be written" in caplog.text

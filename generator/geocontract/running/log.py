@@ -66,7 +66,7 @@ class CallLog:
             while self._held:
                 _append(self._path, self._held[0])
                 self._held_bytes -= len(self._held.popleft())
-        except OSError as error:
+        except (OSError, ValueError) as error:  # The second is for a path that no file can have.
             if not self._is_failing:
                 logger.warning("The call log cannot be written, so its lines must wait: %s", error)
             self._is_failing = True
