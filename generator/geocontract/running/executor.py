@@ -20,6 +20,9 @@ from geocontract.validation.verdict import Note
 
 T = TypeVar("T")
 
+# Each value of an `in` that is tried with `matches` may cost a pass over the layer.
+_MOST_NEAR_MISSES = 10
+
 logger = logging.getLogger("geocontract")
 
 
@@ -189,20 +192,23 @@ class _Answering:
     def _note_near_miss(self, selection: Selection) -> None:
         """Say so if a text filter that found nothing would have found something with `matches`."""
         for index, condition in enumerate(selection.where):
-            is_single = condition.op == "eq" or (condition.op == "in" and len(condition.value) == 1)
-            if condition.field.type != "string" or condition.field.values or not is_single:
+            field = condition.field
+            if field.type != "string" or field.values or condition.op not in ("eq", "in"):
                 continue
-            text = condition.value if condition.op == "eq" else condition.value[0]
-            where = list(selection.where)
-            where[index] = replace(condition, op="matches", value=text)
-            try:
-                found = self._session.exists(replace(selection, where=tuple(where)))
-            except CallFailed:
-                return  # Advice is not worth losing the answer for.
-            if found:
-                name = condition.field.name
-                self._note("try_matches", f"No {name} is exactly that, but op matches finds some.")
-                return
+            texts = [condition.value] if condition.op == "eq" else condition.value
+            # Empty text is a part of every value, so it would always seem a near miss.
+            for text in list(dict.fromkeys(filter(None, texts)))[:_MOST_NEAR_MISSES]:
+                where = list(selection.where)
+                where[index] = replace(condition, op="matches", value=text)
+                try:
+                    found = self._session.exists(replace(selection, where=tuple(where)))
+                except CallFailed:
+                    return  # Advice is not worth losing the answer for.
+                if found:
+                    which = "that" if len(texts) == 1 else wording.echo(wording.literal(text))
+                    message = f"No {field.name} is exactly {which}, but op matches finds some."
+                    self._note("try_matches", message)
+                    return
 
     def _note(self, code: str, message: str) -> None:
         self.notes.append(Note(code=code, message=message))
