@@ -13,7 +13,6 @@ from geocontract.sources import stored
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.document import Document
 from geocontract.surface import Field, FieldType, Layer, Surface
-from geocontract.validation.formats import instant
 
 _MOST_NEW_VALUES = 50
 _SHOWN = 5
@@ -63,6 +62,8 @@ def audit(surface: Surface, source: Source, progress: Progress) -> Audit:
             findings += _geometry(holding, found)
             findings += _ids(layer, holding, found.rows)
             findings += _contents(layer, holding, {finding.path for finding in findings})
+            if doubt := holding.encoding_doubt:
+                findings.append(Finding((source.key,), "no-encoding", doubt, breaks_calls=False))
         except Unusable as error:
             findings.append(Finding((source.key,), "unreadable", str(error)))
         result.findings += [replace(f, path=("layers", layer.name, *f.path)) for f in findings]
@@ -72,7 +73,7 @@ def audit(surface: Surface, source: Source, progress: Progress) -> Audit:
 def unlisted_layers(result: Audit, source: Source) -> Iterator[str]:
     for place in source.places():
         try:
-            if source.open(place.probe()).identity not in result.identities:
+            if not place.obstacle and source.open(place.probe()).identity not in result.identities:
                 yield place.title
         except Unusable:
             continue  # Not a layer that could be added.
@@ -143,6 +144,11 @@ def _contents(layer: Layer, holding: Holding, reported: set[KeyPath]) -> Iterato
             continue
         at = ("fields", name)
         kind = column.type if (*at, "type") in reported else declared.type
+        is_dated = column.type in ("date", "datetime")
+        if is_dated and (date := holding.impossible_date(declared.column)):
+            problem = f"the field {name} holds an impossible date ({date})"
+            yield Finding(at, "impossible-date", f"{problem}; correct it, or remove the field")
+            continue
         if (column.type, kind) in _FALLIBLE:
             every = holding.tally(declared.column, None).commonest
             if odd := [value for value in every if value != "" and _read(value, kind) is None]:
@@ -176,9 +182,9 @@ def _read(value: Any, kind: FieldType) -> Any:
         if kind == "boolean":
             return bool(value)
         if kind == "date":
-            return instant(value).date().isoformat()
+            return stored.moment(value).date().isoformat()
         if kind == "datetime":
-            return instant(value).isoformat()
+            return stored.moment(value).isoformat()
     except (ValueError, TypeError, OverflowError, AttributeError):
         return None
     return str(value)

@@ -1,15 +1,16 @@
 """The layers of a PostGIS database, read in read-only transactions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from geocontract import wording
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
 from geocontract.errors import GeocontractError
 from geocontract.sources import postgres
@@ -40,8 +41,13 @@ WHERE classoid = 'pg_class'::regclass AND objoid = %(oid)s::oid
 """
 _SHAPES = """
 SELECT ST_AsBinary(ST_Force2D(CASE WHEN ST_HasArc(g) OR GeometryType(g) ~ 'CURVE|MULTISURFACE'
-  THEN ST_CurveToLine(g) ELSE g END)), ST_SRID(g)
-FROM (SELECT {column}::geometry AS g FROM {table}) shapes
+  THEN ST_CurveToLine(g) ELSE g END)), ST_SRID(g), key
+FROM (SELECT {column}::geometry AS g, {key}::text AS key FROM {table}) shapes
+"""
+# Python's calendar. An infinite date is not among these, since calls read it as null.
+_IMPOSSIBLE_DATE = """
+SELECT {column}::text FROM {table}
+WHERE isfinite({column}) AND ({column} < '0001-01-01' OR {column} >= '10000-01-01') LIMIT 1
 """
 _TALLY = """
 SELECT value, n, (sum(n) OVER ())::bigint, count(*) OVER (),
@@ -112,6 +118,8 @@ class Database:
 
 
 class Table:
+    encoding_doubt = None  # The server converts text.
+
     def __init__(self, connection: psycopg.Connection[Any], relation: postgres.Relation) -> None:
         self._connection, self._relation = connection, relation
         self._table = sql.Identifier(relation.schema, relation.name)
@@ -138,12 +146,26 @@ class Table:
         return statement.format(self._table, self._geometry).as_string(self._connection)
 
     def batches(self) -> Iterator[Batch]:
-        statement = sql.SQL(_SHAPES).format(column=self._geometry, table=self._table)
+        key = self.stored.key or ("ctid" if self._relation.has_row_ids else None)
+        statement = sql.SQL(_SHAPES).format(
+            column=self._geometry,
+            table=self._table,
+            key=sql.Identifier(key) if key else sql.SQL("row_number() OVER ()"),
+        )
         with _reading(self._connection), self._connection.cursor("shapes", binary=True) as cursor:
             cursor.execute(statement)
             while rows := cursor.fetchmany(BATCH_ROWS):
-                frames = {srid or None for _, srid in rows if srid is not None}
-                yield Batch([shape for shape, _ in rows], frames)
+                shapes, srids, keys = zip(*rows, strict=True)
+                frames = {srid or None: srids.index(srid) for srid in set(srids) - {None}}
+                yield Batch(shapes, frames, partial(_row, key, keys))
+
+    def impossible_date(self, column: str) -> str | None:
+        statement = sql.SQL(_IMPOSSIBLE_DATE).format(
+            column=sql.Identifier(column), table=self._table
+        )
+        with _reading(self._connection):
+            found = self._connection.execute(statement).fetchone()
+        return found[0] if found else None
 
     def tally(self, column: str, keep: int | None) -> Tally:
         name = sql.Identifier(column)
@@ -161,11 +183,16 @@ class Table:
         )
 
 
+def _row(key: str | None, keys: Sequence[str], at: int) -> str:
+    return f"the row with {key} {wording.echo(keys[at])}" if key else f"row {keys[at]} as read"
+
+
 @contextmanager
 def _reading(connection: psycopg.Connection[Any]) -> Iterator[None]:
     try:
         with connection.transaction():
             connection.execute("SET LOCAL jit = off; SET LOCAL DateStyle = ISO")
+            connection.execute("SET LOCAL TimeZone = UTC")
             yield
     except psycopg.Error as error:
         if connection.broken:

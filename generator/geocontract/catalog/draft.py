@@ -33,18 +33,21 @@ def starter() -> Draft:
 
 def draft(source: Source, progress: Progress) -> Draft:
     sketches: dict[str, Sketch] = {}
-    left_out = []
+    left_out, doubts = [], []
     places = source.places()
     for number, place in enumerate(places, start=1):
         progress(f"Reading {place.title} ({number} of {len(places)})")
         name = names.unique(names.slug(place.stem, "layer"), sketches, RESERVED_LAYERS)
         try:
+            if place.obstacle:
+                raise Unusable(place.obstacle)
             if len(sketches) == MOST_LAYERS:
                 raise Unusable(f"providers take about {MOST_LAYERS} layers; put it in another spec")
             sketches[name] = sketch(name, place, source.open(place.probe()), progress)
+            doubts += [wording.printable(f"{place.title}: {d}") for d in sketches[name].doubts]
         except Unusable as error:
             left_out.append(wording.printable(f"{place.title}: {error}"))
-    warnings = [f"Left out {reason}" for reason in left_out]
+    warnings = [f"Left out {reason}" for reason in left_out] + [f"Check {d}" for d in doubts]
     if not sketches:
         sought = f"PostGIS tables and views, and files that end in {wording.listing(SUFFIXES)}"
         verdict = "No layer can be used." if places else f"Found no layers. `init` reads {sought}."

@@ -4,13 +4,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyogrio
-import pyogrio.raw
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import CRSError
 
@@ -18,8 +18,16 @@ from geocontract import wording
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
 from geocontract.errors import CallFailed
 from geocontract.sources import files
-from geocontract.sources.stored import Mismatch
+from geocontract.sources.stored import Mismatch, moment
 from geocontract.surface import Layer
+
+# What may well hold layers, so that to pass it over in silence would mislead.
+_NOT_READ = dict.fromkeys(
+    (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"), "it is an archive; unpack it"
+) | dict.fromkeys(
+    (".gdb", ".gml", ".gpx", ".kml", ".kmz", ".mif", ".tab", ".geojsonl", ".geoparquet"),
+    "that format is not read; convert it to a GeoPackage with ogr2ogr",
+)
 
 
 class Folder:
@@ -40,8 +48,13 @@ class Folder:
         for path in sorted(self._data.rglob("*")):
             inside = path.relative_to(self._data)
             hidden = any(part.startswith(".") for part in inside.parts)
-            if path.suffix.lower() in files.SUFFIXES and not hidden and not path.is_dir():
-                found += _places(path, inside.as_posix())
+            if hidden:
+                continue
+            suffix, file = path.suffix.lower(), inside.as_posix()
+            if suffix in files.SUFFIXES and not path.is_dir():
+                found += _places(path, file)
+            elif suffix in _NOT_READ:
+                found.append(Place(title=file, stem=path.stem, obstacle=_NOT_READ[suffix]))
         return found
 
     def open(self, layer: Layer) -> "File":
@@ -76,6 +89,7 @@ class File:
     missing_index = None  # The engine builds its own.
 
     def __init__(self, dataset: files.Dataset, layer: Layer) -> None:
+        self._dataset = dataset
         self._path, self._name = dataset.path, dataset.name or None
         self.identity = str(dataset.path.resolve()), dataset.name
         self.stored = files.describe(dataset, layer)
@@ -93,18 +107,33 @@ class File:
     def descriptions(self) -> dict[str | None, str]:
         return {None: (self._info["layer_metadata"] or {}).get("DESCRIPTION", "")}
 
+    @property
+    def encoding_doubt(self) -> str | None:
+        if not files.lacks_encoding(self._path):
+            return None
+        texts = (
+            self._values(c) for c in self.attributes if self.stored.columns[c].type == "string"
+        )
+        # ASCII reads the same in every encoding that a Shapefile may have.
+        sample = next((t for t in chain(self.attributes, *texts) if t and not t.isascii()), None)
+        if sample is None:
+            return None
+        problem = f"its encoding is not declared, so text such as {wording.echo(sample)} is a guess"
+        return f"{problem}; write the encoding, such as UTF-8 or 1252, in {self._path.stem}.cpg"
+
     def batches(self) -> Iterator[Batch]:
-        _, _, shapes, _ = self._read(columns=[], force_2d=True)
+        ids, shapes, _ = self._read(columns=[])
         if shapes is None:
             raise Unusable("it has no geometry; give a file that has")
         if self._path.suffix.lower() in files.COUNTED and len(shapes) < self._info["features"]:
             problem = f"only {len(shapes):,} of its {self._info['features']:,} rows can be read"
             raise Unusable(f"{problem}; restore the file")
         for start in range(0, len(shapes), BATCH_ROWS):
-            yield Batch(shapes[start : start + BATCH_ROWS], {self.stored.epsg})
+            part = slice(start, start + BATCH_ROWS)
+            yield Batch(shapes[part], {self.stored.epsg: 0}, partial(_row, ids[part]))
 
     def tally(self, column: str, keep: int | None) -> Tally:
-        values = self._columns[column]
+        values = self._values(column)
         # Among numbers a null is NaN, which makes floats of the integers and booleans beside it.
         counts = Counter(
             (values[~np.isnan(values)] if values.dtype.kind == "f" else values).tolist()
@@ -121,18 +150,46 @@ class File:
             commonest=dict(counts.most_common(keep)),
         )
 
+    def impossible_date(self, column: str) -> str | None:
+        try:
+            values = self._values(column)
+        except _BadDates as error:
+            return str(error.__cause__)
+        for text in dict.fromkeys(filter(None, values)):
+            try:
+                moment(text)
+            except (ValueError, OverflowError):
+                return str(text)
+        return None
+
+    def _values(self, column: str) -> Any:
+        if column in self._columns:
+            return self._columns[column]
+        try:
+            return self._read(columns=[column], read_geometry=False)[2][column]
+        except files.ImpossibleDate as error:
+            problem = f"the column {wording.literal(column)} holds a date that does not exist"
+            raise _BadDates(f"{problem}; correct it") from error
+
     @cached_property
     def _columns(self) -> dict[str, Any]:
         """Read in one pass, since each pass parses a GeoJSON file anew."""
-        usable = [name for name in self.attributes if self.stored.columns[name].type]
-        about, ids, _, columns = self._read(
-            columns=usable, read_geometry=False, return_fids=True, datetime_as_string=True
-        )
-        return {self.stored.key or "": ids} | dict(zip(about["fields"], columns, strict=True))
+        # One bad date would fail the whole pass, so dates are read apart.
+        usable = [c for c in self.attributes if self.stored.columns[c].type not in (None, "date")]
+        ids, _, columns = self._read(columns=usable, read_geometry=False)
+        return {self.stored.key or "": ids} | columns
 
-    def _read(self, **options: Any) -> Any:
+    def _read(self, **options: Any) -> tuple[Any, Any, dict[str, Any]]:
         with _reading(self._path):
-            return pyogrio.raw.read(self._path, layer=self._name, **options)
+            return files.read(self._dataset, self.stored, **options)
+
+
+class _BadDates(Unusable):
+    pass
+
+
+def _row(ids: Any, at: int) -> str:
+    return f"the row with feature id {ids[at]}"
 
 
 def _places(path: Path, file: str) -> Iterator[Place]:

@@ -29,6 +29,8 @@ class Place:
     file_layer: str | None = None
     table: str = ""
     geometry_column: str | None = None
+    obstacle: str | None = None
+    """Why it is not worth opening, and the cure."""
 
     def probe(self) -> Layer:
         """A layer that says where to look, and nothing that can be relied on besides."""
@@ -49,7 +51,10 @@ class Place:
 class Batch:
     shapes: Sequence[bytes | None]
     """As WKB, one for each row."""
-    frames: set[int | None]
+    frames: dict[int | None, int]
+    """Each frame, and the first of these rows that is in it."""
+    row: Callable[[int], str]
+    """Names one of these rows, so that its owner can find it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +98,14 @@ class Holding(Protocol):
     def missing_index(self) -> str | None:
         """The statement that would create the spatial index, if one is lacking."""
 
+    @property
+    def encoding_doubt(self) -> str | None:
+        """Why its text may be misread, and the cure."""
+
     def batches(self) -> Iterator[Batch]: ...
+
+    def impossible_date(self, column: str) -> str | None:
+        """In a column of dates or datetimes, one that no answer could hold."""
 
     def tally(self, column: str, keep: int | None) -> Tally: ...
 

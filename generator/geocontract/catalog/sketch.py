@@ -6,7 +6,7 @@ from typing import Any
 from geocontract.catalog import names, roles, shapes, spelling
 from geocontract.catalog.holdings import BATCH_ROWS, Holding, Place, Progress, Unusable
 from geocontract.spec.layers import reserved_fields
-from geocontract.surface import Units
+from geocontract.surface import FieldType, Units
 
 _LONGEST_DESCRIPTION = 300
 
@@ -17,6 +17,8 @@ class Sketch:
     """The layer's keys other than `fields`, in the order to write them."""
     fields: dict[str, dict[str, Any]]
     remarks: list[str]
+    doubts: list[str]
+    """What is amiss in the data, though the layer can be used. These are among the remarks too."""
 
 
 def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Sketch:
@@ -25,15 +27,17 @@ def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Ske
         raise Unusable(message)
     if found.kind is None:
         raise Unusable("it has no shapes, and declares no type of geometry; load its data first")
-    columns = holding.stored.columns
+    types, doubts = _types(holding)
+    doubts += filter(None, [holding.encoding_doubt])
     tallies = {}
     for column in holding.attributes:
-        if column and columns[column].type in ("string", "integer"):
+        if column and types.get(column) in ("string", "integer"):
             if found.rows >= BATCH_ROWS:
                 progress(f"  column {column}")
             tallies[column] = holding.tally(column, roles.MOST_CODES)
     id_column = roles.identifier(holding, tallies, found.rows)
-    fields, remarks = _fields(holding)
+    fields, remarks = _fields(holding, types)
+    remarks += [f"Check: {doubt}." for doubt in doubts]
     by_field = {n: tallies[c] for n, f in fields.items() if (c := f.get("column", n)) in tallies}
     label = roles.label({n: t for n, t in by_field.items() if fields[n]["type"] == "string"})
     for field, tally in by_field.items():
@@ -58,20 +62,39 @@ def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Ske
         "id": id_column,
         "label": label,
     }
-    return Sketch(keys=_given(keys), fields=fields, remarks=remarks)
+    return Sketch(keys=_given(keys), fields=fields, remarks=remarks, doubts=doubts)
 
 
-def _fields(holding: Holding) -> tuple[dict[str, dict[str, Any]], list[str]]:
+def _types(holding: Holding) -> tuple[dict[str, FieldType | None], list[str]]:
+    """The type of field for each column, but for those whose values would make calls fail."""
+    types: dict[str, FieldType | None] = {}
+    doubts = []
+    for name in holding.attributes:
+        column = holding.stored.columns[name]
+        kind = column.guess or column.type
+        odd = holding.impossible_date(name) if name and kind in ("date", "datetime") else None
+        if odd is None:
+            types[name] = kind
+        elif column.guess:
+            types[name] = column.type
+        else:
+            problem = f"the column {spelling.inline(name)} holds an impossible date ({odd})"
+            doubts.append(f"{problem}, so it is left out; correct that, and add the field")
+    return types, doubts
+
+
+def _fields(
+    holding: Holding, types: dict[str, FieldType | None]
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
     fields: dict[str, dict[str, Any]] = {}
     remarks = []
     reserved = reserved_fields(Units())
     # A column whose name needs no change keeps it, whatever comes before it.
     kept = {c for c in holding.attributes if names.slug(c, "field") == c and c not in reserved}
-    for column in holding.attributes:
-        stored = holding.stored.columns[column]
-        if stored.type is None or not column:
-            shown = spelling.inline(column)
-            remarks.append(f"No field can hold the column {shown} ({stored.native}).")
+    for column, kind in types.items():
+        if kind is None or not column:
+            shown, native = spelling.inline(column), holding.stored.columns[column].native
+            remarks.append(f"No field can hold the column {shown} ({native}).")
             continue
         name = column
         if column not in kept:
@@ -80,8 +103,8 @@ def _fields(holding: Holding) -> tuple[dict[str, dict[str, Any]], list[str]]:
         description = holding.descriptions.get(column) or ("" if column.isascii() else column)
         field = {
             "column": None if name == column else column,
-            "type": stored.type,
-            "unit": names.unit(name) if stored.type in ("integer", "number") else None,
+            "type": kind,
+            "unit": names.unit(name) if kind in ("integer", "number") else None,
             "description": _prose(description) or None,
         }
         fields[name] = _given(field)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyogrio
+import pyogrio.raw
 from pyogrio.errors import DataLayerError, DataSourceError
-from pyproj import CRS
 
-from geocontract import frames
 from geocontract.errors import CallFailed
+from geocontract.sources import codes
 from geocontract.sources.stored import Column, Stored, kind_of, mismatch
 from geocontract.surface import LONLAT, FieldType, Layer
 
@@ -21,6 +22,9 @@ COUNTED = (".gpkg", ".fgb")
 """Formats whose header says how many rows a whole file gives."""
 
 _DBF_HEADER = struct.Struct("<4xIHH")
+_DBF_CODE_PAGE_AT = 29
+# The second means "that of the machine", and programs write it whatever the text is in.
+_NO_CODE_PAGE = (b"\x00", b"\x57")
 _SHX_HEADER_BYTES, _SHX_ENTRY_BYTES = 100, 8
 
 _TYPES: dict[str, FieldType] = {
@@ -117,10 +121,7 @@ def describe(dataset: Dataset, layer: Layer | None = None) -> Stored:
     """The frame is reported by the spec's own code, if `layer` is given and the two are equal."""
     info = pyogrio.read_info(dataset.path, layer=dataset.name or None)
     columns = {
-        str(name): Column(
-            native.removeprefix("OFT"),
-            "boolean" if subtype == "OFSTBoolean" else _TYPES.get(native),
-        )
+        str(name): _column(native, subtype, info["driver"])
         for name, native, subtype in zip(
             info["fields"], info["ogr_types"], info["ogr_subtypes"], strict=True
         )
@@ -128,24 +129,61 @@ def describe(dataset: Dataset, layer: Layer | None = None) -> Stored:
     key = info["fid_column"] or None
     if key:
         columns.setdefault(key, Column("Integer64", "integer"))
+    declared = info["crs"]
+    epsg = codes.epsg(declared, layer.epsg if layer else LONLAT) if declared else None
     return Stored(
         columns=columns,
-        epsg=_epsg(info["crs"], layer.epsg if layer else LONLAT),
+        epsg=epsg,
         kind=kind_of(info["geometry_type"]),
         key=key,
+        frame=codes.name(declared) if declared and not epsg else None,
     )
 
 
-def _epsg(declared: str | None, expected: int) -> int | None:
-    if declared is None:
-        return None
-    if declared == f"EPSG:{expected}":
-        return expected
-    # Heights are unused, and GDAL reads x then y whatever order the frame declares.
-    flat = CRS.from_user_input(declared).to_2d()
-    if flat.equals(frames.crs(expected).to_2d(), ignore_axis_order=True):
-        return expected
-    return flat.to_epsg()
+def _column(native: str, subtype: str, driver: str) -> Column:
+    if driver == "GeoJSON" and native in ("OFTDate", "OFTDateTime", "OFTTime"):
+        return Column("String", "string", guess=_TYPES[native])
+    # A list of booleans has that subtype too.
+    is_boolean = (native, subtype) == ("OFTInteger", "OFSTBoolean")
+    return Column(native.removeprefix("OFT"), "boolean" if is_boolean else _TYPES.get(native))
+
+
+class ImpossibleDate(Exception):
+    """A column of dates holds one that no calendar has, and so none of it can be read."""
+
+
+def read(dataset: Dataset, stored: Stored, **options: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """Feature ids, flat WKB, and the columns by name. Dates and times are text."""
+    if any(column.guess for column in stored.columns.values()):
+        options["DATE_AS_STRING"] = "YES"  # Or GDAL would respell what it takes for a date.
+    try:
+        about, ids, shapes, arrays = pyogrio.raw.read(
+            dataset.path,
+            layer=dataset.name or None,
+            return_fids=True,
+            force_2d=True,
+            datetime_as_string=True,
+            **options,
+        )
+    except ValueError as error:
+        has_dates = any(stored.columns[name].type == "date" for name in options.get("columns", ()))
+        if isinstance(error, UnicodeError) or not has_dates:
+            raise
+        raise ImpossibleDate(str(error)) from error
+    columns = dict(zip(about["fields"], arrays, strict=True))
+    for name, values in columns.items():
+        if name in stored.columns and stored.columns[name].native == "Time":
+            values[:] = [None if time is None else time.isoformat() for time in values]
+    return ids, shapes, columns
+
+
+def lacks_encoding(path: Path) -> bool:
+    """Whether this is a Shapefile that leaves the encoding of its text to a guess."""
+    if path.suffix.lower() != ".shp" or _part(path, ".cpg") or not (table := _part(path, ".dbf")):
+        return False
+    with table.open("rb") as file:
+        file.seek(_DBF_CODE_PAGE_AT)
+        return file.read(1) in _NO_CODE_PAGE
 
 
 @contextmanager
@@ -158,6 +196,8 @@ def reading(layer: Layer) -> Iterator[None]:
     except UnicodeDecodeError as error:
         cure = "save it as UTF-8, or name a Shapefile's encoding in a .cpg file"
         raise mismatch(layer, f"its text cannot be decoded; {cure}") from error
+    except ImpossibleDate as error:
+        raise mismatch(layer, "it holds a date that does not exist") from error
     except (OSError, DataSourceError, DataLayerError) as error:
         raise unreadable(layer) from error
 

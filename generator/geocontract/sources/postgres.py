@@ -5,6 +5,7 @@ from typing import Any
 
 from psycopg import Connection
 
+from geocontract.sources import meshes
 from geocontract.sources.stored import Column, Stored, kind_of, mismatch
 from geocontract.surface import LONLAT, FieldType, Layer
 
@@ -78,6 +79,8 @@ def describe(connection: Connection[Any], layer: Layer) -> Relation:
         missing = "its geometry column is missing; check `geometry_column`"
         raise mismatch(layer, several if spatial else missing)
     column, storage, _, srid, geometry_type, _, _, _, is_indexed = spatial[0]
+    if meshes.is_named(geometry_type):
+        raise mismatch(layer, meshes.PROBLEM)
     is_geography = storage == "geography"
     return Relation(
         oid=oid,

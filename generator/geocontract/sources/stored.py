@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from geocontract import wording
 from geocontract.errors import CallFailed, GeocontractError
 from geocontract.surface import FieldType, Layer, LayerKind
+from geocontract.validation.formats import instant
 
 # The stored types that each type of field can be read from. Values are checked as they are read.
 _READABLE: dict[FieldType, tuple[FieldType, ...]] = {
@@ -26,6 +28,8 @@ class Column:
     """The type as the file format or the database names it."""
     type: FieldType | None
     """None for what no field can expose, such as an array or a blob."""
+    guess: FieldType | None = None
+    """What its text looks like, in a format that has no type for dates and times."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,13 @@ class Stored:
     """None if the data does not declare one type of geometry."""
     key: str | None
     """The primary key, or the name of the file's feature id if it has one."""
+    frame: str | None = None
+    """The name of a declared frame that has no EPSG code."""
+
+
+def moment(text: str) -> datetime:
+    """A stored date or time. GDAL has long written them with slashes."""
+    return instant(text.replace("/", "-"))
 
 
 def is_database(data: object) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 
 from geocontract.engines.files.arrays import Array, Indices, Mask
 from geocontract.query import Condition, substring_pattern
+from geocontract.sources.stored import moment
 from geocontract.surface import COMPARISONS, FieldType
-from geocontract.validation.formats import instant
 
 _TESTS = {"eq": operator.eq, "ne": operator.ne, **COMPARISONS}
 _MOMENTS = {"date": "datetime64[D]", "datetime": "datetime64[us]"}
@@ -55,7 +55,7 @@ class Values:
 
 def _typed(value: Any, kind: FieldType) -> Any:
     if kind in _MOMENTS:
-        return np.datetime64(instant(value).replace(tzinfo=None)).astype(_MOMENTS[kind])
+        return np.datetime64(moment(value).replace(tzinfo=None)).astype(_MOMENTS[kind])
     return float(value) if kind == "number" else value
 
 

@@ -13,7 +13,7 @@ from geocontract.engines import domain
 from geocontract.engines.files import columns, reframe
 from geocontract.engines.files.arrays import Array
 from geocontract.engines.files.table import Table
-from geocontract.sources import files, stored
+from geocontract.sources import files, meshes, stored
 from geocontract.surface import Extent, Layer
 
 _POINT_WKB = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
@@ -30,15 +30,7 @@ class Source:
     def raw(self, **options: Any) -> tuple[Array, Array, dict[str, Array]]:
         """Feature ids, WKB, and the columns by name."""
         with files.reading(self.layer):
-            meta, fids, shapes, values = pyogrio.raw.read(
-                self.dataset.path,
-                layer=self.dataset.name or None,
-                return_fids=True,
-                force_2d=True,
-                datetime_as_string=True,
-                **options,
-            )
-        return fids, shapes, dict(zip(meta["fields"], values, strict=True))
+            return files.read(self.dataset, self.stored, **options)
 
     def info(self) -> dict[str, Any]:
         with files.reading(self.layer):
@@ -116,6 +108,8 @@ def _geometry(wkb: Array, layer: Layer) -> Array:
                 xy[~np.isfinite(xy).all(axis=1)] = np.nan
                 return xy
     shapes = shapely.from_wkb(wkb, on_invalid="fix")
+    if any(map(meshes.is_one, wkb[shapely.is_missing(shapes)])):
+        raise stored.mismatch(layer, meshes.PROBLEM)
     dimensions = shapely.get_dimensions(shapes[~shapely.is_empty(shapes)])
     if (dimensions >= 0).any() and domain.DIMENSIONS[layer.geometry] not in dimensions:
         raise stored.mismatch(layer, f"none of its features is a {layer.geometry}")

@@ -1,0 +1,215 @@
+"""Odd but common data: what `init` drafts, what `verify` finds and what calls answer agree."""
+
+import json
+import sqlite3
+import struct
+
+import numpy as np
+import pyogrio.raw
+import pytest
+import shapely
+from pyproj import CRS
+
+import servers
+import support
+from geocontract.sources import codes
+
+POINT = {"type": "Point", "coordinates": [10, 50]}
+LAYER = "  a: {description: A., geometry: %s, epsg: 4326, extent: [0, 0, 11, 60], fields: {%s}}\n"
+
+
+def find(project, layer="a", **arguments):
+    toolset = support.load(support.generate(project.spec.read_bytes(), project.spec.parent / "out"))
+    with toolset.connect(project.data) as runner:
+        return json.loads(json.dumps(runner.call("find_features", {"layer": layer, **arguments})))
+
+
+def rules(project):
+    return {rule for _, rule in project.verify()} - {"missing-index"}
+
+
+def column(project, values):
+    project.geojson("a.geojson", *((POINT, {"v": value}) for value in values))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["08:30:00", "17:00:00.250"],
+        ["2020/01/02", "2020/01/03"],
+        ["2020-01-02T03:04:05.1+02:00", "2020-01-02"],
+        ["2020-02-31", "2020-01-01"],
+    ],
+)
+def test_geojson_text_that_looks_like_a_time_is_given_as_written(project, values):
+    column(project, values)
+    project.write(LAYER % ("point", "v: {type: string}"))
+    assert rules(project) == set()
+    assert [each["v"] for each in find(project)["features"]] == values
+    for op in ("eq", "matches"):
+        assert find(project, where=[{"field": "v", "op": op, "value": values[0]}])["matched"] == 1
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "first"),
+    [
+        (["08:30:00", None], "string", "08:30:00"),
+        (["2020/01/02", None], "date", "2020-01-02"),
+        (["2020/01/02 03:04:05+02"], "datetime", "2020-01-02T01:04:05Z"),
+        (["2020-02-31", "2020-01-01"], "string", "2020-02-31"),
+        ([{"k": 1}], "string", '{ "k": 1 }'),
+        ([[True], [False, True]], None, None),
+        ([[1, 2]], None, None),
+        ([["x"]], None, None),
+    ],
+)
+def test_what_is_drafted_from_geojson_answers(project, values, kind, first):
+    column(project, values)
+    field = project.init()["a"].fields.get("v")
+    assert (field and field.type, rules(project)) == (kind, set())
+    assert find(project)["features"][0].get("v") == first
+
+
+def test_times_in_a_sequence_of_features(project):
+    feature = {"type": "Feature", "geometry": POINT, "properties": {"v": "08:30:00"}}
+    (project.data / "a.json").write_text(f"{json.dumps(feature)}\n" * 2)
+    project.init()
+    assert find(project)["features"][0]["v"] == "08:30:00"
+
+
+def test_a_date_that_does_not_exist_in_a_shapefile(project):
+    project.points("a.shp", {"v": np.array(["2020-02-28"], "datetime64[D]"), "n": [1]})
+    table = project.data / "a.dbf"
+    table.write_bytes(table.read_bytes().replace(b"20200228", b"20200231"))
+    assert list(project.init()["a"].fields) == ["n"]
+    assert "the column v holds an impossible date" in project.said.stderr
+    project.write(LAYER % ("point", "v: {type: date}"))
+    assert rules(project) == {"impossible-date"}
+    assert find(project)["code"] == "data_mismatch"
+
+
+def test_binary_data_is_no_field(project):
+    project.points("a.gpkg", {"n": [1]})
+    database = sqlite3.connect(project.data / "a.gpkg")
+    database.execute("ALTER TABLE a ADD COLUMN photo BLOB DEFAULT x'ff00'")
+    database.close()
+    assert list(project.init()["a"].fields) == ["n"]
+
+
+@pytest.mark.parametrize("code_page", [0, 0x57])
+def test_a_shapefile_that_does_not_declare_its_encoding(project, code_page):
+    for name, text in {"a": "Café", "plain": "Cafe"}.items():
+        project.points(f"{name}.shp", {"name": [text]})
+        (project.data / f"{name}.cpg").unlink()
+        with (project.data / f"{name}.dbf").open("r+b") as table:
+            table.seek(29)
+            table.write(bytes([code_page]))
+    project.init()
+    assert "CafÃ©" in project.said.stderr
+    assert "a.cpg" in project.said.stderr
+    assert [rule for _, rule in project.verify()] == ["no-encoding"]
+    (project.data / "a.cpg").write_text("UTF-8\n")
+    assert project.verify() == []
+    assert find(project)["features"][0]["name"] == "Café"
+
+
+def test_what_is_left_out_is_named_down_to_the_row(project):
+    project.points("a.gpkg", {"n": [1]})
+    project.store("far.gpkg", ["POINT (1 1)", None, "POINT (500 1)"])
+    project.store("mixed.gpkg", ["POINT (1 1)", None, "LINESTRING (0 0, 1 1)", "POINT (2 2)"])
+    (project.data / "more.ZIP").touch()
+    (project.data / "old.gdb").mkdir()
+    project.init()
+    for reason in (
+        "[500, 1] in the row with feature id 3",
+        "lines are in 1 row, first in the row with feature id 3",
+        "more.ZIP: it is an archive; unpack it",
+        "old.gdb: that format is not read",
+    ):
+        assert reason in project.said.stderr
+    assert project.sync() == 0
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "fgb"])
+def test_an_esri_frame_gets_the_code_of_its_equal(project, suffix):
+    shapes = shapely.to_wkb([shapely.Point(760_000, 2_960_000)])
+    for name, crs in {"a": "ESRI:102686", "albers": "ESRI:102003"}.items():
+        path = project.data / f"{name}.{suffix}"
+        pyogrio.raw.write(path, shapes, [], [], geometry_type="Point", crs=crs)
+    assert {name: layer.epsg for name, layer in project.init().items()} == {"a": 2249}
+    assert "Albers" in project.said.stderr
+    assert "ogr2ogr -t_srs" in project.said.stderr
+    assert find(project)["matched"] == 1
+
+
+@pytest.mark.parametrize("change", [("2460625", "2460626"), ("-71.5", "-71.501")])
+def test_a_frame_that_is_only_alike_gets_no_code(change):
+    text = CRS("ESRI:102686").to_wkt("WKT1_ESRI").replace(*change)
+    assert codes.epsg(text, 2249) is None
+
+
+def test_a_multipatch_shapefile_is_no_layer(project):
+    tin = struct.pack("<BIIBIII12d", 1, 1016, 1, 1, 1017, 1, 4, 0, 0, 0, 0, 1, 0, 1, 1, 0, 0, 0, 0)
+    shapes = np.array([tin], dtype=object)
+    path = project.data / "a.shp"
+    pyogrio.raw.write(path, shapes, [], [], geometry_type="Unknown", crs="EPSG:4326")
+    project.write(LAYER % ("polygon", ""))
+    assert rules(project) == {"unreadable"}
+    assert "TINs" in project.said.stdout
+    assert find(project)["code"] == "data_mismatch"
+
+
+@pytest.fixture
+def database(project, postgres):
+    project.data = postgres.database()
+    good = "CREATE TABLE good AS SELECT 1 AS id, 'SRID=4326;POINT(1 1)'::geometry"
+    servers.execute(project.data, good)
+    return lambda statements: servers.execute(project.data, statements)
+
+
+MESHES = {
+    "PolyhedralSurfaceZ": "POLYHEDRALSURFACE Z (((0 0 0, 0 1 0, 1 1 0, 0 0 0)))",
+    "TinZ": "TIN Z (((0 0 0, 0 1 0, 1 1 0, 0 0 0)))",
+    "Triangle": "TRIANGLE ((0 0, 0 1, 1 1, 0 0))",
+}
+
+
+@pytest.mark.parametrize("is_declared", [True, False])
+@pytest.mark.parametrize("kind", MESHES)
+def test_meshes_are_no_layer(project, database, kind, is_declared):
+    modifier = f"({kind}, 4326)" if is_declared else ""
+    database(f"""CREATE TABLE a (id int PRIMARY KEY, geom geometry{modifier});
+        INSERT INTO a VALUES (7, 'SRID=4326;{MESHES[kind]}')""")
+    assert list(project.init()) == ["good"]
+    assert "a: it holds polyhedral surfaces" in project.said.stderr
+    project.write(LAYER % ("polygon", ""))
+    assert rules(project) == {"unreadable"}
+    if is_declared:
+        assert find(project)["code"] == "data_mismatch"
+
+
+@pytest.mark.parametrize(
+    ("stored", "kind", "value"),
+    [
+        ("date", "date", "0044-03-15 BC"),
+        ("date", "date", "20200-01-01"),
+        ("timestamptz", "datetime", "0001-01-01 00:30+01"),
+    ],
+)
+def test_a_date_that_no_answer_can_hold(project, database, stored, kind, value):
+    database(f"""CREATE TABLE a (id int PRIMARY KEY, v {stored}, geom geometry(Point, 4326));
+        INSERT INTO a VALUES (1, 'infinity', 'POINT(1 1)'), (2, '0001-01-01 00:00Z', NULL)""")
+    assert "v" in project.init()["a"].fields
+    assert rules(project) == set()
+    database(f"INSERT INTO a VALUES (3, '{value}', NULL)")
+    assert rules(project) == {"impossible-date"}
+    assert find(project)["code"] == "data_mismatch"
+
+
+def test_a_row_of_a_table_is_named_by_its_key(project, database):
+    database("""CREATE TABLE a (gid int PRIMARY KEY, geom geometry);
+        INSERT INTO a VALUES (5, 'SRID=4326;POINT(1 1)'), (9, 'SRID=3857;POINT(1 1)');
+        CREATE TABLE esri AS SELECT 1 AS id, 'SRID=102686;POINT(1 1)'::geometry""")
+    project.init()
+    assert "EPSG:3857 in the row with gid 9" in project.said.stderr
+    assert "(it is in SRID 102686); reproject" in project.said.stderr
