@@ -9,7 +9,7 @@ import shapely
 from shapely import Geometry
 
 from geocontract import wording
-from geocontract.export import antimeridian, views
+from geocontract.export import antimeridian, links, views
 from geocontract.export.matches import Matches
 
 WIDTH, HEIGHT = 960, 620
@@ -32,6 +32,7 @@ class Drawing:
     features: list[Mark | None]
     """One for each of the matches. None where it has no geometry."""
     regions: list[Mark]
+    links: list[Mark]
     reach: Mark | None
     graticule: Mark | None
     scale_length: float
@@ -48,10 +49,12 @@ def draw(matches: Matches) -> Drawing:
     features = [_flat(shape) for _, shape in matches.features]
     regions = [shape for shape in map(_flat, matches.regions) if shape]
     radius_m = (matches.radius_m or 0) if regions else 0
-    view = views.choose([*filter(None, features), *regions], radius_m)
+    joins = [antimeridian.cut(links.between(*pair)) for pair in matches.links]
+    view = views.choose([*filter(None, features), *regions, *joins], radius_m)
     reach = views.reach(regions, radius_m, view) if radius_m else None
     features = [shape and view.place(shape) for shape in features]
     regions = [view.place(shape) for shape in regions]
+    joins = [view.place(line) for line in joins]
 
     if isinstance(view, views.World):
         graticule = view.place(_graticule())
@@ -59,7 +62,7 @@ def draw(matches: Matches) -> Drawing:
         projection = "Equirectangular. The scale is true along the equator."
     else:
         graticule = None
-        page = _Page.around([*filter(None, features), *regions, *filter(None, [reach])])
+        page = _Page.around([*filter(None, features), *regions, *joins, *filter(None, [reach])])
         projection = (
             f"Azimuthal equidistant about longitude {view.lon:.4f}, latitude {view.lat:.4f}."
         )
@@ -68,6 +71,7 @@ def draw(matches: Matches) -> Drawing:
     return Drawing(
         features=[page.mark(shape) if shape else None for shape in features],
         regions=[page.mark(shape) for shape in regions],
+        links=[page.mark(line) for line in joins],
         reach=page.mark(reach) if reach else None,
         graticule=page.mark(graticule) if graticule else None,
         scale_length=round(scale_m * page.pixels_per_m, 1),

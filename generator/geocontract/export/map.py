@@ -34,6 +34,7 @@ def write(matches: Matches, path: Path) -> None:
     page = templates.get_template(f"map{path.suffix.lower()}.jinja").render(
         title=matches.title,
         radius=matches.radius_label,
+        links=matches.links_label,
         drawing=drawing.draw(matches),
         width=drawing.WIDTH,
         height=drawing.HEIGHT,

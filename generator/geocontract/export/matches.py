@@ -1,6 +1,6 @@
 """What there is to export of an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from shapely import Geometry
@@ -17,3 +17,6 @@ class Matches:
     radius_m: float | None
     radius_label: str
     """The radius as the caller gave it, with its unit."""
+    links: list[tuple[Geometry, Geometry]] = field(default_factory=list)
+    """Shapes to join by the shortest line."""
+    links_label: str = ""
