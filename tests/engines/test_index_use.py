@@ -32,6 +32,11 @@ def city(postgres, tmp_path_factory):
     }
     layers["depots"] = Layer("point", 4326, points[:5], keys=keys)
     layers["blocks"] = Layer("polygon", 4326, shapely.buffer(points[:5], 0.005), keys=keys)
+    islands = shapely.MultiPolygon(
+        [shapely.box(179, -17, 180, -16), shapely.box(-180, -17, -179, -16)]
+    )
+    lands = [islands, *shapely.buffer(points[:5000], 0.001, quad_segs=1)]
+    layers["lands"] = Layer("polygon", 4326, lands)
     url = postgres.database()
     for name, layer in layers.items():
         datasets.write_table(url, name, layer)
@@ -72,6 +77,10 @@ def calls(layer):
 @pytest.mark.parametrize("layer", STORAGES)
 def test_few_rows_are_examined(city, layer, kind):
     assert 0 < examined(city, layer, *calls(layer)[kind]) < ROWS / 100
+
+
+def test_a_shape_cut_at_the_antimeridian_does_not_widen_other_searches(city):
+    assert 0 < examined(city, "lands", *calls("lands")["nearest"]) < 100
 
 
 def test_the_count_sees_a_whole_scan(city):

@@ -23,10 +23,13 @@ def moved(geometries: Array, source: int, target: int, *, whole: bool = False) -
 
 
 def valid(geometries: Array) -> Array:
+    """A stored collection is dissolved, since its parts may overlap and still count as valid."""
     broken = ~shapely.is_valid(geometries) & ~shapely.is_missing(geometries)
-    if broken.any():
+    collected = shapely.get_type_id(geometries) == shapely.GeometryType.GEOMETRYCOLLECTION
+    if broken.any() or collected.any():
         geometries = geometries.copy()
         geometries[broken] = shapely.make_valid(geometries[broken], method="structure")
+        geometries[collected] = shapely.union_all(geometries[collected, None], axis=1)
     return geometries
 
 

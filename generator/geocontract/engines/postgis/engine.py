@@ -25,7 +25,7 @@ SURVEY_LIFETIME_S = 600
 _DEFINITION = """
 SELECT string_agg(concat_ws(' ', attrelid, attname, atttypid, atttypmod), ',' ORDER BY attnum),
   pg_relation_filenode(to_regclass($1))
-FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0"""
+FROM pg_attribute WHERE attrelid = (SELECT to_regclass($1)) AND attnum > 0"""
 
 
 class PostgisEngine:
@@ -109,7 +109,9 @@ def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
     # A prepared statement has outlived the type of a column. The rollback has dropped it.
     if error.diag.source_function == "RevalidateCachedQuery":
         return None
-    if isinstance(error, errors.QueryCanceled | errors.LockNotAvailable):
+    # GEOS reports its own interruption as an internal error.
+    interrupted = isinstance(error, errors.InternalError_) and "Interrupted" in str(error)
+    if interrupted or isinstance(error, errors.QueryCanceled | errors.LockNotAvailable):
         return deadline.passed()
     if isinstance(error, errors.InsufficientPrivilege):
         return CallFailed("denied", "The database does not let these tools read that layer.")

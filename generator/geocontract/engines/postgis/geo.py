@@ -15,9 +15,12 @@ def geography(geometry: str, epsg: int) -> str:
 
 
 def valid(geometry: str) -> str:
-    # A collection is cut down to its largest dimension, since older GEOS cannot relate one.
-    mended = f"ST_CollectionExtract(ST_MakeValid({geometry}, 'method=structure'))"
-    return f"CASE WHEN ST_IsValid({geometry}, 0) THEN {geometry} ELSE {mended} END"
+    """A stored collection is dissolved, since its parts may overlap and still count as valid."""
+    mended = f"ST_MakeValid({geometry}, 'method=structure keepcollapsed=true')"
+    # What mending collects is cut to its largest dimension, since older GEOS cannot relate it.
+    return f"""CASE
+      WHEN GeometryType({geometry}) = 'GEOMETRYCOLLECTION' THEN ST_UnaryUnion({mended})
+      WHEN ST_IsValid({geometry}, 0) THEN {geometry} ELSE ST_CollectionExtract({mended}) END"""
 
 
 def rounded(number: str, digits: int) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from geocontract.engines import domain
 from geocontract.engines.postgis import geo
 from geocontract.engines.postgis.rows import PROBE, ROW, Probes, Rows
+from geocontract.engines.postgis.statement import Statement, all_of
 
 
 def within(probes: Probes, metres: str, rows: Rows, more: Sequence[str] = ()) -> str:
@@ -14,22 +15,50 @@ def within(probes: Probes, metres: str, rows: Rows, more: Sequence[str] = ()) ->
     return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE _distance <= {metres}"
 
 
-def seeds(probes: Probes, count: str, rows: Rows) -> str:
+def seeds(probes: Probes, count: str, rows: Rows, *, by_box: bool = False) -> str:
     """Some `count` rows near the probe on the map, which bound the nearest on the ground."""
     epsg, is_point = rows.table.layer.epsg, probes.is_single_points
     anchor = geo.anchor(f"{PROBE}.lonlat", epsg, is_point=is_point)
     anchor = f"{anchor}::geography" if rows.by_geography else anchor
     located = "true" if rows.copy else rows.table.located(ROW)
     select = rows.select([rows.names, _distance(rows)], located, probes)
-    return f"{select}\n    ORDER BY {rows.indexed} <-> (SELECT {anchor}) LIMIT {count}"
+    # `<->` measures to every shape on its way, even one that the conditions then exclude.
+    operator = "<#>" if by_box and not rows.by_geography else "<->"
+    return f"{select}\n    ORDER BY {rows.indexed} {operator} (SELECT {anchor}) LIMIT {count}"
 
 
-def nearest(probes: Probes, cap: str, rows: Rows) -> str:
+def nearest(probes: Probes, cap: str, rows: Rows, *, by_box: bool = False) -> str:
     """The one row that is nearest to the probe, if any is within `cap`."""
-    seed = seeds(probes, "1", rows)
+    seed = seeds(probes, "1", rows, by_box=by_box)
     return f"""SELECT found.*
     FROM (SELECT least(_distance, {cap}) AS metres FROM ({seed}) seed OFFSET 0) bound,
     LATERAL ({within(probes, "bound.metres", rows)}) found ORDER BY _distance, _id, _key LIMIT 1"""
+
+
+def nearest_pairs(probes: Probes, cap: str, small: Rows, large: Rows, statement: Statement) -> str:
+    """Each probe with its nearest row, of `small` or of the copied `large`.
+
+    PostGIS keeps the edge tree of the last shape alone, so each large one meets its probes in turn.
+    """
+    reach = f"coalesce(found._distance, {cap})"
+    boxes = large.boxes(f"{PROBE}.lonlat", reach, probes.is_single_points)
+    tried = statement.step(
+        "tried",
+        f"""SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label, {PROBE}.ground, {boxes} AS boxes,
+    found._key AS b_key, found._id AS b_id, found._label AS b_label, found._distance AS distance
+  FROM ({probes.sql}) {PROBE}
+  LEFT JOIN LATERAL ({nearest(probes, cap, small, by_box=True)}) found ON true""",
+    )
+    tests = [f"{large.indexed} && ANY(boxes)"] if large.table.in_domain else []
+    if probes.layer == large.table.layer.name:
+        tests.append(f"{large.key} <> {PROBE}._key")
+    return f"""SELECT DISTINCT ON (a_id, a_key) * FROM (
+    SELECT _key AS a_key, _id AS a_id, _label AS a_label, b_key, b_id, b_label, distance
+    FROM {tried} UNION ALL
+    SELECT met.* FROM {large.copy} {ROW}, LATERAL (
+      SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label, {large.names}, {_distance(large)}
+      FROM {tried} {PROBE} WHERE {all_of(tests)} OFFSET 0) met OFFSET 0) candidates
+  WHERE distance <= {cap} ORDER BY a_id, a_key, distance, b_id, b_key"""
 
 
 def _distance(rows: Rows) -> str:
@@ -70,6 +99,10 @@ class Overlay:
         columns = [self.rows.names, f"{shape} AS _shape", *more]
         boxed = self.rows.select(columns, self.rows.meets(self.epsg), self.probes)
         test = f"ST_{self.predicate.title()}({PROBE}.moved, _shape)"
+        if self.predicate == "contains" and layer.geometry == "polygon":
+            # Most neighbours fail on one point. GEOS would take the whole probe apart for each.
+            inner = f"ST_Intersects({PROBE}.moved, ST_PointOnSurface(_shape))"
+            test = f"CASE WHEN {PROBE}.moved ~ _shape AND {inner} THEN {test} END"
         return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE {test}"
 
 

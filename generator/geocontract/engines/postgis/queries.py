@@ -47,18 +47,20 @@ def pairs(query: Relate, compiler: Compiler) -> Statement:
     # With no radius every left feature has a partner, so they can be counted without finding it.
     unlimited = query.predicate == "nearest" and query.radius_m is None
     certain = unlimited and compiler.size(query.right) > right.shapeless + 1
-    wanted = statement.bind(query.page.end, "bigint") if certain else enough
     measures = query.predicate in DISTANCE_PREDICATES
     metres = statement.bind(domain.cap_m(query.radius_m), "float8") if measures else ""
     order = "ORDER BY a_id, a_key, distance, b_id, b_key"
-    found = compiler.pairs(
-        query.left, query.predicate, metres, query.right, f"{order} LIMIT {wanted}"
-    )
-    counted = listed = statement.step("pairs", found)
     if certain:
-        counted = (
-            f"({_present(compiler.rows(query.left, driving=True), True)} LIMIT {enough}) lefts"
+        end = statement.bind(query.page.end, "bigint")
+        first = compiler.probes(query.left, in_order=True, limit=end)
+        listed = statement.step("pairs", compiler.nearest_pairs(first, metres, query.right))
+        lefts = _present(compiler.rows(query.left, driving=True), True)
+        counted = f"({lefts} LIMIT {enough}) lefts"
+    else:
+        found = compiler.pairs(
+            query.left, query.predicate, metres, query.right, f"{order} LIMIT {enough}"
         )
+        counted = listed = statement.step("pairs", found)
     return statement.finish(f"""SELECT matched, a_id, a_label, b_id, b_label, distance
 FROM (SELECT count(*) AS matched FROM {counted}) total
 LEFT JOIN (SELECT * FROM {listed} {order} {_paging(query.page, statement)}) page ON true

@@ -48,13 +48,15 @@ class Rows:
     def where(self, condition: str) -> "Rows":
         return replace(self, conditions=[*self.conditions, condition])
 
-    def probes(self, *, in_order: bool = False, located_only: bool = True) -> Probes:
+    def probes(
+        self, *, in_order: bool = False, located_only: bool = True, limit: str = "ALL"
+    ) -> Probes:
         table, epsg = self.table, self.table.layer.epsg
         conditions = [*self.conditions, *([table.located(ROW)] if located_only else [])]
         order = f" ORDER BY {table.sortable_id(ROW)}, {table.key(ROW)}" if in_order else ""
         # The shape is made valid above the sort, so that a join that stops early saves that work.
         chosen = f"""SELECT {self.names}, {table.stored(ROW)}
-    FROM {table.name} {ROW} WHERE {all_of(conditions)}{order} OFFSET 0"""
+    FROM {table.name} {ROW} WHERE {all_of(conditions)}{order} LIMIT {limit} OFFSET 0"""
         shaped = f"SELECT _key, _id, _label, {table.geometry(ROW)} AS shape FROM ({chosen}) {ROW}"
         return Probes(
             sql=placed(shaped, epsg),
@@ -133,6 +135,9 @@ class Rows:
     def _in_boxes(self, around: str, metres: str, is_point: bool) -> str:
         if not self.table.in_domain:
             return f"NOT ST_IsEmpty({self.indexed})"
+        return f"{self.indexed} && ANY({self.boxes(around, metres, is_point)})"
+
+    def boxes(self, around: str, metres: str, is_point: bool) -> str:
+        """Boxes that meet the box of every row within `metres` of a lon/lat geometry."""
         reach = f"({metres} + {self.table.bow_m + 0.001!r})"
-        boxes = geo.boxes(around, reach, self.table.layer.epsg, is_point=is_point)
-        return f"{self.indexed} && ANY({boxes})"
+        return geo.boxes(around, reach, self.table.layer.epsg, is_point=is_point)

@@ -50,10 +50,8 @@ class Compiler:
     def searchable(self, selection: Selection, *, may_copy: bool = True) -> Rows:
         """The rows of a selection that many probes will search."""
         table = self.table_of(selection.layer)
-        indexed = selection.is_whole and table.relation.is_indexed
-        if may_copy and not indexed and self._count(selection) <= _FEW:
-            copied = f"SELECT *, ST_Envelope(shape) AS box FROM ({self.probes(selection).sql}) few"
-            return Rows(table, copy=self.statement.step("copy", copied))
+        if may_copy and self._is_worth_copying(selection):
+            return self._copied(self.rows(selection, driving=True))
         if not table.large:
             return self.rows(selection)
         # The largest shapes are met by probe after probe, so they are made valid only once.
@@ -63,9 +61,17 @@ class Compiler:
             self.rows(selection), ready=(keys, self.statement.step("ready", largest.sql))
         )
 
-    def probes(self, target: Target, *, in_order: bool = False) -> Probes:
+    def _is_worth_copying(self, selection: Selection) -> bool:
+        indexed = selection.is_whole and self.table_of(selection.layer).relation.is_indexed
+        return not indexed and self._count(selection) <= _FEW
+
+    def _copied(self, rows: Rows) -> Rows:
+        copied = f"SELECT *, ST_Envelope(shape) AS box FROM ({rows.probes().sql}) few"
+        return Rows(rows.table, copy=self.statement.step("copy", copied))
+
+    def probes(self, target: Target, *, in_order: bool = False, limit: str = "ALL") -> Probes:
         if isinstance(target, Selection):
-            return self.rows(target, driving=True).probes(in_order=in_order)
+            return self.rows(target, driving=True).probes(in_order=in_order, limit=limit)
         shape = f"ST_GeomFromWKB({self.statement.bind(target.wkb, 'bytea')}, {target.epsg})"
         shaped = f"SELECT 0 AS _key, NULL::text AS _id, NULL::text AS _label, {shape} AS shape"
         kind = target.geometry["type"]
@@ -80,7 +86,7 @@ class Compiler:
         """The pairs for which *a, predicate, b* holds. With `order`, the search can stop early."""
         probes, table = self.probes(a, in_order=bool(order)), self.table_of(b.layer)
         if predicate == "nearest":
-            return f"{joins.pairs(probes, predicate, metres, self.searchable(b))} {order}"
+            return f"{self.nearest_pairs(probes, metres, b)} {order}"
         if isinstance(a, Shape) or not table.large or self.size(a) <= 1:
             return f"{joins.pairs(probes, predicate, metres, self.rows(b))} {order}"
         # A large shape is slow to take apart, so it is not searched for: it does the searching.
@@ -89,6 +95,21 @@ class Compiler:
         large = self.rows(b, driving=True).where(is_large).probes()
         rest = joins.pairs(large, domain.converse(predicate), metres, self.searchable(a), swap=True)
         return f"SELECT * FROM (({small} {order})\n  UNION ALL {rest}) both_ways {order}"
+
+    def nearest_pairs(self, probes: Probes, cap: str, b: Selection) -> str:
+        table = self.table_of(b.layer)
+        if not table.large:
+            return joins.pairs(probes, "nearest", cap, self.searchable(b))
+        keys = table.keys(table.large[:_KEPT_READY], self.statement)
+        is_large = f"{table.key(ROW)} = ANY({keys})"
+        driving = self.rows(b, driving=True)
+        if self._is_worth_copying(b):
+            small = self._copied(driving.where(f"NOT {is_large}"))
+        else:
+            small = self.rows(b).where(f"NOT {is_large}")
+        large = self._copied(driving.where(is_large))
+        found = joins.nearest_pairs(probes, cap, small, large, self.statement)
+        return f"SELECT * FROM ({found}) nearest"
 
     def match(self, selection: Selection, *, measured: bool = False) -> str:
         """The step that lists a spatial selection by `_key` and `_id`, and `_distance` if asked."""

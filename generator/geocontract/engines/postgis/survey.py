@@ -120,12 +120,13 @@ def _bow_m(connection: Connection[Any], table: Table) -> float:
     bow = """least(metres / 2, metres ^ 2 / (2 * 6.3e6)
         * (1 + tand(least(89.9, poleward + metres / 2e5))))"""
     # A ring that jumps the antimeridian may also hold a pole, which its box leaves out.
-    jump = f"""CASE WHEN ST_XMax(shape) - ST_XMin(shape) > 180 THEN greatest(metres / 2,
+    jump = f"""CASE WHEN jumps THEN greatest(metres / 2,
         (ST_Dimension(shape) = 2)::int * (90 - poleward) * {frames.METRES_PER_DEGREE}) END"""
     select = f"""SELECT max(greatest({bow}, {jump}))
       FROM (SELECT {geo.lonlat(straight, epsg)} AS shape FROM {table.name} t
             WHERE {_is_long(table)} OFFSET 0) long,
       LATERAL (SELECT greatest(ST_YMax(shape), -ST_YMin(shape)) AS poleward,
+          bool_or(ST_XMax(geom) - ST_XMin(geom) > 180) AS jumps,
           1.01 * max(ST_DistanceSphere(ST_StartPoint(geom), ST_EndPoint(geom))) AS metres
         FROM ST_DumpSegments(shape)) edge"""
     return max(RawCursor(connection).execute(select).fetchall()[0][0] or 0, _LEAST_BOW_M)
