@@ -47,7 +47,9 @@ class Outline:
 
 
 def of_spec(resolved: Resolved) -> list[Outline]:
-    return [_outline(tool) for tool in resolved.surface.offered]
+    """A tool with an error may lack some parameters, so it would draw false warnings."""
+    tools, findings = resolved.surface.offered, resolved.findings
+    return [_outline(tool) for tool in tools if not findings.damaged(("tools", tool.name))]
 
 
 def _outline(tool: Tool) -> Outline:

@@ -1,13 +1,13 @@
 """Compares what two parameters accept, and what it means to leave them out."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from geocontract.check.diff import change
 from geocontract.check.diff.change import Change, Spot
 from geocontract.check.rules import quote
+from geocontract.spec import patterns
 from geocontract.surface import Parameter
 from geocontract.validation.faults import has_type
 from geocontract.validation.formats import FORMATS
@@ -74,7 +74,7 @@ def accepts(parameter: Parameter, value: Any) -> bool:
     size, low, high = value, parameter.min, parameter.max
     if isinstance(value, str):
         size, low, high = len(value), parameter.min_length, parameter.max_length
-        if parameter.pattern and not re.search(parameter.pattern, value):
+        if parameter.pattern and not patterns.matches(parameter.pattern, value):
             return False
         if parameter.format and not FORMATS[parameter.format].accepts(value):
             return False
