@@ -1,4 +1,4 @@
-"""The lines that join pairs, and the two ends of a measure."""
+"""The two sides of pairs and of a measure, and the lines that join them."""
 
 import json
 from xml.etree import ElementTree
@@ -12,43 +12,117 @@ import support
 from geocontract import frames
 from geocontract.export import links
 
-WELLS = [Point(10.005, 50.002), None, Point(10.015, 50.005), Point(10.01, 50.005)]
+WELLS = [Point(10.005, 50.002), None, Point(10.015, 50.005), Point(10.01, 50.005), Point(10, 49.9)]
+PLOTS = [box(10, 50, 10.01, 50.01), box(10.03, 50, 10.04, 50.01), box(11, 50, 11.01, 50.01)]
 LAYERS = {
-    "wells": datasets.Layer("point", 4326, WELLS),
-    "plots": datasets.Layer(
-        "polygon", 4326, [box(10, 50, 10.01, 50.01), box(10.03, 50, 10.04, 50.01)]
-    ),
+    "wells": datasets.Layer("point", 4326, WELLS, {"side": ("string", list("abcde"))}),
+    "plots": datasets.Layer("polygon", 4326, PLOTS),
 }
+HOME = {"type": "Point", "coordinates": [10.02, 50.02], "epsg": 4326}
 PAIRS = {"left_layer": "wells", "right_layer": "plots"}
 ENDS = {"from_ref": "wells", "to_ref": "plots:2"}
 
 
 @pytest.fixture(scope="module")
 def tools(tmp_path_factory):
-    return support.generate(datasets.spec_of(LAYERS), tmp_path_factory.mktemp("links") / "tools")
+    spec = datasets.spec_of(LAYERS, regions={"home": {"geometry": HOME}})
+    return support.generate(spec, tmp_path_factory.mktemp("links") / "tools")
 
 
-@pytest.mark.parametrize("engine", ["files", "postgis"])
+@pytest.fixture(scope="module", params=datasets.ENGINES)
+def data(request, tmp_path_factory):
+    return datasets.store(request.param, LAYERS, tmp_path_factory.mktemp("data"), request)
+
+
+@pytest.fixture
+def export(tools, data, tmp_path):
+    """The answer, the map, and the properties of each feature in the GeoJSON."""
+
+    def run(tool, arguments):
+        drawn, written = tmp_path / "map.svg", tmp_path / "out.geojson"
+        options = "--tools", tools, "--data", data, "--map", drawn, "--geojson", written
+        ran = support.cli("call", tool, json.dumps(arguments), *options)
+        assert (ran.exit_code, ran.stderr) == (0, ""), ran.output
+        rows = [feature["properties"] for feature in json.loads(written.read_bytes())["features"]]
+        return json.loads(ran.stdout), ElementTree.parse(drawn), rows
+
+    return run
+
+
 @pytest.mark.parametrize(
-    ("tool", "arguments"),
+    "arguments",
     [
-        ("spatial_relate", PAIRS | {"predicate": "nearest"}),
-        ("spatial_relate", PAIRS | {"predicate": "dwithin", "radius_m": 1500}),
-        ("spatial_relate", PAIRS | {"predicate": "within"}),
-        ("spatial_relate", PAIRS | {"predicate": "contains"}),
-        ("spatial_measure", ENDS | {"rule": "edge"}),
-        ("spatial_measure", ENDS | {"rule": "centroid"}),
+        PAIRS | {"predicate": "nearest"},
+        PAIRS | {"predicate": "nearest", "radius_m": 1500},
+        PAIRS | {"predicate": "dwithin", "radius_m": 1500},
+        PAIRS | {"predicate": "dwithin", "radius_m": 1500, "right_among_ref": "plots:2"},
+        PAIRS | {"predicate": "within"},
+        PAIRS | {"predicate": "touches"},
+        PAIRS | {"predicate": "contains"},
+        {"left_layer": "plots", "right_layer": "wells", "predicate": "contains"},
+        {"left_layer": "wells", "right_layer": "wells", "predicate": "nearest"},
+        {"left_layer": "wells", "right_layer": "wells", "predicate": "dwithin", "radius_m": 400},
     ],
 )
-def test_each_pair_is_joined(tools, tmp_path, request, engine, tool, arguments):
-    data, path = datasets.store(engine, LAYERS, tmp_path / "data", request), tmp_path / "map.svg"
-    options = "--tools", tools, "--data", data, "--map", path
-    ran = support.cli("call", tool, json.dumps(arguments), *options)
-    assert ran.exit_code == 0, ran.output
-    answer = json.loads(ran.stdout)
-    assert len(ElementTree.parse(path).findall(".//*[@id='links']/*")) == answer.get("matched", 1)
-    if "distance_m" in answer:
-        assert f"Distance: {answer['distance_m']} m" in path.read_text()
+def test_both_sides_of_the_pairs_are_shown_and_nothing_else(export, arguments):
+    pairs = export("spatial_relate", arguments)[0]["pairs"]
+    _, drawing, rows = export("spatial_relate", arguments | {"limit": 1})
+    for side, kind in ("left", "match"), ("right", "partner"):
+        paired = sorted({pair[side]["ref"] for pair in pairs})
+        assert sorted(row["ref"] for row in rows if row["_side"] == side) == paired
+        assert len(drawing.findall(f".//*[@class='{kind}'][@id]")) == len(paired)
+    assert drawing.findall(".//*[@id='regions']/*") == []
+    gaps = [pair for pair in pairs if "distance_m" in pair]
+    assert len(drawing.findall(".//*[@id='links']/*")) == len(gaps)
+
+
+def test_under_nearest_a_distance_is_that_to_the_partner(export):
+    answer, _, rows = export("spatial_relate", PAIRS | {"predicate": "nearest", "radius_m": 1500})
+    gaps = {pair["left"]["ref"]: pair["distance_m"] for pair in answer["pairs"]}
+    assert {row["ref"]: row["distance_m"] for row in rows if "distance_m" in row} == gaps
+
+
+@pytest.mark.parametrize("rule", ["edge", "centroid"])
+def test_both_ends_of_a_measure_are_shown(export, rule):
+    ends = {"from_ref": "region:home", "to_ref": "wells:3", "rule": rule}
+    answer, drawing, rows = export("spatial_measure", ends)
+    assert rows == [
+        {"_side": "from", "ref": "region:home"},
+        {"_side": "to", "ref": "wells:3", "side": "c"},
+    ]
+    assert len(drawing.findall(".//*[@id='links']/*")) == 1
+    assert f"Distance: {answer['distance_m']} m" in drawing.getroot().itertext()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "title"),
+    [
+        ("spatial_relate", PAIRS | {"predicate": "within"}, "wells within plots"),
+        (
+            "spatial_relate",
+            PAIRS | {"predicate": "nearest", "radius_m": 900, "left_among_ref": "wells:3"},
+            "wells:3, each with the nearest of plots, within 900 m",
+        ),
+        ("spatial_measure", ENDS | {"rule": "edge"}, "Distance from wells to plots:2"),
+        (
+            "spatial_query",
+            {"layer": "wells", "region": HOME, "predicate": "beyond", "radius_m": 50},
+            "wells more than 50 m from a Point",
+        ),
+        (
+            "find_features",
+            {"layer": "wells", "where": [{"field": "side", "op": "ne", "value": "a"}]},
+            "wells (side ≠ a)",
+        ),
+        (
+            "spatial_summarise",
+            {"layer": "wells", "per_ref": "plots", "group_by": "side"},
+            "Summary of wells in plots by side",
+        ),
+    ],
+)
+def test_the_title_reads_as_the_question(export, tool, arguments, title):
+    assert export(tool, arguments)[1].find("{*}title").text == title
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,16 @@ def test_dirty_shapes_are_drawn_whole(tmp_path):
     assert [name for name in groups if "match" in name] == ["match-1", "match-2", "match-3"]
 
 
+def test_only_a_lone_point_is_drawn_large_and_over_the_matches(tmp_path):
+    for regions, is_pin in ([Point(0, 0)], True), (around(0, 0, 50), False):
+        groups = drawn(tmp_path, [Point(0, 0)], regions)
+        region, match = (
+            float(groups[g].find("{*}circle").get("r")) for g in ("regions", "match-1")
+        )
+        assert (region > match) == is_pin
+        assert (list(groups).index("regions") > list(groups).index("match-1")) == is_pin
+
+
 def test_an_empty_answer_still_gives_a_map(tmp_path):
     assert "scale" not in drawn(tmp_path, [], [], 100)
     assert "scale" in drawn(tmp_path, [Point(1, 1)])

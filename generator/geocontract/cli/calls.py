@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from geocontract import answers, wording
-from geocontract.cli import lines, options
+from geocontract import answers
+from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options
 from geocontract.engines.deadline import Deadline
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.running.executor import Executor
-from geocontract.running.planner import Plan
+from geocontract.running.planner import NO_SUCH_RESULT, Plan
 from geocontract.running.runner import Caller, Runner
 from geocontract.sources.stored import is_database
 
@@ -37,7 +37,8 @@ def validate(
             return answers.rejected(name, toolset.version, rejected)
         return answers.ok(call, answers.values(call))
 
-    lines.answer_all(tool, arguments, toolset.version, verdict)
+    if not lines.answer_all(tool, arguments, toolset.version, verdict):
+        sys.exit(options.FINDINGS)
 
 
 @click.command()
@@ -54,6 +55,10 @@ def call(
     **settings: Any,
 ) -> None:
     """Run one call, or each {tool, arguments} line of standard input."""
+    if geojson:
+        from geocontract.export import geojson as geojson_files
+
+        geojson_files.check_path(geojson)
     if drawing:
         from geocontract.export import map as maps
 
@@ -61,6 +66,7 @@ def call(
     with redirect_stdout(sys.stderr):
         toolset, runner, context = connect(**settings)
     last: list[Any] = []
+    passed_over = "there was no call"
 
     def answer(name: Any, sent: Any) -> answers.Answer:
         # What a handler prints must not be taken for an answer.
@@ -70,12 +76,37 @@ def call(
             last[:] = name, sent
         return reply
 
+    def heard(reply: answers.Answer) -> None:
+        nonlocal passed_over
+        passed_over = _why_shapeless(reply)
+        _hint_at_results(reply, settings["results"])
+
     with runner:
         try:
-            lines.answer_all(tool, arguments, toolset.version, answer)
-        finally:
+            all_ok = lines.answer_all(tool, arguments, toolset.version, answer, heard)
+        finally:  # Ctrl-C is a common way to end calls that are typed in.
             if last and (geojson or drawing):
                 _export(runner, last[0], last[1], geojson, drawing)
+    for path in filter(None, [geojson, drawing]) if passed_over else ():
+        outcome = f"shows an earlier call of {last[0]}" if last else "is not written"
+        terminal.say(f"{path} {outcome}: {passed_over}.", err=True)
+    if not all_ok:
+        sys.exit(options.FINDINGS)
+
+
+def _why_shapeless(reply: answers.Answer) -> str:
+    """Empty if there is something to export."""
+    if reply["status"] != "ok":
+        return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
+    if "result" in reply:
+        return f"{reply['tool']} is run by the application, so it has no features"
+    return ""
+
+
+def _hint_at_results(reply: answers.Answer, store: str | None) -> None:
+    if store is None and any(e["message"] == NO_SUCH_RESULT for e in reply.get("errors", ())):
+        cure = "To keep it, give every command the same --results FILE."
+        terminal.say(f"A result_ref ends with the command that made it. {cure}", err=True)
 
 
 def _export(
@@ -86,8 +117,7 @@ def _export(
     from geocontract.running import matches
 
     executor, plan = _planned(runner, tool, sent)
-    title = f"{tool}: {wording.listing(sorted(plan.layers), 'and')}"
-    found = matches.collect(title, plan.query, executor)
+    found = matches.collect(plan.query, executor)
     if geojson:
         geojson_files.write(found, geojson)
     if drawing:
@@ -110,7 +140,7 @@ def _planned(runner: Runner, tool: str, sent: Any) -> tuple[Executor, Plan]:
 @click.option("--results", metavar="FILE|URL", help="The store that holds any result: refs.")
 @click.option("--analyze", is_flag=True, help="Run the query too, for real rows and times.")
 def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: Any) -> None:
-    """Show the SQL of a call, its parameters and its plan, without running it."""
+    """Show how a call would run: its SQL and plan, or on files its selections."""
     toolset = options.load_toolset(tools)
     unused = {
         name: print for name, each in toolset._contents.surface.tools.items() if not each.operation
@@ -125,7 +155,9 @@ def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: A
                 for key, selection in plan.selections.items():
                     click.echo(f"{key} {json.dumps(selection.step)}")
         except ArgumentRejected as rejected:
-            click.echo(json.dumps(answers.rejected(tool, toolset.version, rejected)))
+            reply = answers.rejected(tool, toolset.version, rejected)
+            click.echo(json.dumps(reply))
+            _hint_at_results(reply, settings["results"])
             sys.exit(options.FINDINGS)
         except CallFailed as failure:
             click.echo(json.dumps(answers.failed(tool, toolset.version, failure)))

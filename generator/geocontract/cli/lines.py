@@ -10,7 +10,6 @@ import click
 
 from geocontract import answers, limits
 from geocontract.answers import Answer
-from geocontract.cli.options import FINDINGS
 from geocontract.errors import ArgumentRejected, rejection
 from geocontract.validation import gate
 
@@ -19,9 +18,13 @@ _LINE_BYTES = 8 * limits.ARGUMENT_BYTES
 
 
 def answer_all(
-    tool: str | None, arguments: str | None, version: str, answer: Callable[[Any, Any], Answer]
-) -> None:
-    """Exits with status 1 if any answer was not ok."""
+    tool: str | None,
+    arguments: str | None,
+    version: str,
+    answer: Callable[[Any, Any], Answer],
+    heard: Callable[[Answer], None] = lambda _: None,
+) -> bool:
+    """Whether every answer was ok. `heard` gets each once printed, an unreadable line's too."""
     if tool is not None and arguments is None:
         raise click.UsageError("give both TOOL and JSON, or neither to read standard input")
     all_ok = True
@@ -31,9 +34,9 @@ def answer_all(
         except ArgumentRejected as rejected:
             reply = answers.rejected(None, version, rejected)
         click.echo(json.dumps(reply, ensure_ascii=False).encode(errors="backslashreplace"))
+        heard(reply)
         all_ok &= reply["status"] == "ok"
-    if not all_ok:
-        click.get_current_context().exit(FINDINGS)
+    return all_ok
 
 
 def _lines() -> Iterator[str]:

@@ -30,7 +30,7 @@ class Mark:
 @dataclass(frozen=True, kw_only=True)
 class Drawing:
     features: list[Mark | None]
-    """One for each of the matches. None where it has no geometry."""
+    """One for each of the matches, and then of their partners. None where it has no geometry."""
     regions: list[Mark]
     links: list[Mark]
     reach: Mark | None
@@ -46,12 +46,13 @@ class Drawing:
 
 
 def draw(matches: Matches) -> Drawing:
-    features = [_flat(shape) for _, shape in matches.features]
+    features = [_flat(shape) for _, shape in matches.both_sides]
     regions = [shape for shape in map(_flat, matches.regions) if shape]
-    radius_m = (matches.radius_m or 0) if regions else 0
+    centres = regions or list(filter(None, features[len(matches.features) :]))
+    radius_m = (matches.radius_m or 0) if centres else 0
     joins = [antimeridian.cut(links.between(*pair)) for pair in matches.links]
     view = views.choose([*filter(None, features), *regions, *joins], radius_m)
-    reach = views.reach(regions, radius_m, view) if radius_m else None
+    reach = views.reach(centres, radius_m, view) if radius_m else None
     features = [shape and view.place(shape) for shape in features]
     regions = [view.place(shape) for shape in regions]
     joins = [view.place(line) for line in joins]

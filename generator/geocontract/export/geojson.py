@@ -16,10 +16,10 @@ def check_path(path: Path) -> None:
 
 
 def write(matches: Matches, path: Path) -> None:
-    """Only the features are written, so that a GIS opens the file as one layer."""
+    """No region or link is written, so that a GIS opens the file as one layer."""
     features = [
         {"type": "Feature", "properties": properties, "geometry": _geometry(shape)}
-        for properties, shape in matches.features
+        for properties, shape in matches.both_sides
     ]
     collection = {"type": "FeatureCollection", "features": features}
     saving.replace(

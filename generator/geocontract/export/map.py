@@ -30,11 +30,10 @@ def write(matches: Matches, path: Path) -> None:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    rows = [{key: _text(value) for key, value in row.items()} for row, _ in matches.features]
+    rows = [{key: _text(value) for key, value in row.items()} for row, _ in matches.both_sides]
     page = templates.get_template(f"map{path.suffix.lower()}.jinja").render(
         title=matches.title,
-        radius=matches.radius_label,
-        links=matches.links_label,
+        matches=matches,
         drawing=drawing.draw(matches),
         width=drawing.WIDTH,
         height=drawing.HEIGHT,

@@ -5,18 +5,30 @@ from typing import Any
 
 from shapely import Geometry
 
+Feature = tuple[dict[str, Any], Geometry | None]
+"""Its properties, `ref` among them, and its shape if it has one."""
+
 
 @dataclass(frozen=True)
 class Matches:
     """Every geometry is in longitude and latitude."""
 
     title: str
-    features: list[tuple[dict[str, Any], Geometry | None]]
-    """The properties of each feature, `ref` among them, and its shape if it has one."""
+    features: list[Feature]
     regions: list[Geometry]
+    """What the features were compared with. These are drawn, and are no part of the match."""
     radius_m: float | None
     radius_label: str
     """The radius as the caller gave it, with its unit."""
+    partners: list[Feature] = field(default_factory=list)
+    """The other side of the pairs, or the other end of a measure."""
     links: list[tuple[Geometry, Geometry]] = field(default_factory=list)
     """Shapes to join by the shortest line."""
+    features_label: str = "Matches"
+    others_label: str = "Region"
+    """For the regions or the partners. No answer has both."""
     links_label: str = ""
+
+    @property
+    def both_sides(self) -> list[Feature]:
+        return [*self.features, *self.partners]

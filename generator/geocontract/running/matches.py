@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geocontract import wording
+from geocontract import refs
 from geocontract.engines.deadline import Deadline
 from geocontract.engines.files import reframe
-from geocontract.export import antimeridian
-from geocontract.export.matches import Matches
+from geocontract.export.matches import Feature, Matches
 from geocontract.query import (
     Find,
     Measure,
@@ -22,104 +21,148 @@ from geocontract.query import (
     Selection,
     Session,
     Shape,
+    Summarise,
     Target,
     operands,
 )
-from geocontract.running import bodies, centroids
+from geocontract.running import bodies, captions, centroids
 from geocontract.running.executor import Executor
-from geocontract.surface import LONLAT, Units
+from geocontract.surface import DISTANCE_PREDICATES, LONLAT, Units
 
 _EVERY_ROW = Page(2**62)
 # More would be a blot, and slow to draw.
 _MOST_LINKS = 1000
+# No field's name starts with an underscore, so this hides none.
+_SIDE = "_side"
+_CONVERSE = {"within": "contains", "contains": "within"}
 
-_Links = tuple[list[tuple[Any, Any]], str]
-"""The shapes to join, and what the legend calls the lines."""
 
-
-def collect(title: str, query: Query, executor: Executor) -> Matches:
+def collect(query: Query, executor: Executor) -> Matches:
     """The whole match, not one page of it."""
     units = executor.surface.units
-    selection, regions, radius_m = _subject(query)
 
     def work(session: Session) -> Matches:
-        links: _Links = [], ""
         if isinstance(query, Relate):
-            links = _pair_links(query, session)
-        elif isinstance(query, Measure):
-            links = _measure_link(query, units, session)
-        return Matches(
-            title=title,
-            features=_features(selection, units, session) if selection else [],
-            regions=[s for region in regions for s in _shapes(region, session) if s is not None],
-            radius_m=radius_m,
-            radius_label="" if radius_m is None else _length(radius_m, units),
-            links=links[0],
-            links_label=links[1],
-        )
+            return _pairs(query, units, session)
+        if isinstance(query, Measure):
+            return _ends(query, units, session)
+        return _selected(query, units, session)
 
     return executor.engine.run(query, Deadline(executor.timeout_s), work)
 
 
-def _subject(query: Query) -> tuple[Selection | None, list[Target], float | None]:
-    """The features to show, what they were compared with, and at what radius."""
-    if isinstance(query, Find):
-        if relation := query.selection.relation:
-            return query.selection, [relation.target], relation.radius_m
-        return query.selection, [], None
-    if isinstance(query, Measure):
-        ends = [query.one, query.other]
-        shown = next((end for end in reversed(ends) if isinstance(end, Selection)), None)
-        return shown, [end for end in ends if end is not shown], None
-    if isinstance(query, Relate):
-        if query.predicate == "nearest" and query.radius_m is None:
-            return query.left, [query.right], None
-        predicate = "dwithin" if query.predicate == "nearest" else query.predicate
-        radius_m = query.radius_m if predicate == "dwithin" else None
-        paired = replace(query.left, relation=Relation(predicate, query.right, radius_m))
-        return paired, [query.right], radius_m
-    if query.zones is None:
-        return query.selection, [], None
-    test = Relation(
-        "intersects" if query.radius_m is None else "dwithin", query.zones, query.radius_m
+def _selected(query: Find | Summarise, units: Units, session: Session) -> Matches:
+    selection = query.selection
+    if isinstance(query, Summarise) and query.zones:
+        predicate = "intersects" if query.radius_m is None else "dwithin"
+        selection = replace(selection, relation=Relation(predicate, query.zones, query.radius_m))
+    features, relation = _features(selection, units, session), selection.relation
+    regions = _shapes(relation.target, session) if relation else []
+    radius_m = relation.radius_m if relation else None
+    return Matches(
+        title=captions.title(query, units),
+        features=features,
+        regions=[shape for shape in regions if shape is not None],
+        radius_m=radius_m,
+        radius_label=captions.length(radius_m or 0, units),
+        features_label=f"{selection.layer.name}: {len(features):,}",
+        others_label=captions.name(relation.target) if relation else "",
     )
-    return replace(query.selection, relation=test), [query.zones], query.radius_m
 
 
-def _pair_links(query: Relate, session: Session) -> _Links:
-    found = session.pairs(replace(query, page=Page(_MOST_LINKS)))
-    if not found.rows:
-        return [], ""
-    lefts, rights = _by_id(query.left, session), _by_id(query.right, session)
-    links = [
-        (_together(lefts[left[0]]), _together(rights[right[0]]))
-        for left, right, _ in found.rows
+def _pairs(query: Relate, units: Units, session: Session) -> Matches:
+    is_apart = query.predicate in DISTANCE_PREDICATES
+    radius_m = query.radius_m if is_apart else None
+    lefts, rights = (_features(side, units, session) for side in _candidates(query))
+    pairs, matched = [], 0
+    # Other pairs meet, and a line between them would pass for a distance.
+    if is_apart:
+        page = _EVERY_ROW if query.predicate == "nearest" else Page(_MOST_LINKS)
+        found = session.pairs(replace(query, page=page))
+        pairs, matched = bodies.pairs(query, found, units), found.matched
+    if query.predicate == "nearest":
+        key = units.distance_name
+        gaps = {pair["left"]["ref"]: pair[key] for pair in pairs}
+        chosen = {pair["right"]["ref"] for pair in pairs}
+        lefts = [(row | {key: gaps[row["ref"]]}, s) for row, s in lefts if row["ref"] in gaps]
+        # A right feature's closest left one need not be its partner, so it gets no distance.
+        rights = [
+            ({name: value for name, value in row.items() if name != key}, shape)
+            for row, shape in rights
+            if row["ref"] in chosen
+        ]
+    links = _links(pairs[:_MOST_LINKS], lefts, rights)
+    first = "the first " if matched > _MOST_LINKS else ""
+    return Matches(
+        title=captions.title(query, units),
+        features=_marked(lefts, "left"),
+        partners=_marked(rights, "right"),
+        regions=[],
+        radius_m=radius_m,
+        radius_label=captions.length(radius_m or 0, units),
+        links=links,
+        features_label=f"Left, {query.left.layer.name}: {len(lefts):,}",
+        others_label=f"Right, {query.right.layer.name}: {len(rights):,}",
+        links_label=f"Pairs, by their shortest lines: {first}{len(links):,}",
+    )
+
+
+def _candidates(query: Relate) -> tuple[Selection, Selection]:
+    """Each side is selected by the other, since there may be far more pairs than features."""
+    if query.predicate == "nearest" and query.radius_m is None:
+        return query.left, query.right
+    predicate = "dwithin" if query.predicate == "nearest" else query.predicate
+    radius_m = query.radius_m if predicate == "dwithin" else None
+    converse = _CONVERSE.get(predicate, predicate)
+    return (
+        replace(query.left, relation=Relation(predicate, query.right, radius_m)),
+        replace(query.right, relation=Relation(converse, query.left, radius_m)),
+    )
+
+
+def _links(
+    pairs: list[dict[str, Any]], lefts: list[Feature], rights: list[Feature]
+) -> list[tuple[Any, Any]]:
+    starts, ends = _by_ref(lefts), _by_ref(rights)
+    return [
+        (_together(starts[left]), _together(ends[right]))
+        for pair in pairs
         # The data may have changed since the pairs were found.
-        if left[0] in lefts and right[0] in rights
+        if (left := pair["left"]["ref"]) in starts and (right := pair["right"]["ref"]) in ends
     ]
-    if query.predicate not in ("dwithin", "nearest"):
-        # These pairs meet, so the line across their gap would show nothing.
-        links = [(_inside(one), _inside(other)) for one, other in links]
-    first = "the first " if found.matched > len(found.rows) else ""
-    return links, f"Pairs: {first}{len(links):,}"
 
 
-def _measure_link(query: Measure, units: Units, session: Session) -> _Links:
+def _ends(query: Measure, units: Units, session: Session) -> Matches:
+    starts, ends = (_features(end, units, session) for end in operands(query))
     if query.between_centroids:
         one, other = (shapely.Point(centroids.centroid(e, session)) for e in operands(query))
         metres = centroids.distance_m(query.one, query.other, session)
     else:
-        one, other = (_together(_shapes(end, session)) for end in operands(query))
+        one, other = (_together([shape for _, shape in side]) for side in (starts, ends))
         metres = session.distance_m(query.one, query.other)
-    return [(one, other)], f"Distance: {_length(metres, units)}"
+    return Matches(
+        title=captions.title(query, units),
+        features=_marked(starts, "from"),
+        partners=_marked(ends, "to"),
+        regions=[],
+        radius_m=None,
+        radius_label="",
+        links=[(one, other)],
+        features_label=f"From {captions.name(query.one)}",
+        others_label=f"To {captions.name(query.other)}",
+        links_label=f"Distance: {captions.length(metres, units)}",
+    )
 
 
-def _by_id(selection: Selection, session: Session) -> dict[Any, list[Any]]:
-    ids = sorted(session.features(Find(selection, _EVERY_ROW)).ids)
+def _marked(features: list[Feature], side: str) -> list[Feature]:
+    return [({_SIDE: side} | row, shape) for row, shape in features]
+
+
+def _by_ref(features: list[Feature]) -> dict[str, list[Any]]:
     shapes = defaultdict(list)
-    for each, shape in zip(ids, _shapes(selection, session), strict=True):
+    for row, shape in features:
         if shape is not None:
-            shapes[each].append(shape)
+            shapes[row["ref"]].append(shape)
     return shapes
 
 
@@ -128,20 +171,14 @@ def _together(shapes: list[Any]) -> Any:
     return present[0] if len(present) == 1 else shapely.GeometryCollection(present)
 
 
-def _inside(shape: Any) -> Any:
-    return shapely.point_on_surface(antimeridian.cut(shape))
-
-
-def _length(metres: float, units: Units) -> str:
-    return f"{wording.number(bodies.distances([metres], units)[0])} {units.distance}"
-
-
-def _features(selection: Selection, units: Units, session: Session) -> list[tuple[Any, Any]]:
-    find = Find(selection, _EVERY_ROW)
+def _features(target: Target, units: Units, session: Session) -> list[Feature]:
+    if isinstance(target, Shape):
+        return [({"ref": refs.to_region(target.name)}, _shapes(target, session)[0])]
+    find = Find(target, _EVERY_ROW)
     found = session.features(find)
     # Shapes come in order of id, and rows perhaps in order of distance.
     by_id = sorted(range(len(found.ids)), key=found.ids.__getitem__)
-    shapes = dict(zip(by_id, _shapes(selection, session), strict=True))
+    shapes = dict(zip(by_id, _shapes(target, session), strict=True))
     return [(row, shapes[at]) for at, row in enumerate(bodies.features(find, found, units))]
 
 

@@ -24,6 +24,8 @@ from geocontract.running.results import Results
 from geocontract.surface import DISTANCE_PREDICATES, REFERENCE, Layer, Region, Surface, Tool
 from geocontract.validation.operations import AMONG, among_advice
 
+NO_SUCH_RESULT = "No such result; it may have expired. Repeat its call for a fresh result_ref."
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -124,8 +126,7 @@ class _Planner:
         if isinstance(ref, refs.LayerRef):
             found = Selection(ref.layer, ref.id)
         elif (result := self._results.load(ref.key)) is None:
-            message = "No such result; it may have expired. Repeat its call for a fresh result_ref."
-            raise rejection(field, "unknown_ref", message)
+            raise rejection(field, "unknown_ref", NO_SUCH_RESULT)
         elif _levels(found := result) > limits.RESULT_LEVELS:
             message = (
                 f"Results may be built on results at most {limits.RESULT_LEVELS} deep, and {field} "
