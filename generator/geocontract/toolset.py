@@ -88,9 +88,9 @@ class Toolset:
         if any(tool.operation for tool in surface.tools.values()):
             data = data or os.environ.get(DATA_VARIABLE)
             if not data:
-                where = "a folder or a postgresql:// URL"
                 raise GeocontractError(
-                    f"the tools read layers; give data or {DATA_VARIABLE}: {where}"
+                    "the tools read layers; give a folder or a postgresql:// URL as --data, "
+                    f"as the `data` of `connect`, or in {DATA_VARIABLE}"
                 )
             with ExitStack() as on_failure:
                 engine = open_engine(data)

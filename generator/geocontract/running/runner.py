@@ -224,9 +224,14 @@ def check_handlers(contents: Contents, handlers: Mapping[str, Handler]) -> None:
     own = [name for name, tool in contents.surface.tools.items() if tool.operation is None]
     for name, handler in handlers.items():
         if name not in own:
-            cure = wording.cure(str(name), own) if own else "this spec has none"
-            raise GeocontractError(f"`{name}` is not a tool that the application runs; {cure}")
+            problem = f"`{name}` is not a tool that the application runs"
+            if name in contents.surface.tools:
+                raise GeocontractError(f"{problem}; it is built in, so remove its handler")
+            cure = wording.cure(str(name), own) if own else "the generated package has none"
+            stale = "If it is new in the spec, run `geocontract generate`."
+            raise GeocontractError(f"{problem}; {wording.closed(cure)} {stale}")
         if not callable(handler):
             raise GeocontractError(f"the handler of `{name}` cannot be called")
     if missing := [name for name in own if name not in handlers]:
-        raise GeocontractError(f"there is no handler for {wording.listing(missing, 'and')}")
+        cure = "give `handlers` to `connect`, or define it in the file that --hooks names"
+        raise GeocontractError(f"there is no handler for {wording.listing(missing, 'and')}; {cure}")
