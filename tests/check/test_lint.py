@@ -55,9 +55,12 @@ def items(most):
 
 NUMBER = "type: number, min: 0, max: 9"
 TEXT = "type: string, max_length: 99"
+CODE = f"{TEXT}, pattern: '^c-[0-9]+$'"
 ORDERS = "List the open orders of one customer, newest first, with totals."
 BY_KIND = f"kind: {{type: string, values: [a, b], description: It.}}, {many(2, MAYBE)}"
 LONG_VALUES = [word * 50 for word in WORDS]
+LAYER = "{description: It., geometry: point, epsg: 4326, extent: [10, 50, 11, 51]}"
+LAYERS = f"layers: {{wells: {LAYER}, pumps: {LAYER}}}"
 
 CASES = [
     ("bad-yaml", spec(top="name: twice"), spec()),
@@ -79,6 +82,9 @@ CASES = [
     ("typed-number", spec(tool(description="Gives 5.")), spec(tool(description="Gives UTF-8."))),
     ("provider-limit", spec(tool(description="o" * 1100)), spec(tool(description="o" * 900))),
     ("bad-example", one(f"n: {{{NUMBER}, example: 10"), one(f"n: {{{NUMBER}, example: 9")),
+    ("bad-example", one(f"id: {{{CODE}"), one(f"id: {{{CODE}, example: c-1")),
+    ("bad-example", one(f"id: {{{CODE}"), one(f"id: {{{CODE}", "example: {id: c-1}")),
+    ("bad-example", one(f"id: {{{CODE}"), one(f"id: {{{CODE}, omitted: any")),
     ("too-many-tools", named(*WORDS), named(*WORDS[:6])),
     ("too-many-tools", named(*WORDS), named(*WORDS[:6]) + tool(more="deprecated: use drums")),
     (
@@ -158,6 +164,18 @@ CASES = [
         "optional-frame",
         one("srid: {type: integer, values: [4326, 3857], default: 4326"),
         one("output_srid: {type: integer, values: [4326, 3857], default: 4326"),
+    ),
+    ("unused-layer", spec(top=LAYERS), spec(tool(), "  find: {operation: find}", top=LAYERS)),
+    ("unused-layer", spec(top=LAYERS), HEAD + LAYERS),
+    (
+        "unused-layer",
+        spec("  wells: {operation: find, layers: [wells]}", top=LAYERS),
+        spec("  wells: {operation: query, layers: [wells]}", top=LAYERS),
+    ),
+    (
+        "unused-layer",
+        spec("  wells: {operation: summarise, layers: [wells], omit: [per_ref]}", top=LAYERS),
+        spec("  wells: {operation: summarise, layers: [wells]}", top=LAYERS),
     ),
     (
         "unused-bound",

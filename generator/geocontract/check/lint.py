@@ -13,6 +13,11 @@ from geocontract.spec import naming, resolve
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.syntax import Lint
+from geocontract.surface import Surface
+from geocontract.validation.operations import AMONG
+
+# These take a ref to any layer, whichever `layers` their tool offers.
+_PLACES = ("region", "from_ref", "per_ref")
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,7 @@ def _unused(resolved: Resolved) -> Iterator[Remark]:
     # What a faulty tool or layer would have used is not known.
     if any(resolved.findings.damaged((section,)) for section in ("tools", "layers", "bounds")):
         return
+    yield from _unread(surface)
     for name in written.bounds.keys() - resolved.used_bounds:
         message = f"no parameter or description uses {quote(name)}; remove it, or check its name"
         yield Remark("unused-bound", ("bounds", name), message)
@@ -102,6 +108,24 @@ def _unused(resolved: Resolved) -> Iterator[Remark]:
         cure = f"set it on {quote(ending)}" if ending else "remove it"
         message = f"no parameter or field has the unit {quote(unit)}; {cure}"
         yield Remark("unused-unit", ("units", "custom", unit), message)
+
+
+def _unread(surface: Surface) -> Iterator[Remark]:
+    built_in = [tool for tool in surface.tools.values() if tool.operation]
+    if surface.layers and not built_in:
+        message = (
+            "no tool reads the layers, since `tools` replaces the built-in tools; "
+            "list those that you want, such as `find_features: {operation: find}`"
+        )
+        yield Remark("unused-layer", ("tools",), message)
+        return
+    parameters = [parameter for tool in built_in for parameter in tool.parameters]
+    if any(parameter.name in _PLACES for parameter in parameters):
+        return
+    read = {name for p in parameters if p.name in AMONG.values() for name in p.enum}
+    for name in surface.layers.keys() - read:
+        message = f"no tool reads {quote(name)}; add it to the `layers` of one, or remove it"
+        yield Remark("unused-layer", ("layers", name), message)
 
 
 def _risks(draft: Draft) -> Iterator[Remark]:

@@ -40,6 +40,7 @@ LINT = {
             "mode-flag": "No parameter chooses which of several jobs a tool does.",
             "full-example": "An example leaves an optional parameter out, since models copy it.",
             "optional-frame": "The frame of coordinates is always stated, never assumed.",
+            "unused-layer": "Every layer can be read by a built-in tool.",
             "unused-bound": "Every entry of `bounds` is used.",
             "unused-unit": "Every entry of `units.custom` is used.",
             "provider-risk": "The tools keep within limits that Azure and Gemini are said to have.",
