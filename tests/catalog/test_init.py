@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 
 import pytest
@@ -41,6 +42,28 @@ def test_real_data_is_drafted(project, name):
 def test_the_starter_generates(project):
     assert support.cli("init", "--spec", project.spec).exit_code == 0
     assert "spatial_query" in support.files_of(project.spec.read_bytes())["reference.md"]
+
+
+def test_the_commented_tools_are_those_that_a_spec_gets_anyway(project):
+    project.points("a.gpkg", {"n": [1]})
+    project.init()
+    for text in project.spec.read_text(), draft.starter().text:
+        listed = re.sub(r"(?m)^# (tools:|  \w+: \{operation)", r"\1", text)
+        assert len(yaml.safe_load(listed)["tools"]) == 5
+        assert support.files_of(listed) == support.files_of(text)
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [("data", "city_trees"), ("GIS", "city_trees"), ("parks", "parks"), ("名前", "city_trees")],
+)
+def test_data_with_no_telling_name_takes_the_project_s(project, tmp_path, monkeypatch, data, name):
+    project.points("a.gpkg", {"n": [1]})
+    (root := tmp_path / "City Trees").mkdir()
+    project.data.rename(root / data)
+    monkeypatch.chdir(root)
+    assert support.cli("init", f"{data}/").exit_code == 0
+    assert resolve.load(root / "spec/tools.yaml").name == name
 
 
 def test_nothing_is_overwritten(project):

@@ -10,6 +10,7 @@ from geocontract.catalog.sketch import Sketch, sketch
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.sources.files import SUFFIXES
+from geocontract.spec import operations
 from geocontract.spec.layers import RESERVED_LAYERS
 from geocontract.surface import LONLAT
 
@@ -18,6 +19,8 @@ from geocontract.surface import LONLAT
 MOST_LAYERS = 200
 MOST_FIELD_NAMES = 248
 MOST_FRAMES = 20
+
+_SAYS_NOTHING = {"data", "dataset", "datasets", "geodata", "gis", "layers", "postgis", "postgres"}
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,12 @@ class Draft:
 
 
 def starter() -> Draft:
-    return Draft(Templates().text("init/starter.yaml.jinja"), [], [])
+    text = Templates().text("init/starter.yaml.jinja", built_in=operations.declarations())
+    return Draft(text, [], [])
 
 
-def draft(source: Source, progress: Progress) -> Draft:
+def draft(source: Source, project: str, progress: Progress) -> Draft:
+    """`project` names the spec if the name of the data says nothing."""
     sketches: dict[str, Sketch] = {}
     left_out, doubts = [], []
     places = source.places()
@@ -59,7 +64,8 @@ def draft(source: Source, progress: Progress) -> Draft:
     frames = {layer.keys["epsg"] for layer in sketches.values()}
     text = Templates().text(
         "init/draft.yaml.jinja",
-        name=names.slug(source.name, "data"),
+        name=_name(source.name, project),
+        built_in=operations.declarations(),
         layers=sketches,
         offered=offered,
         left_out=left_out,
@@ -68,6 +74,11 @@ def draft(source: Source, progress: Progress) -> Draft:
         comment=wording.printable,
     )
     return Draft(text, list(sketches), warnings)
+
+
+def _name(*choices: str) -> str:
+    slugs = (names.slug(choice, "data") for choice in choices)
+    return next((slug for slug in slugs if slug not in _SAYS_NOTHING), "data")
 
 
 def _offered(sketches: dict[str, Sketch]) -> set[str]:

@@ -32,7 +32,7 @@ def init(data: str | None, spec: Path) -> None:
         drafted = draft.starter()
     else:
         with access.source(data) as source:
-            drafted = draft.draft(source, _progress)
+            drafted = draft.draft(source, Path.cwd().name, _progress)
     saving.create(spec, drafted.text.encode())
     for warning in drafted.warnings:
         click.echo(warning, err=True)
