@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+import support
 from agents import page, wire
 
 ANSWER = "There are nine."
@@ -163,3 +164,10 @@ def test_an_sdk_object_and_its_dumps_get_the_same_messages(provider, runner):
     assert len(wire.results(provider, expected)) == 2
     for form in (parsed, parsed.model_dump(), parsed.model_dump(by_alias=True, exclude_none=True)):
         assert runner.respond(provider, form) == expected
+
+
+def test_the_prompt_lists_the_kinds_of_ref_with_or_without_regions(demo):
+    assert "feature, the `result_ref` of an answer, or a saved region." in demo.prompt
+    layer = "{description: It., geometry: point, epsg: 4326, extent: [10, 50, 11, 51]}"
+    files = support.files_of(f"{support.HEAD}layers: {{wells: {layer}}}")
+    assert "feature, or the `result_ref` of an answer." in files["prompt.md"]
