@@ -12,9 +12,10 @@ from geocontract import ArgumentRejected
 from geocontract.check.diff import surfaces
 from geocontract.check.rules import DIFF
 from geocontract.emit import models
+from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
 from geocontract.validation.validator import Validator
-from support import cli
+from support import cli, files_of
 
 GONE = object()
 POINT = {"type": "Point", "coordinates": [10.1, 50.1], "epsg": 4326}
@@ -223,6 +224,16 @@ def test_a_faulty_spec_is_status_2(diff):
     result = diff({f"{P}.n.max": GONE})
     assert result.exit_code == 2
     assert "unbounded" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{f"{P}.n.example": 99}, {f"{P}.n.default": 99}, {"tools.act.description": "o" * 1100}],
+)
+def test_what_only_building_finds_does_not_stop_it(diff, edit):
+    with pytest.raises(SpecError):
+        files_of(json.dumps(edited(BASE, edit)))
+    assert diff(edit | {"version": "2.0.0"}).exit_code == 0
 
 
 def test_a_spec_comes_from_git(tmp_path, monkeypatch):
