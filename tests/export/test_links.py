@@ -91,6 +91,8 @@ def test_both_ends_of_a_measure_are_shown(export, rule):
         {"_side": "to", "ref": "wells:3", "side": "c"},
     ]
     assert len(drawing.findall(".//*[@id='links']/*")) == 1
+    painted = [element.get("id") for element in drawing.iter()]
+    assert painted.index("links") < painted.index("match-1")
     assert f"Distance: {answer['distance_m']} m" in drawing.getroot().itertext()
 
 
