@@ -184,8 +184,7 @@ def test_meshes_are_no_layer(project, database, kind, is_declared):
     assert "a: it holds polyhedral surfaces" in project.said.stderr
     project.write(LAYER % ("polygon", ""))
     assert rules(project) == {"unreadable"}
-    if is_declared:
-        assert find(project)["code"] == "data_mismatch"
+    assert find(project)["code"] == "data_mismatch"
 
 
 @pytest.mark.parametrize(

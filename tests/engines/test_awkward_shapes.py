@@ -7,6 +7,7 @@ import shapely
 import datasets
 from datasets import Layer, ids, ok, ref, region
 from engines.test_meaning import SCALE, at, box
+from geocontract import limits
 
 RNG = np.random.default_rng(0)
 SPOTS = [at(f"POINT({x} {y})") for x, y in RNG.uniform(-500, 2500, (60, 2))]
@@ -60,15 +61,21 @@ def test_a_collapsed_shape_keeps_its_place(runner):
     assert query(runner, "plots", "dwithin", near, radius_m=11) == [3]
 
 
-@pytest.mark.parametrize("radius", [{}, {"radius_m": 150}])
-@pytest.mark.parametrize(
-    ("left", "right"), [("huts", "lakes"), ("huts", "seas"), ("lakes", "lakes"), ("seas", "seas")]
-)
-def test_the_nearest_among_shapes_of_very_many_vertices(runner, left, right, radius):
+def distances(left, right):
     shapes = [np.array(LAYERS[name].geometries) for name in (left, right)]
     metres = shapely.distance(shapes[0][:, None], shapes[1]) * SCALE
     if left == right:
         np.fill_diagonal(metres, np.inf)
+    return metres
+
+
+SIDES = [("huts", "lakes"), ("huts", "seas"), ("lakes", "lakes"), ("seas", "seas")]
+
+
+@pytest.mark.parametrize("radius", [{}, {"radius_m": 150}])
+@pytest.mark.parametrize(("left", "right"), SIDES)
+def test_the_nearest_among_shapes_of_very_many_vertices(runner, left, right, radius):
+    metres = distances(left, right)
     expected = [
         (f"{left}:{n}", f"{right}:{row.argmin() + 1}", pytest.approx(row.min(), abs=0.01))
         for n, row in enumerate(metres, 1)
@@ -78,3 +85,25 @@ def test_the_nearest_among_shapes_of_very_many_vertices(runner, left, right, rad
     answer = ok(runner, "spatial_relate", **sides, **radius, offset=1, limit=40)
     found = [(p["left"]["ref"], p["right"]["ref"], p["distance_m"]) for p in answer["pairs"]]
     assert (found, answer["matched"]) == (expected[1:41], len(expected))
+
+
+@pytest.mark.parametrize("counted", [limits.COUNTED_PAIRS, 7])
+@pytest.mark.parametrize(("left", "right"), SIDES)
+def test_pairs_with_shapes_of_very_many_vertices(runner, monkeypatch, left, right, counted):
+    monkeypatch.setattr(limits, "COUNTED_PAIRS", counted)
+    metres = distances(left, right)
+    pairs = sorted((a, metres[a, b], b) for a, b in np.argwhere(metres <= 900))
+    expected = [(f"{left}:{a + 1}", f"{right}:{b + 1}") for a, _, b in pairs]
+    sides = {"left_layer": left, "right_layer": right, "predicate": "dwithin"}
+    answer = ok(runner, "spatial_relate", **sides, radius_m=900, offset=1, limit=5)
+    assert [(p["left"]["ref"], p["right"]["ref"]) for p in answer["pairs"]] == expected[1:6]
+    assert answer["matched"] == min(len(expected), counted)
+
+
+@pytest.mark.parametrize("layer", ["lakes", "seas"])
+def test_shapes_of_very_many_vertices_are_summed_near_each_zone(runner, layer):
+    near = distances("huts", layer) <= 300
+    answer = ok(runner, "spatial_summarise", layer=layer, per_ref="huts", radius_m=300, limit=60)
+    counts = {group["zone"]["ref"]: group["count"] for group in answer["groups"]}
+    assert counts == {f"huts:{n}": row.sum() for n, row in enumerate(near, 1)}
+    assert answer["overall"]["count"] == near.any(axis=0).sum()

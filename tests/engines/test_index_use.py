@@ -83,6 +83,13 @@ def test_a_shape_cut_at_the_antimeridian_does_not_widen_other_searches(city):
     assert 0 < examined(city, "lands", *calls("lands")["nearest"]) < 100
 
 
+@pytest.mark.parametrize("layer", ["lonlat", "utm"])
+def test_a_join_of_very_many_pairs_stops_where_counting_does(city, layer):
+    join = {"left_layer": layer, "right_layer": layer, "predicate": "dwithin", "radius_m": 2000}
+    # Each point has over a hundred such neighbours, so the whole join examines over ten million.
+    assert 0 < examined(city, layer, "spatial_relate", join) < 2 * ROWS
+
+
 def test_the_count_sees_a_whole_scan(city):
     far = {"layer": "utm", "region": HERE, "predicate": "beyond", "radius_m": 1000}
     assert examined(city, "utm", "spatial_query", far) >= ROWS

@@ -8,6 +8,8 @@ from geocontract.engines.postgis import geo
 from geocontract.engines.postgis.rows import PROBE, ROW, Probes, Rows
 from geocontract.engines.postgis.statement import Statement, all_of
 
+PAIR_ORDER = "ORDER BY a_id, a_key, distance, b_id, b_key"
+
 
 def within(probes: Probes, metres: str, rows: Rows, more: Sequence[str] = ()) -> str:
     """The rows within `metres` of the probe, with their `_distance`."""
@@ -36,29 +38,39 @@ def nearest(probes: Probes, cap: str, rows: Rows, *, by_box: bool = False) -> st
 
 
 def nearest_pairs(probes: Probes, cap: str, small: Rows, large: Rows, statement: Statement) -> str:
-    """Each probe with its nearest row, of `small` or of the copied `large`.
-
-    PostGIS keeps the edge tree of the last shape alone, so each large one meets its probes in turn.
-    """
-    reach = f"coalesce(found._distance, {cap})"
-    boxes = large.boxes(f"{PROBE}.lonlat", reach, probes.is_single_points)
+    """Each probe with its nearest row, of `small` or of the copied `large`."""
     tried = statement.step(
         "tried",
-        f"""SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label, {PROBE}.ground, {boxes} AS boxes,
+        f"""SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label,
+    {reaching(probes, f"coalesce(found._distance, {cap})", large)},
     found._key AS b_key, found._id AS b_id, found._label AS b_label, found._distance AS distance
   FROM ({probes.sql}) {PROBE}
   LEFT JOIN LATERAL ({nearest(probes, cap, small, by_box=True)}) found ON true""",
     )
+    names = f"{PROBE}._key AS a_key, {PROBE}._id AS a_id, {PROBE}._label AS a_label"
+    return f"""SELECT DISTINCT ON (a_id, a_key) * FROM (
+    SELECT {names}, b_key, b_id, b_label, distance FROM {tried} {PROBE}
+    UNION ALL ({in_reach(probes, tried, names, large)})) candidates
+  WHERE distance <= {cap} {PAIR_ORDER}"""
+
+
+def reaching(probes: Probes, metres: str, large: Rows) -> str:
+    """The columns of a probe that `in_reach` needs, beside its `_key`."""
+    boxes = large.boxes(f"{PROBE}.lonlat", metres, probes.is_single_points)
+    return f"{PROBE}.ground, {boxes} AS boxes"
+
+
+def in_reach(probes: Probes, step: str, columns: str, large: Rows) -> str:
+    """Some `columns` of the probes in `step`, with each copied row that they may reach.
+
+    PostGIS keeps the edge tree of the last shape alone, so each large one meets its probes in turn.
+    """
     tests = [f"{large.indexed} && ANY(boxes)"] if large.table.in_domain else []
     if probes.layer == large.table.layer.name:
         tests.append(f"{large.key} <> {PROBE}._key")
-    return f"""SELECT DISTINCT ON (a_id, a_key) * FROM (
-    SELECT _key AS a_key, _id AS a_id, _label AS a_label, b_key, b_id, b_label, distance
-    FROM {tried} UNION ALL
-    SELECT met.* FROM {large.copy} {ROW}, LATERAL (
-      SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label, {large.names}, {_distance(large)}
-      FROM {tried} {PROBE} WHERE {all_of(tests)} OFFSET 0) met OFFSET 0) candidates
-  WHERE distance <= {cap} ORDER BY a_id, a_key, distance, b_id, b_key"""
+    return f"""SELECT met.* FROM {large.copy} {ROW}, LATERAL (
+      SELECT {columns}, {large.names}, {_distance(large)}
+      FROM {step} {PROBE} WHERE {all_of(tests)} OFFSET 0) met OFFSET 0"""
 
 
 def _distance(rows: Rows) -> str:
@@ -106,8 +118,13 @@ class Overlay:
         return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE {test}"
 
 
-def pairs(probes: Probes, predicate: str, metres: str, rows: Rows, *, swap: bool = False) -> str:
-    """Every pair for which *probe, predicate, row* holds. The probe is side a, unless `swap`."""
+def pairs(
+    probes: Probes, predicate: str, metres: str, rows: Rows, *, swap: bool = False, first: str = ""
+) -> str:
+    """Every pair for which *probe, predicate, row* holds. The probe is side a, unless `swap`.
+
+    With probes that are in order, the search can stop after the `first` so many pairs.
+    """
     outer, distance = probes.sql, "found._distance"
     if predicate in ("nearest", "dwithin"):
         inner = (nearest if predicate == "nearest" else within)(probes, metres, rows)
@@ -120,6 +137,9 @@ def pairs(probes: Probes, predicate: str, metres: str, rows: Rows, *, swap: bool
         for side, source in sides.items()
         for name in ("key", "id", "label")
     )
+    if first:
+        # A lateral join keeps the probes' order. Asked to sort, the planner finds every pair first.
+        inner = f"SELECT * FROM ({inner}) found ORDER BY {distance}, _id, _key"
     return f"""SELECT {names}, {distance} AS distance
     FROM ({outer}) {PROBE},
-    LATERAL ({inner}) found"""
+    LATERAL ({inner}) found{f" LIMIT {first}" if first else ""}"""

@@ -1,7 +1,7 @@
 """The statement that answers each kind of query. Counting and paging happen in the database."""
 
 from geocontract.engines import domain
-from geocontract.engines.postgis import geo
+from geocontract.engines.postgis import geo, joins
 from geocontract.engines.postgis.rows import ROW, Rows
 from geocontract.engines.postgis.selections import Compiler
 from geocontract.engines.postgis.statement import Statement, all_of
@@ -49,7 +49,7 @@ def pairs(query: Relate, compiler: Compiler) -> Statement:
     certain = unlimited and compiler.size(query.right) > right.shapeless + 1
     measures = query.predicate in DISTANCE_PREDICATES
     metres = statement.bind(domain.cap_m(query.radius_m), "float8") if measures else ""
-    order = "ORDER BY a_id, a_key, distance, b_id, b_key"
+    order = joins.PAIR_ORDER
     if certain:
         end = statement.bind(query.page.end, "bigint")
         first = compiler.probes(query.left, in_order=True, limit=end)
@@ -57,9 +57,7 @@ def pairs(query: Relate, compiler: Compiler) -> Statement:
         lefts = _present(compiler.rows(query.left, driving=True), True)
         counted = f"({lefts} LIMIT {enough}) lefts"
     else:
-        found = compiler.pairs(
-            query.left, query.predicate, metres, query.right, f"{order} LIMIT {enough}"
-        )
+        found = compiler.pairs(query.left, query.predicate, metres, query.right, enough)
         counted = listed = statement.step("pairs", found)
     return statement.finish(f"""SELECT matched, a_id, a_label, b_id, b_label, distance
 FROM (SELECT count(*) AS matched FROM {counted}) total

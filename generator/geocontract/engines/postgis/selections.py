@@ -16,6 +16,7 @@ from geocontract.validation import extents
 
 # Up to this many rows are copied once, made valid, and scanned, which beats the table's index.
 _FEW = 500
+_HANDFUL = 50
 _KEPT_READY = 32
 _SAMPLED_PROBES = 50
 
@@ -82,34 +83,50 @@ class Compiler:
             is_single_points=kind == "Point",
         )
 
-    def pairs(self, a: Target, predicate: str, metres: str, b: Selection, order: str = "") -> str:
-        """The pairs for which *a, predicate, b* holds. With `order`, the search can stop early."""
-        probes, table = self.probes(a, in_order=bool(order)), self.table_of(b.layer)
+    def pairs(self, a: Target, predicate: str, metres: str, b: Selection, first: str = "") -> str:
+        """The pairs for which *a, predicate, b* holds, or only the `first` so many in order."""
+        probes, table = self.probes(a, in_order=bool(first)), self.table_of(b.layer)
         if predicate == "nearest":
-            return f"{self.nearest_pairs(probes, metres, b)} {order}"
-        if isinstance(a, Shape) or not table.large or self.size(a) <= 1:
-            return f"{joins.pairs(probes, predicate, metres, self.rows(b))} {order}"
-        # A large shape is slow to take apart, so it is not searched for: it does the searching.
-        is_large = f"{table.key(ROW)} = ANY({table.keys(table.large, self.statement)})"
-        small = joins.pairs(probes, predicate, metres, self.rows(b).where(f"NOT {is_large}"))
-        large = self.rows(b, driving=True).where(is_large).probes()
-        rest = joins.pairs(large, domain.converse(predicate), metres, self.searchable(a), swap=True)
-        return f"SELECT * FROM (({small} {order})\n  UNION ALL {rest}) both_ways {order}"
-
-    def nearest_pairs(self, probes: Probes, cap: str, b: Selection) -> str:
-        table = self.table_of(b.layer)
+            return self.nearest_pairs(probes, metres, b, first)
+        if isinstance(a, Shape) or self.size(a) <= 1:
+            return joins.pairs(probes, predicate, metres, self.rows(b), first=first)
         if not table.large:
-            return joins.pairs(probes, "nearest", cap, self.searchable(b))
-        keys = table.keys(table.large[:_KEPT_READY], self.statement)
-        is_large = f"{table.key(ROW)} = ANY({keys})"
-        driving = self.rows(b, driving=True)
-        if self._is_worth_copying(b):
+            return joins.pairs(probes, predicate, metres, self._often_met(b, a), first=first)
+        # A large shape is slow to take apart, so it is not searched for: it does the searching.
+        is_large = table.is_among(ROW, table.large, self.statement)
+        small = self._often_met(b, a, f"NOT {is_large}")
+        found = self.statement.step(
+            "small", joins.pairs(probes, predicate, metres, small, first=first)
+        )
+        sought = self.searchable(a)
+        if first:
+            last = f"SELECT a_id FROM {found} {joins.PAIR_ORDER} OFFSET {first} - 1 LIMIT 1"
+            sought = sought.where(f"({sought.table.sortable_id(ROW)} <= ({last})) IS NOT FALSE")
+        large = self.rows(b, driving=True).where(is_large).probes()
+        rest = joins.pairs(large, domain.converse(predicate), metres, sought, swap=True)
+        return _first(f"SELECT * FROM {found} UNION ALL {rest}", first)
+
+    def nearest_pairs(self, probes: Probes, cap: str, b: Selection, first: str = "") -> str:
+        if not self.table_of(b.layer).large:
+            return joins.pairs(probes, "nearest", cap, self.searchable(b), first=first)
+        small, large = self.by_size(b, may_copy=True)
+        return _first(joins.nearest_pairs(probes, cap, small, large, self.statement), first)
+
+    def by_size(self, selection: Selection, *, may_copy: bool) -> tuple[Rows, Rows]:
+        """The rows to be searched, and a copy of the largest, which are left out of those."""
+        table, driving = self.table_of(selection.layer), self.rows(selection, driving=True)
+        is_large = table.is_among(ROW, table.large[:_KEPT_READY], self.statement)
+        if may_copy and self._is_worth_copying(selection):
             small = self._copied(driving.where(f"NOT {is_large}"))
         else:
-            small = self.rows(b).where(f"NOT {is_large}")
-        large = self._copied(driving.where(is_large))
-        found = joins.nearest_pairs(probes, cap, small, large, self.statement)
-        return f"SELECT * FROM ({found}) nearest"
+            small = self.rows(selection).where(f"NOT {is_large}")
+        return small, self._copied(driving.where(is_large))
+
+    def _often_met(self, b: Selection, a: Selection, condition: str = "true") -> Rows:
+        """A handful of shapes that many probes meet are made valid once, and not for each."""
+        if b.layer.geometry != "point" and self.size(b) <= min(_HANDFUL, self.size(a) / 10):
+            return self._copied(self.rows(b, driving=True).where(condition))
+        return self.rows(b).where(condition)
 
     def match(self, selection: Selection, *, measured: bool = False) -> str:
         """The step that lists a spatial selection by `_key` and `_id`, and `_distance` if asked."""
@@ -188,6 +205,10 @@ class Compiler:
         area_m2 = across * (north - south) * frames.METRES_PER_DEGREE**2
         overlap = targets * min(1, (2 * (radius or 0)) ** 2 / max(area_m2, 1))
         return targets * 20 <= table.rows and overlap <= 3
+
+
+def _first(pairs: str, count: str) -> str:
+    return f"SELECT * FROM ({pairs}) pairs {joins.PAIR_ORDER} LIMIT {count}" if count else pairs
 
 
 def _side(side: str, pairs: str, other: Target | None) -> str:

@@ -62,7 +62,13 @@ def _zoned(
     assert query.zones
     sql, selection = compiler.statement, query.selection
     is_single = compiler.size(query.zones) <= 1
-    rows = compiler.rows(selection) if is_single else compiler.searchable(selection, may_copy=False)
+    large = None
+    if is_single:
+        rows = compiler.rows(selection)
+    elif query.radius_m is not None and compiler.table_of(selection.layer).large:
+        rows, large = compiler.by_size(selection, may_copy=False)
+    else:
+        rows = compiler.searchable(selection, may_copy=False)
     if isinstance(query.zones, Selection):
         probes = compiler.rows(query.zones, driving=True).probes(located_only=False)
     else:
@@ -75,12 +81,22 @@ def _zoned(
         outer, inner, shape = probes.sql, joins.within(probes, radius, rows, read), "shape"
     numbered = f"SELECT row_number() OVER (ORDER BY _id, _key) AS zone, * FROM ({outer}) listed"
     zones = sql.step("zones", numbered)
-    pairs = f"""FROM (SELECT * FROM {zones} WHERE NOT ST_IsEmpty({shape}) OFFSET 0) {PROBE},
-    LATERAL ({inner}) found"""
+    located = f"(SELECT * FROM {zones} WHERE NOT ST_IsEmpty({shape}) OFFSET 0) {PROBE}"
+    pairs = f"FROM {located},\n    LATERAL ({inner}) found"
     unclipped = [name for field, name in column.items() if not clipped or field != clipped.name]
     kept = ", ".join(f"found.{name}" for name in ["_key", "_value", *unclipped])
     if clipped is None:
-        members = sql.step("members", f"SELECT {PROBE}.zone, {kept} {pairs}")
+        listed = f"SELECT {PROBE}.zone, {kept} {pairs}"
+        if large:
+            reach = joins.reaching(probes, radius, large)
+            boxed = sql.step("boxed", f"SELECT zone, _key, {reach} FROM {located}")
+            key = large.table.key(ROW)
+            listed += f"""
+  UNION ALL SELECT zone, {kept} FROM ({joins.in_reach(probes, boxed, "zone", large)}) near
+  JOIN (SELECT {key} AS _key, {", ".join(read)} FROM {large.table.name} {ROW}
+    WHERE {key} = ANY(ARRAY(SELECT _key FROM {large.copy})) OFFSET 0) found USING (_key)
+  WHERE _distance <= {radius}"""
+        members = sql.step("members", listed)
         return zones, members, f"(SELECT DISTINCT ON (_key) * FROM {members})"
 
     kind, part = rows.table.layer.geometry, column[clipped.name]

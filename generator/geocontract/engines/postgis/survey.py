@@ -11,7 +11,7 @@ from geocontract.engines import domain
 from geocontract.engines.postgis import geo
 from geocontract.engines.postgis.statement import quoted
 from geocontract.engines.postgis.table import Table
-from geocontract.sources import postgres, stored
+from geocontract.sources import meshes, postgres, stored
 from geocontract.surface import LONLAT, Layer
 
 # Below this length an edge strays less than the least allowance, even at 85 degrees of latitude.
@@ -37,6 +37,7 @@ def survey(connection: Connection[Any], layer: Layer) -> Table:
         stored.check(layer, replace(relation.stored, epsg=facts["least_srid"] or None))
     problems = {
         f"none of its features is a {layer.geometry}": facts["of_kind"] is False,
+        meshes.PROBLEM: facts["meshes"],
         "some features have no id": facts["null_ids"],
         "its ids repeat": facts["repeated_ids"],
         "an integer field holds a fraction": facts["fractions"],
@@ -93,6 +94,9 @@ def _scan(connection: Connection[Any], table: Table) -> dict[str, Any]:
         "curved": "false"
         if is_points
         else f"bool_or(GeometryType({g}) ~ 'CURVE|CIRCULAR|SURFACE')",
+        "meshes": "false"
+        if relation.stored.kind
+        else f"bool_or(GeometryType({g}) ~* '^({'|'.join(meshes.WKB_TYPES)})')",
         "multiple": f"bool_or(ST_IsCollection({g}) OR ST_NPoints({g}) > 1)"
         if is_points
         else "true",

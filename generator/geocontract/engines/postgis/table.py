@@ -69,6 +69,9 @@ class Table:
     def keys(self, keys: tuple[str, ...], statement: Statement) -> str:
         return statement.bind(list(keys), f"{self.key_type}[]")
 
+    def is_among(self, row: str, keys: tuple[str, ...], statement: Statement) -> str:
+        return f"{self.key(row)} = ANY({self.keys(keys, statement)})"
+
     def id(self, row: str) -> str:
         return f"{row}.{quoted(self.id_column)}"
 
