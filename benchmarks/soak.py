@@ -1,6 +1,6 @@
 """Many MCP clients at once against `geocontract serve --http`, on the demo town.
 
-Run it on Linux or macOS: `python benchmarks/soak.py`. It exits with status 1 unless every answer
+Run it on Linux or macOS: `python -m benchmarks.soak`. It exits with status 1 unless every answer
 is right, every call is logged once, and the server's memory stays flat.
 """
 

@@ -41,7 +41,9 @@ class Contents:
     def provider(self, name: str) -> Provider:
         if name not in self.providers:
             cure = wording.cure(name, self.providers)
-            raise GeocontractError(f"`{name}` is not among this spec's `providers`; {cure}")
+            raise GeocontractError(
+                f"`{name}` is not among the `providers` that this package was generated for; {cure}"
+            )
         return self.providers[name]
 
 

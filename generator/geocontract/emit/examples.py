@@ -20,13 +20,14 @@ def worked(
     tool: Tool, surface: Surface, validator: Validator, findings: Findings
 ) -> _Arguments | None:
     """The arguments of the example, or None after reporting why there can be none."""
-    if not _check_declared(tool, surface, validator, findings):
-        return None
+    is_sound = _check_declared(tool, surface, validator, findings)
     if tool.example is not None:
         example = tool.example
-    else:
+    elif is_sound:
         draft = _DRAFTS[tool.operation](tool, surface) if tool.operation else {}
         example = samples.lawful(tool, draft, surface)
+    else:
+        return None
     errors = errors_of(tool, example, validator)
     for error in errors:
         problem = f"`{error['field']}` is rejected as {error['code']}: {error['message']}"
@@ -37,7 +38,7 @@ def worked(
             owner = "the tool" if error["code"] == "rule" or tool.operation else "the parameter"
             message = f"give {owner} an `example`; in the one made up for it, {problem}"
             findings.report(key_path(tool.name, error["field"]), "bad-example", message)
-    return None if errors else example
+    return example if is_sound and not errors else None
 
 
 def errors_of(tool: Tool, arguments: _Arguments, validator: Validator) -> list[FieldError]:

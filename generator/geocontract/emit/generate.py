@@ -54,7 +54,7 @@ class Draft:
         }
         for name, dialect in self.dialects.items():
             providers.check_limits(name, dialect, self.entries[name], findings)
-        providers.check_descriptions(self.entries, findings)
+        providers.check_descriptions(surface, self.entries, findings)
         self.definitions = {
             name: _tool_list(name, tools, resolved, templates)
             for name, tools in self.entries.items()

@@ -52,12 +52,16 @@ def check_limits(
         findings.report(("tools", name) if name else ("providers",), "provider-limit", message)
 
 
-def check_descriptions(by_provider: Mapping[str, list[dict[str, Any]]], findings: Findings) -> None:
+def check_descriptions(
+    surface: Surface, by_provider: Mapping[str, list[dict[str, Any]]], findings: Findings
+) -> None:
     longest: dict[str, int] = {}
     for tools in by_provider.values():
-        for tool in tools:
-            longest[tool["name"]] = max(longest.get(tool["name"], 0), len(tool["description"]))
-    for name, length in longest.items():
+        for entry in tools:
+            longest[entry["name"]] = max(longest.get(entry["name"], 0), len(entry["description"]))
+    for tool in surface.offered:
+        # A tool with a faulty example has no entry, but its own words may be too long already.
+        name, length = tool.name, longest.get(tool.name, len(one_line(tool.description)))
         if length > limits.TOOL_DESCRIPTION_LENGTH:
             message = (
                 f"with its example the description of `{name}` has {length} characters, and "
