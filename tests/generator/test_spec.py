@@ -258,6 +258,7 @@ def test_a_near_miss_is_no_fault(spec):
 
 BROKEN = "a: {type: integer, min: 5, max: 1}"
 WRONG = "b: {type: boolean, default: 3}"
+HOLLOW = "o: {type: object, default: {}, parameters: {a: {type: boolean}}}"
 SEVERAL_FAULTS = [
     (tool(f"{BROKEN}, {WRONG}"), ["swap", "this default"]),
     (tool(f"a: {{type: integr}}, {WRONG}"), ["`integer`", "this default"]),
@@ -272,12 +273,14 @@ SEVERAL_FAULTS = [
     (tool(WRONG, "example: {c: 1}"), ["this default", "`c`"]),
     (tool(WRONG, "example: {b: true}"), ["this default"]),
     (tool("n: {type: integer, values: [1], default: x}", "example: {n: 1}"), ["this default"]),
+    (tool(HOLLOW, "example: {}"), ["this default"]),
     (layer("label: x").replace("point", "dot"), ["`dot`", "field `x`"]),
     (layer("file: /a").replace("description: d, ", ""), ["`description`", "relative"]),
     (framed(99999, [1, 2, 3]), ["EPSG:99999", "`extent`"]),
 ]
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("spec", "words"), SEVERAL_FAULTS, ids=range(len(SEVERAL_FAULTS)))
 def test_a_fault_neither_hides_nor_invents_another(spec, words):
     for found, word in zip(faults(spec), words, strict=True):

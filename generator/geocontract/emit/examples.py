@@ -20,16 +20,18 @@ def worked(
     tool: Tool, surface: Surface, validator: Validator, findings: Findings
 ) -> _Arguments | None:
     """The arguments of the example, or None after reporting why there can be none."""
-    is_sound = _check_declared(tool, surface, validator, findings)
+    wrong = _wrongly_declared(tool, surface, validator, findings)
     if tool.example is not None:
         example = tool.example
-    elif is_sound:
+    elif not wrong:
         draft = _DRAFTS[tool.operation](tool, surface) if tool.operation else {}
         example = samples.lawful(tool, draft, surface)
     else:
         return None
     errors = errors_of(tool, example, validator)
     for error in errors:
+        if any(_is_inside(error["field"], field) for field in wrong):
+            continue
         problem = f"`{error['field']}` is rejected as {error['code']}: {error['message']}"
         if tool.example is not None:
             at = ("tools", tool.name, "example", error["field"])
@@ -38,7 +40,7 @@ def worked(
             owner = "the tool" if error["code"] == "rule" or tool.operation else "the parameter"
             message = f"give {owner} an `example`; in the one made up for it, {problem}"
             findings.report(key_path(tool.name, error["field"]), "bad-example", message)
-    return example if is_sound and not errors else None
+    return None if wrong or errors else example
 
 
 def errors_of(tool: Tool, arguments: _Arguments, validator: Validator) -> list[FieldError]:
@@ -49,8 +51,10 @@ def errors_of(tool: Tool, arguments: _Arguments, validator: Validator) -> list[F
     return []
 
 
-def _check_declared(tool: Tool, surface: Surface, validator: Validator, findings: Findings) -> bool:
-    """Try every default and every parameter's example, used in the worked call or not."""
+def _wrongly_declared(
+    tool: Tool, surface: Surface, validator: Validator, findings: Findings
+) -> list[str]:
+    """The fields whose default or own example is wrong, used in the worked call or not."""
     wrong: list[str] = []
     for path, parameter in () if tool.operation else tool.arguments.walk():
         field = path.replace("[]", "[0]")
@@ -67,7 +71,7 @@ def _check_declared(tool: Tool, surface: Surface, validator: Validator, findings
                     at = (*key_path(tool.name, path), key)
                     findings.report(at, "bad-example" if key == "example" else "bad-value", message)
                     wrong.append(field)
-    return not wrong
+    return wrong
 
 
 def _is_inside(field: str, outer: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -48,25 +49,27 @@ def build(surface: Surface) -> Models:
         classes[tool.name] = definitions.name(f"{stem}Arguments", schema)
     if not classes:
         return Models("", {})
-    source = generate(
-        json.dumps({"$defs": definitions.schemas}),
-        input_file_type=InputFileType.JsonSchema,
-        output_model_type=DataModelType.PydanticV2BaseModel,
-        target_python_version=PythonVersion.PY_311,
-        base_class=f"{runtime.__name__}.{Arguments.__name__}",
-        custom_file_header="#",
-        disable_future_imports=True,
-        enum_field_as_literal=LiteralType.All,
-        field_constraints=True,
-        field_extra_keys={FRACTIONS},
-        formatters=[],
-        skip_root_model=True,
-        strict_nullable=True,
-        use_annotated=True,
-        use_schema_description=True,
-        use_single_line_docstring=True,
-        use_type_alias=True,
-    )
+    # It warns of a bad default in its own terms. The spec's error says so, with a position.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        source = generate(
+            json.dumps({"$defs": definitions.schemas}),
+            input_file_type=InputFileType.JsonSchema,
+            output_model_type=DataModelType.PydanticV2BaseModel,
+            target_python_version=PythonVersion.PY_311,
+            base_class=f"{runtime.__name__}.{Arguments.__name__}",
+            custom_file_header="#",
+            disable_future_imports=True,
+            enum_field_as_literal=LiteralType.All,
+            field_constraints=True,
+            field_extra_keys={FRACTIONS},
+            formatters=[],
+            skip_root_model=True,
+            strict_nullable=True,
+            use_annotated=True,
+            use_schema_description=True,
+            use_single_line_docstring=True,
+            use_type_alias=True,
+        )
     assert isinstance(source, str)
     # A format's alias is ordinary text to Pydantic, so the models need not allow arbitrary types.
     source = re.sub(
