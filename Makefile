@@ -27,7 +27,9 @@ lint: $(DEV)
 	$(BIN)/mypy
 
 # pg_virtualenv comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
+# pip compiled the peers when it installed them, but not this editable package.
 bench: $(DEV)
+	$(BIN)/python -m compileall -q generator
 	$(BIN)/python -m benchmarks.generation
 	$(BIN)/python -m benchmarks.validation
 	$(BIN)/python -m benchmarks.files
