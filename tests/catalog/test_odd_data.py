@@ -159,6 +159,60 @@ def test_a_multipatch_shapefile_is_no_layer(project):
     assert find(project)["code"] == "data_mismatch"
 
 
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "fgb"])
+@pytest.mark.parametrize(("folder", "stem"), [("Maps!", "a"), ("a,b #1?", "a;"), ("c: d", "a!")])
+def test_punctuation_in_a_path_is_no_url(project, folder, stem, suffix):
+    project.points(f"a.{suffix}", {"name": ["Zürich"]})
+    for part in list(project.data.iterdir()):
+        part.rename(part.with_stem(stem))
+    project.data = project.data.rename(project.data.with_name(folder))
+    assert list(project.init()) == ["a"]
+    assert rules(project) == set()
+    assert [each["name"] for each in find(project)["features"]] == ["Zürich"]
+
+
+def test_every_layer_of_a_geopackage_is_found_under_such_a_path(project):
+    project.points("a.gpkg", {"name": ["one"]})
+    project.points("a.gpkg", {"name": ["other"]}, layer="b")
+    project.data = project.data.rename(project.data.with_name("Maps!"))
+    assert list(project.init()) == ["a", "b"]
+    assert [each["name"] for each in find(project, "b")["features"]] == ["other"]
+
+
+@pytest.mark.parametrize(("ids", "found"), [([1, 1, 2], {"repeated-ids"}), ([3, 1, 2], set())])
+def test_repeated_feature_ids_of_geojson_are_reported(project, ids, found):
+    listed = [{"type": "Feature", "id": n, "geometry": POINT, "properties": {}} for n in ids]
+    collection = {"type": "FeatureCollection", "features": listed}
+    (project.data / "a.geojson").write_text(json.dumps(collection))
+    project.init()
+    assert ("feature ids repeat" in project.said.stderr) == bool(found)
+    assert rules(project) == found
+
+
+def test_an_empty_id_is_reported(project):
+    column(project, ["x", ""])
+    project.write((LAYER % ("point", "")).replace("fields:", "id: v, fields:"))
+    assert rules(project) == {"null-ids"}
+
+
+def test_a_layer_named_in_another_script_is_described_in_it(project):
+    project.geojson("公園.geojson", (POINT, {}))
+    assert [layer.description for layer in project.init().values()] == ["公園."]
+
+
+@pytest.mark.parametrize("source", ["a.geojson", "a.gpkg"])
+def test_an_export_never_takes_the_place_of_a_layer(project, source):
+    project.points(source, {"name": ["x"]})
+    project.write(LAYER % ("point", ""))
+    before = {path: path.read_bytes() for path in project.data.iterdir()}
+    tools = support.generate(project.spec.read_bytes(), project.spec.parent / "out")
+    call = "call", "find_features", '{"layer": "a"}', "--tools", tools, "--data", project.data
+    refused = support.cli(*call, "--geojson", project.data / "../data/a.geojson")
+    assert (refused.exit_code, "layer a is read from there" in refused.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in project.data.iterdir()} == before
+    assert support.cli(*call, "--geojson", project.data / "found.geojson").exit_code == 0
+
+
 @pytest.fixture
 def database(project, postgres):
     project.data = postgres.database()

@@ -278,6 +278,17 @@ def test_an_empty_result_as_a_region_says_so(runner):
     assert rejection(runner, "spatial_measure", **ends) == ("to_ref", "unknown_ref")
 
 
+@pytest.mark.parametrize(("to_ref", "is_noted"), [("wells", True), ("wells:1", False)])
+def test_a_measure_from_a_feature_to_its_own_layer_says_why_it_is_zero(runner, to_ref, is_noted):
+    answer = ok(runner, "spatial_measure", from_ref="wells:1", to_ref=to_ref, rule="edge")
+    assert (answer["distance_m"], "same_layer" in notes(answer)) == (0, is_noted)
+
+
+def test_the_one_nearest_does_not_send_the_model_to_matched(runner):
+    (note,) = query(runner, "plots", "nearest", "wells:1", limit=1)["notes"][:1]
+    assert (note["code"], "raise limit" in note["message"]) == ("limit_of_one", True)
+
+
 def test_ids_and_column_names_stay_data(runner):
     refs = [f["ref"] for f in ok(runner, "find_features", layer="coded")["features"]]
     assert refs == ["coded:a", "coded:b:1", "coded:b:1", "coded:it's; 50%", "coded:É"]

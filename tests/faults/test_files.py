@@ -140,8 +140,10 @@ database.close()
 """
 
 
-def test_a_geopackage_that_an_editor_holds_open(toolset, data):
+@pytest.mark.parametrize("ending", ["", "!"])
+def test_a_geopackage_that_an_editor_holds_open(toolset, data, ending):
     """QGIS saves edits to a write-ahead journal, and leaves the file itself alone."""
+    data = data.rename(data.with_name(data.name + ending))
     command, pipe = [sys.executable, "-c", EDITOR, data / "wells.gpkg"], subprocess.PIPE
     with toolset.connect(data) as runner:
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as editor:

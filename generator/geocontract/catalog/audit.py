@@ -123,6 +123,8 @@ def _ids(layer: Layer, holding: Holding, rows: int) -> Iterator[Finding]:
     cure = "set `id` to a column that is filled and distinct"
     if layer.id is None and holding.needs_id:
         yield Finding(("id",), "no-id", f"the table has no primary key of one column; {cure}")
+    if layer.id is None and (doubt := holding.feature_id_doubt):
+        yield Finding(("id",), "repeated-ids", doubt, breaks_calls=False)
     if layer.id is None or layer.id not in holding.stored.columns:
         return
     if (column := holding.stored.columns[layer.id]).type is None:
@@ -131,6 +133,9 @@ def _ids(layer: Layer, holding: Holding, rows: int) -> Iterator[Finding]:
     tally = holding.tally(layer.id, _SHOWN)
     if nulls := rows - tally.present:
         yield Finding(("id",), "null-ids", f"the id is null in {shapes.rows(nulls)}; {cure}")
+    if tally.present and not tally.shortest:
+        message = f"an id is empty text, and no ref can name its row; {cure}"
+        yield Finding(("id",), "null-ids", message, breaks_calls=False)
     if repeats := tally.present - tally.distinct:
         examples = _shown([value for value, count in tally.commonest.items() if count > 1])
         message = f"the id of another is repeated in {shapes.rows(repeats)} ({examples}); {cure}"
@@ -153,7 +158,7 @@ def _contents(layer: Layer, holding: Holding, reported: set[KeyPath]) -> Iterato
             every = holding.tally(declared.column, None).commonest
             if odd := [value for value in every if value != "" and _read(value, kind) is None]:
                 message = f"the field {name} is of type {kind}, but its column holds {_shown(odd)}"
-                message += f"; correct those rows, or {SYNC} to make it a {column.type}"
+                message += f"; correct those rows, or {SYNC} to make its type {column.type}"
                 yield Finding((*at, "type"), "type-differs", message, column.type)
                 kind = column.type
         if declared.values:

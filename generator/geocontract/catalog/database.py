@@ -119,6 +119,7 @@ class Database:
 
 class Table:
     encoding_doubt = None  # The server converts text.
+    feature_id_doubt = None
 
     def __init__(self, connection: psycopg.Connection[Any], relation: postgres.Relation) -> None:
         self._connection, self._relation = connection, relation

@@ -90,14 +90,14 @@ class File:
 
     def __init__(self, dataset: files.Dataset, layer: Layer) -> None:
         self._dataset = dataset
-        self._path, self._name = dataset.path, dataset.name or None
+        self._path = dataset.path
         self.identity = str(dataset.path.resolve()), dataset.name
         self.stored = files.describe(dataset, layer)
 
     @cached_property
     def _info(self) -> Any:
         with _reading(self._path):
-            return pyogrio.read_info(self._path, layer=self._name)
+            return self._dataset.info()
 
     @cached_property
     def attributes(self) -> list[str]:
@@ -120,6 +120,18 @@ class File:
             return None
         problem = f"its encoding is not declared, so text such as {wording.echo(sample)} is a guess"
         return f"{problem}; write the encoding, such as UTF-8 or 1252, in {self._path.stem}.cpg"
+
+    @property
+    def feature_id_doubt(self) -> str | None:
+        if self._path.suffix.lower() not in files.SINGLE_LAYER:
+            return None
+        # GDAL gives such features new ids, and says so only in a warning.
+        with _reading(self._path), warnings.catch_warnings(record=True, action="always") as heard:
+            files.read(self._dataset, self.stored, columns=[])
+        if not any("Several features with id" in str(each.message) for each in heard):
+            return None
+        problem = "its feature ids repeat, so refs are renumbered and may name other features"
+        return f"{problem}; make them distinct, or set `id` to a column that is"
 
     def batches(self) -> Iterator[Batch]:
         ids, shapes, _ = self._read(columns=[])
@@ -206,7 +218,7 @@ def _places(path: Path, file: str) -> Iterator[Place]:
 
 
 def _layer_names(path: Path) -> list[str]:
-    return [str(name) for name, geometry in pyogrio.list_layers(path) if geometry]
+    return [str(name) for name, geometry in pyogrio.list_layers(files.address(path)) if geometry]
 
 
 @contextmanager
@@ -219,6 +231,7 @@ def _reading(path: Path) -> Iterator[None]:
         cure = "save it as UTF-8, or name a Shapefile's encoding in a .cpg file"
         raise Unusable(f"{path.name} holds text that cannot be decoded; {cure}") from error
     except (OSError, DataSourceError, DataLayerError, CRSError) as error:
-        reason = str(error).partition(";")[0].replace(str(path), path.name).rstrip(".")
+        said = str(error).replace(files.address(path), path.name).replace(str(path), path.name)
+        reason = said.partition(";")[0].rstrip(".")
         cure = "restore it, or convert it to a GeoPackage"
         raise Unusable(f"{path.name} cannot be read ({reason}); {cure}") from error

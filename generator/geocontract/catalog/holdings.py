@@ -102,6 +102,10 @@ class Holding(Protocol):
     def encoding_doubt(self) -> str | None:
         """Why its text may be misread, and the cure."""
 
+    @property
+    def feature_id_doubt(self) -> str | None:
+        """Why the file's own ids may not be those in refs, and the cure."""
+
     def batches(self) -> Iterator[Batch]: ...
 
     def impossible_date(self, column: str) -> str | None:

@@ -36,6 +36,8 @@ def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Ske
                 progress(f"  column {column}")
             tallies[column] = holding.tally(column, roles.MOST_CODES)
     id_column = roles.identifier(holding, tallies, found.rows)
+    if id_column is None:
+        doubts += filter(None, [holding.feature_id_doubt])
     fields, remarks = _fields(holding, types)
     remarks += [f"Check: {doubt}." for doubt in doubts]
     by_field = {n: tallies[c] for n, f in fields.items() if (c := f.get("column", n)) in tallies}
@@ -49,7 +51,9 @@ def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Ske
         remarks.append("No column is distinct, so a ref may stand for several rows.")
     if found.coverage.extent is None:
         remarks.append("It has no shapes yet. Narrow its extent once it has.")
-    description = holding.descriptions.get(None) or f"{name.replace('_', ' ').capitalize()}."
+    # A name in another script leaves little in the layer's, so the model is told it.
+    title = (name.capitalize() if place.stem.isascii() else place.stem).replace("_", " ")
+    description = holding.descriptions.get(None) or f"{title}."
     keys = {
         "description": _prose(description),
         "file": place.file,

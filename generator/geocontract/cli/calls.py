@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from geocontract.running.executor import Executor
 from geocontract.running.planner import NO_SUCH_RESULT, Plan
 from geocontract.running.runner import Caller, Runner
 from geocontract.sources.stored import is_database
+from geocontract.surface import Layer
 
 
 @click.command()
@@ -82,6 +84,8 @@ def call(
         _hint_at_results(reply, settings["results"])
 
     with runner:
+        if geojson:
+            _spare_layers(geojson, settings["data"], toolset._contents.surface.layers.values())
         try:
             all_ok = lines.answer_all(tool, arguments, toolset.version, answer, heard)
         finally:  # Ctrl-C is a common way to end calls that are typed in.
@@ -92,6 +96,20 @@ def call(
         terminal.say(f"{path} {outcome}: {passed_over}.", err=True)
     if not all_ok:
         sys.exit(options.FINDINGS)
+
+
+def _spare_layers(path: Path, data: str | None, layers: Iterable[Layer]) -> None:
+    """An export must neither replace a layer's file nor be taken for it."""
+    if not data or is_database(data):
+        return
+    from geocontract.sources import files
+
+    for layer in layers:
+        for source in files.candidates(Path(data), layer):
+            is_same = path.exists() and source.exists() and path.samefile(source)
+            if is_same or path.resolve() == source.resolve():
+                problem = f"the layer {layer.name} is read from there"
+                raise GeocontractError(f"cannot write {path}: {problem}; name another file")
 
 
 def _why_shapeless(reply: answers.Answer) -> str:

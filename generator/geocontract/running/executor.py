@@ -10,7 +10,17 @@ from geocontract import limits, refs, wording
 from geocontract.answers import Answer
 from geocontract.engines.deadline import Deadline
 from geocontract.errors import CallFailed, needs_extra, rejection
-from geocontract.query import Find, Measure, Page, Query, Relate, Selection, Session, Summarise
+from geocontract.query import (
+    Find,
+    Measure,
+    Page,
+    Query,
+    Relate,
+    Selection,
+    Session,
+    Summarise,
+    Target,
+)
 from geocontract.running import bodies, planner
 from geocontract.running.planner import Plan
 from geocontract.running.results import Results
@@ -141,6 +151,8 @@ class _Answering:
             metres = centroids.distance_m(query.one, query.other, self._session)
         else:
             metres = self._session.distance_m(query.one, query.other)
+            if not metres:
+                self._note_same_layer(query.one, query.other)
         return {self._units.distance_name: bodies.distances([metres], self._units)[0]}
 
     def _pairs(self, query: Relate) -> Answer:
@@ -182,6 +194,16 @@ class _Answering:
             "truncated": truncated,
             "next_offset": end if can_go_on else None,
         }
+
+    def _note_same_layer(self, one: Target, other: Target) -> None:
+        if not (isinstance(one, Selection) and isinstance(other, Selection)):
+            return
+        if one.layer is other.layer and None in (one.id, other.id):
+            message = (
+                f"Both refs are of {one.layer.name}, and a feature that is in both is 0 from "
+                "itself. The predicate nearest leaves it out."
+            )
+            self._note("same_layer", message)
 
     def _note_shapeless(self, *selections: Selection) -> None:
         for name, layer in {each.layer.name: each.layer for each in selections}.items():

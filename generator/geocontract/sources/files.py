@@ -44,19 +44,38 @@ class Dataset:
     name: str
     """Of the layer inside the file."""
 
+    def info(self) -> dict[str, Any]:
+        found: dict[str, Any] = pyogrio.read_info(address(self.path), layer=self.name or None)
+        return found
+
+
+def candidates(data: Path, layer: Layer) -> list[Path]:
+    """Where `layer` is looked for. With no `file` in the spec, that is under its own name."""
+    if data.is_file():
+        return [data.parent / layer.file if layer.file else data]
+    if layer.file:
+        return [data / layer.file]
+    return [data / f"{layer.name}{suffix}" for suffix in SUFFIXES]
+
 
 def locate(data: Path, layer: Layer) -> Path:
-    """The file of `layer`. With no `file` in the spec, it is the one named for the layer."""
-    if data.is_file():
-        return data.parent / layer.file if layer.file else data
-    if layer.file:
-        return data / layer.file
-    named = [path for suffix in SUFFIXES if (path := data / f"{layer.name}{suffix}").is_file()]
+    paths = candidates(data, layer)
+    if len(paths) == 1:
+        return paths[0]
+    named = [path for path in paths if path.is_file()]
     if not named:
         raise _missing(layer, " If it has another name, the spec must say which `file` holds it.")
     if len(named) > 1:
         raise mismatch(layer, "the spec must say which `file` holds it")
     return named[0]
+
+
+def address(path: Path) -> str:
+    """pyogrio reads a path as a URL, and cuts it at ! or ;. GDAL's own spellings pass whole."""
+    if not set("!;") & set(str(path)):
+        return str(path)
+    # Through /vsisubfile SQLite would not see the edits that are still in its journal.
+    return f'GPKG:"{path}"' if path.suffix.lower() == ".gpkg" else f"/vsisubfile/0,{path}"
 
 
 def open_dataset(path: Path, layer: Layer) -> Dataset:
@@ -67,7 +86,7 @@ def open_dataset(path: Path, layer: Layer) -> Dataset:
             return Dataset(path, "")
         if path.suffix.lower() == ".shp" and not _is_whole(path):
             raise unreadable(layer)
-        listed = pyogrio.list_layers(path)
+        listed = pyogrio.list_layers(address(path))
     # GDAL opens a file that is cut inside its header, and finds nothing in it.
     if not len(listed):
         raise unreadable(layer)
@@ -119,7 +138,7 @@ def _is_whole(shapefile: Path) -> bool:
 
 def describe(dataset: Dataset, layer: Layer | None = None) -> Stored:
     """The frame is reported by the spec's own code, if `layer` is given and the two are equal."""
-    info = pyogrio.read_info(dataset.path, layer=dataset.name or None)
+    info = dataset.info()
     columns = {
         str(name): _column(native, subtype, info["driver"])
         for name, native, subtype in zip(
@@ -158,7 +177,7 @@ def read(dataset: Dataset, stored: Stored, **options: Any) -> tuple[Any, Any, di
         options["DATE_AS_STRING"] = "YES"  # Or GDAL would respell what it takes for a date.
     try:
         about, ids, shapes, arrays = pyogrio.raw.read(
-            dataset.path,
+            address(dataset.path),
             layer=dataset.name or None,
             return_fids=True,
             force_2d=True,

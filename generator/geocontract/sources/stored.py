@@ -94,7 +94,8 @@ def compare(layer: Layer, stored: Stored) -> Iterator[Difference]:
             problem = _missing(field.column, f"the field {field.name}", stored)
             yield Difference(("fields", field.name, "column"), problem)
         elif column.type not in _READABLE[field.type]:
-            problem = f"the field {field.name} is a {field.type}, but its column is {column.native}"
+            declared = f"the field {field.name} is of type {field.type}"
+            problem = f"{declared}, but its column is {column.native}"
             yield Difference(("fields", field.name, "type"), problem)
 
 

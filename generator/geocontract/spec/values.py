@@ -42,7 +42,9 @@ def choices(written: Any, expected: Parameter, path: KeyPath, scope: Scope) -> t
         elif not has_type(expected, value):
             cure = "put quotes around it" if expected.type == "string" else "remove it"
             shown = wording.echo(wording.literal(value))
-            scope.findings.report(at, "bad-value", f"{shown} is not a {expected.type}; {cure}")
+            scope.findings.report(
+                at, "bad-value", f"{shown} is not of type {expected.type}; {cure}"
+            )
         elif problem := conflict(value, expected) or (value in found and "is listed twice"):
             scope.findings.report(at, "bad-value", f"{wording.literal(value)} {problem}")
         else:

@@ -36,6 +36,8 @@ def kind(parameter: Parameter, units: Units) -> str:
             count = wording.count(parameter.min_items, parameter.max_items, "item")
             each = kind(parameter.items, units)
             return f"an array of {count}, each {each}" if count else f"an array, each {each}"
+        case "object" if not parameter.members:
+            return "an empty object"
         case "object":
             return f"an object with {wording.listing(parameter.members, 'and')}"
         case "geometry":

@@ -45,6 +45,8 @@ def check(
         verdict.note("within_point", f"Only a coincident point lies within a point. {advice}")
     if sent.get("limit") == 1:
         advice = "This shows one row and hides any others; see matched before treating it as all."
+        if tool.operation == "query" and trusted.get("predicate") == "nearest":
+            advice = "Others may be as near, or nearly; raise limit to see them."
         verdict.note("limit_of_one", f"limit is 1. {advice}")
     if radius is not None and tool.operation == "summarise" and "per_ref" not in sent:
         verdict.note("unused_radius", "The radius was not used; it applies only with per_ref.")

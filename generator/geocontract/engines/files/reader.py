@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
 
 from geocontract import frames
@@ -34,8 +33,7 @@ class Source:
 
     def info(self) -> dict[str, Any]:
         with files.reading(self.layer):
-            found: dict[str, Any] = pyogrio.read_info(self.dataset.path, self.dataset.name or None)
-        return found
+            return self.dataset.info()
 
 
 def inspect(path: Path, layer: Layer) -> Source:
@@ -66,7 +64,7 @@ def read(source: Source, box: Extent | None = None) -> Table:
             if field.column:
                 values[field.name] = columns.convert(raw[field.column][order], field.type)
         except (ValueError, OverflowError, TypeError) as error:
-            problem = f"the field {field.name} holds a value that is not a {field.type}"
+            problem = f"the field {field.name} holds a value that is not of type {field.type}"
             raise stored.mismatch(layer, problem) from error
     table = Table(layer, ids[order], values, _geometry(shapes[order], layer))
     if len(table.rows) and not (np.abs(table.extent) <= frames.WORLD_AND_ROUNDING * 2).all():
