@@ -31,6 +31,7 @@ LAYERS = {
     "lakes": Layer("polygon", 32633, LAKES),
     "seas": Layer("polygon", 32633, LAKES[:4]),
     "huts": Layer("point", 32633, SPOTS),
+    "posts": Layer("point", 32633, SPOTS[20:]),
 }
 
 
@@ -107,3 +108,10 @@ def test_shapes_of_very_many_vertices_are_summed_near_each_zone(runner, layer):
     counts = {group["zone"]["ref"]: group["count"] for group in answer["groups"]}
     assert counts == {f"huts:{n}": row.sum() for n, row in enumerate(near, 1)}
     assert answer["overall"]["count"] == near.any(axis=0).sum()
+
+
+@pytest.mark.parametrize("radius", [5, 60, 250])
+@pytest.mark.parametrize(("left", "right"), [*SIDES, ("lakes", "posts"), ("posts", "posts")])
+def test_beyond_many_features_goes_by_the_nearest_edge(runner, left, right, radius):
+    far = np.flatnonzero(distances(left, right).min(axis=1) > radius) + 1
+    assert query(runner, left, "beyond", ref(right), radius_m=radius, limit=60) == far.tolist()

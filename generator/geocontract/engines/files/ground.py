@@ -73,6 +73,9 @@ class Ground:
         """The first vertex of each path, which tells whether a polygon holds the path."""
         return PointIndex(self.lonlat[self.path_starts], self.path_starts)
 
+    def first_vertices(self) -> "Ground":
+        return Ground.of_points(self.lonlat[self.path_starts[run_starts(self.path_owner)]])
+
     def owner(self, vertices: Indices) -> Indices:
         return self.path_owner[self.path[vertices]]
 

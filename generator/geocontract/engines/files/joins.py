@@ -110,6 +110,20 @@ def rows_within(
     return rows[metres <= radius_m], metres[metres <= radius_m]
 
 
+def rows_reached(
+    probe: Operand, radius_m: float, table: Table, narrow: Narrowing, deadline: Deadline
+) -> Indices:
+    """Like `rows_within` with no distances, so one vertex that is near enough settles a row."""
+    rows = narrow(_candidates(probe, radius_m, table))
+    if not len(rows):
+        return rows
+    vertices, itself = table.ground(rows).first_vertices(), probe.places(table, rows)
+    near = distance.nearest(vertices, probe.ground, itself, radius_m, deadline)[0] <= radius_m
+    if not table.is_points:
+        near[~near] = _least_distances(probe, rows[~near], table, radius_m, deadline) <= radius_m
+    return rows[near]
+
+
 def rows_nearest(
     probe: Operand, count: int, cap_m: float, table: Table, narrow: Narrowing, deadline: Deadline
 ) -> tuple[Indices, Floats]:

@@ -187,6 +187,8 @@ class FileSession:
             rows, metres = joins.rows_nearest(
                 probe, relation.count, cap_m, table, narrow, self._deadline
             )
+        elif relation.predicate == "beyond":
+            rows = joins.rows_reached(probe, cap_m, table, narrow, self._deadline)
         elif test == "dwithin":
             rows, metres = joins.rows_within(probe, cap_m, table, narrow, self._deadline)
         else:

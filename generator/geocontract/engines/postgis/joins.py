@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from geocontract import frames
 from geocontract.engines import domain
 from geocontract.engines.postgis import geo
 from geocontract.engines.postgis.rows import PROBE, ROW, Probes, Rows
@@ -27,6 +28,18 @@ def seeds(probes: Probes, count: str, rows: Rows, *, by_box: bool = False) -> st
     # `<->` measures to every shape on its way, even one that the conditions then exclude.
     operator = "<#>" if by_box and not rows.by_geography else "<->"
     return f"{select}\n    ORDER BY {rows.indexed} {operator} (SELECT {anchor}) LIMIT {count}"
+
+
+def surely_within(probes: Probes, metres: str, rows: Rows) -> str:
+    """A quick test that holds for most probes with a point within `metres`, and for no other."""
+    if not rows.table.only_points or rows.by_geography or rows.copy:
+        return "false"
+    epsg, vertex = rows.table.layer.epsg, f"ST_StartPoint({PROBE}.lonlat)"
+    centre = geo.anchor(vertex, epsg, is_point=True)
+    box = f"ST_Expand({centre}, {metres} / {frames.unit_metres(epsg)!r})"
+    distance = geo.distance(f"{vertex}::geography", rows.ground)
+    test = f"{rows.indexed} && (SELECT {box}) AND {distance} <= {metres}"
+    return f"EXISTS ({rows.select(['1'], test, probes)} OFFSET 0)"
 
 
 def nearest(probes: Probes, cap: str, rows: Rows, *, by_box: bool = False) -> str:

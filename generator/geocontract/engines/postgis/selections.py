@@ -171,7 +171,8 @@ class Compiler:
         # The nearest on the map is nearly always near enough, which saves the search by boxes.
         seed = f"(SELECT _distance FROM ({joins.seeds(probes, '1', others)}) seed)"
         return f"""SELECT _key, _id FROM ({probes.sql}) {PROBE}
-    WHERE CASE WHEN {seed} <= {radius} THEN true
+    WHERE CASE WHEN {joins.surely_within(probes, radius, others)} THEN true
+      WHEN {seed} <= {radius} THEN true
       ELSE EXISTS ({joins.within(probes, radius, others)}) END"""
 
     def nearest(self, subjects: Selection, relation: Relation) -> str:
