@@ -74,7 +74,7 @@ def call(
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
             reply = runner.call(name, sent, Caller(context, None) if context else None)
-        if reply["status"] == "ok" and "result" not in reply:
+        if not _why_shapeless(reply):
             last[:] = name, sent
         return reply
 

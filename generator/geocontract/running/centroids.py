@@ -9,8 +9,8 @@ from geocontract.query import DISTANCE_DIGITS, Session, Shape, Target
 from geocontract.surface import LONLAT
 
 
-def distance_m(one: Target, other: Target, session: Session) -> float:
-    metres = frames.WGS84.inv(*centroid(one, session), *centroid(other, session))[2]
+def distance_m(one: tuple[float, float], other: tuple[float, float]) -> float:
+    metres = frames.WGS84.inv(*one, *other)[2]
     return round(float(metres), DISTANCE_DIGITS)
 
 

@@ -148,7 +148,10 @@ class _Answering:
         if query.between_centroids:
             from geocontract.running import centroids
 
-            metres = centroids.distance_m(query.one, query.other, self._session)
+            one, other = (
+                centroids.centroid(end, self._session) for end in (query.one, query.other)
+            )
+            metres = centroids.distance_m(one, other)
         else:
             metres = self._session.distance_m(query.one, query.other)
             if not metres:

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from geocontract import refs
+from geocontract.engines import domain
 from geocontract.engines.deadline import Deadline
 from geocontract.engines.files import reframe
 from geocontract.export.matches import Feature, Matches
@@ -34,7 +35,6 @@ _EVERY_ROW = Page(2**62)
 _MOST_LINKS = 1000
 # No field's name starts with an underscore, so this hides none.
 _SIDE = "_side"
-_CONVERSE = {"within": "contains", "contains": "within"}
 
 
 def collect(query: Query, executor: Executor) -> Matches:
@@ -113,10 +113,9 @@ def _candidates(query: Relate) -> tuple[Selection, Selection]:
         return query.left, query.right
     predicate = "dwithin" if query.predicate == "nearest" else query.predicate
     radius_m = query.radius_m if predicate == "dwithin" else None
-    converse = _CONVERSE.get(predicate, predicate)
     return (
         replace(query.left, relation=Relation(predicate, query.right, radius_m)),
-        replace(query.right, relation=Relation(converse, query.left, radius_m)),
+        replace(query.right, relation=Relation(domain.converse(predicate), query.left, radius_m)),
     )
 
 
@@ -135,8 +134,9 @@ def _links(
 def _ends(query: Measure, units: Units, session: Session) -> Matches:
     starts, ends = (_features(end, units, session) for end in operands(query))
     if query.between_centroids:
-        one, other = (shapely.Point(centroids.centroid(e, session)) for e in operands(query))
-        metres = centroids.distance_m(query.one, query.other, session)
+        centres = [centroids.centroid(end, session) for end in operands(query)]
+        one, other = map(shapely.Point, centres)
+        metres = centroids.distance_m(*centres)
     else:
         one, other = (_together([shape for _, shape in side]) for side in (starts, ends))
         metres = session.distance_m(query.one, query.other)

@@ -7,6 +7,7 @@ from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 from geocontract.spec.scope import check_name
 from geocontract.surface import Bound, Number, Units
+from geocontract.validation.faults import between
 
 VERTICES = "vertices"
 _PAGE_SIZE = 50
@@ -70,8 +71,6 @@ def check_order(bound: Bound, path: KeyPath, findings: Findings) -> None:
     if low is not None and high is not None and low > high:
         message = f"the least, {wording.number(low)}, is above the most, {wording.number(high)}"
         findings.report(path, "bad-value", f"{message}; swap them")
-    elif default is not None and not (
-        (low is None or low <= default) and (high is None or default <= high)
-    ):
+    elif default is not None and not between(default, low, high):
         message = f"the default {wording.number(default)} must be {wording.span(low, high)}"
         findings.report((*path, "default"), "bad-value", message)

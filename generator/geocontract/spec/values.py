@@ -7,7 +7,7 @@ from geocontract.spec import document, patterns, prose
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 from geocontract.surface import Choice, Parameter
-from geocontract.validation.faults import has_type
+from geocontract.validation.faults import between, has_type
 from geocontract.validation.formats import FORMATS
 
 
@@ -61,6 +61,6 @@ def conflict(value: Any, expected: Parameter) -> str | None:
     size, low, high = value, expected.min, expected.max
     if isinstance(value, str):
         size, low, high = len(value), expected.min_length, expected.max_length
-    if (low is not None and size < low) or (high is not None and size > high):
+    if not between(size, low, high):
         return f"is outside the bounds ({wording.span(low, high)})"
     return None

@@ -7,10 +7,9 @@ from typing import Any
 from geocontract.check.diff import change
 from geocontract.check.diff.change import Change, Spot
 from geocontract.check.rules import quote
-from geocontract.spec import patterns
+from geocontract.spec.values import conflict
 from geocontract.surface import Parameter
 from geocontract.validation.faults import has_type
-from geocontract.validation.formats import FORMATS
 
 # Each bound, with its value when there is none, and the direction in which it tightens.
 _BOUNDS = {
@@ -71,14 +70,7 @@ def accepts(parameter: Parameter, value: Any) -> bool:
         return False
     if parameter.values:
         return value in parameter.enum
-    size, low, high = value, parameter.min, parameter.max
-    if isinstance(value, str):
-        size, low, high = len(value), parameter.min_length, parameter.max_length
-        if parameter.pattern and not patterns.matches(parameter.pattern, value):
-            return False
-        if parameter.format and not FORMATS[parameter.format].accepts(value):
-            return False
-    return (low is None or low <= size) and (high is None or size <= high)
+    return not conflict(value, parameter)
 
 
 def _presence(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Change]:
