@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import measure
-from geocontract.logs import steps
+from geocontract.logs import change_points
 
 GENERATED = measure.ROOT / "generated"
 SIZES = (250_000, 500_000, 1_000_000)
@@ -54,10 +54,10 @@ def report(log: Path) -> measure.Finished:
     return measure.run([*measure.COMMAND, "report", log, "--tools", GENERATED, "--html", page])
 
 
-def alerts(rng: np.random.Generator, rates: np.ndarray) -> list[steps.Step]:
+def alerts(rng: np.random.Generator, rates: np.ndarray) -> list[change_points.Step]:
     """The steps of one field among `FIELDS`, given the chance of a rejection in each call."""
     rejected = np.flatnonzero(rng.random(len(rates)) < rates)
-    return steps.find(rejected, len(rates), FIELDS * steps.tests(len(rates)))
+    return change_points.find(rejected, len(rates), FIELDS * change_points.tests(len(rates)))
 
 
 def main() -> None:

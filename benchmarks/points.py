@@ -10,7 +10,7 @@ from pyproj import Transformer
 
 from benchmarks import measure
 from geocontract import Runner
-from geocontract.frames import Floats
+from geocontract.geo.crs import Floats
 
 LARGE, SMALL = 1_000_000, 100_000
 FRAMES = {"lonlat": 4326, "utm": 32618, "feet": 2263}

@@ -28,7 +28,7 @@ import shapely
 from mcp import Client
 from pyproj import Geod
 
-from geocontract.query import DISTANCE_DIGITS
+from geocontract.query.precision import DISTANCE_DIGITS
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = 10

@@ -9,7 +9,7 @@ import pytest
 import shapely
 
 import support
-from engines.oracle import GEOD
+from backends.oracle import GEOD
 from support import ROOT, cli
 
 EXAMPLES = sorted((ROOT / "generated/examples").glob("*.json"))

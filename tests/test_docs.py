@@ -12,9 +12,10 @@ import pytest
 import yaml
 
 import support
-from geocontract import errors, limits
+from geocontract import errors
+from geocontract.contract import limits
+from geocontract.contract.surface import Units
 from geocontract.spec import bounds, syntax
-from geocontract.surface import Units
 from geocontract.validation.formats import FORMATS
 from support import ROOT
 

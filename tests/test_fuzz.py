@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import mutations
 import support
-from geocontract import ArgumentRejected, GeocontractError, refs
+from geocontract import ArgumentRejected, GeocontractError
+from geocontract.contract import refs
 from geocontract.spec import document
 from geocontract.spec.resolve import resolve
 

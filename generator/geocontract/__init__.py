@@ -1,10 +1,10 @@
 """One spec for the tool schemas, validators and queries that give a model spatial data."""
 
+from geocontract.contract.notes import Note
 from geocontract.errors import ArgumentRejected, FieldError, GeocontractError
-from geocontract.running.runner import AccessRequest, Runner
+from geocontract.runtime.runner import AccessRequest, Runner
 from geocontract.toolset import Toolset
 from geocontract.validation.validator import Call
-from geocontract.validation.verdict import Note
 
 __all__ = [
     "AccessRequest",

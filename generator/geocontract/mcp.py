@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from geocontract.errors import needs_extra
-from geocontract.running.runner import Caller, Runner, check_hook
+from geocontract.runtime.runner import Caller, Runner, check_hook
 from geocontract.toolset import Toolset
 
 with needs_extra("mcp"):

@@ -8,13 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from geocontract import limits, package
+from geocontract.contract import limits
 from geocontract.errors import GeocontractError
-from geocontract.running.executor import Executor, open_engine
-from geocontract.running.log import CallLog
-from geocontract.running.results import Results
-from geocontract.running.runner import Authorize, Handler, Runner, check_handlers, check_hook
-from geocontract.running.stores import open_store
+from geocontract.runtime import package
+from geocontract.runtime.executor import Executor, open_engine
+from geocontract.runtime.log import CallLog
+from geocontract.runtime.results import Results
+from geocontract.runtime.runner import Authorize, Handler, Runner, check_handlers, check_hook
+from geocontract.runtime.stores import open_store
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.validator import Call, Validator
 

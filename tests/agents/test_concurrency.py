@@ -9,10 +9,10 @@ import pytest
 
 from agents import shop, wire
 from datasets import ref
-from geocontract.engines.files.engine import FileEngine
-from geocontract.running.log import CallLog
-from geocontract.running.stores import SqliteStore
-from geocontract.validation.spelling import Spelling
+from geocontract.backends.files.backend import FileEngine
+from geocontract.runtime.log import CallLog
+from geocontract.runtime.stores import SqliteStore
+from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.validator import Validator
 
 PATIENCE_S = 30

@@ -10,7 +10,7 @@ import pytest
 
 import support
 from agents import shop, wire
-from geocontract.running.log import CallLog
+from geocontract.runtime.log import CallLog
 
 KEYS = "format time tool schema_version spec_digest status arguments errors notes duration_ms"
 

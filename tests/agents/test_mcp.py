@@ -17,8 +17,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 import support
 from agents import page, shop, wire
-from geocontract import GeocontractError, transports
+from geocontract import GeocontractError
 from geocontract.mcp import server
+from geocontract.runtime import transports
 
 # The first is the newest protocol, and the second the handshake that older hosts use.
 MODES = ["auto", "legacy"]

@@ -204,5 +204,5 @@ print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     sdks = {"openai", "anthropic", "google.genai", "botocore", "mistralai", "ollama", "mcp"}
-    assert "geocontract.running.messages" in loaded
+    assert "geocontract.runtime.provider_messages" in loaded
     assert not sdks & set(loaded)

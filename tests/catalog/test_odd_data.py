@@ -12,7 +12,7 @@ from pyproj import CRS
 
 import servers
 import support
-from geocontract.sources import codes
+from geocontract.geo import epsg_codes
 
 POINT = {"type": "Point", "coordinates": [10, 50]}
 LAYER = "  a: {description: A., geometry: %s, epsg: 4326, extent: [0, 0, 11, 60], fields: {%s}}\n"
@@ -145,7 +145,7 @@ def test_an_esri_frame_gets_the_code_of_its_equal(project, suffix):
 @pytest.mark.parametrize("change", [("2460625", "2460626"), ("-71.5", "-71.501")])
 def test_a_frame_that_is_only_alike_gets_no_code(change):
     text = CRS("ESRI:102686").to_wkt("WKT1_ESRI").replace(*change)
-    assert codes.epsg(text, 2249) is None
+    assert epsg_codes.epsg(text, 2249) is None
 
 
 def test_a_multipatch_shapefile_is_no_layer(project):

@@ -9,8 +9,8 @@ from shapely import Point, box
 
 import datasets
 import support
-from geocontract import frames
 from geocontract.export import links
+from geocontract.geo import crs
 
 WELLS = [Point(10.005, 50.002), None, Point(10.015, 50.005), Point(10.01, 50.005), Point(10, 49.9)]
 PLOTS = [box(10, 50, 10.01, 50.01), box(10.03, 50, 10.04, 50.01), box(11, 50, 11.01, 50.01)]
@@ -137,5 +137,5 @@ def test_the_title_reads_as_the_question(export, tool, arguments, title):
     ],
 )
 def test_a_link_is_as_long_as_the_gap(one, other, ends):
-    length = frames.WGS84.line_length(*shapely.get_coordinates(links.between(one, other)).T)
-    assert length == pytest.approx(frames.WGS84.inv(*ends)[2], abs=1)
+    length = crs.WGS84.line_length(*shapely.get_coordinates(links.between(one, other)).T)
+    assert length == pytest.approx(crs.WGS84.inv(*ends)[2], abs=1)

@@ -9,7 +9,7 @@ import pytest
 
 from datasets import write_file
 from faults.scene import COUNT, ask, assert_failed, assert_right, load, names, wells
-from geocontract.engines.files import reader, window
+from geocontract.backends.files import reader, window
 
 FORMATS = [".gpkg", ".shp", ".geojson", ".fgb"]
 

@@ -11,7 +11,7 @@ import datasets
 from datasets import Layer, ref
 from faults.capped import MEMORY_BYTES, capped
 from faults.scene import COUNT, NEAR, assert_failed, assert_right, logged, wells
-from geocontract import limits
+from geocontract.contract import limits
 from geocontract.spec import document
 from support import HEAD
 

@@ -9,7 +9,7 @@ import pytest
 
 import datasets
 from faults.scene import ask, assert_failed, assert_right, load, logged, wells
-from geocontract.engines.postgis.servers import POOL_SIZE
+from geocontract.backends.postgis.servers import POOL_SIZE
 from servers import Postgres, execute, wait_until
 
 OURS = "FROM pg_stat_activity WHERE application_name = 'geocontract'"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from faults.scene import COUNT, ask, assert_failed, assert_right, logged
-from geocontract.running import log
+from geocontract.runtime import log
 from servers import Redis
 
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.parameters import Choice, Parameter
 from geocontract.emit import markdown
-from geocontract.surface import Choice, Parameter
-from geocontract.validation.spelling import Spelling
+from geocontract.validation.provider_encoding import Spelling
 from support import HEAD, files_of
 
 

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geocontract import GeocontractError, limits
+from geocontract import GeocontractError
+from geocontract.contract import limits
 from geocontract.logs.reader import Log
 from support import ROOT, cli
 

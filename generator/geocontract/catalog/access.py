@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from geocontract.backends.checks import existing, is_database
 from geocontract.catalog.folder import Folder
 from geocontract.catalog.holdings import Source
 from geocontract.errors import needs_extra
-from geocontract.sources.stored import existing, is_database
 
 
 @contextmanager

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from geocontract import wording
-from geocontract.catalog import roles, shapes, spelling
+from geocontract.backends import checks
+from geocontract.catalog import roles, shapes, yaml_literals
 from geocontract.catalog.coverage import Coverage
 from geocontract.catalog.holdings import Holding, Progress, Source, Unusable
-from geocontract.sources import stored
+from geocontract.contract import wording
+from geocontract.contract.layers import Field, FieldType, Layer
+from geocontract.contract.surface import Surface
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.document import Document
-from geocontract.surface import Field, FieldType, Layer, Surface
 
 _MOST_NEW_VALUES = 50
 _SHOWN = 5
@@ -83,7 +84,7 @@ def _declared(layer: Layer, holding: Holding, found: shapes.Shapes) -> Iterator[
     obstacles = [Finding((key,), rule, message) for key, rule, message in found.obstacles()]
     yield from obstacles
     actual = replace(holding.stored, epsg=found.epsg, kind=found.kind)
-    for difference in stored.compare(layer, actual):
+    for difference in checks.compare(layer, actual):
         key, problem = difference.key, difference.problem
         if any(obstacle.path == key for obstacle in obstacles):
             continue
@@ -100,7 +101,7 @@ def _declared(layer: Layer, holding: Holding, found: shapes.Shapes) -> Iterator[
             guess = wording.closest(wanted or "", holding.attributes)
             cure = f"name another in `{key[-1]}`, or remove it from the spec"
             if guess:
-                cure = f"did you mean `{key[-1]}: {spelling.inline(guess)}`?"
+                cure = f"did you mean `{key[-1]}: {yaml_literals.inline(guess)}`?"
             yield Finding(key, "missing-column", f"{problem}; {cure}")
 
 
@@ -108,7 +109,7 @@ def _geometry(holding: Holding, found: shapes.Shapes) -> Iterator[Finding]:
     if found.strays and found.epsg and not found.impossible:
         extent = found.coverage.extent
         problem = f"the extent leaves out {shapes.rows(found.strays)}"
-        message = f"{problem}, as the data spans {spelling.inline(extent)}; {SYNC}"
+        message = f"{problem}, as the data spans {yaml_literals.inline(extent)}; {SYNC}"
         yield Finding(("extent",), "stale-extent", message, extent, breaks_calls=False)
     if found.invalid:
         problem = f"the shape is invalid in {shapes.rows(found.invalid)} ({found.first_fault})"
@@ -187,9 +188,9 @@ def _read(value: Any, kind: FieldType) -> Any:
         if kind == "boolean":
             return bool(value)
         if kind == "date":
-            return stored.moment(value).date().isoformat()
+            return checks.moment(value).date().isoformat()
         if kind == "datetime":
-            return stored.moment(value).isoformat()
+            return checks.moment(value).isoformat()
     except (ValueError, TypeError, OverflowError, AttributeError):
         return None
     return str(value)

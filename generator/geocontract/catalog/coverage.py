@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geocontract.frames import Floats
-from geocontract.surface import Extent
-from geocontract.validation import extents
+from geocontract.contract.layers import Extent
+from geocontract.geo import extents
+from geocontract.geo.crs import Floats
 
 # An extent is written to three decimals, about 100 m, and an author may have rounded it inward.
 _STEPS_PER_DEGREE = 1000

@@ -10,12 +10,12 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from geocontract import wording
+from geocontract.backends.checks import Mismatch
+from geocontract.backends.postgis import system_catalog
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
+from geocontract.contract import wording
+from geocontract.contract.layers import Layer
 from geocontract.errors import GeocontractError
-from geocontract.sources import postgres
-from geocontract.sources.stored import Mismatch
-from geocontract.surface import Layer
 
 _CONNECT_TIMEOUT_S = 10
 
@@ -93,7 +93,9 @@ class Database:
         self.name = connection.info.dbname
 
     def places(self) -> list[Place]:
-        rows = self._connection.execute(_PLACES, {"spatial": list(postgres.SPATIAL)}).fetchall()
+        rows = self._connection.execute(
+            _PLACES, {"spatial": list(system_catalog.SPATIAL)}
+        ).fetchall()
         namesakes = Counter(name for _, name in {row[:2] for row in rows})
         found = []
         for schema, name, is_visible, column, has_several in rows:
@@ -112,7 +114,7 @@ class Database:
     def open(self, layer: Layer) -> "Table":
         try:
             with _reading(self._connection):
-                return Table(self._connection, postgres.describe(self._connection, layer))
+                return Table(self._connection, system_catalog.describe(self._connection, layer))
         except Mismatch as error:
             raise Unusable(*error.problems) from None
 
@@ -121,14 +123,18 @@ class Table:
     encoding_doubt = None  # The server converts text.
     feature_id_doubt = None
 
-    def __init__(self, connection: psycopg.Connection[Any], relation: postgres.Relation) -> None:
+    def __init__(
+        self, connection: psycopg.Connection[Any], relation: system_catalog.Relation
+    ) -> None:
         self._connection, self._relation = connection, relation
         self._table = sql.Identifier(relation.schema, relation.name)
         self._geometry = sql.Identifier(relation.geometry_column)
         self.identity = relation.schema, relation.name, relation.geometry_column
         self.stored = relation.stored
         self.attributes = [
-            name for name, c in self.stored.columns.items() if c.native not in postgres.SPATIAL
+            name
+            for name, c in self.stored.columns.items()
+            if c.native not in system_catalog.SPATIAL
         ]
         self.needs_id = self.stored.key is None
         self.tolerates_repeats = relation.has_row_ids

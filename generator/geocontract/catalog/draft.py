@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from geocontract import wording
-from geocontract.catalog import names, spelling
+from geocontract.backends.files.datasets import SUFFIXES
+from geocontract.catalog import names, yaml_literals
+from geocontract.catalog.draft_layer import Sketch, sketch
 from geocontract.catalog.holdings import Progress, Source, Unusable
-from geocontract.catalog.sketch import Sketch, sketch
+from geocontract.contract import wording
+from geocontract.contract.layers import LONLAT
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
-from geocontract.sources.files import SUFFIXES
 from geocontract.spec import operations
 from geocontract.spec.layers import RESERVED_LAYERS
-from geocontract.surface import LONLAT
 
 # The built-in tools enumerate layers, frames and field names, the last up to three times in one
 # tool. These keep every tool within OpenAI's limits on enumerations, which are the tightest.
@@ -70,7 +70,7 @@ def draft(source: Source, project: str, progress: Progress) -> Draft:
         offered=offered,
         left_out=left_out,
         frames=[LONLAT] if len(frames) > MOST_FRAMES else None,
-        yaml=spelling.inline,
+        yaml=yaml_literals.inline,
         comment=wording.printable,
     )
     return Draft(text, list(sketches), warnings)

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from geocontract.catalog import spelling
+from geocontract.catalog import yaml_literals
 from geocontract.spec import resolve
 from geocontract.spec.diagnostics import KeyPath, SpecError
 from geocontract.spec.document import Document, Node
@@ -43,11 +43,13 @@ class Text:
         """With more items in the list, or more keys in the mapping, that `paths` share."""
         node = self._node(paths[0])
         if isinstance(node.value, dict):
-            keys = [value if isinstance(value, str) else spelling.inline(value) for value in values]
+            keys = [
+                value if isinstance(value, str) else yaml_literals.inline(value) for value in values
+            ]
             whole = node.plain() | dict.fromkeys(keys, "")
-            items = [f'{spelling.inline(value)}: ""' for value in values]
+            items = [f'{yaml_literals.inline(value)}: ""' for value in values]
         else:
-            whole, items = node.plain() + values, [spelling.inline(value) for value in values]
+            whole, items = node.plain() + values, [yaml_literals.inline(value) for value in values]
         wanted = dict.fromkeys(paths, whole)
         apart = [self._overridden(path, whole) for path in paths]
         return self._tried([self._appended(node, items)], wanted) or self._tried(apart, wanted)
@@ -76,15 +78,15 @@ class Text:
             for item, new in zip(node.value, value, strict=True):
                 yield from self._overwritten(item, new)
         elif node.value != value:
-            yield self._start(node), self._offset(*node.end), spelling.inline(value)
+            yield self._start(node), self._offset(*node.end), yaml_literals.inline(value)
 
     def _overridden(self, path: KeyPath, value: Any) -> Splice:
         """Give the key a value of its own, where it had an alias or came from a merge."""
         parent, key = self._node(path[:-1]), str(path[-1])
         start, after_key = self._start(parent), self._offset(*parent.keys[key].end)
         if after_key > start and (found := _ALIAS.match(self._text, after_key)):
-            return *found.span("alias"), spelling.inline(value)
-        entry = f"{key}: {spelling.inline(value)}"
+            return *found.span("alias"), yaml_literals.inline(value)
+        entry = f"{key}: {yaml_literals.inline(value)}"
         if self._text[start] == "{":
             return start + 1, start + 1, f"{entry}, "
         return start, start, f"{entry}{self._newline}{self._indent(start)}"

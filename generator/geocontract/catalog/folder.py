@@ -14,12 +14,12 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj.exceptions import CRSError
 
-from geocontract import wording
+from geocontract.backends.checks import Mismatch, moment
+from geocontract.backends.files import datasets
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
+from geocontract.contract import wording
+from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
-from geocontract.sources import files
-from geocontract.sources.stored import Mismatch, moment
-from geocontract.surface import Layer
 
 # What may well hold layers, so that to pass it over in silence would mislead.
 _NOT_READ = dict.fromkeys(
@@ -51,7 +51,7 @@ class Folder:
             if hidden:
                 continue
             suffix, file = path.suffix.lower(), inside.as_posix()
-            if suffix in files.SUFFIXES and not path.is_dir():
+            if suffix in datasets.SUFFIXES and not path.is_dir():
                 found += _places(path, file)
             elif suffix in _NOT_READ:
                 found.append(Place(title=file, stem=path.stem, obstacle=_NOT_READ[suffix]))
@@ -59,7 +59,7 @@ class Folder:
 
     def open(self, layer: Layer) -> "File":
         try:
-            path = files.locate(self._data, layer)
+            path = datasets.locate(self._data, layer)
         except CallFailed:
             problem = "there is not exactly one file named for the layer"
             raise Unusable(f"{problem}; say which `file` holds it") from None
@@ -67,7 +67,7 @@ class Folder:
             if not path.exists():
                 raise Unusable(f"there is no file {path}; correct `file`, or give other --data")
             try:
-                dataset = files.open_dataset(path, layer)
+                dataset = datasets.open_dataset(path, layer)
             except CallFailed as error:
                 # A file that cannot be opened at all fails here again, with GDAL's own reason.
                 names = _layer_names(path)
@@ -88,11 +88,11 @@ class File:
     tolerates_repeats = True
     missing_index = None  # The engine builds its own.
 
-    def __init__(self, dataset: files.Dataset, layer: Layer) -> None:
+    def __init__(self, dataset: datasets.Dataset, layer: Layer) -> None:
         self._dataset = dataset
         self._path = dataset.path
         self.identity = str(dataset.path.resolve()), dataset.name
-        self.stored = files.describe(dataset, layer)
+        self.stored = datasets.describe(dataset, layer)
 
     @cached_property
     def _info(self) -> Any:
@@ -109,7 +109,7 @@ class File:
 
     @property
     def encoding_doubt(self) -> str | None:
-        if not files.lacks_encoding(self._path):
+        if not datasets.lacks_encoding(self._path):
             return None
         texts = (
             self._values(c) for c in self.attributes if self.stored.columns[c].type == "string"
@@ -123,11 +123,11 @@ class File:
 
     @property
     def feature_id_doubt(self) -> str | None:
-        if self._path.suffix.lower() not in files.SINGLE_LAYER:
+        if self._path.suffix.lower() not in datasets.SINGLE_LAYER:
             return None
         # GDAL gives such features new ids, and says so only in a warning.
         with _reading(self._path), warnings.catch_warnings(record=True, action="always") as heard:
-            files.read(self._dataset, self.stored, columns=[])
+            datasets.read(self._dataset, self.stored, columns=[])
         if not any("Several features with id" in str(each.message) for each in heard):
             return None
         problem = "its feature ids repeat, so refs are renumbered and may name other features"
@@ -137,7 +137,7 @@ class File:
         ids, shapes, _ = self._read(columns=[])
         if shapes is None:
             raise Unusable("it has no geometry; give a file that has")
-        if self._path.suffix.lower() in files.COUNTED and len(shapes) < self._info["features"]:
+        if self._path.suffix.lower() in datasets.COUNTED and len(shapes) < self._info["features"]:
             problem = f"only {len(shapes):,} of its {self._info['features']:,} rows can be read"
             raise Unusable(f"{problem}; restore the file")
         for start in range(0, len(shapes), BATCH_ROWS):
@@ -179,7 +179,7 @@ class File:
             return self._columns[column]
         try:
             return self._read(columns=[column], read_geometry=False)[2][column]
-        except files.ImpossibleDate as error:
+        except datasets.ImpossibleDate as error:
             problem = f"the column {wording.literal(column)} holds a date that does not exist"
             raise _BadDates(f"{problem}; correct it") from error
 
@@ -193,7 +193,7 @@ class File:
 
     def _read(self, **options: Any) -> tuple[Any, Any, dict[str, Any]]:
         with _reading(self._path):
-            return files.read(self._dataset, self.stored, **options)
+            return datasets.read(self._dataset, self.stored, **options)
 
 
 class _BadDates(Unusable):
@@ -206,7 +206,7 @@ def _row(ids: Any, at: int) -> str:
 
 def _places(path: Path, file: str) -> Iterator[Place]:
     names = []
-    if path.suffix.lower() not in files.SINGLE_LAYER:
+    if path.suffix.lower() not in datasets.SINGLE_LAYER:
         # A file that cannot be listed is still a place. Opening it will say what is wrong.
         with suppress(Unusable), _reading(path):
             names = _layer_names(path)
@@ -218,7 +218,7 @@ def _places(path: Path, file: str) -> Iterator[Place]:
 
 
 def _layer_names(path: Path) -> list[str]:
-    return [str(name) for name, geometry in pyogrio.list_layers(files.address(path)) if geometry]
+    return [str(name) for name, geometry in pyogrio.list_layers(datasets.address(path)) if geometry]
 
 
 @contextmanager
@@ -231,7 +231,7 @@ def _reading(path: Path) -> Iterator[None]:
         cure = "save it as UTF-8, or name a Shapefile's encoding in a .cpg file"
         raise Unusable(f"{path.name} holds text that cannot be decoded; {cure}") from error
     except (OSError, DataSourceError, DataLayerError, CRSError) as error:
-        said = str(error).replace(files.address(path), path.name).replace(str(path), path.name)
+        said = str(error).replace(datasets.address(path), path.name).replace(str(path), path.name)
         reason = said.partition(";")[0].rstrip(".")
         cure = "restore it, or convert it to a GeoPackage"
         raise Unusable(f"{path.name} cannot be read ({reason}); {cure}") from error

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from geocontract.backends.checks import Stored
+from geocontract.contract.layers import LONLAT, Layer
 from geocontract.errors import GeocontractError
-from geocontract.sources.stored import Stored
-from geocontract.surface import LONLAT, Layer
 
 BATCH_ROWS = 50_000
 

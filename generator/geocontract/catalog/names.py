@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from itertools import chain, count
 
-from geocontract import units
+from geocontract.contract import units
 from geocontract.spec import naming
 from geocontract.spec.scope import NAME
 

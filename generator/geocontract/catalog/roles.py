@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from geocontract.catalog import names
 from geocontract.catalog.holdings import Holding, Tally, Unusable
-from geocontract.surface import Scalar
+from geocontract.contract.parameters import Scalar
 
 MOST_CODES = 12
 _LONGEST_CODE = 32

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geocontract import frames, wording
+from geocontract.backends import meshes
 from geocontract.catalog import coverage
 from geocontract.catalog.coverage import Coverage
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Holding, Progress, Unusable
-from geocontract.sources import meshes
-from geocontract.surface import LONLAT, Extent, LayerKind
+from geocontract.contract import wording
+from geocontract.contract.layers import LONLAT, Extent, LayerKind
+from geocontract.geo import crs
 
 _KINDS: tuple[LayerKind, ...] = ("point", "line", "polygon")
 # Along an edge this short, the positions between the ends cannot stray from an extent.
@@ -41,7 +42,7 @@ class Shapes:
 
     @property
     def epsg(self) -> int | None:
-        return self._code if self._code and frames.is_known(self._code) else None
+        return self._code if self._code and crs.is_known(self._code) else None
 
     @property
     def _code(self) -> int | None:
@@ -125,7 +126,7 @@ def _checked(batch: Batch, found: Shapes) -> Any:
 
 def _locate(shapes: Any, batch: Batch, epsg: int, extent: Extent | None, found: Shapes) -> None:
     lonlat, owners = _positions(shapes, epsg)
-    limit = np.array(frames.WORLD_AND_ROUNDING)
+    limit = np.array(crs.WORLD_AND_ROUNDING)
     beyond = np.flatnonzero(~(np.abs(lonlat) <= limit).all(axis=1))
     if len(beyond) and not found.impossible:
         x, y = shapely.get_coordinates(shapes)[beyond[0]]
@@ -133,7 +134,7 @@ def _locate(shapes: Any, batch: Batch, epsg: int, extent: Extent | None, found: 
     found.impossible += len(np.unique(owners[beyond]))
     if found.impossible:
         return
-    step = _EDGE_M / frames.unit_metres(epsg)
+    step = _EDGE_M / crs.unit_metres(epsg)
     # A shape longer than any on Earth would take all memory to divide.
     long = (shapely.length(shapes) > step) & (shapely.length(shapes) < step * 1e5)
     if long.any():
@@ -145,13 +146,13 @@ def _locate(shapes: Any, batch: Batch, epsg: int, extent: Extent | None, found: 
     found.coverage |= Coverage.of(lonlat)
     if extent:
         found.strays += len(np.unique(owners[coverage.outside(extent, lonlat)]))
-    if not frames.is_geographic(epsg):
+    if not crs.is_geographic(epsg):
         for pole in (-90.0, 90.0):
-            x, y = frames.transform(np.array([[0, pole]]), LONLAT, epsg)[0]
+            x, y = crs.transform(np.array([[0, pole]]), LONLAT, epsg)[0]
             if shapely.contains_xy(shapes[shapely.area(shapes) > 0], x, y).any():
                 found.coverage |= Coverage.of(np.array([[lon, pole] for lon in range(-180, 181)]))
 
 
 def _positions(shapes: Any, epsg: int) -> tuple[Any, Any]:
     xy, owners = shapely.get_coordinates(shapes, return_index=True)
-    return frames.transform(xy, epsg, LONLAT), owners
+    return crs.transform(xy, epsg, LONLAT), owners

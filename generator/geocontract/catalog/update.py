@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from geocontract.catalog import spelling
+from geocontract.catalog import yaml_literals
 from geocontract.catalog.audit import SYNC, Audit, Finding
 from geocontract.catalog.edits import Text
 from geocontract.spec.diagnostics import KeyPath
@@ -37,7 +37,7 @@ def update(text: Text, audit: Audit) -> Update:
             edited = text.set(paths, fact)
         else:
             edited = text.set(paths, fact)
-        shown = spelling.inline(fact)
+        shown = yaml_literals.inline(fact)
         if edited is None:
             cure = f"{'add' if key == 'values' else 'write'} {shown} yourself, as other keys depend"
             remaining += [

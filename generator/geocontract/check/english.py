@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
-from geocontract import units, wording
+from geocontract.contract import units, wording
 from geocontract.spec import naming
 
 _ABBREVIATION = re.compile(r"\b(e\.g|i\.e|etc|vs|cf|approx|incl|U\.S|St|Dr|Mr|Ms)\.", re.IGNORECASE)

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geocontract import wording
 from geocontract.check import outline, risks, style
 from geocontract.check.rules import LINT, WARNINGS, Finding, Remark, quote
+from geocontract.contract import wording
+from geocontract.contract.surface import Surface
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates, compact
 from geocontract.spec import naming, resolve
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.syntax import Lint
-from geocontract.surface import Surface
 from geocontract.validation.operations import AMONG
 
 # These take a ref to any layer, whichever `layers` their tool offers.

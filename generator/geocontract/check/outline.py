@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from geocontract.contract.parameters import Parameter, Rule
+from geocontract.contract.surface import Tool
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.tools import key_path
-from geocontract.surface import Parameter, Rule, Tool
 from geocontract.validation import rules
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from geocontract import wording
+from geocontract.contract import wording
 from geocontract.spec.diagnostics import KeyPath, RuleId
 
 Severity = Literal["error", "warning", "breaking", "answers", "prompt"]

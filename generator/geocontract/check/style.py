@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from geocontract.check import english, likeness
+from geocontract.check import english, similar_tools
 from geocontract.check.outline import Entry, Outline
 from geocontract.check.rules import Remark, quote
+from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.syntax import Lint
-from geocontract.surface import Parameter
 
 _GEOMETRY_NAME = re.compile(
     r"(^|_)(geom|geometry|geometrie|e?wkt|wkb|geo_?json|bbox|bounding_box|polygon|polyline"
@@ -38,7 +38,7 @@ def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Remark]
             "merge some, or split them between agents"
         )
         yield Remark("too-many-tools", at, message)
-    yield from likeness.check(tools, settings.max_overlap_percent)
+    yield from similar_tools.check(tools, settings.max_overlap_percent)
     for tool in tools:
         yield from _tool(tool, settings)
         for entry in tool.entries:

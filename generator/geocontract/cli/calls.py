@@ -9,16 +9,16 @@ from typing import Any
 
 import click
 
-from geocontract import answers
+from geocontract.backends.checks import is_database
+from geocontract.backends.deadline import Deadline
 from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options
-from geocontract.engines.deadline import Deadline
+from geocontract.contract.layers import Layer
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
-from geocontract.running.executor import Executor
-from geocontract.running.planner import NO_SUCH_RESULT, Plan
-from geocontract.running.runner import Caller, Runner
-from geocontract.sources.stored import is_database
-from geocontract.surface import Layer
+from geocontract.runtime import answers
+from geocontract.runtime.executor import Executor
+from geocontract.runtime.planner import NO_SUCH_RESULT, Plan
+from geocontract.runtime.runner import Caller, Runner
 
 
 @click.command()
@@ -102,10 +102,10 @@ def _spare_layers(path: Path, data: str | None, layers: Iterable[Layer]) -> None
     """An export must neither replace a layer's file nor be taken for it."""
     if not data or is_database(data):
         return
-    from geocontract.sources import files
+    from geocontract.backends.files import datasets
 
     for layer in layers:
-        for source in files.candidates(Path(data), layer):
+        for source in datasets.candidates(Path(data), layer):
             is_same = path.exists() and source.exists() and path.samefile(source)
             if is_same or path.resolve() == source.resolve():
                 problem = f"the layer {layer.name} is read from there"
@@ -132,7 +132,7 @@ def _export(
 ) -> None:
     from geocontract.export import geojson as geojson_files
     from geocontract.export import map as maps
-    from geocontract.running import matches
+    from geocontract.runtime import matches
 
     executor, plan = _planned(runner, tool, sent)
     found = matches.collect(plan.query, executor)
@@ -183,7 +183,7 @@ def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: A
 
 
 def _explain_sql(executor: Executor, plan: Plan, analyze: bool) -> None:
-    from geocontract.engines.postgis.session import PostgisSession
+    from geocontract.backends.postgis.session import PostgisSession
 
     def work(session: Any) -> list[tuple[Any, list[str]]]:
         assert isinstance(session, PostgisSession)

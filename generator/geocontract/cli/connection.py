@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 import click
 
-from geocontract import limits, wording
 from geocontract.cli import options
+from geocontract.contract import limits, wording
 from geocontract.errors import GeocontractError
-from geocontract.running.runner import Runner, check_hook
+from geocontract.runtime.runner import Runner, check_hook
 from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])

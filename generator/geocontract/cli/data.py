@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from geocontract import wording
 from geocontract.cli import options
+from geocontract.contract import wording
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
 
@@ -71,7 +71,7 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
 
     Comments and wording are kept. New layers and columns are listed, and never exposed.
     """
-    from geocontract.catalog import access, audit, spelling
+    from geocontract.catalog import access, audit, yaml_literals
     from geocontract.catalog.edits import Text
     from geocontract.catalog.update import update
     from geocontract.export import saving
@@ -96,7 +96,7 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
         click.echo(wording.printable(f"Not in the spec: the layer {title}"))
     for layer, columns in found.unexposed.items():
         if columns:
-            click.echo(f"Not in the spec: the columns {spelling.inline(columns)} of {layer}")
+            click.echo(f"Not in the spec: the columns {yaml_literals.inline(columns)} of {layer}")
     advice = "updated. Review it, then run `geocontract generate`."
     click.echo(f"{spec} is {advice if result.changes else 'unchanged'}")
     if any(finding.breaks_calls for finding in result.remaining):

@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from geocontract import answers, limits
-from geocontract.answers import Answer
+from geocontract.contract import limits
 from geocontract.errors import ArgumentRejected, rejection
-from geocontract.validation import gate
+from geocontract.runtime import answers
+from geocontract.runtime.answers import Answer
+from geocontract.validation import json_input
 
 # Arguments sent as JSON text are escaped twice, which can make them several times longer.
 _LINE_BYTES = 8 * limits.ARGUMENT_BYTES
@@ -56,9 +57,9 @@ def _lines() -> Iterator[str]:
 
 
 def _split(line: str) -> tuple[Any, Any]:
-    if gate.UNSTORABLE.search(line):
+    if json_input.UNSTORABLE.search(line):
         raise rejection("arguments", "malformed_json", "This line is not text in UTF-8.")
-    call = gate.parse(line, _LINE_BYTES)
+    call = json_input.parse(line, _LINE_BYTES)
     if not isinstance(call, dict):
         raise rejection("arguments", "malformed_json", "Each line is {tool, arguments}.")
     return call.get("tool"), call.get("arguments", {})

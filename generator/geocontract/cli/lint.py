@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from geocontract import wording
 from geocontract.cli import options, terminal
+from geocontract.contract import wording
 
 if TYPE_CHECKING:
     from geocontract.check.rules import Finding
@@ -44,8 +44,8 @@ def lint(
 ) -> None:
     """Find errors in SPEC, and what makes its tools hard for a model to use."""
     from geocontract.check import lint as specs
-    from geocontract.check.handwritten import lint as definitions
     from geocontract.check.rules import WARNINGS
+    from geocontract.check.tools_json import lint as definitions
     from geocontract.emit.templates import Templates
     from geocontract.spec import resolve, syntax
 

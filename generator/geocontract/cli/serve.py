@@ -26,7 +26,8 @@ TOKEN_VARIABLE = "GEOCONTRACT_TOKEN"
 )
 def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> None:
     """Serve the tools by MCP, on standard input and output unless --http is given."""
-    from geocontract import mcp, transports
+    from geocontract import mcp
+    from geocontract.runtime import transports
 
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     address = transports.Address.parse(http) if http is not None else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from geocontract.wording import printable
+from geocontract.contract.wording import printable
 
 
 def say(line: str = "", *, err: bool = False) -> None:

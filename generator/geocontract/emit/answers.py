@@ -2,8 +2,8 @@
 
 from typing import Any, get_args
 
+from geocontract.contract.surface import Tool, Units
 from geocontract.errors import FailureCode, RejectionCode
-from geocontract.surface import Tool, Units
 
 _TEXT = {"type": "string"}
 _COUNT = {"type": "integer"}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import identifiers
-from geocontract.surface import Surface, Tool
 
 _Constant = tuple[tuple[str, ...], Any]
 _FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")

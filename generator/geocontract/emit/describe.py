@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Tool, Units
 from geocontract.emit.templates import Templates
-from geocontract.surface import Parameter, Tool, Units
-from geocontract.validation import accepted
+from geocontract.validation import expectations
 from geocontract.validation.formats import FORMATS
 
 
@@ -34,7 +35,7 @@ class Describer:
         parts = [self.parameter(parameter, ["maxLength"])]
         for path, inner in parameter.walk(parameter.name):
             optional = "" if inner.required else "optional, "
-            kind = accepted.kind(inner, self._units)
+            kind = expectations.kind(inner, self._units)
             words = [inner.description, self._omission(inner)]
             parts.append(" ".join([f"{path}: {optional}{kind}.", *filter(None, words)]))
         return " ".join(parts)
@@ -49,7 +50,7 @@ class Describer:
         own = self._tool.arguments.members.get(parameter.name) is parameter
         name = parameter.name
         rules = [
-            {"rule": rule, "when": accepted.when(rule)}
+            {"rule": rule, "when": expectations.when(rule)}
             for rule in self._tool.rules
             if own
             and (
@@ -60,7 +61,7 @@ class Describer:
         text = self._templates.text(
             "descriptions/parameter.txt.jinja",
             parameter=parameter,
-            quantity=accepted.quantity(parameter, self._units),
+            quantity=expectations.quantity(parameter, self._units),
             format=FORMATS[parameter.format].words if parameter.format else None,
             rules=rules,
             lengths=lengths,

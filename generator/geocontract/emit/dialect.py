@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from geocontract.package import Messages, Provider
-from geocontract.validation.spelling import Spelling
+from geocontract.runtime.package import Messages, Provider
+from geocontract.validation.provider_encoding import Spelling
 
 Keyword = Literal[
     "additionalProperties",

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from geocontract import refs
+from geocontract.contract import refs
+from geocontract.contract.layers import Layer
+from geocontract.contract.parameters import REFERENCE
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import samples
 from geocontract.errors import ArgumentRejected, FieldError
+from geocontract.geo import extents
 from geocontract.spec.findings import Findings
 from geocontract.spec.tools import key_path
-from geocontract.surface import REFERENCE, Layer, Surface, Tool
-from geocontract.validation import extents
 from geocontract.validation.validator import Validator
 
 _RADIUS_M = 250

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from geocontract import package
 from geocontract.emit import (
     constants,
     examples,
@@ -18,6 +17,7 @@ from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import CANONICAL
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
+from geocontract.runtime import package
 from geocontract.spec.resolve import Resolved
 from geocontract.validation.validator import Validator
 

@@ -16,9 +16,10 @@ from datamodel_code_generator import (
 )
 
 from geocontract import models as runtime
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Surface
 from geocontract.emit import identifiers
 from geocontract.emit.schema import Schema, constraints
-from geocontract.surface import Parameter, Surface
 from geocontract.validation import formats
 from geocontract.validation.arguments import FRACTIONS, Arguments
 

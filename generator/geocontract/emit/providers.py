@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from geocontract import limits
+from geocontract.contract import limits
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import answers, budgets, schema
 from geocontract.emit.describe import Describer, one_line
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
 from geocontract.spec.findings import Findings
-from geocontract.surface import Surface, Tool
 
 
 def entries(

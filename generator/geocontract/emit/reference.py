@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Surface
 from geocontract.emit.describe import Describer
-from geocontract.surface import Parameter, Surface
 
 PAGES = ("reference.md", "prompt.md")
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import samples
 from geocontract.emit.examples import errors_of
 from geocontract.emit.identifiers import unused
 from geocontract.errors import RejectionCode
-from geocontract.surface import Parameter, Surface, Tool
 from geocontract.validation.validator import Validator
 
 # A case is meant to be read, so lengths past this are left to the validator's own tests.

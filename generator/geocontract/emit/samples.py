@@ -5,9 +5,12 @@ import json
 import re
 from typing import Any
 
-from geocontract import limits
-from geocontract.surface import LONLAT, REFERENCE, Parameter, Surface, Tool, nesting
-from geocontract.validation import extents, rules
+from geocontract.contract import limits
+from geocontract.contract.layers import LONLAT
+from geocontract.contract.parameters import REFERENCE, Parameter, nesting
+from geocontract.contract.surface import Surface, Tool
+from geocontract.geo import extents
+from geocontract.validation import rules
 from geocontract.validation.formats import FORMATS
 
 _SIDE_DEG = 0.01
@@ -69,10 +72,10 @@ def geometry(
     if epsg != LONLAT:
         import numpy as np
 
-        from geocontract import frames
+        from geocontract.geo import crs
 
-        digits = 4 if frames.is_geographic(epsg) else 0
-        ring = frames.transform(np.array(ring), LONLAT, epsg).round(digits).tolist()
+        digits = 4 if crs.is_geographic(epsg) else 0
+        ring = crs.transform(np.array(ring), LONLAT, epsg).round(digits).tolist()
     shapes = {"Point": ring[0], "LineString": ring[:2], "Polygon": [ring]}
     single = shapes[kind.removeprefix("Multi")]
     return {"type": kind, "coordinates": single if kind in shapes else [single], "epsg": epsg}
@@ -83,9 +86,9 @@ def _somewhere(parameter: Parameter, surface: Surface) -> tuple[float, float]:
         return extents.centre(layer.extent)
     for epsg in parameter.frames:
         if epsg != LONLAT:
-            from geocontract import frames
+            from geocontract.geo import crs
 
-            if area := frames.crs(epsg).area_of_use:
+            if area := crs.definition(epsg).area_of_use:
                 return extents.centre(area.bounds)
     return 10.0, 50.0
 

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Tool
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import Dialect
-from geocontract.surface import Parameter, Tool
-from geocontract.validation.spelling import number_as_text
+from geocontract.validation.provider_encoding import number_as_text
 
 Schema = dict[str, Any]
 

@@ -11,13 +11,13 @@ from typing import Any
 import jinja2
 from pydantic import ValidationError
 
-from geocontract import wording
+from geocontract.contract import wording
 from geocontract.emit import markdown
 from geocontract.emit.dialect import Dialect
 from geocontract.errors import GeocontractError
 from geocontract.spec import document
 from geocontract.spec.diagnostics import SpecError
-from geocontract.validation import accepted
+from geocontract.validation import expectations
 
 _PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
 
@@ -53,7 +53,7 @@ class Templates:
             passage=markdown.passage,
             sentence=wording.sentence,
             span=wording.span,
-            values=accepted.values,
+            values=expectations.values,
         )
         # Every {{ value }} of a JSON template is encoded, so no template has to escape anything.
         self._json = self._text.overlay(finalize=_encoded)

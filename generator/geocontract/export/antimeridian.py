@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from shapely import Geometry, LineString, Polygon, affinity
 
-from geocontract.frames import Floats
+from geocontract.geo.crs import Floats
 
 WORLD = shapely.box(-180, -90, 180, 90)
 

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from geocontract import wording
+from geocontract.contract import wording
 from geocontract.export import antimeridian, links, views
 from geocontract.export.matches import Matches
 

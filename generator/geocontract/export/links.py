@@ -5,8 +5,8 @@ import math
 import shapely
 from shapely import Geometry, LineString
 
-from geocontract import frames
 from geocontract.export import antimeridian, views
+from geocontract.geo import crs
 
 _STEP_M = 100_000
 _NO_GAP_M = 0.001
@@ -24,9 +24,9 @@ def between(one: Geometry, other: Geometry) -> Geometry:
                 shapely.get_coordinates(shapely.shortest_line(*map(view.place, shapes)))
             )
     (lon, lat), (end_lon, end_lat) = ends.tolist()
-    metres = frames.WGS84.inv(lon, lat, end_lon, end_lat)[2]
+    metres = crs.WGS84.inv(lon, lat, end_lon, end_lat)[2]
     if metres < _NO_GAP_M:
         return shapely.Point(lon, lat)
     steps = math.floor(metres / _STEP_M)
-    way = frames.WGS84.npts(lon, lat, end_lon, end_lat, steps) if steps else []
+    way = crs.WGS84.npts(lon, lat, end_lon, end_lat, steps) if steps else []
     return LineString([(lon, lat), *way, (end_lon, end_lat)])

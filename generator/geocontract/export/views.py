@@ -9,11 +9,11 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from geocontract import frames
 from geocontract.export import antimeridian
-from geocontract.frames import Floats
+from geocontract.geo import crs
+from geocontract.geo.crs import Floats
 
-_METRES_PER_DEGREE = math.radians(frames.WGS84.a)
+_METRES_PER_DEGREE = math.radians(crs.WGS84.a)
 # Much farther from its centre, an azimuthal map bends shapes past recognition.
 _LOCAL_M = 7_000_000
 _SHORT_OF_ANTIPODE_M = 19_500_000
@@ -29,13 +29,13 @@ class Local:
     lat: float
 
     def forward(self, lonlat: Floats) -> Floats:
-        bearing, _, metres = frames.WGS84.inv(*self._origin(lonlat), *lonlat.T.tolist())
+        bearing, _, metres = crs.WGS84.inv(*self._origin(lonlat), *lonlat.T.tolist())
         turn = np.radians(bearing)
         return np.column_stack([metres * np.sin(turn), metres * np.cos(turn)])
 
     def back(self, xy: Floats) -> Floats:
         bearing, metres = np.degrees(np.arctan2(*xy.T)), np.hypot(*xy.T)
-        lon, lat, _ = frames.WGS84.fwd(*self._origin(xy), bearing.tolist(), metres.tolist())
+        lon, lat, _ = crs.WGS84.fwd(*self._origin(xy), bearing.tolist(), metres.tolist())
         return np.column_stack([lon, lat])
 
     def _origin(self, positions: Floats) -> tuple[list[float], list[float]]:
@@ -86,7 +86,7 @@ def choose(shapes: Sequence[Geometry], radius_m: float) -> View:
     lonlat = shapely.get_coordinates(shapely.segmentize(shapes, 10))
     if not len(lonlat):
         return Local(0, 0)
-    directions = frames.unit_vectors(lonlat)
+    directions = crs.unit_vectors(lonlat)
     x, y, z = directions.min(axis=0) + directions.max(axis=0)
     local = Local(math.degrees(math.atan2(y, x)), math.degrees(math.atan2(z, math.hypot(x, y))))
     return local if np.hypot(*local.forward(lonlat).T).max() + radius_m < _LOCAL_M else World()

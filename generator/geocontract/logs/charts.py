@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from geocontract.logs.change_points import Indexes
 from geocontract.logs.reader import iso
 from geocontract.logs.report import Row
-from geocontract.logs.steps import Indexes
 from geocontract.logs.tables import percent
 from geocontract.logs.timeline import Timeline
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import jinja2
 
 from geocontract.errors import GeocontractError
-from geocontract.logs import charts, reader, steps, tables
+from geocontract.logs import change_points, charts, reader, tables
 from geocontract.logs.report import Row
 from geocontract.logs.timeline import Timeline
 
@@ -26,7 +26,7 @@ def write(report: Row, timeline: Timeline, path: Path) -> None:
         headline=tables.headline(report),
         skipped=reader.skipped_in_words(report["skipped"]),
         alerts=[row | {"words": tables.alert(row)} for row in report["alerts"]],
-        level=steps.LEVEL,
+        level=change_points.LEVEL,
         charts={
             "Rejection rate by field": charts.of_fields(report, timeline),
             "Rejection rate by tool": charts.of_tools(report, timeline),

@@ -12,9 +12,9 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
-from geocontract import limits
+from geocontract.contract import limits
 from geocontract.errors import GeocontractError
-from geocontract.running.log import FORMAT
+from geocontract.runtime.log import FORMAT
 
 STATUSES = ("ok", "rejected", "failed")
 

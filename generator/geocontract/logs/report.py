@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from geocontract import wording
-from geocontract.logs import keys, steps
+from geocontract.contract import wording
+from geocontract.contract.surface import Surface
+from geocontract.logs import change_points, keys
+from geocontract.logs.change_points import Indexes
 from geocontract.logs.reader import STATUSES, Log, iso
-from geocontract.logs.steps import Indexes
 from geocontract.logs.tally import Tally
 from geocontract.logs.timeline import Timeline
-from geocontract.surface import Surface
 
 Row = dict[str, Any]
 
@@ -98,13 +98,15 @@ def _versions(timeline: Timeline) -> Iterator[Row]:
 def _alerts(timeline: Timeline) -> Iterator[Row]:
     # What is lumped together rises from nothing when the room for names runs out.
     series = [key for key in timeline.tally.rejections if keys.OTHER not in key]
-    all_tests = sum(steps.tests(len(timeline.chances(tool))) for tool, _ in series)
+    all_tests = sum(change_points.tests(len(timeline.chances(tool))) for tool, _ in series)
     releases = {tool: timeline.releases(timeline.chances(tool)) for tool in timeline.calls}
     for tool, field in series:
-        if len(wrong := timeline.rejected(tool, field)) < steps.FEWEST_REJECTIONS:
+        if len(wrong := timeline.rejected(tool, field)) < change_points.FEWEST_REJECTIONS:
             continue
         calls = timeline.chances(tool)
-        found = steps.find(np.searchsorted(calls, wrong), len(calls), all_tests, releases[tool])
+        found = change_points.find(
+            np.searchsorted(calls, wrong), len(calls), all_tests, releases[tool]
+        )
         # A rise that gave way to a further rise has not ended.
         starts = {step.start: step for step in found}
         for step in found:

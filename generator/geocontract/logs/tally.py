@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from geocontract import limits
+from geocontract.contract import limits
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Surface, Tool
 from geocontract.logs import keys
 from geocontract.logs.keys import Admitted, Commonest
 from geocontract.logs.reader import STATUSES, Record
-from geocontract.surface import Parameter, Surface, Tool
 
 UNKNOWN_TOOL = "(unknown)"
 """Stands for every name that was no tool's when it was called."""

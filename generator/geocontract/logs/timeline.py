@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from geocontract.logs.change_points import Indexes
 from geocontract.logs.reader import STATUSES
-from geocontract.logs.steps import Indexes
 from geocontract.logs.tally import UNKNOWN_TOOL, Tally
 
 

@@ -1,13 +1,14 @@
 """The table of named bounds, with the defaults that the built-in tools rely on."""
 
-from geocontract import units as unit_table
-from geocontract import wording
+from geocontract.contract import units as unit_table
+from geocontract.contract import wording
+from geocontract.contract.parameters import Bound, Number
+from geocontract.contract.surface import Units
 from geocontract.spec import syntax
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 from geocontract.spec.scope import check_name
-from geocontract.surface import Bound, Number, Units
-from geocontract.validation.faults import between
+from geocontract.validation.messages import between
 
 VERTICES = "vertices"
 _PAGE_SIZE = 50

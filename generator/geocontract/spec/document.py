@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from geocontract import limits, wording
+from geocontract.contract import limits, wording
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, RuleId, SpecError
-from geocontract.validation.gate import UNSTORABLE
+from geocontract.validation.json_input import UNSTORABLE
 
 _WORDS = {"": None, "~": None} | {
     spelled: value

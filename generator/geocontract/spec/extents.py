@@ -2,9 +2,9 @@
 
 from itertools import product
 
-from geocontract import wording
-from geocontract.surface import LONLAT, Extent
-from geocontract.validation import extents
+from geocontract.contract import wording
+from geocontract.contract.layers import LONLAT, Extent
+from geocontract.geo import extents
 
 ORDER = "an extent is [west, south, east, north] in degrees, whatever the layer's frame"
 
@@ -23,11 +23,11 @@ def misfit(extent: Extent, epsg: int) -> str | None:
     """Distance alone proves nothing: there must be a slip that explains it, or no way to be so."""
     if epsg == LONLAT:
         return None
-    from geocontract import frames  # Loads pyproj.
+    from geocontract.geo import crs  # Loads pyproj.
 
-    area = frames.crs(epsg).area_of_use
+    area = crs.definition(epsg).area_of_use
     # A geographic frame holds any position, so its data may truly lie anywhere.
-    if area is None or frames.is_geographic(epsg):
+    if area is None or crs.is_geographic(epsg):
         return None
     gap = extents.gap_m(extent, area.bounds)
     if gap <= _STRAY_M:
@@ -50,7 +50,7 @@ def misfit(extent: Extent, epsg: int) -> str | None:
 def _can_hold(epsg: int, extent: Extent) -> bool:
     import numpy as np
 
-    from geocontract import frames
+    from geocontract.geo import crs
 
     places = np.array([extents.centre(extent), *product(extent[::2], extent[1::2])])
-    return bool(np.isfinite(frames.transform(places, LONLAT, epsg)).all(axis=1).any())
+    return bool(np.isfinite(crs.transform(places, LONLAT, epsg)).all(axis=1).any())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from geocontract import wording
+from geocontract.contract import wording
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, RuleId, SpecError
 from geocontract.spec.document import Document
 

@@ -3,12 +3,14 @@
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from geocontract import refs
+from geocontract.contract import refs
+from geocontract.contract.layers import LONLAT, Extent, Field, Layer, Region
+from geocontract.contract.parameters import Parameter, nesting
+from geocontract.contract.surface import Units
 from geocontract.spec import extents, naming, prose, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 from geocontract.spec.scope import Scope, check_name
-from geocontract.surface import LONLAT, Extent, Field, Layer, Parameter, Region, Units, nesting
 from geocontract.validation import fields
 
 RESERVED_LAYERS = (refs.REGION, refs.RESULT)
@@ -77,9 +79,9 @@ def _field(name: str, written: syntax.LayerField, path: KeyPath, scope: Scope) -
 def check_frame(epsg: int, path: KeyPath, findings: Findings) -> None:
     if epsg == LONLAT:
         return
-    from geocontract import frames  # Loads pyproj.
+    from geocontract.geo import crs  # Loads pyproj.
 
-    if not frames.is_known(epsg):
+    if not crs.is_known(epsg):
         message = f"EPSG:{epsg} is not a known geographic or projected frame; check the code"
         findings.report(path, "bad-value", message)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from itertools import takewhile
 
-from geocontract import units, wording
+from geocontract.contract import units, wording
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 

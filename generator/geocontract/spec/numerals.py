@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from geocontract import units
+from geocontract.contract import units
 
 # The number after one of these is a quantity, however it is attached: Max:50, Top-10, LIMIT 5.
 _LEADS = (

@@ -6,10 +6,12 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from geocontract import refs, wording
+from geocontract.contract import refs, wording
+from geocontract.contract.layers import Field, Layer
+from geocontract.contract.parameters import REF_LENGTH
+from geocontract.contract.predicates import DISTANCE_PREDICATES
 from geocontract.spec import bounds, document, syntax
 from geocontract.spec.scope import Scope
-from geocontract.surface import DISTANCE_PREDICATES, REF_LENGTH, Field, Layer
 from geocontract.validation import fields
 
 _MEANINGS = {

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from geocontract import limits, wording
+from geocontract.contract import limits, wording
+from geocontract.contract.parameters import Bound, Parameter
 from geocontract.spec import bounds, naming, patterns, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import NAME, Scope
-from geocontract.surface import Bound, Parameter
 
 _NUMERIC_KEYS = {"values", "bound", "min", "max", "unit"}
 _KEYS = {

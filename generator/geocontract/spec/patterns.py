@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from geocontract import wording
+from geocontract.contract import wording
 
 _SETS = {"d": "0-9", "w": "A-Za-z0-9_", "s": r" \t\n\v\f\r"}
 _POSIX = {

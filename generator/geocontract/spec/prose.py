@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.parameters import Parameter
 from geocontract.spec import numerals
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
-from geocontract.surface import Parameter
 
 _NAME = r"[A-Za-z][\w-]*(?:\.[\w-]+)*"
 _PLACEHOLDER = re.compile(

@@ -4,13 +4,24 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract import limits, wording
+from geocontract.contract import limits, wording
+from geocontract.contract.layers import LONLAT
+from geocontract.contract.predicates import NEGATIONS
+from geocontract.contract.surface import Surface, Units
 from geocontract.errors import GeocontractError
-from geocontract.spec import bounds, document, layers, operations, prose, remains, syntax, tools
+from geocontract.spec import (
+    bounds,
+    document,
+    layers,
+    operations,
+    partial_tools,
+    prose,
+    syntax,
+    tools,
+)
 from geocontract.spec.findings import Findings
-from geocontract.spec.salvage import salvage
+from geocontract.spec.recovery import salvage
 from geocontract.spec.scope import Scope, check_name
-from geocontract.surface import LONLAT, NEGATIONS, Surface, Units
 
 # What `format: 1` means where a key is left out. These never change.
 PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
@@ -95,7 +106,9 @@ def resolve(source: bytes, file: str) -> Resolved:
         geometries=scope.geometries,
         regions=regions,
         layers=found,
-        tools={n: left for n, t in resolved_tools.items() if (left := remains.of(t, findings))},
+        tools={
+            n: left for n, t in resolved_tools.items() if (left := partial_tools.of(t, findings))
+        },
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
     )
     return Resolved(surface, findings, spec, frozenset(scope.used_bounds))

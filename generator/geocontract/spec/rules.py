@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.parameters import COMPARISONS, Parameter, Rule, Trigger
 from geocontract.spec import syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
-from geocontract.surface import COMPARISONS, Parameter, Rule, Trigger
-from geocontract.validation.faults import has_type
+from geocontract.validation.messages import has_type
 
 _GROUPS = ("exactly_one_of", "at_most_one_of")
 _LISTS = ("require", "forbid", *_GROUPS)

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, field
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.parameters import Bound
+from geocontract.contract.surface import Units
 from geocontract.spec import syntax
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.surface import Bound, Units
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 

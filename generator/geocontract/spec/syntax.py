@@ -5,16 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from geocontract import units
-from geocontract.surface import (
-    Effect,
-    FieldType,
-    GeometryType,
-    LayerKind,
-    Operation,
-    ParameterType,
-    Predicate,
-)
+from geocontract.contract import units
+from geocontract.contract.layers import FieldType, LayerKind
+from geocontract.contract.parameters import GeometryType, ParameterType
+from geocontract.contract.predicates import Predicate
+from geocontract.contract.surface import Effect, Operation
 from geocontract.validation.formats import FORMATS
 
 FORMAT = 1

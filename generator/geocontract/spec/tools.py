@@ -4,11 +4,14 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.layers import Layer
+from geocontract.contract.parameters import REFERENCE, Parameter, Rule
+from geocontract.contract.predicates import NEGATIONS
+from geocontract.contract.surface import Tool
 from geocontract.spec import operations, parameters, prose, rules, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
-from geocontract.surface import NEGATIONS, REFERENCE, Layer, Parameter, Rule, Tool
 
 IGNORABLE = ("unbounded", "unit-in-name", "typed-number")
 _TOOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")

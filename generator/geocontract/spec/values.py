@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.parameters import Choice, Parameter
 from geocontract.spec import document, patterns, prose
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
-from geocontract.surface import Choice, Parameter
-from geocontract.validation.faults import between, has_type
 from geocontract.validation.formats import FORMATS
+from geocontract.validation.messages import between, has_type
 
 
 def as_typed(value: Any, expected: Parameter, path: KeyPath, scope: Scope) -> Any:

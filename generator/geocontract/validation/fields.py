@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from geocontract import wording
-from geocontract.query import substring_pattern
-from geocontract.surface import COMPARISONS, Field, Layer, Parameter, Tool, Units
-from geocontract.validation import accepted, faults, gate
+from geocontract.contract import wording
+from geocontract.contract.layers import Field, Layer
+from geocontract.contract.parameters import COMPARISONS, Parameter
+from geocontract.contract.surface import Tool, Units
+from geocontract.query.text_patterns import substring_pattern
+from geocontract.validation import expectations, json_input, messages
 from geocontract.validation.formats import FORMATS
 from geocontract.validation.verdict import Verdict
 
@@ -26,7 +28,7 @@ def check(tool: Tool, sent: dict[str, Any], layer: Layer, units: Units, verdict:
         field = _named(condition.get("field"), f"{path}.field", layer, layer.fields, verdict)
         if not field or not verdict.sound(f"{path}.op"):
             continue
-        op, value = condition["op"], condition.get("value", faults.ABSENT)
+        op, value = condition["op"], condition.get("value", messages.ABSENT)
         if verdict.sound(f"{path}.value"):
             _condition(field, op, value, None, path, units, verdict)
         else:
@@ -98,20 +100,20 @@ def _condition(
         operands = [(f"{path}[{i}]", item) for i, item in enumerate(value)]
     else:
         array = Parameter(name="value", type="array", items=expected)
-        faults.blame(_capped(array, declared) if declared else array, value, path, units, verdict)
+        messages.blame(_capped(array, declared) if declared else array, value, path, units, verdict)
         return
     for place, item in operands:
         if not verdict.full and not _fits(expected, item):
-            if expected.type == "integer" and faults.has_type(expected, item):
+            if expected.type == "integer" and messages.has_type(expected, item):
                 ranged = replace(expected, min=-_BIGINT, max=_BIGINT)
-                faults.blame(ranged, item, place, units, verdict)
+                messages.blame(ranged, item, place, units, verdict)
             else:
-                faults.blame(expected, item, place, units, verdict)
+                messages.blame(expected, item, place, units, verdict)
     if op == "matches" and field.values and isinstance(value, str) and not _in_a_code(value, field):
         codes = operand(field)
         message = (
-            f"{faults.meant(codes, value)}matches reads the codes of {field.name}, and none holds "
-            f"this text. Use eq or in with {accepted.kind(codes, units)}."
+            f"{messages.meant(codes, value)}matches reads the codes of {field.name}, and none "
+            f"holds this text. Use eq or in with {expectations.kind(codes, units)}."
         )
         verdict.reject(path, "not_in_enum", message)
 
@@ -146,7 +148,7 @@ def _capped(expected: Parameter, declared: Parameter) -> Parameter:
 
 def _miscounted(items: list[Any], declared: Parameter) -> bool:
     array = _option(declared, "array")
-    return array is not None and not faults.between(len(items), array.min_items, array.max_items)
+    return array is not None and not messages.between(len(items), array.min_items, array.max_items)
 
 
 def operand(field: Field, op: str = "eq") -> Parameter:
@@ -160,7 +162,7 @@ def operand(field: Field, op: str = "eq") -> Parameter:
 
 
 def _fits(expected: Parameter, value: Any) -> bool:
-    if not faults.has_type(expected, value):
+    if not messages.has_type(expected, value):
         return False
     if expected.values:
         return value in expected.enum
@@ -168,4 +170,4 @@ def _fits(expected: Parameter, value: Any) -> bool:
         return FORMATS[expected.format].accepts(value)
     if expected.max_length is not None and len(value) > expected.max_length:
         return False
-    return abs(value) <= _BIGINT if expected.type == "integer" else gate.carries(value)
+    return abs(value) <= _BIGINT if expected.type == "integer" else json_input.carries(value)

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from geocontract import frames, wording
+from geocontract.contract import wording
+from geocontract.contract.layers import LONLAT, Extent, Layer
+from geocontract.contract.parameters import nesting
 from geocontract.errors import RejectionCode
-from geocontract.frames import Floats
-from geocontract.surface import LONLAT, Extent, Layer, nesting
-from geocontract.validation import extents, gate
+from geocontract.geo import crs, extents
+from geocontract.geo.crs import Floats
+from geocontract.validation import json_input
 from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
@@ -61,7 +63,7 @@ def _is_positions(value: Any, depth: int) -> bool:
         return False
     if depth:
         return all(_is_positions(item, depth - 1) for item in value)
-    return len(value) > 1 and all(type(n) in (int, float) and gate.carries(n) for n in value)
+    return len(value) > 1 and all(type(n) in (int, float) and json_input.carries(n) for n in value)
 
 
 def note_if_outside(geometry: dict[str, Any], layer: Layer, verdict: Verdict) -> None:
@@ -80,13 +82,13 @@ def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> N
     if geometry["type"] in ("Point", "MultiPoint"):
         return
     for xy in _paths(geometry):
-        lonlat = frames.transform(xy, int(geometry["epsg"]), LONLAT)
+        lonlat = crs.transform(xy, int(geometry["epsg"]), LONLAT)
         if np.ptp(lonlat, axis=0).max() < _WIDEST_CAP_DEG:
             continue
         turn = np.abs(np.diff(lonlat[:, 0]))
         off_pole = np.abs(lonlat[1:, 1]) < 90
-        wraps = frames.is_geographic(int(geometry["epsg"])) and ((turn >= 180) & off_pole).any()
-        vectors = frames.unit_vectors(lonlat)
+        wraps = crs.is_geographic(int(geometry["epsg"])) and ((turn >= 180) & off_pole).any()
+        vectors = crs.unit_vectors(lonlat)
         antipodal = ((vectors[1:] * vectors[:-1]).sum(axis=1) < -0.9999).any()
         middle = vectors.min(axis=0) + vectors.max(axis=0)
         reach = np.cos(np.radians(_WIDEST_CAP_DEG)) * np.linalg.norm(middle)
@@ -110,7 +112,7 @@ def _paths(geometry: dict[str, Any]) -> list[Floats]:
 
 
 def _box(xy: Floats, epsg: int) -> Extent | None:
-    lonlat = frames.locate(xy, epsg)
+    lonlat = crs.locate(xy, epsg)
     if lonlat is None:
         return None
     (west, south), (east, north) = lonlat.min(axis=0).tolist(), lonlat.max(axis=0).tolist()
@@ -143,7 +145,7 @@ def _misreading(
         return box is not None and extents.gap_m(box, layer.extent) == 0
 
     if lands(xy[:, ::-1], epsg):
-        order = "longitude, latitude" if frames.is_geographic(epsg) else "easting, northing"
+        order = "longitude, latitude" if crs.is_geographic(epsg) else "easting, northing"
         return "swapped_axes", (
             f"These positions lie in {layer.name} only with their axes swapped. "
             f"Give each as [{order}]."
@@ -164,14 +166,14 @@ def _note_outside(layer: Layer, misread: _Fault | None, verdict: Verdict) -> Non
 
 
 def _impossible(epsg: int) -> str:
-    if frames.is_geographic(epsg):
+    if crs.is_geographic(epsg):
         return (
             f"EPSG:{epsg} cannot hold one of these positions. Give [longitude, latitude], "
             "with longitude -180 to 180 and latitude -90 to 90."
         )
     return (
         f"EPSG:{epsg} cannot hold one of these positions. Give [easting, northing] "
-        f"in its unit, the {frames.unit_name(epsg)}."
+        f"in its unit, the {crs.unit_name(epsg)}."
     )
 
 
@@ -181,7 +183,7 @@ def _invalidity(geometry: dict[str, Any], paths: list[Floats], epsg: int) -> str
         return None
     if kind.endswith("Polygon") and any((ring[0] != ring[-1]).any() for ring in paths):
         return "A ring is open. Repeat its first position as its last."
-    if frames.is_geographic(epsg) and any(map(_jumps, paths)):
+    if crs.is_geographic(epsg) and any(map(_jumps, paths)):
         return (
             "An edge spans more than 180 degrees of longitude. To cross the antimeridian, split "
             "the shape there into parts, one ending at 180 and one starting at -180. To go the "

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from geocontract import refs, wording
+from geocontract.contract import refs, wording
+from geocontract.contract.layers import LONLAT, Layer, Region
+from geocontract.contract.parameters import REFERENCE
+from geocontract.contract.predicates import DISTANCE_PREDICATES
+from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import ArgumentRejected
-from geocontract.surface import DISTANCE_PREDICATES, LONLAT, REFERENCE, Layer, Region, Surface, Tool
-from geocontract.validation import extents, fields
+from geocontract.geo import extents
+from geocontract.validation import fields
 from geocontract.validation.verdict import Verdict
 
 LARGE_RADIUS = 0.4
@@ -73,9 +77,9 @@ def _lies_in(layer: Layer, point: dict[str, Any]) -> bool:
     x, y = point["coordinates"][:2]
     if point["epsg"] == LONLAT:
         return extents.holds(layer.extent, x, y)
-    import geocontract.frames
+    from geocontract.geo import crs
 
-    lonlat = geocontract.frames.locate_plainly(x, y, int(point["epsg"]))
+    lonlat = crs.locate_plainly(x, y, int(point["epsg"]))
     return lonlat is not None and extents.holds(layer.extent, *lonlat)
 
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from geocontract import wording
-from geocontract.surface import Rule, Tool
-from geocontract.validation import accepted
+from geocontract.contract import wording
+from geocontract.contract.parameters import Rule
+from geocontract.contract.surface import Tool
+from geocontract.validation import expectations
 from geocontract.validation.verdict import Verdict
 
 
@@ -39,5 +40,5 @@ def _one_of(how: str, names: tuple[str, ...]) -> str:
 
 
 def _message(demand: str, rule: Rule) -> str:
-    condition = f" when {accepted.when(rule)}" if rule.when else ""
+    condition = f" when {expectations.when(rule)}" if rule.when else ""
     return f"{demand}{condition}. {wording.sentence(rule.hint or '')}".strip()

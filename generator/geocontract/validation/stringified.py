@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from geocontract.surface import Parameter, Tool
-from geocontract.validation import faults
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.surface import Tool
+from geocontract.validation import messages
 from geocontract.validation.verdict import Verdict
 
 
@@ -13,7 +14,7 @@ def decode(tool: Tool, sent: Any, verdict: Verdict) -> Any:
 
 
 def _decoded(expected: Parameter, value: Any, path: str, verdict: Verdict) -> Any:
-    if (parsed := faults.unstringified(expected, value)) is not None:
+    if (parsed := messages.unstringified(expected, value)) is not None:
         verdict.note("stringified", f"{path or 'arguments'} came as a string and was parsed.")
         value = parsed
     expected = expected.branch_for(value) or expected

@@ -7,12 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from geocontract import wording
+from geocontract.contract import wording
+from geocontract.contract.notes import Note
+from geocontract.contract.parameters import REFERENCE, Parameter, count_positions
+from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import rejection
-from geocontract.surface import REFERENCE, Parameter, Surface, Tool, count_positions
-from geocontract.validation import faults, gate, operations, rules, stringified
+from geocontract.validation import json_input, messages, operations, rules, stringified
 from geocontract.validation.arguments import Arguments
-from geocontract.validation.verdict import Note, Verdict
+from geocontract.validation.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,11 @@ class Validator:
 
     def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
         surface, tool, verdict = self._surface, self._tool(name), Verdict()
-        sent, strays = gate.admit(arguments)
+        sent, strays = json_input.admit(arguments)
         if decode_stringified and not strays:
-            sent, strays = gate.admit_value(stringified.decode(tool, sent, verdict))
+            sent, strays = json_input.admit_value(stringified.decode(tool, sent, verdict))
         if not isinstance(sent, dict):
-            faults.blame(tool.arguments, sent, "arguments", surface.units, verdict)
+            messages.blame(tool.arguments, sent, "arguments", surface.units, verdict)
             verdict.raise_if_rejected()
         shapes = [
             found for p in self._spatial[name] for found in _geometries(p, sent.get(p.name), p.name)
@@ -55,7 +57,7 @@ class Validator:
             details = error.errors(include_url=False, include_context=False, include_input=False)
             strays += [detail["loc"] for detail in details]
         if strays:
-            faults.explain(strays, tool.arguments, sent, surface.units, verdict)
+            messages.explain(strays, tool.arguments, sent, surface.units, verdict)
 
         trusted = verdict.trusted(tool.defaults | sent)
         rules.check(tool, sent, trusted, verdict)

@@ -1,16 +1,10 @@
 """What the checks of one call have found so far."""
 
-from typing import Any, TypedDict
+from typing import Any
 
-from geocontract import limits
+from geocontract.contract import limits
+from geocontract.contract.notes import Note
 from geocontract.errors import ArgumentRejected, FieldError, RejectionCode
-
-
-class Note(TypedDict):
-    """Advice that goes with a valid call."""
-
-    code: str
-    message: str
 
 
 class Verdict:

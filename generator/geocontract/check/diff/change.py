@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from geocontract import wording
 from geocontract.check.rules import quote
+from geocontract.contract import wording
 from geocontract.spec.diagnostics import KeyPath
 
 _SHOWN = 8

@@ -10,11 +10,12 @@ from dataclasses import replace
 from itertools import pairwise, product
 from typing import Any
 
-from geocontract import wording
 from geocontract.check.diff.change import Change, Spot
 from geocontract.check.diff.parameters import accepts
 from geocontract.check.rules import quote
-from geocontract.surface import Parameter, Rule, Tool
+from geocontract.contract import wording
+from geocontract.contract.parameters import Parameter, Rule
+from geocontract.contract.surface import Tool
 from geocontract.validation import rules
 from geocontract.validation.verdict import Verdict
 

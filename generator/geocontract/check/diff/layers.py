@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from geocontract import wording
 from geocontract.check.diff import change, parameters
 from geocontract.check.diff.change import Change, Spot
-from geocontract.surface import Extent, Field, Layer, Region
-from geocontract.validation import extents, fields, geometry
+from geocontract.contract import wording
+from geocontract.contract.layers import Extent, Field, Layer, Region
+from geocontract.geo import extents
+from geocontract.validation import fields, geometry
 from geocontract.validation.verdict import Verdict
 
 _SOURCE = ("geometry", "epsg", "id", "label", "file", "file_layer", "table", "geometry_column")

@@ -7,9 +7,9 @@ from typing import Any
 from geocontract.check.diff import change
 from geocontract.check.diff.change import Change, Spot
 from geocontract.check.rules import quote
+from geocontract.contract.parameters import Parameter
 from geocontract.spec.values import conflict
-from geocontract.surface import Parameter
-from geocontract.validation.faults import has_type
+from geocontract.validation.messages import has_type
 
 # Each bound, with its value when there is none, and the direction in which it tightens.
 _BOUNDS = {

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from geocontract import limits
+from geocontract.contract import limits
 from geocontract.errors import GeocontractError
 from geocontract.spec import resolve
 from geocontract.spec.resolve import Resolved

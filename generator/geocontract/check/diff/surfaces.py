@@ -8,8 +8,8 @@ from typing import Literal
 from geocontract.check.diff import change, layers, tools
 from geocontract.check.diff.change import Change, Spot
 from geocontract.check.rules import DIFF, Finding, quote
+from geocontract.contract.surface import Surface
 from geocontract.spec.resolve import Resolved
-from geocontract.surface import Surface
 
 GRADES = ("breaking", "answers", "prompt")
 

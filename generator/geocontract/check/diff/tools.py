@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from geocontract.check.diff import change, combinations, parameters
 from geocontract.check.diff.change import Change, Spot
-from geocontract.surface import Choice, Parameter, Tool
+from geocontract.contract.parameters import Choice, Parameter
+from geocontract.contract.surface import Tool
 
 
 def compare(old: Tool, new: Tool, spot: Spot, layers: Collection[str]) -> Iterator[Change]:

@@ -1,0 +1,30 @@
+"""The time that one call may take."""
+
+import time
+
+from geocontract.contract import wording
+from geocontract.errors import CallFailed
+
+
+class Deadline:
+    def __init__(self, timeout_s: float) -> None:
+        self.timeout_s = timeout_s
+        self._end = time.monotonic() + timeout_s
+
+    @property
+    def remaining_s(self) -> float:
+        return self._end - time.monotonic()
+
+    def extend(self, seconds: float) -> None:
+        self._end += seconds
+
+    def check(self) -> None:
+        if self.remaining_s <= 0:
+            raise self.passed()
+
+    def passed(self) -> CallFailed:
+        message = (
+            f"The query passed its time limit of {wording.number(self.timeout_s)} s. "
+            "Try a smaller radius or region, or narrow it with a filter."
+        )
+        return CallFailed("timeout", message)

@@ -1,0 +1,86 @@
+"""The values of one field, in the type that the spec declares, and tests on them."""
+
+import operator
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geocontract.backends.checks import moment
+from geocontract.backends.files.arrays import Array, Indices, Mask
+from geocontract.contract.layers import FieldType
+from geocontract.contract.parameters import COMPARISONS
+from geocontract.query.selections import Condition
+from geocontract.query.text_patterns import substring_pattern
+
+_TESTS = {"eq": operator.eq, "ne": operator.ne, **COMPARISONS}
+_MOMENTS = {"date": "datetime64[D]", "datetime": "datetime64[us]"}
+
+
+@dataclass(frozen=True)
+class Values:
+    values: Array
+    """Where `null` is set this holds a filler of the right type."""
+    null: Mask
+
+    def take(self, rows: Indices) -> "Values":
+        return Values(self.values[rows], self.null[rows])
+
+    def tolist(self) -> list[Any]:
+        found: list[Any] = self.values.tolist()
+        for at in np.flatnonzero(self.null).tolist():
+            found[at] = None
+        return found
+
+    def ranks(self, *, descending: bool = False) -> Indices:
+        """Numbers that sort as the values do, equal for equal values, with nulls last."""
+        ranks = np.unique(self.values, return_inverse=True)[1]
+        return np.where(self.null, len(ranks), -ranks if descending else ranks)
+
+    def passes(self, condition: Condition) -> Mask:
+        op, kind, operand = condition.op, condition.field.type, condition.value
+        if op == "is_null":
+            return self.null if operand else ~self.null
+        if op == "matches":
+            search = re.compile(substring_pattern(operand)).search
+            hits = np.fromiter(map(bool, map(search, self.values)), bool, len(self.values))
+        elif op == "in" and kind == "string":
+            hits = np.fromiter(map(set(operand).__contains__, self.values), bool, len(self.values))
+        elif op == "in":
+            hits = np.isin(self.values, [_typed(item, kind) for item in operand])
+        else:
+            hits = _TESTS[op](self.values, _typed(operand, kind))
+        passed: Mask = hits & ~self.null
+        return passed
+
+
+def _typed(value: Any, kind: FieldType) -> Any:
+    if kind in _MOMENTS:
+        return np.datetime64(moment(value).replace(tzinfo=None)).astype(_MOMENTS[kind])
+    return float(value) if kind == "number" else value
+
+
+def convert(raw: Array, kind: FieldType) -> Values:
+    """From what pyogrio read, where a null is None or NaN. Raises ValueError on a misfit."""
+    if raw.dtype.kind == "f":
+        null = ~np.isfinite(raw)
+        # By way of text, so that a stored 0.1 does not become 0.10000000149.
+        exact = raw.astype(str) if raw.dtype == np.float32 else raw
+        raw = np.where(null, 0, exact.astype(float))
+        if kind != "number" and (raw % 1).any():
+            raise ValueError("a fraction")
+        if kind != "number":
+            raw = raw.astype(np.int64)
+    else:
+        null = np.equal(raw, None) if raw.dtype == object else np.zeros(len(raw), dtype=bool)  # type: ignore[call-overload]
+    if kind in _MOMENTS:
+        null = null | (raw == "")
+        texts, which = np.unique(np.where(null, "1970-01-01", raw), return_inverse=True)
+        moments = np.array([_typed(text, kind) for text in texts], dtype=_MOMENTS[kind])
+        return Values(moments[which], null)
+    if kind == "string":
+        text = np.where(null, "", raw) if raw.dtype == object else raw.astype(str)
+        return Values(text.astype(object), null)
+    dtype = {"integer": np.int64, "number": float, "boolean": bool}[kind]
+    return Values(np.where(null, 0, raw).astype(dtype), null)

@@ -1,0 +1,55 @@
+"""Layers, their fields and saved regions, as a spec declares them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from geocontract.contract.parameters import Choice
+
+Extent = tuple[float, float, float, float]
+"""West, south, east, north in degrees. West exceeds east across the antimeridian."""
+LayerKind = Literal["point", "line", "polygon"]
+FieldType = Literal["string", "integer", "number", "boolean", "date", "datetime"]
+
+LONLAT = 4326
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    name: str
+    type: FieldType
+    column: str | None = None
+    """None for the layer's length or area, which is measured and not stored."""
+    unit: str | None = None
+    values: tuple[Choice, ...] = ()
+    description: str = ""
+
+    @property
+    def numeric(self) -> bool:
+        return self.type in ("integer", "number")
+
+    @property
+    def temporal(self) -> bool:
+        return self.type in ("date", "datetime")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layer:
+    name: str
+    description: str
+    geometry: LayerKind
+    epsg: int
+    extent: Extent
+    table: str
+    id: str | None = None
+    label: str | None = None
+    file: str | None = None
+    file_layer: str | None = None
+    geometry_column: str | None = None
+    fields: dict[str, Field] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    name: str
+    geometry: dict[str, Any]
+    description: str = ""

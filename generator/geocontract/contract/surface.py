@@ -1,0 +1,93 @@
+"""The tool surface: everything that a spec says, frozen, with every reference resolved.
+
+The generator renders it and the runtime enforces it. It is stored in each generated package, so
+a field may be added here with a default but never renamed or removed.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from geocontract.contract import units
+from geocontract.contract.layers import Layer, Region
+from geocontract.contract.parameters import Bound, Number, Parameter, Rule
+
+Operation = Literal["find", "query", "measure", "relate", "summarise"]
+Effect = Literal["read", "write", "destructive"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str = ""
+    operation: Operation | None = None
+    effect: Effect = "read"
+    deprecated: str | None = None
+    parameters: tuple[Parameter, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    example: dict[str, Any] | None = None
+    fixed: dict[str, Any] = field(default_factory=dict)
+    """The defaults of parameters that a built-in tool omits, which still apply."""
+
+    @cached_property
+    def arguments(self) -> Parameter:
+        """The whole call as one closed object."""
+        return Parameter(name="arguments", type="object", parameters=self.parameters)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {p.name: p.default for p in self.parameters if p.default is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units:
+    distance: str = "m"
+    area: str = "m2"
+    custom: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        return units.WORDS | self.custom
+
+    @property
+    def metres(self) -> float:
+        """Metres in one unit of distance."""
+        return units.METRES[self.distance]
+
+    @property
+    def radius_name(self) -> str:
+        return f"radius_{self.distance}"
+
+    @property
+    def distance_name(self) -> str:
+        return f"distance_{self.distance}"
+
+    @property
+    def length_name(self) -> str:
+        return f"length_{self.distance}"
+
+    @property
+    def area_name(self) -> str:
+        return f"area_{self.area}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surface:
+    name: str
+    version: str
+    description: str = ""
+    units: Units = field(default_factory=Units)
+    bounds: dict[str, Bound] = field(default_factory=dict)
+    constants: dict[str, Number] = field(default_factory=dict)
+    predicates: tuple[str, ...] = ()
+    frames: tuple[int, ...] = ()
+    geometries: tuple[str, ...] = ()
+    regions: dict[str, Region] = field(default_factory=dict)
+    layers: dict[str, Layer] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
+    providers: tuple[str, ...] = ()
+
+    @property
+    def offered(self) -> list[Tool]:
+        """The tools that a model is told about."""
+        return [tool for tool in self.tools.values() if tool.deprecated is None]

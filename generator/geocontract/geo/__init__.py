@@ -1,0 +1,1 @@
+"""Coordinate reference systems (CRSs), extents and geodesy."""

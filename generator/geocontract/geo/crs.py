@@ -1,0 +1,111 @@
+"""Coordinate frames by EPSG code. Positions are x then y in every frame."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+from pyproj import CRS, Geod, Transformer
+from pyproj.exceptions import ProjError
+
+from geocontract.contract.layers import LONLAT
+
+Floats = npt.NDArray[np.float64]
+
+WGS84 = Geod(ellps="WGS84")
+WORLD_AND_ROUNDING = (180.001, 90.001)
+"""Rounding puts some real data a hair past the edge of the world."""
+
+# A datum shift and its reverse may pick different operations; a wrapped position is far more off.
+_ROUND_TRIP_M = 1000.0
+METRES_PER_DEGREE = 111_700.0
+"""The longest degree on the ellipsoid, so a length in degrees is never understated."""
+
+
+@cache
+def definition(epsg: int) -> CRS:
+    return CRS.from_epsg(epsg)
+
+
+def is_known(epsg: int) -> bool:
+    """Whether `epsg` is a frame of map positions that can be tied to longitude and latitude."""
+    if epsg == LONLAT:
+        return True
+    try:
+        if not (definition(epsg).is_projected or definition(epsg).is_geographic):
+            return False
+        # Some projection methods in the registry have no implementation.
+        if definition(epsg).is_projected:
+            Transformer.from_crs(definition(epsg), definition(epsg).geodetic_crs)
+    except ProjError:
+        return False
+    return True
+
+
+@cache
+def is_geographic(epsg: int) -> bool:
+    return epsg == LONLAT or definition(epsg).is_geographic
+
+
+@cache
+def unit_metres(epsg: int) -> float:
+    """About how many metres one unit of the frame spans, at most."""
+    if is_geographic(epsg):
+        return METRES_PER_DEGREE
+    return definition(epsg).axis_info[0].unit_conversion_factor
+
+
+def unit_name(epsg: int) -> str:
+    return "degree" if epsg == LONLAT else definition(epsg).axis_info[0].unit_name
+
+
+@cache
+def transformer(source: int, target: int) -> Transformer:
+    return Transformer.from_crs(definition(source), definition(target), always_xy=True)
+
+
+def transform(xy: Floats, source: int, target: int) -> Floats:
+    """Move an array of positions. One that the target cannot hold becomes infinite."""
+    if source == target or not len(xy):
+        return xy
+    move: Any = transformer(source, target).transform
+    # pyproj reads a one-element array as a scalar, and numpy warns about that.
+    if len(xy) == 1:
+        return np.array([move(*xy[0].tolist())])
+    return np.column_stack(move(xy[:, 0], xy[:, 1]))
+
+
+def locate(xy: Floats, epsg: int) -> Floats | None:
+    """The positions as longitude and latitude, or None if the frame cannot hold one of them."""
+    lonlat = transform(xy, epsg, LONLAT)
+    if not (np.abs(lonlat) <= (180, 90)).all():
+        return None
+    if epsg == LONLAT:
+        return lonlat
+    if is_geographic(epsg):
+        half_turn = np.pi / definition(epsg).axis_info[0].unit_conversion_factor + 1e-9
+        return lonlat if (np.abs(xy[:, 0]) <= half_turn).all() else None
+    drift = np.abs(transform(lonlat, LONLAT, epsg) - xy) * unit_metres(epsg)
+    return lonlat if (drift < _ROUND_TRIP_M).all() else None
+
+
+def locate_plainly(x: float, y: float, epsg: int) -> tuple[float, float] | None:
+    """One position as longitude and latitude, ten times as fast as `locate`. None if in doubt."""
+    lon, lat = transformer(epsg, LONLAT).transform(x, y)
+    back = transformer(LONLAT, epsg).transform(lon, lat)
+    is_sure = math.dist(back, (x, y)) * unit_metres(epsg) < _ROUND_TRIP_M
+    return (lon, lat) if is_sure else None
+
+
+def unit_vectors(lonlat: Floats) -> Floats:
+    """Positions as directions from the earth's centre, where no meridian or pole is special."""
+    lon, lat = np.radians(lonlat[:, 0]), np.radians(lonlat[:, 1])
+    across = np.cos(lat)
+    return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
+
+
+def lonlat_of(vectors: Floats) -> Floats:
+    x, y, z = vectors.T
+    lon, lat = np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
+    return np.column_stack([lon, lat])

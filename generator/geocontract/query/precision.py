@@ -1,0 +1,19 @@
+"""How measures are rounded, so that both backends give the same numbers."""
+
+import math
+
+from geocontract.contract import units
+from geocontract.contract.layers import Field
+
+DISTANCE_DIGITS = 4
+"""Engines round metres to this many places, so that ties fall the same way in both."""
+
+
+def measure_scale(measure: Field) -> tuple[float, int]:
+    """What to divide metres or square metres by for this field, and the places to round to."""
+    size = (units.METRES | units.SQUARE_METRES)[str(measure.unit)]
+    return size, digits(size)
+
+
+def digits(unit_size: float) -> int:
+    return DISTANCE_DIGITS + max(0, math.ceil(math.log10(unit_size)))

@@ -1,0 +1,129 @@
+"""What an engine found, as the body of an answer."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from itertools import repeat
+from typing import Any
+
+import pydantic_core
+
+from geocontract.contract import limits, refs
+from geocontract.contract.layers import Field, Layer
+from geocontract.contract.notes import Note
+from geocontract.contract.surface import Units
+from geocontract.query import precision
+from geocontract.query.queries import Find, Relate, Summarise
+from geocontract.query.rows import Features, Group, Named, Pairs
+from geocontract.query.selections import Selection, Shape
+from geocontract.runtime.answers import Answer
+
+# For the heading, the counts and the notes.
+_RESERVED_BYTES = 2000
+_FRACTIONAL = (float, Decimal)
+
+
+def features(find: Find, found: Features, units: Units) -> list[Answer]:
+    layer = find.selection.layer
+    # Ids share one type, and a whole number or text needs no tidying.
+    ref = _ref if found.ids and isinstance(found.ids[0], _FRACTIONAL) else refs.to_feature
+    columns: dict[str, Iterable[Any]] = {"ref": [ref(layer, each) for each in found.ids]}
+    for name, values in found.columns.items():
+        columns[name] = map(_plain, values) if layer.fields[name].temporal else values
+    if found.distances_m is not None:
+        columns[units.distance_name] = distances(found.distances_m, units)
+    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
+
+
+def pairs(relate: Relate, found: Pairs, units: Units) -> list[Answer]:
+    return [
+        {"left": _named(relate.left.layer, left), "right": _named(relate.right.layer, right)}
+        | ({} if metres is None else {units.distance_name: distances([metres], units)[0]})
+        for left, right, metres in found.rows
+    ]
+
+
+def group(summarise: Summarise, found: Group, *, is_overall: bool = False) -> Answer:
+    row: Answer = {}
+    if isinstance(zones := summarise.zones, Shape) and found.zone:
+        row["zone"] = {"ref": refs.to_region(zones.name), "label": zones.name}
+    elif isinstance(zones, Selection) and found.zone:
+        row["zone"] = _named(zones.layer, found.zone)
+    if summarise.group_by and not is_overall:
+        row["value"] = _plain(found.value)
+    row["count"] = found.count
+    for metric, value in zip(summarise.metrics, found.metrics, strict=True):
+        row[metric.name] = _figure(value, metric.field)
+    return row
+
+
+def distances(metres: Sequence[float], units: Units) -> Sequence[float]:
+    if units.metres == 1:
+        return metres
+    digits = precision.digits(units.metres)
+    return [round(each / units.metres, digits) for each in metres]
+
+
+def _figure(value: Any, field: Field) -> Any:
+    if not isinstance(value, float):
+        return _plain(value)
+    if not math.isfinite(value):
+        return None
+    # The last digits of a sum depend on the order of adding, which differs between engines.
+    return (
+        float(f"{value:.14g}") if field.column else round(value, precision.measure_scale(field)[1])
+    )
+
+
+def _ref(layer: Layer, feature_id: Any) -> str:
+    if isinstance(feature_id, _FRACTIONAL):
+        feature_id = int(feature_id) if feature_id == int(feature_id) else float(feature_id)
+    return refs.to_feature(layer, feature_id)
+
+
+def _named(layer: Layer, feature: Named) -> Answer:
+    return {"ref": _ref(layer, feature[0]), "label": _plain(feature[1])}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime):
+        moment = value.astimezone(UTC) if value.tzinfo else value
+        return moment.replace(tzinfo=None).isoformat() + "Z"
+    if isinstance(value, date):
+        return value.isoformat()
+    return int(value) if isinstance(value, Decimal) else value
+
+
+def fitted(rows: list[Answer], beside: Any, notes: list[Note]) -> list[Answer]:
+    """As many of `rows` as fit on a page with `beside`, however the host writes JSON."""
+    # Escaping and spaces can make JSON three times as long, and no longer.
+    if 3 * len(pydantic_core.to_json([rows, beside])) + _RESERVED_BYTES < limits.PAGE_BYTES:
+        return rows
+    room = limits.PAGE_BYTES - _RESERVED_BYTES - min(_size(beside), limits.PAGE_BYTES // 2)
+    limit = f"{limits.PAGE_BYTES // 1000} kB"
+    if rows and _size(rows[0]) > room:
+        message = f"One row alone would pass {limit}, so its long text is cut short."
+        notes.append(Note(code="page_cut", message=message))
+        return [_shortened(rows[0], room // (24 * len(rows[0])))]
+    for count, row in enumerate(rows):
+        if (room := room - _size(row)) < 0:
+            message = f"The page is cut short at {count} rows, since it would pass {limit}."
+            notes.append(Note(code="page_cut", message=message))
+            return rows[:count]
+    return rows
+
+
+def _size(value: Any) -> int:
+    return len(json.dumps(value)) + 2
+
+
+def _shortened(row: Answer, length: int) -> Answer:
+    def short(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _shortened(value, length)
+        is_long = isinstance(value, str) and len(value) > length and key != "ref"
+        return value[:length] + "..." if is_long else value
+
+    return {key: short(key, value) for key, value in row.items()}

@@ -1,0 +1,73 @@
+"""What a generated package stores for the runtime, and how it is read back."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from geocontract.contract import wording
+from geocontract.contract.surface import Surface
+from geocontract.errors import GeocontractError
+from geocontract.validation.provider_encoding import Spelling
+
+FORMAT = 1
+CONTENTS = "toolset.json"
+JOURNAL = ".generating.json"
+"""Exists only while `generate` is replacing files."""
+
+Messages = Literal[
+    "openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mistral", "mcp"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    messages: Messages | None = None
+    """The shape in which its calls come and its results go back."""
+    spelling: Spelling = field(default_factory=Spelling)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    format: int
+    digest: str
+    providers: dict[str, Provider]
+    surface: Surface
+
+    def provider(self, name: str) -> Provider:
+        if name not in self.providers:
+            cure = wording.cure(name, self.providers)
+            raise GeocontractError(
+                f"`{name}` is not among the `providers` that this package was generated for; {cure}"
+            )
+        return self.providers[name]
+
+
+@cache
+def _adapter() -> TypeAdapter[Contents]:
+    return TypeAdapter(Contents)
+
+
+def dump(surface: Surface, providers: dict[str, Provider]) -> dict[str, Any]:
+    """The stored form. Its digest covers what the spec means, not how it was typed."""
+    contents = Contents(format=FORMAT, digest="", providers=providers, surface=surface)
+    stored: dict[str, Any] = _adapter().dump_python(contents, mode="json", exclude_defaults=True)
+    stored["digest"] = hashlib.sha256(json.dumps(stored["surface"]).encode()).hexdigest()[:16]
+    return stored
+
+
+def read(folder: Path) -> Contents:
+    again = "Run `geocontract generate` again."
+    if (folder / JOURNAL).exists():
+        raise GeocontractError(f"{folder} is half-written: `generate` was interrupted. {again}")
+    try:
+        stored = json.loads((folder / CONTENTS).read_bytes())
+        if stored["format"] > FORMAT:
+            raise GeocontractError(f"{folder} was made by a later geocontract. Upgrade this one.")
+        return _adapter().validate_python(stored)
+    except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
+        raise GeocontractError(f"{folder / CONTENTS} is missing or damaged. {again}") from error

@@ -1,0 +1,238 @@
+"""The path of a call: validate, plan, authorize, run, log."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pydantic_core
+
+from geocontract.contract import wording
+from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError, rejection
+from geocontract.runtime import answers
+from geocontract.runtime.answers import Answer
+from geocontract.runtime.executor import Executor
+from geocontract.runtime.log import CallLog
+from geocontract.runtime.package import Contents
+from geocontract.runtime.planner import Plan
+from geocontract.runtime.provider_messages import EXCHANGES, Message, NotAResponse, ToolCall
+from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
+from geocontract.validation import json_input
+from geocontract.validation.provider_encoding import Spelling
+from geocontract.validation.validator import Call, Validator
+
+logger = logging.getLogger("geocontract")
+
+
+@dataclass(frozen=True)
+class AccessRequest:
+    """What `authorize` is asked about."""
+
+    call: Call
+    context: Any
+    layers: frozenset[str]
+    """Every layer that the call reads, through refs and earlier results too."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A context still to be worked out from a request. If that raises, the call is denied."""
+
+    identify: Callable[[Any], Any]
+    request: Any
+
+
+Handler = Callable[[Any, Any], Any]
+Authorize = Callable[[AccessRequest], Any]
+
+
+class Runner:
+    """Answers calls. Get one from `toolset.connect`. It is safe to share between threads."""
+
+    def __init__(
+        self,
+        *,
+        contents: Contents,
+        validator: Validator,
+        executor: Executor | None,
+        handlers: Mapping[str, Handler],
+        authorize: Authorize | None,
+        log: CallLog | None,
+        decode_stringified: bool,
+    ) -> None:
+        self._contents = contents
+        self._surface = contents.surface
+        self._validator = validator
+        self._executor = executor
+        self._handlers = dict(handlers)
+        self._authorize = authorize
+        self._log = log
+        self._decode_stringified = decode_stringified
+
+    def call(self, tool: str, arguments: Any, context: Any = None) -> Answer:
+        """Answer one call, given as a dict or JSON text. A wrong one is answered, not raised."""
+        return finish(self._call(ToolCall(None, tool, arguments), context, in_this_thread))
+
+    async def acall(self, tool: str, arguments: Any, context: Any = None) -> Answer:
+        """Like `call`, with everything that may block kept off the event loop."""
+        return await self._call(ToolCall(None, tool, arguments), context, on_the_loop)
+
+    def respond(self, provider: str, response: Any, context: Any = None) -> list[Any]:
+        """Answer every tool call in a response, in order. Returns the result messages alone."""
+        return finish(self._respond(provider, response, context, in_this_thread))
+
+    async def arespond(self, provider: str, response: Any, context: Any = None) -> list[Any]:
+        """Like `respond`, with everything that may block kept off the event loop."""
+        return await self._respond(provider, response, context, on_the_loop)
+
+    def close(self) -> None:
+        if self._executor:
+            self._executor.close()
+        if self._log:
+            self._log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def _respond(
+        self, name: str, response: Any, context: Any, wait: Waiting
+    ) -> list[Message]:
+        provider = self._contents.provider(name)
+        if provider.messages is None:
+            raise GeocontractError(f"the dialect of `{name}` does not say which `messages` it uses")
+        exchange = EXCHANGES[provider.messages]
+        try:
+            calls = exchange.calls(response)
+        except NotAResponse:
+            kind = type(response).__name__
+            raise GeocontractError(f"this {kind} is not a whole response from {name}") from None
+        answered = []
+        # One at a time, since a call may depend on what an earlier one wrote.
+        for call in calls:
+            arguments = await wait(self._canonical, call, provider.spelling)
+            answer = await self._call(replace(call, arguments=arguments), context, wait)
+            answered.append((call, answer))
+        return exchange.messages(answered)
+
+    def _canonical(self, call: ToolCall, spelling: Spelling) -> Any:
+        """Undo the provider's own spelling. Whatever is wrong is left for the validator to name."""
+        tool = self._surface.tools.get(call.name) if isinstance(call.name, str) else None
+        if tool is None or spelling == Spelling():
+            return call.arguments
+        try:
+            sent = json_input.admit(call.arguments)[0]
+        except ArgumentRejected:
+            return call.arguments
+        decoded = spelling.decode(tool.arguments, sent)
+        if isinstance(decoded, str):  # The arguments were encoded twice, and must stay so.
+            return json.dumps(decoded)
+        return decoded if isinstance(decoded, dict) else call.arguments
+
+    async def _call(self, call: ToolCall, context: Any, wait: Waiting) -> Answer:
+        tool, sent = call.name, call.arguments
+        started, version = time.perf_counter(), self._surface.version
+        try:
+            if call.is_cut_off:
+                message = "The output ran out of tokens inside this call. Send it again, whole."
+                raise rejection("arguments", "malformed_json", message)
+            answer = await self._answer(tool, sent, context, wait)
+        except ArgumentRejected as rejected:
+            answer = answers.rejected(tool, version, rejected)
+        except CallFailed as failure:
+            if failure.__cause__:
+                logger.warning("%s failed: %s (%s)", tool, failure, failure.__cause__)
+            answer = answers.failed(tool, version, failure)
+        except Exception:
+            logger.exception("%s failed", tool)
+            answer = answers.failed(tool, version, _internal())
+        except BaseException:
+            # Cancelled, perhaps after a handler has acted, so the log must still show it.
+            cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
+            self._record(cancelled, sent, time.perf_counter() - started)
+            raise
+        if self._log:
+            await wait(self._record, answer, sent, time.perf_counter() - started)
+        return answer
+
+    def _record(self, answer: Answer, sent: Any, duration_s: float) -> None:
+        try:
+            if self._log:
+                self._log.record(answer, sent, duration_s)
+        except Exception:
+            # The call has had its effect, so its answer must not be lost.
+            logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
+
+    async def _answer(self, name: Any, sent: Any, context: Any, wait: Waiting) -> Answer:
+        call, answer, plan = await wait(self._prepare, name, sent)
+        if isinstance(context, Caller):
+            context = await _ask("context", context.identify, context.request, wait)
+        if self._authorize is not None:
+            request = AccessRequest(call, context, plan.layers if plan else frozenset())
+            if await _ask("authorize", self._authorize, request, wait) is not True:
+                raise _denied()
+        if plan and self._executor:
+            tool = self._surface.tools[name]
+            body, notes = await wait(self._executor.answer, tool, plan, answer)
+            return answers.completed(answer, body, notes)
+        try:
+            returned = await wait(self._handlers[name], call.arguments, context)
+            result = await wait(_as_json, returned)
+        except Exception:
+            logger.exception("The handler of %s raised", name)
+            raise _internal() from None
+        return answers.completed(answer, {"result": result}, [])
+
+    def _prepare(self, name: Any, sent: Any) -> tuple[Call, Answer, Plan | None]:
+        call = self._validator.validate(name, sent, decode_stringified=self._decode_stringified)
+        tool, values = self._surface.tools[name], answers.values(call)
+        plan = self._executor.plan(tool, values) if self._executor and tool.operation else None
+        return call, answers.ok(call, values), plan
+
+
+async def _ask(name: str, hook: Callable[[Any], Any], request: Any, wait: Waiting) -> Any:
+    try:
+        return await wait(hook, request)
+    except Exception:
+        logger.exception("%s raised, so the call is denied", name)
+        raise _denied() from None
+
+
+def _denied() -> CallFailed:
+    return CallFailed("denied", "This call is not permitted. Do not try it again in any form.")
+
+
+def _as_json(returned: Any) -> Any:
+    return pydantic_core.from_json(pydantic_core.to_json(returned, inf_nan_mode="null"))
+
+
+def _internal() -> CallFailed:
+    return CallFailed("internal", "The tool failed. The cause is in the server's log.")
+
+
+def check_hook(name: str, hook: object) -> None:
+    if hook is not None and not callable(hook):
+        raise GeocontractError(f"`{name}` must be a function, not a {type(hook).__name__}")
+
+
+def check_handlers(contents: Contents, handlers: Mapping[str, Handler]) -> None:
+    if not isinstance(handlers, Mapping):
+        raise GeocontractError("`handlers` must map the name of each tool to its function")
+    own = [name for name, tool in contents.surface.tools.items() if tool.operation is None]
+    for name, handler in handlers.items():
+        if name not in own:
+            problem = f"`{name}` is not a tool that the application runs"
+            if name in contents.surface.tools:
+                raise GeocontractError(f"{problem}; it is built in, so remove its handler")
+            cure = wording.cure(str(name), own) if own else "the generated package has none"
+            stale = "If it is new in the spec, run `geocontract generate`."
+            raise GeocontractError(f"{problem}; {wording.closed(cure)} {stale}")
+        if not callable(handler):
+            raise GeocontractError(f"the handler of `{name}` cannot be called")
+    if missing := [name for name in own if name not in handlers]:
+        cure = "give `handlers` to `connect`, or define it in the file that --hooks names"
+        raise GeocontractError(f"there is no handler for {wording.listing(missing, 'and')}; {cure}")

@@ -1,1 +1,0 @@
-"""Finds a layer in a folder or a database, and says what is stored there."""
