@@ -4,8 +4,10 @@ BIN := .venv/bin
 BASE := .venv/base.stamp
 DEV := .venv/dev.stamp
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# A module goes whole to one worker, since its tests share their data.
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 
-.PHONY: generate check demo test lint bench pins
+.PHONY: generate check demo test test-slow lint bench pins
 
 generate: $(BASE)
 	$(BIN)/geocontract generate
@@ -19,7 +21,10 @@ demo: generate
 	$(BIN)/python -m demo.ask demo/data
 
 test: $(DEV)
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(PYTEST) -m 'not slow' $(PYTEST_FLAGS)
+
+test-slow: $(DEV)
+	$(PYTEST) -m slow $(PYTEST_FLAGS)
 
 lint: $(DEV)
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
+import os
 import runpy
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +16,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="geocontract-tests-")
+        config.add_cleanup(folder.cleanup)
+        os.environ[support.RUN_FOLDER] = folder.name
 
 
 @pytest.fixture(scope="session")

@@ -9,11 +9,11 @@ import tempfile
 import time
 import uuid
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
 import pytest
-from psycopg import sql
 
 
 def lacking(what):
@@ -99,10 +99,15 @@ class Postgres:
     def database(self):
         """The URL of a new database with PostGIS in it."""
         name = f"test_{uuid.uuid4().hex[:8]}"
-        with psycopg.connect(self.url(), autocommit=True) as admin:
-            admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-        execute(self.url(name), "CREATE EXTENSION postgis")
+        execute(self.url(), f"CREATE DATABASE {name} TEMPLATE {self._template} STRATEGY FILE_COPY")
         return self.url(name)
+
+    @cached_property
+    def _template(self):
+        """Copying a database is far quicker than installing PostGIS in it."""
+        execute(self.url(), "CREATE DATABASE with_postgis")
+        execute(self.url("with_postgis"), "CREATE EXTENSION postgis")
+        return "with_postgis"
 
     def __enter__(self):
         return self

@@ -1,5 +1,7 @@
 """What tests of every area share."""
 
+import fcntl
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -20,6 +22,8 @@ __all__ = ["load"]
 TESTS = Path(__file__).parent
 ROOT = TESTS.parent
 HEAD = 'format: 1\nname: test\nversion: "1.0.0"\n'
+RUN_FOLDER = "GEOCONTRACT_TEST_RUN"
+"""The variable that names a folder which all the workers of one run share."""
 _TEMPLATES = Templates()
 
 
@@ -37,9 +41,15 @@ def cases(name):
 
 
 def files_of(spec):
-    """Every generated file of a spec, given as text or bytes."""
+    """Every generated file of a spec, given as text or bytes. It is generated once in a run."""
     source = spec.encode() if isinstance(spec, str) else spec
-    return render(resolve(source, "spec.yaml"), _TEMPLATES)
+    path = Path(os.environ[RUN_FOLDER], f"{hashlib.sha256(source).hexdigest()}.json")
+    with path.open("a+") as kept:
+        fcntl.flock(kept, fcntl.LOCK_EX)
+        if not path.stat().st_size:
+            json.dump(render(resolve(source, "spec.yaml"), _TEMPLATES), kept)
+        kept.seek(0)
+        return json.load(kept)
 
 
 def generate(spec, out):

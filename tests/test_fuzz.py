@@ -18,6 +18,8 @@ from geocontract.contract import refs
 from geocontract.spec import document
 from geocontract.spec.resolve import resolve
 
+pytestmark = pytest.mark.slow
+
 SCALE = int(os.environ.get("GEOCONTRACT_FUZZ", "1"))
 NAMES = ["demo", "backoffice", "awkward", "world"]
 TEXTS = [support.spec_text(name).encode() for name in NAMES]

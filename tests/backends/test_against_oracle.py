@@ -11,6 +11,8 @@ import datasets
 from backends import oracle
 from datasets import Layer, ids, ok, ref, region
 
+pytestmark = pytest.mark.slow
+
 KINDS = ("point", "line", "polygon")
 
 

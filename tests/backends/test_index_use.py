@@ -12,6 +12,8 @@ import support
 from backends.oracle import reproject
 from datasets import Layer, ref, region
 
+pytestmark = pytest.mark.slow
+
 ROWS = 100_000
 STORAGES = {"lonlat": 4326, "geog": 4326, "utm": 32618, "feet": 2263, "mercator": 3857}
 HERE = region("POINT (-74 40.7)")

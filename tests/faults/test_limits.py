@@ -15,6 +15,8 @@ from geocontract.contract import limits
 from geocontract.spec import document
 from support import HEAD
 
+pytestmark = pytest.mark.slow
+
 GOOD = json.dumps({"tool": "spatial_query", "arguments": NEAR})
 
 

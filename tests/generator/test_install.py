@@ -12,6 +12,8 @@ import pytest
 
 import support
 
+pytestmark = pytest.mark.slow
+
 HEAVY = ["jinja2", "datamodel_code_generator", "shapely", "pyogrio", "pyproj", "psycopg", "yaml"]
 LOADED = f"print(json.dumps([name for name in {HEAVY} if name in sys.modules]))"
 USE = f"""
