@@ -123,6 +123,7 @@ def test_a_store_that_cannot_be_used_is_an_error_at_connect(demo, town, tmp_path
         demo.connect(town, results=tmp_path / "absent/results.sqlite")
 
 
+@pytest.mark.slow
 def test_reads_are_spread_over_the_hosts_of_the_documented_command(postgres, redis, tmp_path):
     # Two clusters with different rows, so that an answer shows which one gave it.
     url = postgres.database()

@@ -10,6 +10,8 @@ import shapely
 import datasets
 import support
 
+pytestmark = pytest.mark.slow
+
 KINDS = {"OFTInteger": "integer", "OFTInteger64": "integer", "OFTReal": "number", "OFTDate": "date"}
 
 

@@ -267,6 +267,7 @@ JUNK = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(JUNK, st.dictionaries(KEYWORDS, JUNK, max_size=6), st.sampled_from(PROVIDERS))
 def test_any_json_gives_findings_and_never_a_traceback(run, root, inner, provider):

@@ -78,6 +78,7 @@ def killed_at_every_step(start, files, root):
             yield copy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_first_run", [True, False])
 def test_killed_at_every_step(tmp_path, old, new, is_first_run):
     (start := tmp_path / "start").mkdir()
@@ -97,6 +98,7 @@ def test_killed_at_every_step(tmp_path, old, new, is_first_run):
     assert refusals > 5
 
 
+@pytest.mark.slow
 def test_no_room_to_write_leaves_the_old_package(tmp_path, old, new):
     folder.write(old, out := tmp_path / "out")
     (tmp_path / "spec.yaml").write_text(spec(300, "look"))

@@ -12,6 +12,8 @@ from faults.scene import ask, assert_failed, assert_right, load, logged, wells
 from geocontract.backends.postgis.servers import POOL_SIZE
 from servers import Postgres, execute, wait_until
 
+pytestmark = pytest.mark.slow
+
 OURS = "FROM pg_stat_activity WHERE application_name = 'geocontract'"
 
 

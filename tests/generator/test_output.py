@@ -36,6 +36,7 @@ def test_examples_pass_and_wrong_calls_get_their_verdict(packages, toolsets, nam
         )
 
 
+@pytest.mark.slow
 def test_generated_python_passes_ruff_and_strict_mypy(packages, tmp_path):
     for name in ("backoffice", "awkward"):
         shutil.copytree(packages(name), tmp_path / name)

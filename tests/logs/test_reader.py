@@ -110,6 +110,7 @@ CHANGES = st.dictionaries(st.sampled_from(KEYS.split()), VALUES, max_size=2)
 WRONG = st.dictionaries(WORDS | st.text("\ud800.[]a"), WORDS, max_size=2)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.lists(st.tuples(WRONG, CHANGES) | st.binary(), max_size=8), st.booleans(), st.data())
 def test_no_bytes_give_a_traceback(entry, write, parts, zipped, data):
