@@ -8,10 +8,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from geocontract.backends.registry import open_backend
 from geocontract.contract import limits
 from geocontract.errors import GeocontractError
 from geocontract.runtime import package
-from geocontract.runtime.executor import Executor, open_engine
+from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.results import Results
 from geocontract.runtime.runner import Authorize, Handler, Runner, check_handlers, check_hook
@@ -94,7 +95,7 @@ class Toolset:
                     f"as the `data` of `connect`, or in {DATA_VARIABLE}"
                 )
             with ExitStack() as on_failure:
-                engine = open_engine(data)
+                engine = open_backend(data, surface.layers)
                 on_failure.callback(engine.close)
                 kept = Results(open_store(results, results_lifetime), surface)
                 on_failure.pop_all()

@@ -9,7 +9,7 @@ import pytest
 
 from agents import shop, wire
 from datasets import ref
-from geocontract.backends.files.backend import FileEngine
+from geocontract.backends.files.backend import FileBackend
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.stores import SqliteStore
 from geocontract.validation.provider_encoding import Spelling
@@ -29,7 +29,7 @@ def test_nothing_that_may_block_runs_on_the_loop(demo, town, tmp_path, monkeypat
 
         return watch
 
-    steps = [(Spelling, "decode"), (Validator, "validate"), (FileEngine, "run")]
+    steps = [(Spelling, "decode"), (Validator, "validate"), (FileBackend, "run")]
     steps += [(SqliteStore, "get"), (SqliteStore, "put"), (CallLog, "record")]
     for owner, name in steps:
         monkeypatch.setattr(owner, name, watched(name, getattr(owner, name)))

@@ -1,15 +1,37 @@
 """What a backend does for a call."""
 
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
+from geocontract.backends.deadline import Deadline
 from geocontract.contract.layers import Layer
-from geocontract.query.queries import Find, Relate, Summarise
-from geocontract.query.rows import Features, Pairs, Summary
-from geocontract.query.selections import Selection, Target
+from geocontract.contract.notes import Note
+from geocontract.query.queries import Find, Query, Relate, Summarise
+from geocontract.query.rows import Features, Figures, Pairs, Summary
+from geocontract.query.selections import Ranking, Selection, Target
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one caller may read. A backend that cannot enforce it raises `CallFailed("denied")`."""
+
+    rows: Mapping[str, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
+    """By layer and stored column, the values that a row must have one of. Other rows are absent."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Database settings for the transaction, which row-level security reads."""
+
+
+FULL_ACCESS = Access()
 
 
 class Session(Protocol):
     """One call's view of the data. Each method may raise `CallFailed`."""
+
+    notes: list[Note]
+    """What the caller should know about the data that was read. The answer gets each once."""
 
     def features(self, query: Find) -> Features: ...
 
@@ -17,11 +39,17 @@ class Session(Protocol):
 
     def summary(self, query: Summarise) -> Summary: ...
 
+    def figures(self, ranking: Ranking) -> Figures:
+        """For every row. `backends.ranking` combines them and applies `keep`."""
+
+    def explain(self, query: Query, *, analyze: bool) -> list[str]:
+        """How `query` would be run, as lines of text for a person."""
+
     def distance_m(self, one: Target, other: Target) -> float:
         """Between the closest points. Both must hold some geometry."""
 
     def shapes(self, selection: Selection) -> list[Any]:
-        """In the layer's frame and in order of id, made valid. None where a row has none."""
+        """In the layer's CRS and in order of id, made valid. None where a row has none."""
 
     def exists(self, selection: Selection) -> bool: ...
 
@@ -29,3 +57,16 @@ class Session(Protocol):
 
     def shapeless(self, layer: Layer) -> int:
         """How many rows of the layer have no geometry."""
+
+
+class Backend(Protocol):
+    def run(
+        self,
+        query: Query,
+        deadline: Deadline,
+        work: Callable[[Session], T],
+        access: Access = FULL_ACCESS,
+    ) -> T:
+        """Give `work` a session. `query` is only a hint of what it will ask."""
+
+    def close(self) -> None: ...

@@ -18,10 +18,16 @@ class Field:
     name: str
     type: FieldType
     column: str | None = None
-    """None for the layer's length or area, which is measured and not stored."""
+    """None for what is computed from the geometry: a length, an area or part of the centroid."""
+    centroid: Literal["longitude", "latitude"] | None = None
     unit: str | None = None
     values: tuple[Choice, ...] = ()
     description: str = ""
+
+    @property
+    def is_size(self) -> bool:
+        """Whether this is the layer's length or area."""
+        return self.column is None and self.centroid is None
 
     @property
     def numeric(self) -> bool:
@@ -46,6 +52,11 @@ class Layer:
     file_layer: str | None = None
     geometry_column: str | None = None
     fields: dict[str, Field] = field(default_factory=dict)
+
+    @property
+    def size(self) -> Field | None:
+        """The field of its length or area. Points have none."""
+        return next((each for each in self.fields.values() if each.is_size), None)
 
 
 @dataclass(frozen=True, kw_only=True)

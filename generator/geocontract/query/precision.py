@@ -7,6 +7,10 @@ from geocontract.contract.layers import Field
 
 DISTANCE_DIGITS = 4
 """Engines round metres to this many places, so that ties fall the same way in both."""
+SUM_DIGITS = 14
+"""Significant digits. Later ones depend on the order of adding, which differs by backend."""
+DEGREE_DIGITS = 7
+"""Of the fields `longitude` and `latitude`: about a centimetre."""
 
 
 def measure_scale(measure: Field) -> tuple[float, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from geocontract.contract import limits
 from geocontract.contract.layers import Field
-from geocontract.query.selections import Selection, Shape, Target
+from geocontract.query.selections import Ranking, Selection, Shape, Target
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Find:
     selection: Selection
     page: Page
     order_by: Field | None = None
+    """Goes before distance. For `nearest` it orders the features that were found."""
     descending: bool = False
+    with_centroids: bool = False
 
     @property
     def by_distance(self) -> bool:
@@ -55,6 +57,7 @@ class Relate:
 @dataclass(frozen=True)
 class Metric:
     stat: str
+    """sum, mean, median, min or max. The median of an even count is the mean of the middle two."""
     field: Field
 
     @property
@@ -70,12 +73,32 @@ class Summarise:
     radius_m: float | None
     metrics: tuple[Metric, ...]
     limit: int
+    offset: int = 0
+    date_part: str | None = None
+    """Groups a date or datetime by this part of it, in the field's timezone: year (2022), month
+    ("2022-03"), day ("2022-03-09"), month_of_year (3), weekday (Monday is 1) or hour (0 to 23)."""
+    order: str = "highest"
+    """highest or lowest, by the first metric or else the count, with nulls last and ties by zone
+    and then value. Or value: by value, with null last, and then by zone."""
+
+    @property
+    def page(self) -> Page:
+        return Page(self.limit, self.offset)
 
 
-Query = Find | Measure | Relate | Summarise
+@dataclass(frozen=True)
+class Rank:
+    ranking: Ranking
+    page: Page
+    descending: bool = True
+
+
+Query = Find | Measure | Relate | Summarise | Rank
 
 
 def operands(query: Query) -> Iterator[Target]:
     for value in vars(query).values():
         if isinstance(value, Shape | Selection):
             yield value
+        elif isinstance(value, Ranking):
+            yield from value.targets

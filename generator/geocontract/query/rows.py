@@ -15,6 +15,8 @@ class Features:
     """The page's values, by field."""
     distances_m: Sequence[float] | None
     matched: int
+    centroids: Sequence[tuple[float, float] | None] = ()
+    """If asked for: longitude and latitude, not rounded, or None for a row with no geometry."""
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,24 @@ class Summary:
     overall: Group
     groups: list[Group] = field(default_factory=list)
     matched: int = 0
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Every row of a ranking, in order of id or of the merged value."""
+
+    keys: Sequence[Any]
+    """Ids, or the values of `merge_by`, as plain Python values."""
+    labels: Sequence[Any]
+    """Empty under `merge_by`."""
+    columns: Sequence[Any]
+    """For each figure, a list or array with a number for each row. A null is None or NaN.
+
+    A length or area is in its field's unit, and `covered` in that of the ranked layer's size.
+    `distance` is in metres. Over no features `count`, `sum` and `covered` are 0 and the others
+    null. A row with no geometry has null for all but `own`.
+    """
+    unmerged: int = 0
+    """Features that were left out because they have no value of `merge_by`."""
+    counted_twice: bool = False
+    """Whether `intersects` counted some feature whole, and not by its part, in several rows."""

@@ -7,9 +7,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from geocontract.contract.layers import Field, Layer
+from geocontract.query import text_patterns
 
 if TYPE_CHECKING:
     from shapely import Geometry
+
+SECTOR_DEG = 45
+"""How far a bearing may be from a direction, to either side, and still lie in it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,33 @@ class Condition:
     op: str
     value: Any
     """As JSON, so a date is text."""
+    ignores_accents: bool = False
+
+    @property
+    def pattern(self) -> str | None:
+        """If `op` searches text, a regular expression to look for anywhere in the value."""
+        if self.op not in text_patterns.OPS:
+            return None
+        return text_patterns.pattern(self.op, self.value, ignores_accents=self.ignores_accents)
+
+    @property
+    def step(self) -> list[Any]:
+        test = [*_field_step(self.field), self.op, self.value]
+        return [*test, True] if self.ignores_accents else test
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    """Holds if one of its conditions does."""
+
+    conditions: tuple[Condition, ...]
+
+    @property
+    def step(self) -> dict[str, Any]:
+        return {"any": [condition.step for condition in self.conditions]}
+
+
+Filter = Condition | AnyOf
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +90,65 @@ class Relation:
     radius_m: float | None = None
     count: int | None = None
     """How many features `nearest` finds."""
+    azimuth: float | None = None
+    """Keeps only features whose bearing, from the target's centroid to theirs, is within
+    `SECTOR_DEG` of this. `nearest` chooses among those. Coincident centroids have no bearing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """One number for each ranked row. No feature of `target` ever counts for its own row."""
+
+    stat: str
+    """own, count, sum, mean, median, min, max, distance or covered."""
+    target: "Target | None" = None
+    """None for `own`. A shape only for `distance` and `covered`."""
+    field: Field | None = None
+    """A numeric field: of the ranked layer for `own`, and otherwise of the target's."""
+    predicate: str = "intersects"
+    """How a feature of `target` belongs to a row: intersects, within or centre."""
+    radius_m: float | None = None
+    """Takes the place of the predicate. For `distance` it caps the search."""
+
+    @property
+    def step(self) -> dict[str, Any]:
+        return {
+            "stat": self.stat,
+            "target": self.target and _target_step(self.target),
+            "field": self.field and _field_step(self.field),
+            "predicate": self.predicate,
+            "radius_m": self.radius_m,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Gives a number to each feature of `selection`, or to each value of `merge_by` among them."""
+
+    selection: "Selection"
+    figures: tuple[Figure, ...]
+    merge_by: Field | None = None
+    combine: str | None = None
+    """ratio or difference, if there are two figures."""
+    keep: tuple[str, float] | None = None
+    """A comparison, such as ("gte", 5), that a row's number must pass."""
+    distance_unit_m: float = 1.0
+    """Metres in the unit in which a distance is shown, and so compared and combined."""
+
+    @property
+    def targets(self) -> "list[Target]":
+        return [self.selection, *(figure.target for figure in self.figures if figure.target)]
+
+    @property
+    def step(self) -> dict[str, Any]:
+        return {
+            "selection": self.selection.key,
+            "figures": [figure.step for figure in self.figures],
+            "merge_by": self.merge_by and _field_step(self.merge_by),
+            "combine": self.combine,
+            "keep": self.keep,
+            "distance_unit_m": self.distance_unit_m,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +157,16 @@ class Selection:
 
     layer: Layer
     id: str | None = None
-    where: tuple[Condition, ...] = ()
+    where: tuple[Filter, ...] = ()
+    """All of these must hold. A null fails every op but is_null."""
     among: "Selection | None" = None
     relation: Relation | None = None
+    ranking: Ranking | None = None
+    """The features of the rows that this keeps. Such a selection sets nothing else."""
 
     @property
     def is_whole(self) -> bool:
-        return self.id is None and not (self.where or self.among or self.relation)
+        return self.id is None and not (self.where or self.among or self.relation or self.ranking)
 
     @cached_property
     def step(self) -> dict[str, Any]:
@@ -82,14 +175,16 @@ class Selection:
         if self.id is not None:
             step["id"] = self.id
         if self.where:
-            step["where"] = [[c.field.name, c.field.type, c.op, c.value] for c in self.where]
+            step["where"] = [each.step for each in self.where]
         if self.among:
             step["among"] = self.among.key
         if relation := self.relation:
-            target = relation.target
-            step["predicate"] = relation.predicate
-            step["target"] = target.geometry if isinstance(target, Shape) else target.key
+            step["predicate"], step["target"] = relation.predicate, _target_step(relation.target)
             step["radius_m"], step["count"] = relation.radius_m, relation.count
+            if relation.azimuth is not None:
+                step["azimuth"] = relation.azimuth
+        if self.ranking:
+            step["ranking"] = self.ranking.step
         return step
 
     @cached_property
@@ -98,8 +193,9 @@ class Selection:
 
     @property
     def parents(self) -> list["Selection"]:
-        target = self.relation.target if self.relation else None
-        return [parent for parent in (self.among, target) if isinstance(parent, Selection)]
+        used = [self.among, self.relation and self.relation.target]
+        used += self.ranking.targets if self.ranking else []
+        return [parent for parent in used if isinstance(parent, Selection)]
 
     def lineage(self) -> dict[str, "Selection"]:
         """This selection and all that it builds on, each once, parents first."""
@@ -116,3 +212,12 @@ class Selection:
 
 
 Target = Shape | Selection
+
+
+def _field_step(field: Field) -> list[str]:
+    """With its type, so that a stored result lapses if the spec changes that."""
+    return [field.name, field.type]
+
+
+def _target_step(target: Target) -> Any:
+    return target.geometry if isinstance(target, Shape) else target.key

@@ -1,19 +1,16 @@
 """Answers the built-in tools from whichever engine holds the data."""
 
 import logging
-import os
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from geocontract.backends.checks import existing, is_database
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.protocol import Session
+from geocontract.backends.protocol import Backend, Session
 from geocontract.contract import limits, refs, wording
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
-from geocontract.errors import CallFailed, needs_extra, rejection
-from geocontract.query.queries import Find, Measure, Page, Query, Relate, Summarise
+from geocontract.errors import CallFailed, rejection
+from geocontract.query.queries import Find, Measure, Page, Relate, Summarise
 from geocontract.query.selections import Selection, Target
 from geocontract.runtime import bodies, planner
 from geocontract.runtime.answers import Answer
@@ -28,26 +25,9 @@ _MOST_NEAR_MISSES = 10
 logger = logging.getLogger("geocontract")
 
 
-class Engine(Protocol):
-    def run(self, query: Query, deadline: Deadline, work: Callable[[Session], T]) -> T: ...
-
-    def close(self) -> None: ...
-
-
-def open_engine(data: str | os.PathLike[str]) -> Engine:
-    if is_database(data):
-        with needs_extra("postgis"):
-            from geocontract.backends.postgis.backend import PostgisEngine
-        return PostgisEngine(str(data))
-    path = existing(data)
-    from geocontract.backends.files.backend import FileEngine
-
-    return FileEngine(path)
-
-
 class Executor:
     def __init__(
-        self, surface: Surface, engine: Engine, results: Results, timeout_s: float
+        self, surface: Surface, engine: Backend, results: Results, timeout_s: float
     ) -> None:
         self.surface = surface
         self.engine = engine

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,7 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.files import datasets, reader, window
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
+from geocontract.backends.protocol import FULL_ACCESS, Access
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
 from geocontract.query.queries import Find, Query
@@ -23,15 +24,22 @@ _JOURNAL = "-wal"
 _Stamp = tuple[tuple[int, ...] | None, ...]
 
 
-class FileEngine:
-    def __init__(self, data: Path) -> None:
+class FileBackend:
+    def __init__(self, data: Path, layers: Mapping[str, Layer]) -> None:
+        self._layers = layers
         # Not resolved: new data is often released by pointing a link at another folder.
         self._data = data.absolute()
         self._tables: dict[str, tuple[_Stamp, Table]] = {}
         self._paths: dict[str, Path] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def run(self, query: Query, deadline: Deadline, work: Callable[[FileSession], T]) -> T:
+    def run(
+        self,
+        query: Query,
+        deadline: Deadline,
+        work: Callable[[FileSession], T],
+        access: Access = FULL_ACCESS,
+    ) -> T:
         # One call sees one version of each layer, whatever happens to the file meanwhile.
         pinned: dict[str, Table] = {}
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import psycopg
@@ -14,6 +14,7 @@ from geocontract.backends.postgis.servers import POOL_SIZE, Down, LoginRefused, 
 from geocontract.backends.postgis.session import PostgisSession
 from geocontract.backends.postgis.survey import survey
 from geocontract.backends.postgis.table import Table
+from geocontract.backends.protocol import FULL_ACCESS, Access
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
 from geocontract.query.queries import Query
@@ -28,13 +29,20 @@ SELECT string_agg(concat_ws(' ', attrelid, attname, atttypid, atttypmod), ',' OR
 FROM pg_attribute WHERE attrelid = (SELECT to_regclass($1)) AND attnum > 0"""
 
 
-class PostgisEngine:
-    def __init__(self, url: str) -> None:
+class PostgisBackend:
+    def __init__(self, url: str, layers: Mapping[str, Layer]) -> None:
+        self._layers = layers
         self._servers = Servers(url)
         self._surveys: dict[str, tuple[Table, str, float]] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def run(self, query: Query, deadline: Deadline, work: Callable[[PostgisSession], T]) -> T:
+    def run(
+        self,
+        query: Query,
+        deadline: Deadline,
+        work: Callable[[PostgisSession], T],
+        access: Access = FULL_ACCESS,
+    ) -> T:
         """Reads are safe to repeat, so a lost connection only moves `work` to another."""
         lost: BaseException | None = None
         servers, refused = self._servers.in_turn(), 0
