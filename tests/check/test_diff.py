@@ -161,9 +161,9 @@ CASES = [
 @pytest.mark.parametrize(("edits", "forward", "back"), CASES, ids=[case[1] for case in CASES])
 def test_an_edit_gives_its_rules_and_no_others(edits, forward, back):
     new = edited(BASE, edits)
-    assert {found.rule.id for found in changes(BASE, new)} == set(forward.split())
+    assert {found.rule for found in changes(BASE, new)} == set(forward.split())
     if back is not None:
-        assert {found.rule.id for found in changes(new, BASE)} == set(back.split())
+        assert {found.rule for found in changes(new, BASE)} == set(back.split())
 
 
 def test_every_rule_has_a_case():
@@ -355,7 +355,7 @@ def test_a_call_that_becomes_invalid_is_always_reported_as_breaking(seed):
             chain.append((found, valid_probes(found)))
     lost_any = False
     for (old, was), (new, now) in product(chain, repeat=2):
-        grades = {found.rule.severity for found in surfaces.compare(old, new).findings}
+        grades = {DIFF[found.rule].severity for found in surfaces.compare(old, new).findings}
         assert not (was - now) or "breaking" in grades, PROBES[min(was - now)]
         assert old is not new or not grades
         lost_any |= bool(was - now)

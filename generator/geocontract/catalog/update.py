@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from geocontract.catalog import yaml_literals
-from geocontract.catalog.audit import SYNC, Audit, Finding
+from geocontract.catalog.audit import SYNC, Audit, Mismatch
 from geocontract.catalog.edits import Text
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.document import Document
@@ -15,9 +15,9 @@ from geocontract.spec.document import Document
 @dataclass(frozen=True)
 class Update:
     text: Text
-    changes: list[Finding]
+    changes: list[Mismatch]
     """Each says what was written."""
-    remaining: list[Finding]
+    remaining: list[Mismatch]
 
 
 def update(text: Text, audit: Audit) -> Update:
@@ -51,9 +51,9 @@ def update(text: Text, audit: Audit) -> Update:
     return Update(text, changes, remaining)
 
 
-def _by_node(document: Document, audit: Audit) -> Iterator[list[Finding]]:
+def _by_node(document: Document, audit: Audit) -> Iterator[list[Mismatch]]:
     """Findings that one edit can settle, since anchors make them the same piece of text."""
-    groups: dict[object, list[Finding]] = {}
+    groups: dict[object, list[Mismatch]] = {}
     for finding in audit.findings:
         if finding.fact is not None:
             can_merge = finding.path[-1] in ("values", "extent")

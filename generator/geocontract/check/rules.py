@@ -1,10 +1,10 @@
-"""Every rule of `lint` and `diff` as a record, and what it looks like when one is broken."""
+"""Every rule of `lint` and `diff` as a record."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from geocontract.contract import wording
-from geocontract.spec.diagnostics import KeyPath, RuleId
+from geocontract.spec.diagnostics import Diagnostic, RuleId
 
 Severity = Literal["error", "warning", "breaking", "answers", "prompt"]
 
@@ -103,28 +103,15 @@ DIFF = {
 }
 
 
-@dataclass(frozen=True)
-class Remark:
-    """What a check says. It knows a place in the document, but not the file or the line."""
-
-    rule: str
-    at: KeyPath
-    message: str
+def severity(found: Diagnostic) -> Severity:
+    return (LINT.get(found.rule) or DIFF[found.rule]).severity
 
 
-@dataclass(frozen=True)
-class Finding:
-    rule: Rule
-    message: str
-    file: str
-    line: int
-    column: int
-    path: str | None = None
-
-    def plain(self) -> dict[str, Any]:
-        about = {"rule": self.rule.id, "severity": self.rule.severity, "message": self.message}
-        place = {"file": self.file, "line": self.line, "column": self.column}
-        return about | ({"path": self.path} if self.path else {}) | place
+def plain(found: Diagnostic) -> dict[str, Any]:
+    """For `--format json`."""
+    about = {"rule": found.rule, "severity": severity(found), "message": found.message}
+    place = {"file": found.file, "line": found.line, "column": found.column}
+    return about | ({"path": found.subject} if found.subject else {}) | place
 
 
 def quote(value: object) -> str:

@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 
 from geocontract.check import english
 from geocontract.check.outline import Outline
-from geocontract.check.rules import Remark, quote
+from geocontract.check.rules import quote
+from geocontract.spec.diagnostics import Diagnostic
 
 _SYNONYMS = {
     word: group[0]
@@ -28,7 +29,7 @@ _NEAR = 0.8
 _FEWEST_WORDS = 5
 
 
-def check(tools: list[Outline], max_overlap_percent: int) -> Iterator[Remark]:
+def check(tools: list[Outline], max_overlap_percent: int) -> Iterator[Diagnostic]:
     seen: list[tuple[Outline, set[str], set[str]]] = []
     for tool in tools:
         name, said = _name_words(tool.name), _content_words(tool.description)
@@ -43,7 +44,7 @@ def check(tools: list[Outline], max_overlap_percent: int) -> Iterator[Remark]:
                 )
             else:
                 continue
-            yield Remark("confusable-tools", tool.at, message)
+            yield Diagnostic(tool.at, "confusable-tools", message)
             break
         seen.append((tool, name, said))
 

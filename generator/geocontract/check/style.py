@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from geocontract.check import english, similar_tools
 from geocontract.check.outline import Entry, Outline
-from geocontract.check.rules import Remark, quote
+from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
-from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.syntax import Lint
 
 _GEOMETRY_NAME = re.compile(
@@ -30,14 +30,14 @@ _MODES = {"mode", "action", "operation", "op", "command", "subcommand"}
 _JOBS = {"create", "add", "get", "read", "list", "search", "update", "edit", "delete", "remove"}
 
 
-def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Remark]:
+def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Diagnostic]:
     """`at` is where the list of tools stands."""
     if len(tools) > settings.max_tools:
         message = (
             f"{len(tools)} tools are offered, over the limit of {settings.max_tools}; "
             "merge some, or split them between agents"
         )
-        yield Remark("too-many-tools", at, message)
+        yield Diagnostic(at, "too-many-tools", message)
     yield from similar_tools.check(tools, settings.max_overlap_percent)
     for tool in tools:
         yield from _tool(tool, settings)
@@ -45,11 +45,11 @@ def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Remark]
             yield from _parameter(entry, tool, settings)
 
 
-def _tool(tool: Outline, settings: Lint) -> Iterator[Remark]:
+def _tool(tool: Outline, settings: Lint) -> Iterator[Diagnostic]:
     name = quote(tool.name)
     if not tool.description.strip():
         message = f"{name} has no description; say what it does, returns and does not do"
-        yield Remark("missing-description", tool.at, message)
+        yield Diagnostic(tool.at, "missing-description", message)
     yield from _length(name, tool.description, tool.at, settings)
     optional = {p.name for p in tool.parameters if not p.required}
     for rule, count, limit, what in (
@@ -58,45 +58,45 @@ def _tool(tool: Outline, settings: Lint) -> Iterator[Remark]:
     ):
         if count > limit:
             message = f"{name} has {count} {what}, over the limit of {limit}"
-            yield Remark(rule, tool.at, f"{message}; drop those that `report` shows unused")
+            yield Diagnostic(tool.at, rule, f"{message}; drop those that `report` shows unused")
     free = optional - tool.demanded
     if tool.example and free and all(tool.example.get(key) is not None for key in free):
         message = f"the example of {name} fills every optional parameter; a model will do the same"
-        yield Remark("full-example", tool.example_at, message)
+        yield Diagnostic(tool.example_at, "full-example", message)
 
 
-def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Remark]:
+def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Diagnostic]:
     parameter = entry.parameter
     name = f"{quote(entry.path)} of {quote(tool.name)}"
     # An item is described by its array, and an inner key with listed values by those values.
     needs_words = entry.top or not (entry.item or parameter.values)
     if needs_words and not parameter.description.strip():
-        yield Remark("missing-description", entry.at, f"{name} has no description; add one")
+        yield Diagnostic(entry.at, "missing-description", f"{name} has no description; add one")
     yield from _length(name, parameter.description, entry.at, settings)
     if len(parameter.values) > settings.max_values and not tool.built_in:
         message = (
             f"{name} lists {len(parameter.values)} values, over the limit of "
             f"{settings.max_values}; take an id that another tool looks up"
         )
-        yield Remark("long-enum", entry.at, message)
+        yield Diagnostic(entry.at, "long-enum", message)
     if _is_geometry_text(parameter):
         message = f"{name} looks like a geometry in free text; use a spec's `type: geometry`"
-        yield Remark("geometry-as-text", entry.at, message)
+        yield Diagnostic(entry.at, "geometry-as-text", message)
     if entry.top and not tool.built_in and _is_mode(parameter, tool):
         message = f"{name} seems to choose what the tool does; make a tool for each job"
-        yield Remark("mode-flag", entry.at, message)
+        yield Diagnostic(entry.at, "mode-flag", message)
     if not parameter.required and _is_frame(parameter.name):
         message = f"{name} can be left out, so coordinates may be misread unnoticed; require it"
-        yield Remark("optional-frame", entry.at, f"{message}, with no default")
+        yield Diagnostic(entry.at, "optional-frame", f"{message}, with no default")
 
 
-def _length(name: str, description: str, at: KeyPath, settings: Lint) -> Iterator[Remark]:
+def _length(name: str, description: str, at: KeyPath, settings: Lint) -> Iterator[Diagnostic]:
     if (count := len(english.sentences(description))) > settings.max_sentences:
         message = (
             f"the description of {name} has {count} sentences, "
             f"over the limit of {settings.max_sentences}"
         )
-        yield Remark("long-description", (*at, "description"), message)
+        yield Diagnostic((*at, "description"), "long-description", message)
 
 
 def _is_geometry_text(parameter: Parameter) -> bool:

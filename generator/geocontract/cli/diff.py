@@ -28,13 +28,14 @@ def diff(ctx: click.Context, old: str, new: str, form: str) -> None:
     OLD and NEW are files, or REV:path from git.
     """
     from geocontract.check.diff import revisions, surfaces
+    from geocontract.check.rules import plain, severity
 
     comparison = surfaces.compare(revisions.read(old), revisions.read(new))
     if form == "json":
-        terminal.say_json([finding.plain() for finding in comparison.findings])
+        terminal.say_json([plain(finding) for finding in comparison.findings])
     elif form == "text":
         for found in comparison.findings:
-            terminal.say(f"{found.rule.severity}: {found.rule.id}: {found.path}: {found.message}")
+            terminal.say(f"{severity(found)}: {found.rule}: {found.subject}: {found.message}")
     if form == "markdown":
         _markdown(comparison)
     else:
@@ -57,12 +58,14 @@ def _verdict(comparison: "Comparison") -> str:
 
 def _markdown(comparison: "Comparison") -> None:
     """A list, since in a table a `|` would end the code span that holds the spec's text."""
+    from geocontract.check.rules import severity
+
     terminal.say("### Changes to the tool surface")
     terminal.say()
     terminal.say(_verdict(comparison))
-    for grade, findings in groupby(comparison.findings, lambda finding: finding.rule.severity):
+    for grade, findings in groupby(comparison.findings, severity):
         terminal.say()
         terminal.say(f"**{_HEADINGS[grade]}**")
         terminal.say()
         for found in findings:
-            terminal.say(f"- `{found.path}`: {found.message} ({found.rule.id})")
+            terminal.say(f"- `{found.subject}`: {found.message} ({found.rule})")

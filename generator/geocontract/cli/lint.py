@@ -10,7 +10,7 @@ from geocontract.cli import options, terminal
 from geocontract.contract import wording
 
 if TYPE_CHECKING:
-    from geocontract.check.rules import Finding
+    from geocontract.spec.diagnostics import Diagnostic
 
 
 @click.command()
@@ -44,7 +44,7 @@ def lint(
 ) -> None:
     """Find errors in SPEC, and what makes its tools hard for a model to use."""
     from geocontract.check import lint as specs
-    from geocontract.check.rules import WARNINGS
+    from geocontract.check.rules import WARNINGS, plain, severity
     from geocontract.check.tools_json import lint as definitions
     from geocontract.emit.templates import Templates
     from geocontract.spec import resolve, syntax
@@ -69,12 +69,12 @@ def lint(
         findings, heading = linted.findings, ["provider", "bytes sent"]
         rows = [[name, f"{size:,}"] for name, size in linted.sizes.items()]
 
-    errors = sum(finding.rule.severity == "error" for finding in findings)
+    errors = sum(severity(finding) == "error" for finding in findings)
     if form == "json":
-        terminal.say_json([finding.plain() for finding in findings])
+        terminal.say_json([plain(finding) for finding in findings])
     else:
         for finding in findings:
-            terminal.say(_annotation(finding) if form == "github" else _line(finding))
+            terminal.say((_annotation if form == "github" else _line)(finding, severity(finding)))
         if form == "text" and rows:
             if findings:
                 terminal.say()
@@ -86,13 +86,13 @@ def lint(
         ctx.exit(options.FINDINGS)
 
 
-def _line(finding: "Finding") -> str:
-    mark = "warning: " if finding.rule.severity == "warning" else ""
+def _line(finding: "Diagnostic", severity: str) -> str:
+    mark = "warning: " if severity == "warning" else ""
     place = f"{finding.file}:{finding.line}:{finding.column}"
-    return f"{place}: {finding.rule.id}: {mark}{finding.message}"
+    return f"{place}: {finding.rule}: {mark}{finding.message}"
 
 
-def _annotation(finding: "Finding") -> str:
+def _annotation(finding: "Diagnostic", severity: str) -> str:
     """A workflow command of GitHub Actions."""
 
     def escaped(text: str, special: str) -> str:
@@ -100,4 +100,4 @@ def _annotation(finding: "Finding") -> str:
 
     file, message = escaped(finding.file, "%\r\n:,"), escaped(finding.message, "%\r\n")
     place = f"file={file},line={finding.line},col={finding.column}"
-    return f"::{finding.rule.severity} {place},title={finding.rule.id}::{message}"
+    return f"::{severity} {place},title={finding.rule}::{message}"

@@ -1,9 +1,10 @@
-"""Findings about a spec, each with the place to mend."""
+"""What `generate`, `lint`, `diff` and `verify` report: a rule, a message and a position."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, Protocol, Self
 
+from geocontract.contract import wording
 from geocontract.errors import GeocontractError
 
 KeyPath = tuple[str | int, ...]
@@ -26,16 +27,33 @@ RuleId = (
 )
 
 
+class ParsedFile(Protocol):
+    @property
+    def file(self) -> str: ...
+
+    def position(self, path: KeyPath) -> tuple[int, int]: ...
+
+
 @dataclass(frozen=True, order=True)
 class Diagnostic:
-    file: str
-    line: int
-    column: int
+    """A check gives the path, the rule and the message. `located` adds the position."""
+
+    file: str = field(default="", kw_only=True)
+    line: int = field(default=1, kw_only=True)
+    column: int = field(default=1, kw_only=True)
+    path: KeyPath = field(compare=False)
     rule: str
+    subject: str = field(default="", kw_only=True)
+    """What it is about, if the message does not say."""
     message: str
 
+    def located(self, source: ParsedFile) -> Self:
+        line, column = source.position(self.path)
+        return replace(self, file=source.file, line=line, column=column)
+
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}: {self.rule}: {self.message}"
+        parts = (f"{self.file}:{self.line}:{self.column}", self.rule, self.subject, self.message)
+        return wording.printable(": ".join(filter(None, parts)))
 
 
 class SpecError(GeocontractError):

@@ -85,7 +85,7 @@ class Document:
 def parse(source: bytes, file: str) -> Document:
     if len(source) > limits.SPEC_BYTES:
         message = f"a spec may be at most 5 MB ({limits.SPEC_BYTES} bytes)"
-        raise SpecError([Diagnostic(file, 1, 1, "too-large", message)])
+        raise SpecError([Diagnostic((), "too-large", message, file=file)])
     composer = _Composer(file, yaml.parse(source, Loader=yaml.CSafeLoader))
     try:
         return Document(file, composer.document(), composer.diagnostics, source)
@@ -111,11 +111,12 @@ def _unreadable(error: yaml.YAMLError, source: bytes, file: str) -> Diagnostic:
         row = b"".join(source.splitlines()[mark.line : mark.line + 1])
         cure = "check the indentation, and put quotes around text that holds `: `, `{` or `[`"
         message = f"{problem}; {'use spaces, not tabs' if 9 in row else cure}"
-        return Diagnostic(file, mark.line + 1, mark.column + 1, "bad-yaml", message)
-    before = source[: getattr(error, "position", 0)]
-    message = f"{getattr(error, 'reason', error)}; save the file as UTF-8 text"
-    line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
-    return Diagnostic(file, line, column, "bad-yaml", message)
+        line, column = mark.line + 1, mark.column + 1
+    else:
+        before = source[: getattr(error, "position", 0)]
+        message = f"{getattr(error, 'reason', error)}; save the file as UTF-8 text"
+        line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
+    return Diagnostic((), "bad-yaml", message, file=file, line=line, column=column)
 
 
 class _Composer:
@@ -205,7 +206,8 @@ class _Composer:
             raise self._fatal(node, "too-large", message)
 
     def _report(self, node: Node, message: str, rule: RuleId = "bad-yaml") -> None:
-        self.diagnostics.append(Diagnostic(self._file, node.line, node.column, rule, message))
+        found = Diagnostic((), rule, message, file=self._file, line=node.line, column=node.column)
+        self.diagnostics.append(found)
 
     def _fatal(self, node: Node, rule: RuleId, message: str) -> SpecError:
         self._report(node, message, rule)

@@ -22,8 +22,7 @@ class Findings:
         """Record a fault. Unless the node is still `usable`, later stages leave it alone."""
         if rule in self._ignored:
             return
-        line, column = self.document.position(path)
-        self.diagnostics.append(Diagnostic(self.document.file, line, column, rule, message))
+        self.diagnostics.append(Diagnostic(path, rule, message).located(self.document))
         if not usable:
             self._damage(path)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from geocontract.check.rules import quote
 from geocontract.contract import wording
-from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.diagnostics import Diagnostic, KeyPath
 
 _SHOWN = 8
 
@@ -22,38 +22,36 @@ class Spot:
         """`under` are keys of the spec that the path leaves out."""
         return Spot(f"{self.path}.{name}".lstrip("."), (*self.at, *under, name))
 
-
-@dataclass(frozen=True)
-class Change:
-    rule: str
-    spot: Spot
-    message: str
+    def change(self, rule: str, message: str) -> Diagnostic:
+        return Diagnostic(self.at, rule, message, subject=self.path)
 
 
-def keys(what: str, old: Collection[str], new: Collection[str], spot: Spot) -> Iterator[Change]:
+def keys(what: str, old: Collection[str], new: Collection[str], spot: Spot) -> Iterator[Diagnostic]:
     """The tools, layers or the like that went, came or moved."""
     for name in old:
         if name not in new:
-            yield Change(f"{what}-removed", spot.inside(name), f"the {what} was removed")
+            yield spot.inside(name).change(f"{what}-removed", f"the {what} was removed")
     for name in new:
         if name not in old:
-            yield Change(f"{what}-added", spot.inside(name), f"the {what} was added")
+            yield spot.inside(name).change(f"{what}-added", f"the {what} was added")
     if what != "provider":  # No model sees their order.
         yield from order(f"{what}s", old, new, spot)
 
 
-def order(what: str, old: Collection[Any], new: Collection[Any], spot: Spot) -> Iterator[Change]:
+def order(
+    what: str, old: Collection[Any], new: Collection[Any], spot: Spot
+) -> Iterator[Diagnostic]:
     both = set(old) & set(new)
     if [item for item in old if item in both] != [item for item in new if item in both]:
-        yield Change("order-changed", spot, f"the {what} are in another order")
+        yield spot.change("order-changed", f"the {what} are in another order")
 
 
-def words(what: str, old: object, new: object, spot: Spot) -> Iterator[Change]:
+def words(what: str, old: object, new: object, spot: Spot) -> Iterator[Diagnostic]:
     """Text that is only wrapped anew reads the same."""
     if isinstance(old, str) and isinstance(new, str):
         old, new = old.split(), new.split()
     if old != new:
-        yield Change("wording-changed", spot, f"the {what} changed")
+        yield spot.change("wording-changed", f"the {what} changed")
 
 
 def gist(text: str | None) -> list[str]:

@@ -4,25 +4,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from geocontract.check.diff import change, parameters
-from geocontract.check.diff.change import Change, Spot
+from geocontract.check.diff.change import Spot
 from geocontract.contract import wording
 from geocontract.contract.layers import Extent, Field, Layer, Region
 from geocontract.geo import extents
+from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation import fields, geometry
 from geocontract.validation.verdict import Verdict
 
 _SOURCE = ("geometry", "epsg", "id", "label", "file", "file_layer", "table", "geometry_column")
 
 
-def layer(old: Layer, new: Layer, spot: Spot) -> Iterator[Change]:
+def layer(old: Layer, new: Layer, spot: Spot) -> Iterator[Diagnostic]:
     yield from change.words("description", old.description, new.description, spot)
     for key in _SOURCE:
         if (before := getattr(old, key)) != (after := getattr(new, key)):
-            yield Change("source-changed", spot.inside(key), change.went(f"`{key}`", before, after))
+            yield spot.inside(key).change("source-changed", change.went(f"`{key}`", before, after))
     if old.extent != new.extent:
         rule = "extent-moved" if _strands(old.extent, new.extent) else "extent-changed"
         boxes = (", ".join(map(wording.number, extent)) for extent in (old.extent, new.extent))
-        yield Change(rule, spot.inside("extent"), change.went("the extent", *boxes))
+        yield spot.inside("extent").change(rule, change.went("the extent", *boxes))
     spot = spot.inside("fields")
     yield from change.keys("field", old.fields, new.fields, spot)
     for name, field in old.fields.items():
@@ -30,23 +31,23 @@ def layer(old: Layer, new: Layer, spot: Spot) -> Iterator[Change]:
             yield from _field(field, new.fields[name], spot.inside(name))
 
 
-def region(old: Region, new: Region, spot: Spot) -> Iterator[Change]:
+def region(old: Region, new: Region, spot: Spot) -> Iterator[Diagnostic]:
     yield from change.words("description", old.description, new.description, spot)
     if old.geometry == new.geometry:
         return
     if _measurable(old) and not _measurable(new):
-        yield Change("region-removed", spot, "it is now too wide to measure distances from")
-    yield Change("region-changed", spot, "the geometry changed")
+        yield spot.change("region-removed", "it is now too wide to measure distances from")
+    yield spot.change("region-changed", "the geometry changed")
 
 
-def _field(old: Field, new: Field, spot: Spot) -> Iterator[Change]:
+def _field(old: Field, new: Field, spot: Spot) -> Iterator[Diagnostic]:
     if old.column and not new.column:
-        yield Change("field-removed", spot, "it is now a measure, which cannot be grouped by")
+        yield spot.change("field-removed", "it is now a measure, which cannot be grouped by")
     elif old.column != new.column:
-        yield Change("source-changed", spot, change.went("the column", old.column, new.column))
+        yield spot.change("source-changed", change.went("the column", old.column, new.column))
     # A type also decides which comparisons and statistics apply, whatever the values are.
     if old.type != new.type and (old.type, new.type) != ("integer", "number"):
-        yield Change("type-changed", spot, change.went("the type", old.type, new.type))
+        yield spot.change("type-changed", change.went("the type", old.type, new.type))
         return
     before, after = (
         replace(fields.operand(field), description=field.description) for field in (old, new)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from geocontract.check.diff import change, layers, tools
-from geocontract.check.diff.change import Change, Spot
-from geocontract.check.rules import DIFF, Finding, quote
+from geocontract.check.diff.change import Spot
+from geocontract.check.rules import quote, severity
 from geocontract.contract.surface import Surface
+from geocontract.spec.diagnostics import Diagnostic
 from geocontract.spec.resolve import Resolved
 
 GRADES = ("breaking", "answers", "prompt")
@@ -16,7 +17,7 @@ GRADES = ("breaking", "answers", "prompt")
 
 @dataclass(frozen=True)
 class Comparison:
-    findings: list[Finding]
+    findings: list[Diagnostic]
     """The gravest first."""
     old_version: str
     new_version: str
@@ -25,7 +26,7 @@ class Comparison:
     def bump(self) -> Literal["major", "minor"] | None:
         if not self.findings:
             return None
-        return "minor" if self.findings[0].rule.severity == "prompt" else "major"
+        return "minor" if severity(self.findings[0]) == "prompt" else "major"
 
     @property
     def due(self) -> str:
@@ -46,15 +47,13 @@ def compare(old: Resolved, new: Resolved) -> Comparison:
     before, after = old.findings.document, new.findings.document
     findings = []
     for found in _changes(old.surface, new.surface):
-        at = found.spot.at
-        document = before if before.find(at) and not after.find(at) else after
-        place = document.file, *document.position(at)
-        findings.append(Finding(DIFF[found.rule], found.message, *place, found.spot.path))
-    findings.sort(key=lambda finding: GRADES.index(finding.rule.severity))
+        removed = before.find(found.path) and not after.find(found.path)
+        findings.append(found.located(before if removed else after))
+    findings.sort(key=lambda finding: GRADES.index(severity(finding)))
     return Comparison(findings, old.surface.version, new.surface.version)
 
 
-def _changes(old: Surface, new: Surface) -> Iterator[Change]:
+def _changes(old: Surface, new: Surface) -> Iterator[Diagnostic]:
     top = Spot("", ())
     yield from change.words("name", old.name, new.name, top.inside("name"))
     spot = top.inside("description")
@@ -80,16 +79,16 @@ def _changes(old: Surface, new: Surface) -> Iterator[Change]:
             yield from tools.compare(tool, new.tools[name], spot.inside(name), kept)
 
 
-def _units(old: Surface, new: Surface, spot: Spot) -> Iterator[Change]:
+def _units(old: Surface, new: Surface, spot: Spot) -> Iterator[Diagnostic]:
     for key in ("distance", "area") if old.layers and new.layers else ():
         if (before := getattr(old.units, key)) != (after := getattr(new.units, key)):
-            yield Change("unit-changed", spot.inside(key), change.went("the unit", before, after))
+            yield spot.inside(key).change("unit-changed", change.went("the unit", before, after))
     used, spot = _units_used(old) & _units_used(new), spot.inside("custom")
     for unit, said in old.units.words.items():
         what, now = f"name of {quote(unit)}", new.units.words.get(unit, said)
         # Letter case counts here: mW is not MW.
         if unit in used and change.gist(said) != change.gist(now):
-            yield Change("unit-changed", spot, change.went(f"the {what}", said, now))
+            yield spot.change("unit-changed", change.went(f"the {what}", said, now))
         else:
             yield from change.words(what, said, now, spot)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from geocontract.check import english
-from geocontract.check.rules import Remark, quote
+from geocontract.check.rules import quote
 from geocontract.check.tools_json.places import Place
 from geocontract.contract import units, wording
-from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.diagnostics import Diagnostic, KeyPath
 
 Kind = Literal["least", "most", "default"]
 
@@ -91,7 +91,7 @@ def about(place: Place, kind: str) -> list[Claim]:
     return [claim for claim in claims if claim.noun not in others]
 
 
-def in_parameter(place: Place, name: str) -> Iterator[Remark]:
+def in_parameter(place: Place, name: str) -> Iterator[Diagnostic]:
     for shape, kind, keyword, limit in _limits(place):
         said = [claim for claim in about(place, shape) if claim.kind == kind]
         # A description may mention other numbers too, so one that agrees is enough.
@@ -100,7 +100,7 @@ def in_parameter(place: Place, name: str) -> Iterator[Remark]:
             yield _mismatch(f"the description of {name}", said[0], f"`{keyword}`", limit, at)
 
 
-def in_tool(description: str, places: list[Place], name: str, at: KeyPath) -> Iterator[Remark]:
+def in_tool(description: str, places: list[Place], name: str, at: KeyPath) -> Iterator[Diagnostic]:
     """A tool's description is held to the parameter that a sentence is plainly about."""
     limits = [(place, *limit[1:]) for place in places for limit in _limits(place)]
     for sentence in english.sentences(description.partition("Example: ")[0]):
@@ -150,9 +150,9 @@ def _agrees(claim: Claim, keyword: str, limit: float, place: Place) -> bool:
     )
 
 
-def _mismatch(whose: str, claim: Claim, fact: str, limit: float, at: KeyPath) -> Remark:
+def _mismatch(whose: str, claim: Claim, fact: str, limit: float, at: KeyPath) -> Diagnostic:
     message = f"{whose} says {quote(claim.words)}, but {fact} is {wording.number(limit)}"
-    return Remark("description-mismatch", at, message)
+    return Diagnostic(at, "description-mismatch", message)
 
 
 def _value(text: str) -> float:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterator
 
 from geocontract.check import english
-from geocontract.check.rules import Remark, quote
+from geocontract.check.rules import quote
 from geocontract.check.tools_json import claims
 from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.places import Place
 from geocontract.emit.dialect import Dialect
 from geocontract.spec import naming
+from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation.formats import FORMATS
 
 CLOSED_IN_WORDS = re.compile(r"\b(unlisted|unknown|extra) keys are rejected", re.IGNORECASE)
 
 
-def check(definition: Definition, places: list[Place], dialect: Dialect) -> Iterator[Remark]:
+def check(definition: Definition, places: list[Place], dialect: Dialect) -> Iterator[Diagnostic]:
     """Where `dialect` cannot carry a constraint, saying it in the description is enough."""
     tool = quote(definition.name)
     yield from claims.in_tool(definition.description, places, tool, definition.at)
@@ -25,7 +26,7 @@ def check(definition: Definition, places: list[Place], dialect: Dialect) -> Iter
         if _is_open(place, dialect):
             message = f"{name} takes any key, so an invented one passes unnoticed"
             cure = "list its `properties` and set `additionalProperties` to false"
-            yield Remark("open-object", place.node.at, f"{message}; {cure}")
+            yield Diagnostic(place.node.at, "open-object", f"{message}; {cure}")
         if not place.in_geometry:
             yield from _number(place, name, dialect)
             yield from _length(place, name, dialect)
@@ -42,13 +43,13 @@ def _is_open(place: Place, dialect: Dialect) -> bool:
     return not any(node.keywords.get(keyword) is False for keyword in closers)
 
 
-def _number(place: Place, name: str, dialect: Dialect) -> Iterator[Remark]:
+def _number(place: Place, name: str, dialect: Dialect) -> Iterator[Diagnostic]:
     node = place.node
     if not {"integer", "number"} & set(node.types) or place.any_value:
         return
     if unit := naming.usual_unit("_".join(english.words(place.name))):
         message = f"{name} has no unit; rename it to, say, {quote(f'{place.name}_{unit}')}"
-        yield Remark("unit-in-name", node.at, message)
+        yield Diagnostic(node.at, "unit-in-name", message)
     said = {claim.kind: claim.number for claim in claims.about(place, "number")}
     missing = [
         f"`{keyword}`"
@@ -58,7 +59,7 @@ def _number(place: Place, name: str, dialect: Dialect) -> Iterator[Remark]:
     ]
     if missing and not node.values:
         cure = "state its range in the description" if "maximum" in dialect.drops else "bound it"
-        yield Remark("unbounded", node.at, f"{name} has no {' or '.join(missing)}; {cure}")
+        yield Diagnostic(node.at, "unbounded", f"{name} has no {' or '.join(missing)}; {cure}")
 
 
 def _cannot_carry(keyword: str, number: float, dialect: Dialect) -> bool:
@@ -66,7 +67,7 @@ def _cannot_carry(keyword: str, number: float, dialect: Dialect) -> bool:
     return keyword in dialect.drops or too_large
 
 
-def _length(place: Place, name: str, dialect: Dialect) -> Iterator[Remark]:
+def _length(place: Place, name: str, dialect: Dialect) -> Iterator[Diagnostic]:
     node, keywords = place.node, place.node.keywords
     named_format = any(known.words in place.description for known in FORMATS.values())
     fixed_text = node.values or "format" in keywords or named_format
@@ -82,4 +83,4 @@ def _length(place: Place, name: str, dialect: Dialect) -> Iterator[Remark]:
             continue
         else:
             cure = "state the most in the description"
-        yield Remark("unbounded-length", node.at, f"{name} may be of any length; {cure}")
+        yield Diagnostic(node.at, "unbounded-length", f"{name} may be of any length; {cure}")

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from geocontract.check import lint, risks, style
-from geocontract.check.rules import LINT, Finding, Remark, quote
+from geocontract.check.rules import quote
 from geocontract.check.tools_json import envelopes, gaps, places, refusals
 from geocontract.check.tools_json.envelopes import Definition
+from geocontract.check.tools_json.json_file import JsonFile
 from geocontract.check.tools_json.refusals import Refusal, Target
-from geocontract.check.tools_json.source import Source
 from geocontract.contract import wording
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
+from geocontract.spec.diagnostics import Diagnostic
 from geocontract.spec.syntax import Lint
 
 # Where a definition goes with only its envelope changed, as an MCP host or a gateway does it.
@@ -22,7 +23,7 @@ _ELSEWHERE = ("openai-chat", "anthropic", "gemini", "bedrock")
 
 @dataclass(frozen=True)
 class Linted:
-    findings: list[Finding]
+    findings: list[Diagnostic]
     refusals: dict[str, int]
     """By provider, how many things it would refuse if it were sent these schemas."""
 
@@ -40,30 +41,27 @@ def file(
         if name not in dialects:
             cure = wording.cure(name, dialects)
             raise GeocontractError(f"there is no provider {quote(name)}; {cure}")
-    source = Source(path)
+    source = JsonFile(path)
     definitions = envelopes.read(source.value, str(path))
     every = {name: refusals.target(name, dialect) for name, dialect in dialects.items()}
     homes = [_home(definition, dialects) for definition in definitions]
     walked = [places.of(definition) for definition in definitions]
 
-    remarks = list(style.check(list(map(places.outline, definitions, walked)), (), settings))
-    remarks += _malformed(definitions)
+    found = list(style.check(list(map(places.outline, definitions, walked)), (), settings))
+    found += _malformed(definitions)
     bound: dict[Target, list[Definition]] = {every[name]: definitions for name in providers}
     for definition, inside, home in zip(definitions, walked, homes, strict=True):
-        remarks += gaps.check(definition, inside, home.dialect)
+        found += gaps.check(definition, inside, home.dialect)
         if not providers:
             bound.setdefault(home, []).append(definition)
     others = [refusals.target(name, dialects[name], strict=False) for name in _ELSEWHERE]
-    remarks += _refused(bound, {} if providers else dict.fromkeys(others, definitions))
-    remarks += _risks(bound)
+    found += _refused(bound, {} if providers else dict.fromkeys(others, definitions))
+    found += _risks(bound)
 
     tools = {definition.name: definition.at for definition in definitions}
-    findings = [
-        Finding(LINT[remark.rule], remark.message, str(path), *source.position(remark.at))
-        for remark in lint.wanted(remarks, settings, ignore, tools)
-    ]
+    findings = {each.located(source) for each in lint.wanted(found, settings, ignore, tools)}
     counts = {name: len(set(refusals.check(definitions, by))) for name, by in every.items()}
-    return Linted(lint.in_order(findings), counts)
+    return Linted(sorted(findings), counts)
 
 
 def _home(definition: Definition, dialects: dict[str, Dialect]) -> Target:
@@ -77,25 +75,25 @@ def _home(definition: Definition, dialects: dict[str, Dialect]) -> Target:
     return refusals.target(provider, dialects[provider], strict=definition.strict)
 
 
-def _malformed(definitions: list[Definition]) -> Iterator[Remark]:
+def _malformed(definitions: list[Definition]) -> Iterator[Diagnostic]:
     names: set[str] = set()
     for definition in definitions:
         name = quote(definition.name)
         if definition.name in names:
-            yield Remark("bad-name", (*definition.at, "name"), f"two tools are called {name}")
+            yield Diagnostic((*definition.at, "name"), "bad-name", f"two tools are called {name}")
         names.add(definition.name)
         for at, fault in definition.schema.faults.items():
-            yield Remark("bad-value", at, f"the schema of {name} is not valid: {fault}")
+            yield Diagnostic(at, "bad-value", f"the schema of {name} is not valid: {fault}")
 
 
 def _refused(
     bound: dict[Target, list[Definition]], others: dict[Target, list[Definition]]
-) -> Iterator[Remark]:
+) -> Iterator[Diagnostic]:
     certain = _by_whom(bound)
     possible = {found: by for found, by in _by_whom(others).items() if found not in certain}
     for rule, refused in (("provider-limit", certain), ("not-portable", possible)):
         for (at, what), names in refused.items():
-            yield Remark(rule, at, f"{wording.listing(names, 'and')} would refuse {what}")
+            yield Diagnostic(at, rule, f"{wording.listing(names, 'and')} would refuse {what}")
 
 
 def _by_whom(sent: dict[Target, list[Definition]]) -> dict[Refusal, list[str]]:
@@ -106,9 +104,9 @@ def _by_whom(sent: dict[Target, list[Definition]]) -> dict[Refusal, list[str]]:
     return refused
 
 
-def _risks(bound: dict[Target, list[Definition]]) -> Iterator[Remark]:
+def _risks(bound: dict[Target, list[Definition]]) -> Iterator[Diagnostic]:
     for target, definitions in bound.items():
         tools = {definition.name: definition for definition in definitions}
         schemas = {name: tool.schema.root.inlined() for name, tool in tools.items()}
         for name, message in risks.exceeded(schemas, target.dialect):
-            yield Remark("provider-risk", () if name is None else tools[name].at, message)
+            yield Diagnostic(() if name is None else tools[name].at, "provider-risk", message)

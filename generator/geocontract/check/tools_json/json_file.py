@@ -16,8 +16,9 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},]|[^\s\[\]{},:"]+')
 _LEVELS = 2 * limits.SPEC_LEVELS
 
 
-class Source:
+class JsonFile:
     def __init__(self, path: Path) -> None:
+        self.file = str(path)
         try:
             with path.open("rb") as file:
                 raw = file.read(limits.SPEC_BYTES + 1)
