@@ -9,8 +9,11 @@ Extent = tuple[float, float, float, float]
 """West, south, east, north in degrees. West exceeds east across the antimeridian."""
 LayerKind = Literal["point", "line", "polygon"]
 FieldType = Literal["string", "integer", "number", "boolean", "date", "datetime"]
+Crs = int | str
+"""An EPSG code, or the definition of a CRS that has none."""
 
 LONLAT = 4326
+UTC = "UTC"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +26,15 @@ class Field:
     unit: str | None = None
     values: tuple[Choice, ...] = ()
     description: str = ""
+    join: str | None = None
+    """The join that has the column, if the layer's own table does not."""
+    format: str | None = None
+    """For `strptime`, where a date or datetime is stored as text that is not ISO 8601."""
+    nulls: tuple[str, ...] = ()
+    """Stored values that mean null, as typed. In a numeric column they compare as numbers."""
+    list_values: bool = True
+    timezone: str = UTC
+    """Of a date or datetime: the zone of times stored without an offset, and of calendar days."""
 
     @property
     def is_size(self) -> bool:
@@ -39,11 +51,45 @@ class Field:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How a file is spelt. None leaves the matter to its format."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str = "."
+    header_row: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Join:
+    """A lookup table, whose column `key` holds each value of the layer's `column` at most once."""
+
+    name: str
+    key: str
+    column: str
+    table: str
+    file: str | None = None
+    file_layer: str | None = None
+    read_options: ReadOptions = ReadOptions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocatedBy:
+    """Each row is a point inside the feature of `layer` whose id is in `column`."""
+
+    layer: str
+    column: str
+    join: str | None = None
+    """The join that has the column, if the layer's own table does not."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layer:
     name: str
     description: str
     geometry: LayerKind
     epsg: int
+    """0 if the CRS has no EPSG code. Use `crs`."""
     extent: Extent
     table: str
     id: str | None = None
@@ -52,6 +98,19 @@ class Layer:
     file_layer: str | None = None
     geometry_column: str | None = None
     fields: dict[str, Field] = field(default_factory=dict)
+    crs_definition: str | None = None
+    x_column: str | None = None
+    y_column: str | None = None
+    wkt_column: str | None = None
+    read_options: ReadOptions = ReadOptions()
+    skips_other_geometries: bool = False
+    located_by: LocatedBy | None = None
+    """If set, this is a point layer with the CRS and extent of the layer that locates it."""
+    joins: dict[str, Join] = field(default_factory=dict)
+
+    @property
+    def crs(self) -> Crs:
+        return self.crs_definition or self.epsg
 
     @property
     def size(self) -> Field | None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from geocontract.contract import units
-from geocontract.contract.layers import Layer, Region
+from geocontract.contract.layers import UTC, Layer, Region
 from geocontract.contract.parameters import Bound, Number, Parameter, Rule
 
 Operation = Literal["find", "query", "measure", "relate", "summarise"]
@@ -86,6 +86,7 @@ class Surface:
     layers: dict[str, Layer] = field(default_factory=dict)
     tools: dict[str, Tool] = field(default_factory=dict)
     providers: tuple[str, ...] = ()
+    timezone: str = UTC
 
     @property
     def offered(self) -> list[Tool]:

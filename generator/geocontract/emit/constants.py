@@ -35,7 +35,8 @@ def sections(surface: Surface, digest: str) -> dict[str, dict[str, str]]:
     }
     for layer in surface.layers.values():
         groups[f"Layer {layer.name}"] = [
-            ((layer.name, "epsg"), layer.epsg),
+            ((layer.name, "epsg"), layer.epsg or None),
+            ((layer.name, "crs"), layer.crs_definition),
             ((layer.name, "extent"), layer.extent),
             ((layer.name, "fields"), tuple(layer.fields)),
             *(

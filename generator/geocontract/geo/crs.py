@@ -1,4 +1,4 @@
-"""Coordinate frames by EPSG code. Positions are x then y in every frame."""
+"""CRSs by EPSG code or definition. Positions are x then y in every CRS."""
 
 import math
 from functools import cache
@@ -9,7 +9,7 @@ import numpy.typing as npt
 from pyproj import CRS, Geod, Transformer
 from pyproj.exceptions import ProjError
 
-from geocontract.contract.layers import LONLAT
+from geocontract.contract.layers import LONLAT, Crs
 
 Floats = npt.NDArray[np.float64]
 
@@ -24,48 +24,56 @@ METRES_PER_DEGREE = 111_700.0
 
 
 @cache
-def definition(epsg: int) -> CRS:
-    return CRS.from_epsg(epsg)
+def definition(system: Crs) -> CRS:
+    return CRS.from_user_input(system)
 
 
-def is_known(epsg: int) -> bool:
-    """Whether `epsg` is a frame of map positions that can be tied to longitude and latitude."""
-    if epsg == LONLAT:
+def name(system: Crs) -> str:
+    """For a message: the code, or else the name that the definition gives itself."""
+    if isinstance(system, int):
+        return f"EPSG:{system}"
+    named = definition(system).name
+    return system if len(system) < 20 else "a custom CRS" if named == "unknown" else named
+
+
+def is_known(system: Crs) -> bool:
+    """Whether `system` is a CRS of map positions that can be tied to longitude and latitude."""
+    if system == LONLAT:
         return True
     try:
-        if not (definition(epsg).is_projected or definition(epsg).is_geographic):
+        if not (definition(system).is_projected or definition(system).is_geographic):
             return False
         # Some projection methods in the registry have no implementation.
-        if definition(epsg).is_projected:
-            Transformer.from_crs(definition(epsg), definition(epsg).geodetic_crs)
+        if definition(system).is_projected:
+            Transformer.from_crs(definition(system), definition(system).geodetic_crs)
     except ProjError:
         return False
     return True
 
 
 @cache
-def is_geographic(epsg: int) -> bool:
-    return epsg == LONLAT or definition(epsg).is_geographic
+def is_geographic(system: Crs) -> bool:
+    return system == LONLAT or definition(system).is_geographic
 
 
 @cache
-def unit_metres(epsg: int) -> float:
-    """About how many metres one unit of the frame spans, at most."""
-    if is_geographic(epsg):
+def unit_metres(system: Crs) -> float:
+    """About how many metres one unit of the CRS spans, at most."""
+    if is_geographic(system):
         return METRES_PER_DEGREE
-    return definition(epsg).axis_info[0].unit_conversion_factor
+    return definition(system).axis_info[0].unit_conversion_factor
 
 
-def unit_name(epsg: int) -> str:
-    return "degree" if epsg == LONLAT else definition(epsg).axis_info[0].unit_name
+def unit_name(system: Crs) -> str:
+    return "degree" if system == LONLAT else definition(system).axis_info[0].unit_name
 
 
 @cache
-def transformer(source: int, target: int) -> Transformer:
+def transformer(source: Crs, target: Crs) -> Transformer:
     return Transformer.from_crs(definition(source), definition(target), always_xy=True)
 
 
-def transform(xy: Floats, source: int, target: int) -> Floats:
+def transform(xy: Floats, source: Crs, target: Crs) -> Floats:
     """Move an array of positions. One that the target cannot hold becomes infinite."""
     if source == target or not len(xy):
         return xy
@@ -76,25 +84,25 @@ def transform(xy: Floats, source: int, target: int) -> Floats:
     return np.column_stack(move(xy[:, 0], xy[:, 1]))
 
 
-def locate(xy: Floats, epsg: int) -> Floats | None:
-    """The positions as longitude and latitude, or None if the frame cannot hold one of them."""
-    lonlat = transform(xy, epsg, LONLAT)
+def locate(xy: Floats, system: Crs) -> Floats | None:
+    """The positions as longitude and latitude, or None if the CRS cannot hold one of them."""
+    lonlat = transform(xy, system, LONLAT)
     if not (np.abs(lonlat) <= (180, 90)).all():
         return None
-    if epsg == LONLAT:
+    if system == LONLAT:
         return lonlat
-    if is_geographic(epsg):
-        half_turn = np.pi / definition(epsg).axis_info[0].unit_conversion_factor + 1e-9
+    if is_geographic(system):
+        half_turn = np.pi / definition(system).axis_info[0].unit_conversion_factor + 1e-9
         return lonlat if (np.abs(xy[:, 0]) <= half_turn).all() else None
-    drift = np.abs(transform(lonlat, LONLAT, epsg) - xy) * unit_metres(epsg)
+    drift = np.abs(transform(lonlat, LONLAT, system) - xy) * unit_metres(system)
     return lonlat if (drift < _ROUND_TRIP_M).all() else None
 
 
-def locate_plainly(x: float, y: float, epsg: int) -> tuple[float, float] | None:
+def locate_plainly(x: float, y: float, system: Crs) -> tuple[float, float] | None:
     """One position as longitude and latitude, ten times as fast as `locate`. None if in doubt."""
-    lon, lat = transformer(epsg, LONLAT).transform(x, y)
-    back = transformer(LONLAT, epsg).transform(lon, lat)
-    is_sure = math.dist(back, (x, y)) * unit_metres(epsg) < _ROUND_TRIP_M
+    lon, lat = transformer(system, LONLAT).transform(x, y)
+    back = transformer(LONLAT, system).transform(lon, lat)
+    is_sure = math.dist(back, (x, y)) * unit_metres(system) < _ROUND_TRIP_M
     return (lon, lat) if is_sure else None
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from geocontract.contract.layers import LONLAT, Extent
+from geocontract.contract.layers import LONLAT, Crs, Extent
 from geocontract.geo import crs, extents
 
 WORLD: Extent = (-180.0, -90.0, 180.0, 90.0)
@@ -24,45 +24,45 @@ _POLAR_DEG = 89
 
 
 @cache
-def of(epsg: int) -> Extent:
+def of(system: Crs) -> Extent:
     """A box well past the frame's area of use. Its east exceeds 180 across the antimeridian."""
-    area = None if crs.is_geographic(epsg) else crs.definition(epsg).area_of_use
+    area = None if crs.is_geographic(system) else crs.definition(system).area_of_use
     if area is None:
         return WORLD
     for across, up in _MARGINS_DEG:
         width = extents.width(area.bounds) + 2 * across
         west = -180 if width >= 360 else (area.west - across + 180) % 360 - 180
         box = (west, max(area.south - up, -90), west + min(width, 360), min(area.north + up, 90))
-        if _behaves(box, epsg):
+        if _behaves(box, system):
             break
     return box
 
 
-def _behaves(box: Extent, epsg: int) -> bool:
+def _behaves(box: Extent, system: Crs) -> bool:
     lon, lat = np.meshgrid(np.linspace(box[0], box[2], 9), np.linspace(box[1], box[3], 9))
     grid = np.column_stack([lon.ravel(), lat.ravel()])
-    xy = crs.transform(grid, LONLAT, epsg)
-    if not (np.abs(xy) * crs.unit_metres(epsg) < 1e8).all():
+    xy = crs.transform(grid, LONLAT, system)
+    if not (np.abs(xy) * crs.unit_metres(system) < 1e8).all():
         return False
-    back = crs.transform(xy, epsg, LONLAT)
+    back = crs.transform(xy, system, LONLAT)
     if not np.isfinite(back).all():
         return False
     return bool(np.abs(crs.unit_vectors(back) - crs.unit_vectors(grid)).max() < 2e-4)
 
 
-def common_frame(probe: int, probe_is_points: bool, indexed: int) -> int:
+def common_frame(probe: Crs, probe_is_points: bool, indexed: Crs) -> Crs:
     """The indexed layer's frame, unless a shape around a pole or the antimeridian would tear."""
     if probe == indexed or probe_is_points:
         return indexed
     return probe if _awkwardness(probe) > _awkwardness(indexed) else indexed
 
 
-def _awkwardness(epsg: int) -> int:
-    area = None if crs.is_geographic(epsg) else crs.definition(epsg).area_of_use
+def _awkwardness(system: Crs) -> int:
+    area = None if crs.is_geographic(system) else crs.definition(system).area_of_use
     if area is None:
         return 0
     polar = (area.north > _POLAR_DEG) != (area.south < -_POLAR_DEG)
-    return 2 if polar else int(of(epsg)[2] > 180)
+    return 2 if polar else int(of(system)[2] > 180)
 
 
 def cap_m(radius_m: float | None) -> float:

@@ -6,13 +6,13 @@ import numpy as np
 import numpy.typing as npt
 import shapely
 
-from geocontract.contract.layers import LONLAT
+from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import crs, crs_bounds
 
 Array = npt.NDArray[Any]
 
 
-def moved(geometries: Array, source: int, target: int, *, whole: bool = False) -> Array:
+def moved(geometries: Array, source: Crs, target: Crs, *, whole: bool = False) -> Array:
     """What lies outside the target's domain is cut off; if it must be `whole`, it becomes None."""
     if source == target:
         return geometries
@@ -36,17 +36,17 @@ def valid(geometries: Array) -> Array:
     return geometries
 
 
-def _transformed(geometries: Array, source: int, target: int) -> Array:
+def _transformed(geometries: Array, source: Crs, target: Crs) -> Array:
     return shapely.transform(geometries, lambda xy: crs.transform(xy, source, target))
 
 
-def densified(geometries: Array, epsg: int) -> Array:
-    finest = crs_bounds.STEP_M / crs.unit_metres(epsg)
+def densified(geometries: Array, system: Crs) -> Array:
+    finest = crs_bounds.STEP_M / crs.unit_metres(system)
     step = np.fmax(shapely.length(geometries) / crs_bounds.MOST_STEPS, finest)
     return shapely.segmentize(geometries, step)
 
 
-def _clipped(geometries: Array, source: int, target: int, whole: bool) -> Array:
+def _clipped(geometries: Array, source: Crs, target: Crs, whole: bool) -> Array:
     west, south, east, north = box = crs_bounds.of(target)
     if east > 180:
         geometries = _unwrapped(geometries, source, west)
@@ -58,7 +58,7 @@ def _clipped(geometries: Array, source: int, target: int, whole: bool) -> Array:
     return geometries
 
 
-def _unwrapped(geometries: Array, source: int, west: float) -> Array:
+def _unwrapped(geometries: Array, source: Crs, west: float) -> Array:
     """With longitudes that run on past 180, as those of a domain across the antimeridian do."""
     if crs_bounds.of(source)[2] > 180:
         return shapely.transform(geometries, lambda xy: xy + (xy[:, :1] < 0) * [360, 0])

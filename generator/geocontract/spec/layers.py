@@ -1,13 +1,16 @@
 """Resolves layers, their fields and saved regions."""
 
-from pathlib import PurePosixPath, PureWindowsPath
+import re
+import zoneinfo
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from geocontract.contract import refs
-from geocontract.contract.layers import LONLAT, Extent, Field, Layer, Region
+from geocontract.contract import refs, wording
+from geocontract.contract.layers import LONLAT, UTC, Crs, Extent, Field, Layer, Region
 from geocontract.contract.parameters import Parameter, nesting
 from geocontract.contract.surface import Units
-from geocontract.spec import extents, naming, prose, syntax, values
+from geocontract.spec import extents, naming, prose, sources, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 from geocontract.spec.scope import Scope, check_name
@@ -20,14 +23,26 @@ def reserved_fields(units: Units) -> tuple[str, ...]:
     return "ref", units.distance_name, units.length_name, units.area_name
 
 
-def resolve(name: str, written: syntax.Layer, scope: Scope) -> Layer:
+def resolve(scope: Scope) -> dict[str, Layer]:
+    _check_timezone(scope.spec.timezone, scope.findings)
+    found = {name: _layer(name, written, scope) for name, written in scope.spec.layers.items()}
+    return {name: _located(layer, found, scope.findings) for name, layer in found.items()}
+
+
+def epsg_codes(spec: syntax.Spec) -> list[int]:
+    return sorted(crs for layer in spec.layers.values() if isinstance(crs := _crs(layer), int))
+
+
+def _layer(name: str, written: syntax.Layer, scope: Scope) -> Layer:
     path, findings, units = ("layers", name), scope.findings, scope.units
     check_name(path, findings, RESERVED_LAYERS)
-    check_frame(written.epsg, (*path, "epsg"), findings)
-    extent = _extent(written, path, findings)
-    if written.file and (PurePosixPath(written.file).root or PureWindowsPath(written.file).drive):
-        findings.report((*path, "file"), "bad-value", "give a path relative to the data folder")
-    found = {n: _field(n, f, (*path, "fields", n), scope) for n, f in written.fields.items()}
+    sources.check_geometry_keys(written, path, findings)
+    crs, crs_key = _crs(written), (*path, "crs" if written.crs else "epsg")
+    check_crs(crs, crs_key, findings)
+    extent = _extent(written, crs, crs_key, findings)
+    found = {
+        n: _field(n, f, written, (*path, "fields", n), scope) for n, f in written.fields.items()
+    }
     if written.label is not None:
         findings.known(written.label, found, (*path, "fields"), (*path, "label"), "field")
     measure = {
@@ -40,49 +55,105 @@ def resolve(name: str, written: syntax.Layer, scope: Scope) -> Layer:
     return Layer(
         name=name,
         description=prose.fill(written.description, (*path, "description"), scope),
-        geometry=written.geometry,
-        epsg=written.epsg,
+        geometry=written.geometry or "point",
+        epsg=crs if isinstance(crs, int) else 0,
+        crs_definition=crs if isinstance(crs, str) else None,
         extent=extent,
         id=written.id,
         label=written.label,
-        file=written.file,
-        file_layer=written.file_layer,
-        table=written.table or name,
         geometry_column=written.geometry_column,
+        x_column=written.x_column,
+        y_column=written.y_column,
+        wkt_column=written.wkt_column,
+        skips_other_geometries=written.other_geometries == "skip",
+        located_by=sources.located_by(written, path, findings),
+        joins=sources.joins(written, path, findings),
         fields=found,
+        **sources.location(name, written, path, findings),
     )
 
 
-def _extent(written: syntax.Layer, path: KeyPath, findings: Findings) -> Extent:
-    west, south, east, north = map(float, written.extent)
-    extent, at = (west, south, east, north), (*path, "extent")
+def _located(layer: Layer, layers: dict[str, Layer], findings: Findings) -> Layer:
+    """A located table takes its CRS and extent from the layer that locates it."""
+    if not layer.located_by:
+        return layer
+    name, at = layer.located_by.layer, ("layers", layer.name, "located_by", "layer")
+    if not findings.known(name, layers, ("layers",), at, "layer"):
+        return layer
+    by = layers[name]
+    if by.located_by:
+        findings.report(at, "bad-value", f"`{name}` has no geometry; name a layer that has")
+    return replace(layer, epsg=by.epsg, crs_definition=by.crs_definition, extent=by.extent)
+
+
+def _crs(written: syntax.Layer) -> Crs:
+    if written.crs is None:
+        return LONLAT if written.epsg is None else written.epsg
+    code = re.fullmatch(r"(?:EPSG:)?([0-9]{1,9})", written.crs.strip(), re.IGNORECASE)
+    return int(code[1]) if code else written.crs
+
+
+def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Findings) -> Extent:
+    west, south, east, north = map(float, written.extent or (-180, -90, 180, 90))
+    extent, at = (west, south, east, north), (*crs_key[:-1], "extent")
     if not extents.is_box(extent):
         findings.report(at, "bad-value", extents.ORDER)
-    elif not findings.damaged((*path, "epsg")) and (misfit := extents.misfit(extent, written.epsg)):
+    elif not findings.damaged(crs_key) and (misfit := extents.misfit(extent, crs)):
         findings.report(at, "bad-value", misfit)
     return extent
 
 
-def _field(name: str, written: syntax.LayerField, path: KeyPath, scope: Scope) -> Field:
+def _field(
+    name: str, written: syntax.LayerField, layer: syntax.Layer, path: KeyPath, scope: Scope
+) -> Field:
     check_name(path, scope.findings, reserved_fields(scope.units))
-    operand = fields.operand(Field(name=name, type=written.type))
-    return Field(
-        name=name,
-        type=written.type,
+    bare = Field(name=name, type=written.type)
+    if written.join:
+        joins = (*path[:2], "joins")
+        scope.findings.known(written.join, layer.joins, joins, (*path, "from"), "join")
+    if written.format and (problem := _format_problem(written.format, bare)):
+        scope.findings.report((*path, "format"), "bad-value", problem)
+    return replace(
+        bare,
         column=written.column or name,
         unit=written.unit and naming.check_unit(name, written.unit, path, scope),
-        values=values.choices(written.values, operand, (*path, "values"), scope),
+        values=values.choices(written.values, fields.operand(bare), (*path, "values"), scope),
         description=prose.fill(written.description, (*path, "description"), scope),
+        join=written.join,
+        format=written.format,
+        nulls=tuple(written.nulls),
+        list_values=written.list_values,
+        timezone=scope.spec.timezone if bare.temporal else UTC,
     )
 
 
-def check_frame(epsg: int, path: KeyPath, findings: Findings) -> None:
-    if epsg == LONLAT:
+def _format_problem(pattern: str, field: Field) -> str | None:
+    if not field.temporal:
+        return "`format` is for a date or datetime; remove it, or change the `type`"
+    sample = datetime(2003, 4, 5).astimezone()
+    try:
+        if datetime.strptime(sample.strftime(pattern), pattern).year == sample.year:
+            return None
+    except (ValueError, re.error):
+        pass
+    return 'this is no `strptime` pattern with a year in it; write, say, `"%d.%m.%Y"`'
+
+
+def _check_timezone(name: str, findings: Findings) -> None:
+    if name != UTC and name not in (known := zoneinfo.available_timezones()):
+        guess = wording.closest(name, known) or "Europe/Berlin"
+        message = f"`{wording.echo(name)}` is no IANA time zone; write, say, `{guess}`"
+        findings.report(("timezone",), "bad-value", message)
+
+
+def check_crs(given: Crs, path: KeyPath, findings: Findings) -> None:
+    if given == LONLAT:
         return
     from geocontract.geo import crs  # Loads pyproj.
 
-    if not crs.is_known(epsg):
-        message = f"EPSG:{epsg} is not a known geographic or projected frame; check the code"
+    if not crs.is_known(given):
+        named, what = (f"EPSG:{given}", "code") if isinstance(given, int) else ("this", "text")
+        message = f"{named} is not a known geographic or projected CRS; check the {what}"
         findings.report(path, "bad-value", message)
 
 
@@ -94,7 +165,7 @@ def region(name: str, written: syntax.Region, layers: dict[str, Layer], scope: S
     path, findings = ("regions", name), scope.findings
     at, shape = (*path, "geometry"), written.geometry.model_dump()
     check_name(path, findings)
-    check_frame(shape["epsg"], (*at, "epsg"), findings)
+    check_crs(shape["epsg"], (*at, "epsg"), findings)
     declared = Parameter(name=name, type="geometry", geometries=(shape["type"],))
     if not _fits(shape["coordinates"], declared.branches[shape["type"]].members["coordinates"]):
         pattern = "[" * (nesting(shape["type"]) + 1) + "x, y]" + ", ...]" * nesting(shape["type"])

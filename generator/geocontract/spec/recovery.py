@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from geocontract.contract import wording
@@ -23,6 +24,7 @@ _LAYER_STAND_INS = {
 _EXPECTED = {
     "string_type": "text",
     "string_too_short": "some text",
+    "bool_type": "true or false",
     "int_type": "a whole number",
     "list_type": "a list",
     "dict_type": "a mapping",
@@ -140,8 +142,7 @@ def _at(data: Any, path: KeyPath) -> Any:
 
 
 def _keys(path: KeyPath) -> list[str]:
-    model = _section(_annotations(path))
-    return [key for key in model.model_fields if key != "any_of"]
+    return [key for key in _section(_annotations(path)) if key != "any_of"]
 
 
 def _annotations(path: KeyPath) -> list[Any]:
@@ -149,7 +150,7 @@ def _annotations(path: KeyPath) -> list[Any]:
     annotation: Any = syntax.Spec
     steps = iter(path)
     for step in steps:
-        annotation = _section(list(_unfold(annotation))).model_fields[str(step)].annotation
+        annotation = _section(list(_unfold(annotation)))[str(step)].annotation
         if any(get_origin(part) in (list, dict) for part in _unfold(annotation)):
             next(steps, None)  # The name or index of an entry.
     return list(_unfold(annotation))
@@ -161,5 +162,7 @@ def _unfold(annotation: Any) -> Iterator[Any]:
         yield from _unfold(argument)
 
 
-def _section(annotations: list[Any]) -> type[BaseModel]:
-    return next(a for a in annotations if isinstance(a, type) and issubclass(a, BaseModel))
+def _section(annotations: list[Any]) -> dict[str, FieldInfo]:
+    """The fields of the model among `annotations`, by their keys in a spec."""
+    model = next(a for a in annotations if isinstance(a, type) and issubclass(a, BaseModel))
+    return {field.alias or name: field for name, field in model.model_fields.items()}

@@ -74,7 +74,7 @@ def resolve(source: bytes, file: str) -> Resolved:
     units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
     predicates = tuple(dict.fromkeys(spec.predicates or PREDICATES))
     written_tools = spec.tools or _default_tools(spec, predicates, findings)
-    frames = spec.frames or [LONLAT, *sorted(layer.epsg for layer in spec.layers.values())]
+    frames = spec.frames or [LONLAT, *layers.epsg_codes(spec)]
     scope = Scope(
         spec=spec,
         findings=findings,
@@ -84,7 +84,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
         tool_names=list(written_tools),
     )
-    found = {name: layers.resolve(name, layer, scope) for name, layer in spec.layers.items()}
+    found = layers.resolve(scope)
     regions = {name: layers.region(name, r, found, scope) for name, r in spec.regions.items()}
     resolved_tools = {
         name: tools.resolve(name, tool, found, predicates, scope)
@@ -110,6 +110,7 @@ def resolve(source: bytes, file: str) -> Resolved:
             n: left for n, t in resolved_tools.items() if (left := partial_tools.of(t, findings))
         },
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
+        timezone=spec.timezone,
     )
     return Resolved(surface, findings, spec, frozenset(scope.used_bounds))
 
@@ -128,7 +129,7 @@ def _check_heading(spec: syntax.Spec, findings: Findings) -> None:
     for name in spec.units.custom:
         check_name(("units", "custom", name), findings)
     for index, epsg in enumerate(spec.frames or ()):
-        layers.check_frame(epsg, ("frames", index), findings)
+        layers.check_crs(epsg, ("frames", index), findings)
     retired = spec.tools and all(tool.deprecated for tool in spec.tools.values())
     if retired and not findings.incomplete(("tools",)):
         message = "every tool is deprecated, so there is nothing to offer; add what replaces them"

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.json_schema import SkipJsonSchema
 
 from geocontract.contract import units
-from geocontract.contract.layers import FieldType, LayerKind
+from geocontract.contract.layers import UTC, FieldType, LayerKind
 from geocontract.contract.parameters import GeometryType, ParameterType
 from geocontract.contract.predicates import Predicate
 from geocontract.contract.surface import Effect, Operation
@@ -91,21 +91,52 @@ class LayerField(Section):
     unit: str | None = Field(None, description="Must be the suffix of the field's name.")
     values: Values | None = Field(None, description="A list, or codes with their meanings.")
     description: str = ""
+    join: Text | None = Field(None, alias="from", description="The join that has this column.")
+    format: Text | None = Field(None, description="Of a date stored as text, as in `%d.%m.%Y`.")
+    nulls: list[str] = Field([], description="Stored values that mean null.")
+    list_values: bool = Field(True, description="False keeps stored values from being listed.")
 
 
-class Layer(Section):
+class DataSource(Section):
+    file: Text | None = Field(None, description="Relative to the data folder.")
+    file_layer: Text | None = Field(None, description="A layer, sheet or member of the file.")
+    table: Text | None = Field(None, description="May carry a schema. Default: this entry's name.")
+    encoding: Text | None = Field(None, description="Of a text file or Shapefile. Default: utf-8.")
+    delimiter: str | None = Field(None, min_length=1, max_length=1, description="Default: a comma.")
+    decimal: Literal[".", ","] = Field(".", description="The decimal mark of numbers in text.")
+    header_row: int = Field(1, ge=1, le=2**20, description="The row that names the columns.")
+
+
+class Join(DataSource):
+    key: Text = Field(description="The column of the lookup table.")
+    column: Text = Field(description="The layer's column that holds its keys.")
+
+
+class LocatedBy(Section):
+    layer: str
+    column: Text = Field(description="Holds the ids of that layer.")
+    join: Text | None = Field(None, alias="from", description="The join that has this column.")
+
+
+class Layer(DataSource):
     description: str
-    geometry: LayerKind
-    epsg: int = Field(description="The frame that the data is stored in.")
-    extent: list[Number] = Field(
-        min_length=4, max_length=4, description="West, south, east, north, in degrees."
+    geometry: LayerKind | None = None
+    epsg: int | None = Field(None, description="The CRS that the data is stored in.")
+    crs: Text | None = Field(None, description="In place of `epsg`: any definition of a CRS.")
+    extent: Annotated[list[Number], Field(min_length=4, max_length=4)] | None = Field(
+        None, description="West, south, east, north, in degrees."
     )
     id: Text | None = Field(None, description="A column. Default: the feature id or primary key.")
     label: str | None = Field(None, description="The field that names a feature.")
-    file: Text | None = Field(None, description="Relative to the data folder.")
-    file_layer: Text | None = Field(None, description="The layer inside a file that has several.")
-    table: Text | None = Field(None, description="May carry a schema. Default: the layer's name.")
     geometry_column: Text | None = None
+    x_column: Text | None = Field(None, description="The longitude or easting, in a plain table.")
+    y_column: Text | None = Field(None, description="The latitude or northing, in a plain table.")
+    wkt_column: Text | None = Field(None, description="The geometry as WKT, in a plain table.")
+    other_geometries: Literal["skip"] | None = Field(
+        None, description="Read only the rows of this layer's `geometry`."
+    )
+    located_by: LocatedBy | None = Field(None, description="For a table with no geometry.")
+    joins: dict[str, Join] = Field({}, description="Lookup tables, by name.")
     fields: dict[str, LayerField] = Field({}, description="No other column is ever read out.")
 
 
@@ -181,6 +212,7 @@ class Spec(Section):
     name: str
     version: str = Field(description="The semantic version of the tool surface.")
     description: str = ""
+    timezone: Text = Field(UTC, description="The zone of datetimes stored without an offset.")
     units: Units = Field(default_factory=lambda: Units.model_validate({}))
     bounds: dict[str, Bound] = {}
     constants: dict[str, Number] = Field({}, description="Named numbers for descriptions.")
