@@ -95,7 +95,7 @@ ONE_FAULT = [
     (tool("n: {type: float}"), "bad-value", "mean `number`"),
     (tool("n: {type: string, values: []}"), "bad-value", "is empty"),
     (tool('n: {type: string, pattern: ^a$, values: [a, "a\\n"]}'), "bad-value", "not match"),
-    (layer().replace("epsg", "crs"), "unknown-key", "mean `epsg`"),
+    (layer().replace("epsg", "srs"), "unknown-key", "mean `epsg`"),
     (layer().replace("epsg", "srid"), "unknown-key", "mean `epsg`"),
     (layer().replace("extent", "bbox"), "unknown-key", "mean `extent`"),
     (layer("properties: {n: {type: date}}"), "unknown-key", "mean `fields`"),
