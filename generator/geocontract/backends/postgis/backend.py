@@ -14,6 +14,7 @@ from geocontract.backends.postgis.servers import POOL_SIZE, Down, LoginRefused, 
 from geocontract.backends.postgis.session import PostgisSession
 from geocontract.backends.postgis.survey import survey
 from geocontract.backends.postgis.table import Table
+from geocontract.backends.postgis.transaction import Transaction
 from geocontract.backends.protocol import FULL_ACCESS, Access
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
@@ -51,7 +52,8 @@ class PostgisBackend:
             for _ in range(POOL_SIZE + 1):
                 try:
                     with server.connection(deadline) as connection:
-                        return work(PostgisSession(connection, self._table, deadline))
+                        transaction = Transaction(connection, deadline, access.settings)
+                        return work(self._session(transaction))
                 except Down as down:
                     refused += isinstance(down, LoginRefused)
                     lost = down.__cause__
@@ -74,35 +76,44 @@ class PostgisBackend:
     def close(self) -> None:
         self._servers.close()
 
-    def _table(self, layer: Layer, session: PostgisSession) -> Table:
-        if known := self._current(layer, session):
+    def _session(self, transaction: Transaction) -> PostgisSession:
+        tables: dict[str, Table] = {}
+
+        def table_of(layer: Layer) -> Table:
+            if layer.name not in tables:
+                tables[layer.name] = self._table(layer, transaction)
+            return tables[layer.name]
+
+        return PostgisSession(transaction, table_of)
+
+    def _table(self, layer: Layer, transaction: Transaction) -> Table:
+        if known := self._current(layer, transaction):
             return known
-        deadline, started = session.deadline, time.monotonic()
+        deadline, started = transaction.deadline, time.monotonic()
         if not self._locks[layer.name].acquire(timeout=max(deadline.remaining_s, 0)):
             raise deadline.passed()
         try:
-            if known := self._current(layer, session):
+            if known := self._current(layer, transaction):
                 return known
-            session.limit_time()
-            table = survey(session.connection, layer)
+            table = survey(transaction.connection, layer)
             # The survey had the time limit to itself, and the query gets it afresh.
             deadline.extend(time.monotonic() - started)
-            self._surveys[layer.name] = table, _definition(table, session), time.monotonic()
+            self._surveys[layer.name] = table, _definition(table, transaction), time.monotonic()
             return table
         finally:
             self._locks[layer.name].release()
 
-    def _current(self, layer: Layer, session: PostgisSession) -> Table | None:
+    def _current(self, layer: Layer, transaction: Transaction) -> Table | None:
         if kept := self._surveys.get(layer.name):
             table, definition, made = kept
             fresh = time.monotonic() - made < SURVEY_LIFETIME_S
-            if fresh and _definition(table, session) == definition:
+            if fresh and _definition(table, transaction) == definition:
                 return table
         return None
 
 
-def _definition(table: Table, session: PostgisSession) -> str:
-    return str(session.execute(_DEFINITION, [table.name])[0])
+def _definition(table: Table, transaction: Transaction) -> str:
+    return str(transaction.rows(_DEFINITION, [table.name])[0])
 
 
 def _is_too_much(error: psycopg.Error) -> bool:

@@ -25,6 +25,8 @@ _REST_S = 5.0
 _LONG_REST_S = 60.0
 _GRACE_S = 2.0
 _DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "application_name": "geocontract"}
+# Behind a pooler, the name of a prepared statement may stand for another client's query.
+_FIXED = {"client_encoding": "utf8", "prepare_threshold": None}
 # libpq gives no SQLSTATE for a failure to connect. Other words count as a server that is down.
 _LOGIN_REFUSED = re.compile(
     "authentication failed|no password supplied|pg_hba.conf|not permitted to log in"
@@ -87,7 +89,7 @@ class Server:
         # With no patience for reconnecting, each call finds out for itself, and at once.
         self._pool: ConnectionPool[_Connection] = ConnectionPool(
             connection_class=Watched,
-            kwargs=options | {"client_encoding": "utf8"},
+            kwargs=options | _FIXED,
             min_size=0,
             max_size=POOL_SIZE,
             reconnect_timeout=0,
@@ -101,7 +103,8 @@ class Server:
         connection = self._take(deadline)
         connection.patience_s = deadline.timeout_s + _GRACE_S
         try:
-            with connection:
+            # A rollback also undoes a setting that some view or query made for the whole session.
+            with connection.transaction(force_rollback=True):
                 yield connection
         except TimeoutError as error:
             self._rest(_LONG_REST_S)

@@ -3,54 +3,26 @@
 from collections.abc import Callable
 from typing import Any
 
-from psycopg import Connection, RawCursor
-
-from geocontract.backends.deadline import Deadline
 from geocontract.backends.postgis import queries, summary
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.statement import Statement
 from geocontract.backends.postgis.table import Table
+from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
 from geocontract.query.queries import Find, Measure, Query, Relate, Summarise
 from geocontract.query.rows import Features, Group, Pairs, Summary
 from geocontract.query.selections import Selection, Target
 
-# PostGIS's high function costs set off JIT and parallel workers, which only slow these queries.
-_SETTINGS = """SELECT set_config('statement_timeout', $1, true), set_config('jit', 'off', true),
-  set_config('max_parallel_workers_per_gather', '0', true), set_config('work_mem', '64MB', true),
-  set_config('TimeZone', 'UTC', true), set_config('DateStyle', 'ISO', true),
-  set_config('client_min_messages', 'error', true)"""
-# The server's limit is renewed only once this share of the time has gone, to save round trips.
-_RENEWAL = 0.05
 # Past this, knowing a selection's size exactly would not change the plan.
 _COUNTED = 200_000
 
 
 class PostgisSession:
-    def __init__(
-        self,
-        connection: Connection[Any],
-        table_of: Callable[[Layer, "PostgisSession"], Table],
-        deadline: Deadline,
-    ) -> None:
-        self.connection = connection
-        self.deadline = deadline
-        self._table_of = table_of
-        self._tables: dict[str, Table] = {}
+    def __init__(self, transaction: Transaction, table_of: Callable[[Layer], Table]) -> None:
+        self.transaction = transaction
+        self.notes = transaction.notes
+        self._table = table_of
         self._sizes: dict[str, int] = {}
-        self._allowed_s = float("inf")
-
-    def execute(self, text: str, parameters: list[Any] | None = None) -> list[tuple[Any, ...]]:
-        self.limit_time()
-        return RawCursor(self.connection).execute(text, parameters).fetchall()
-
-    def limit_time(self) -> None:
-        self.deadline.check()
-        remaining_s = self.deadline.remaining_s
-        if abs(self._allowed_s - remaining_s) > _RENEWAL * self.deadline.timeout_s:
-            milliseconds = min(max(1, round(remaining_s * 1000)), 2**31 - 1)
-            RawCursor(self.connection).execute(_SETTINGS, [str(milliseconds)])
-            self._allowed_s = remaining_s
 
     def statements(self, query: Query) -> list[Statement]:
         """What would be run to answer `query`."""
@@ -68,7 +40,7 @@ class PostgisSession:
 
     def plan(self, statement: Statement, analyze: bool) -> list[str]:
         explained = f"EXPLAIN {'ANALYZE' if analyze else ''} {statement.text}"
-        return [line for (line,) in self.execute(explained, statement.parameters)]
+        return [line for (line,) in self.transaction.rows(explained, statement.parameters)]
 
     def features(self, query: Find) -> Features:
         rows = self._answer(query)
@@ -113,15 +85,10 @@ class PostgisSession:
         return self._run(self.statements(query)[0])
 
     def _run(self, statement: Statement) -> list[tuple[Any, ...]]:
-        return self.execute(statement.text, statement.parameters)
+        return self.transaction.rows(statement.text, statement.parameters)
 
     def _compiler(self) -> Compiler:
         return Compiler(self._table, self._size)
-
-    def _table(self, layer: Layer) -> Table:
-        if layer.name not in self._tables:
-            self._tables[layer.name] = self._table_of(layer, self)
-        return self._tables[layer.name]
 
     def _size(self, selection: Selection) -> int:
         if selection.id is not None:

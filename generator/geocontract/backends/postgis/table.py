@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from geocontract.backends.postgis import geo
 from geocontract.backends.postgis.statement import Statement, quoted
 from geocontract.backends.postgis.system_catalog import Relation
-from geocontract.contract.layers import Field, FieldType, Layer
+from geocontract.contract.layers import Crs, Field, FieldType, Layer
 from geocontract.query.selections import Condition
 from geocontract.query.text_patterns import substring_pattern
 from geocontract.validation.formats import instant
@@ -45,6 +45,19 @@ class Table:
     @property
     def name(self) -> str:
         return quoted(self.relation.schema, self.relation.name)
+
+    @property
+    def source(self) -> str:
+        """What follows FROM, before an alias. It holds just the rows that the caller may see."""
+        return self.name
+
+    @property
+    def crs(self) -> Crs:
+        return self.layer.crs
+
+    def carried(self, row: str) -> str:
+        """The column that a subquery must pass on, for `raw` and `geometry` to work above it."""
+        return self.stored(row)
 
     def stored(self, row: str) -> str:
         """The column itself, which is what the index knows."""

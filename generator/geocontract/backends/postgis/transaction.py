@@ -1,0 +1,68 @@
+"""One read-only transaction and its settings.
+
+Nothing outlives it on the connection, since a pooler may hand that to another client next.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from psycopg import Connection, RawCursor
+from psycopg.rows import dict_row
+
+from geocontract.backends.deadline import Deadline
+from geocontract.contract.notes import Note
+
+_SETTINGS = {
+    # PostGIS's high function costs set off JIT and parallel workers, which only slow these queries.
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "work_mem": "64MB",
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    # At 0, which some hosts set, a float loses its last digits on the way here.
+    "extra_float_digits": "1",
+    "client_min_messages": "error",
+}
+# Hosts such as Supabase install PostGIS in a schema that is not on the search path.
+_BEGIN = """
+SELECT (SELECT count(set_config(name, value, true))
+        FROM unnest($1::text[], $2::text[]) given(name, value)),
+  (SELECT set_config('search_path', concat_ws(',',
+     nullif(current_setting('search_path'), ''), extnamespace::regnamespace), true)
+   FROM pg_extension WHERE extname = 'postgis')"""
+# The server's limit is renewed only once this share of the time has gone, to save round trips.
+_RENEWAL = 0.05
+
+
+class Transaction:
+    def __init__(
+        self, connection: Connection[Any], deadline: Deadline, settings: Mapping[str, str]
+    ) -> None:
+        """`settings` are the caller's own. They cannot lift the time limit."""
+        self.connection = connection
+        self.deadline = deadline
+        self.notes: list[Note] = []
+        """What the caller should know about the tables that were opened."""
+        self._allowed_s = math.inf
+        given = {**settings, **_SETTINGS, "statement_timeout": self._time_limit()}
+        begun = RawCursor(connection).execute(_BEGIN, [list(given), list(given.values())])
+        self.has_postgis = begun.fetchall()[0][1] is not None
+
+    def rows(self, text: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        self._renew()
+        return RawCursor(self.connection).execute(text, parameters).fetchall()
+
+    def records(self, text: str, parameters: Sequence[Any] | None = None) -> list[dict[str, Any]]:
+        """Rows by column name."""
+        self._renew()
+        return RawCursor(self.connection, row_factory=dict_row).execute(text, parameters).fetchall()
+
+    def _renew(self) -> None:
+        self.deadline.check()
+        if abs(self._allowed_s - self.deadline.remaining_s) > _RENEWAL * self.deadline.timeout_s:
+            self.connection.execute(f"SET LOCAL statement_timeout = {self._time_limit()}")
+
+    def _time_limit(self) -> str:
+        self._allowed_s = self.deadline.remaining_s
+        return str(round(min(max(1, self._allowed_s * 1000), 2**31 - 1)))
