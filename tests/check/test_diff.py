@@ -342,6 +342,7 @@ def valid_probes(spec):
     return valid
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_call_that_becomes_invalid_is_always_reported_as_breaking(seed):
     rng, chain, spec = random.Random(seed), [], BASE
