@@ -1,9 +1,8 @@
-"""The file engine on a GeoPackage of points, warm and from a cold process, beside GeoPandas."""
+"""The file backend on a GeoPackage of points, warm and from a cold process, beside GeoPandas."""
 
 import json
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -14,12 +13,12 @@ import shapely
 
 from benchmarks import measure, points
 from benchmarks.geopandas_peer import Peer
-from benchmarks.points import FRAMES, LARGE, SMALL, Found, Place
+from benchmarks.points import EPSG, LARGE, SMALL, Found
 from geocontract import Runner
 from geocontract.cli.options import load_toolset
 
 MEMORY_LIMIT_MB = 600
-LAYERS = {f"{frame}_{n}": (FRAMES[frame], n) for frame in ("lonlat", "utm") for n in (LARGE, SMALL)}
+LAYERS = {f"{crs}_{n}": (EPSG[crs], n) for crs in ("lonlat", "utm") for n in (LARGE, SMALL)}
 
 
 def write(folder: Path) -> None:
@@ -30,8 +29,8 @@ def write(folder: Path) -> None:
         pyogrio.raw.write(folder / f"{name}.gpkg", wkb, [names], ["name"], **options)
 
 
-def cold(folder: Path, tools: Path, frame: str, question: str) -> None:
-    layer = f"{frame}_{LARGE}"
+def cold(folder: Path, tools: Path, crs: str, question: str) -> None:
+    layer = f"{crs}_{LARGE}"
     call = json.dumps(points.call(layer, question, points.places(1)[0]))
 
     def ours() -> Found:
@@ -46,35 +45,32 @@ def cold(folder: Path, tools: Path, frame: str, question: str) -> None:
 
     points.agree([ours()], [theirs()])
     ours_s, theirs_s = measure.race(3, ours, theirs)
-    measure.faster(f"files {frame} {question}, cold, against GeoPandas", ours_s, theirs_s, 2)
+    measure.faster(f"files {crs} {question}, cold, against GeoPandas", ours_s, theirs_s, 2)
 
 
-def memory(folder: Path, tools: Path, frame: str) -> None:
+def memory(folder: Path, tools: Path, crs: str) -> None:
     """The peak of a process that has loaded the whole layer and answered both questions."""
     calls = [
-        points.call(f"{frame}_{LARGE}", q, p) for p in points.places(9) for q in points.QUESTIONS
+        points.call(f"{crs}_{LARGE}", q, p) for p in points.places(9) for q in points.QUESTIONS
     ]
     lines = "\n".join(json.dumps({"tool": "spatial_query", "arguments": call}) for call in calls)
     peak = measure.run(
         [*measure.COMMAND, "call", "--tools", tools, "--data", folder], lines
     ).peak_mb
     verdict = "" if peak < MEMORY_LIMIT_MB else "  MISSED"
-    print(f"files {frame}, warm: {peak:.0f} MB at the peak, of {MEMORY_LIMIT_MB}{verdict}")
+    print(f"files {crs}, warm: {peak:.0f} MB at the peak, of {MEMORY_LIMIT_MB}{verdict}")
 
 
-def warm(runner: Runner, peer: Peer, frame: str, question: str) -> None:
+def warm(runner: Runner, peer: Peer, crs: str, question: str) -> None:
     places = points.places(100)
-
-    def everywhere(rival: Callable[[Place], Found]) -> Callable[[], list[Found]]:
-        return lambda: [rival(place) for place in places]
-
-    ours = everywhere(partial(points.ask, runner, f"{frame}_{LARGE}", question))
-    small = everywhere(partial(points.ask, runner, f"{frame}_{SMALL}", question))
-    theirs = everywhere(lambda place: peer.ask(points.call(f"{frame}_{LARGE}", question, place)))
+    everywhere = partial(points.at_each, places)
+    ours = everywhere(partial(points.ask, runner, f"{crs}_{LARGE}", question))
+    small = everywhere(partial(points.ask, runner, f"{crs}_{SMALL}", question))
+    theirs = everywhere(lambda place: peer.ask(points.call(f"{crs}_{LARGE}", question, place)))
     points.agree(ours(), theirs())
     ours_s, theirs_s, small_s = (s / len(places) for s in measure.race(15, ours, theirs, small))
-    measure.slower(f"files {frame} {question}, warm, against GeoPandas", ours_s, theirs_s, 1)
-    measure.slower(f"files {frame} {question}, against a tenth the rows", ours_s, small_s, 2)
+    measure.slower(f"files {crs} {question}, warm, against GeoPandas", ours_s, theirs_s, 1)
+    measure.slower(f"files {crs} {question}, against a tenth the rows", ours_s, small_s, 2)
 
 
 def main(folder: Path) -> None:
@@ -82,16 +78,16 @@ def main(folder: Path) -> None:
     writer = get_context("spawn").Process(target=write, args=[folder])
     writer.start()
     writer.join()
-    tools, frames = points.generate(LAYERS, folder), ("lonlat", "utm")
-    for frame in frames:
-        memory(folder, tools, frame)
+    tools, systems = points.generate(LAYERS, folder), ("lonlat", "utm")
+    for crs in systems:
+        memory(folder, tools, crs)
         for question in points.QUESTIONS:
-            cold(folder, tools, frame, question)
+            cold(folder, tools, crs, question)
     with load_toolset(tools).connect(folder) as runner:
-        for frame in frames:
-            peer = Peer(str(folder / f"{frame}_{LARGE}.gpkg"))
+        for crs in systems:
+            peer = Peer(str(folder / f"{crs}_{LARGE}.gpkg"))
             for question in points.QUESTIONS:
-                warm(runner, peer, frame, question)
+                warm(runner, peer, crs, question)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The same questions in GeoPandas: its spatial index narrows, and pyproj gives true distances.
+"""The same questions in GeoPandas: its index selects candidates, and pyproj measures them.
 
 usage: python -m benchmarks.geopandas_peer FILE CALL
 """

@@ -57,7 +57,7 @@ def report(log: Path) -> measure.Finished:
 def alerts(rng: np.random.Generator, rates: np.ndarray) -> list[change_points.Step]:
     """The steps of one field among `FIELDS`, given the chance of a rejection in each call."""
     rejected = np.flatnonzero(rng.random(len(rates)) < rates)
-    return change_points.find(rejected, len(rates), FIELDS * change_points.tests(len(rates)))
+    return change_points.find(rejected, len(rates), FIELDS * change_points.test_count(len(rates)))
 
 
 def main() -> None:

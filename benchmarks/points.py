@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from geocontract import Runner
 from geocontract.geo.crs import Floats
 
 LARGE, SMALL = 1_000_000, 100_000
-FRAMES = {"lonlat": 4326, "utm": 32618, "feet": 2263}
+EPSG = {"lonlat": 4326, "utm": 32618, "feet": 2263}
 RADIUS_M, NEAREST, PAGE = 2000, 10, 50
 QUESTIONS: dict[str, dict[str, Any]] = {
     "radius": {"predicate": "dwithin", "radius_m": RADIUS_M, "limit": PAGE},
@@ -39,7 +40,7 @@ def places(count: int) -> list[Place]:
 
 
 def generate(layers: dict[str, tuple[int, int]], folder: Path) -> Path:
-    """The package for layers given by their frame and size."""
+    """The package for layers given by their EPSG code and size."""
     declared = {}
     for name, (epsg, count) in layers.items():
         half = _HALF_SIDE_OF_LARGE * math.sqrt(count / LARGE)
@@ -69,6 +70,10 @@ def agree(ours: list[Found], theirs: list[Found]) -> None:
         for row, other in zip(rows, others, strict=True):
             measure.agree((row["ref"], row["name"]), (other["ref"], other["name"]))
             measure.agree(True, abs(row["distance_m"] - other["distance_m"]) <= 0.001)
+
+
+def at_each(places: list[Place], rival: Callable[[Place], Found]) -> Callable[[], list[Found]]:
+    return lambda: [rival(place) for place in places]
 
 
 def ask(runner: Runner, layer: str, question: str, place: Place) -> Found:

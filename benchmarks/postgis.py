@@ -4,7 +4,6 @@ It makes its tables in the database that the PG* variables name. `make bench` gi
 """
 
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import psycopg
 import shapely
 
 from benchmarks import measure, points
-from benchmarks.points import FRAMES, LARGE, NEAREST, PAGE, RADIUS_M, SMALL, Found, Place
+from benchmarks.points import EPSG, LARGE, NEAREST, PAGE, RADIUS_M, SMALL, Found, Place
 from geocontract import Runner
 from geocontract.cli.options import load_toolset
 
@@ -32,12 +31,12 @@ def load(database: psycopg.Connection[Any], name: str, epsg: int, xy: Any) -> No
     database.execute(f"VACUUM ANALYZE {name}")
 
 
-def _ground(epsg: int) -> str:
+def _geography(epsg: int) -> str:
     return "geom::geography" if epsg == 4326 else "ST_Transform(geom, 4326)::geography"
 
 
 def _near(point: str, metres: str, epsg: int) -> str:
-    """A box that is never too small narrows by index, and geography decides."""
+    """A padded box selects candidates by index, and `geography` gives their exact distance."""
     up = f"{metres} / 110574.0"
     across = f"{metres} / (111319 * cosd(least(89.9, abs(ST_Y({point})) + {up})))"
     box = f"ST_Expand(ST_Translate({point}, turn, 0), {across}, {up})"
@@ -45,13 +44,13 @@ def _near(point: str, metres: str, epsg: int) -> str:
         box = f"ST_Envelope(ST_Transform(ST_Segmentize({box}, {across} / 16), {epsg}))"
     on_the_map = f"abs(ST_X({point}) + turn) < 180 + {across}"
     boxes = f"ARRAY(SELECT {box} FROM unnest(ARRAY[0, -360, 360]) turn WHERE {on_the_map})"
-    return f"geom && ANY({boxes}) AND ST_DWithin({_ground(epsg)}, {point}::geography, {metres})"
+    return f"geom && ANY({boxes}) AND ST_DWithin({_geography(epsg)}, {point}::geography, {metres})"
 
 
 def statement(table: str, epsg: int, question: str, *, tuned: bool) -> str:
-    distance = f"ST_Distance({_ground(epsg)}, {_HERE}::geography)"
+    distance = f"ST_Distance({_geography(epsg)}, {_HERE}::geography)"
     if question == "radius":
-        naive = f"ST_DWithin({_ground(epsg)}, {_HERE}::geography, {RADIUS_M})"
+        naive = f"ST_DWithin({_geography(epsg)}, {_HERE}::geography, {RADIUS_M})"
         test = _near(_HERE, str(RADIUS_M), epsg) if tuned else naive
         return f"""SELECT id, count(*) OVER (), name, {distance} AS metres FROM {table}
             WHERE {test} ORDER BY metres, id LIMIT {PAGE}"""
@@ -69,38 +68,35 @@ def ask(database: psycopg.Connection[Any], table: str, text: str, place: Place) 
     return features, rows[0][1]
 
 
-def compare(runner: Runner, database: psycopg.Connection[Any], frame: str, question: str) -> None:
-    table, epsg, places = f"{frame}_{LARGE}", FRAMES[frame], points.places(40)
+def compare(runner: Runner, database: psycopg.Connection[Any], crs: str, question: str) -> None:
+    table, epsg, places = f"{crs}_{LARGE}", EPSG[crs], points.places(40)
     ours = partial(points.ask, runner, table, question)
-    small = partial(points.ask, runner, f"{frame}_{SMALL}", question)
+    small = partial(points.ask, runner, f"{crs}_{SMALL}", question)
     tuned = partial(ask, database, table, statement(table, epsg, question, tuned=True))
     naive = partial(ask, database, table, statement(table, epsg, question, tuned=False), places[0])
-
-    def everywhere(rival: Callable[[Place], Found]) -> Callable[[], list[Found]]:
-        return lambda: [rival(place) for place in places]
-
+    everywhere = partial(points.at_each, places)
     points.agree(everywhere(ours)(), everywhere(tuned)())
     points.agree([ours(places[0])], [naive()])
     times = measure.race(15, *map(everywhere, (ours, tuned, small)))
     ours_s, tuned_s, small_s = (seconds / len(places) for seconds in times)
-    work = f"PostGIS {frame} {question}"
+    work = f"PostGIS {crs} {question}"
     measure.faster(f"{work}, against unindexed", ours_s, measure.race(2, naive)[0], 200)
     measure.slower(f"{work}, against hand-tuned", ours_s, tuned_s, 2, 0.001)
     measure.slower(f"{work}, against a tenth the rows", ours_s, small_s, 2)
 
 
-def compare_join(runner: Runner, database: psycopg.Connection[Any], frame: str) -> None:
+def compare_join(runner: Runner, database: psycopg.Connection[Any], crs: str) -> None:
     def ours(size: int) -> object:
-        sides = {"left_layer": "depots", "right_layer": f"{frame}_{size}", "limit": PAGE}
+        sides = {"left_layer": "depots", "right_layer": f"{crs}_{size}", "limit": PAGE}
         answer = runner.call("spatial_relate", sides | {"predicate": "dwithin", "radius_m": JOIN_M})
         refs = [[p[s]["ref"].partition(":")[2] for s in ("left", "right")] for p in answer["pairs"]]
         return [(int(left), int(right), answer["matched"]) for left, right in refs]
 
-    epsg = FRAMES[frame]
+    epsg = EPSG[crs]
     text = f"""SELECT depot.id, near.id, count(*) OVER ()
         FROM (SELECT id, geom AS spot FROM depots ORDER BY id OFFSET 0) depot,
-        LATERAL (SELECT id, ST_Distance({_ground(epsg)}, spot::geography) AS metres
-          FROM {frame}_{LARGE} WHERE {_near("spot", str(JOIN_M), epsg)} OFFSET 0) near
+        LATERAL (SELECT id, ST_Distance({_geography(epsg)}, spot::geography) AS metres
+          FROM {crs}_{LARGE} WHERE {_near("spot", str(JOIN_M), epsg)} OFFSET 0) near
         ORDER BY depot.id, metres, near.id LIMIT {PAGE}"""
 
     def tuned() -> object:
@@ -108,23 +104,23 @@ def compare_join(runner: Runner, database: psycopg.Connection[Any], frame: str) 
 
     measure.agree(ours(LARGE), tuned())
     ours_s, tuned_s, small_s = measure.race(9, partial(ours, LARGE), tuned, partial(ours, SMALL))
-    measure.slower(f"PostGIS {frame} join, against hand-tuned", ours_s, tuned_s, 2, 0.001)
-    measure.slower(f"PostGIS {frame} join, against a tenth the rows", ours_s, small_s, 2)
+    measure.slower(f"PostGIS {crs} join, against hand-tuned", ours_s, tuned_s, 2, 0.001)
+    measure.slower(f"PostGIS {crs} join, against a tenth the rows", ours_s, small_s, 2)
 
 
 def main(database: psycopg.Connection[Any], folder: Path) -> None:
     database.execute("CREATE EXTENSION IF NOT EXISTS postgis")
     database.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
-    layers = {f"{name}_{n}": (epsg, n) for name, epsg in FRAMES.items() for n in (LARGE, SMALL)}
+    layers = {f"{name}_{n}": (epsg, n) for name, epsg in EPSG.items() for n in (LARGE, SMALL)}
     for name, (epsg, count) in layers.items():
         load(database, name, epsg, points.scatter(count, epsg))
     load(database, "depots", 4326, points.places(DEPOTS))
     toolset = load_toolset(points.generate(layers | {"depots": (4326, SMALL)}, folder))
     with toolset.connect("postgresql://") as runner:
-        for frame in FRAMES:
+        for crs in EPSG:
             for question in points.QUESTIONS:
-                compare(runner, database, frame, question)
-            compare_join(runner, database, frame)
+                compare(runner, database, crs, question)
+            compare_join(runner, database, crs)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,9 @@ import shapely
 from mcp import Client
 from pyproj import Geod
 
+from benchmarks.measure import COMMAND, ROOT
 from geocontract.query.precision import DISTANCE_DIGITS
 
-ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = 10
 WARM_UP = 2
 """Samples of memory taken while layers load and threads start."""
@@ -103,7 +103,7 @@ class Oracle:
     def _radius(self) -> list[Question]:
         (place, ranked), radius = self._place(), self._chance.randint(50, 600)
         near = [each for each in ranked if each[0] <= radius]
-        sound = sorted(index for _, index in near if self._hydrants[index]["status"] == "ok")
+        working = sorted(index for _, index in near if self._hydrants[index]["status"] == "ok")
         where = [{"field": "status", "op": "eq", "value": "ok"}]
         return [
             Question(
@@ -114,7 +114,7 @@ class Oracle:
             Question(
                 "find_features",
                 {"layer": "hydrants", "among_ref": LAST_RESULT, "where": where},
-                _listing([self._refs[index] for index in sound]),
+                _listing([self._refs[index] for index in working]),
             ),
         ]
 
@@ -185,7 +185,7 @@ def _identity(tool: str, arguments: Any, status: str) -> tuple[str, str, str]:
 
 
 @dataclass
-class Tally:
+class Observed:
     calls: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     seconds: list[float] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
@@ -196,7 +196,7 @@ class Tally:
 def serving(town: Path, log: Path) -> Iterator[tuple[str, int]]:
     """The server's URL and process id."""
     options = ["--tools", str(ROOT / "generated"), "--data", str(town), "--log", str(log)]
-    command = [sys.executable, "-m", "geocontract", "serve", *options, "--http", "127.0.0.1:0"]
+    command = [*COMMAND, "serve", *options, "--http", "127.0.0.1:0"]
     said = log.with_name("stderr")
     with said.open("wb") as stderr, subprocess.Popen(command, stderr=stderr) as server:
         try:
@@ -215,8 +215,8 @@ def resident_mb(pid: int) -> float:
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) * 1024 / 1e6
 
 
-async def soak(url: str, pid: int, exchanges: list[list[Question]], clients: int) -> Tally:
-    tally, waiting = Tally(), iter(exchanges)
+async def soak(url: str, pid: int, exchanges: list[list[Question]], clients: int) -> Observed:
+    seen, waiting = Observed(), iter(exchanges)
     total = sum(map(len, exchanges))
     marks = {total * step // SAMPLES for step in range(1, SAMPLES + 1)}
 
@@ -227,13 +227,13 @@ async def soak(url: str, pid: int, exchanges: list[list[Question]], clients: int
         }
         started = time.perf_counter()
         result = await client.call_tool(question.tool, arguments, read_timeout_seconds=60)
-        tally.seconds.append(time.perf_counter() - started)
+        seen.seconds.append(time.perf_counter() - started)
         answer: dict[str, Any] = result.structured_content
-        tally.calls[_identity(question.tool, arguments, answer["status"])] += 1
+        seen.calls[_identity(question.tool, arguments, answer["status"])] += 1
         if not holds(answer, question.expected) or result.is_error != (answer["status"] != "ok"):
-            tally.wrong.append(f"{arguments}\n  expected {question.expected}\n  got {answer}")
-        if len(tally.seconds) in marks:
-            tally.memory_mb.append(resident_mb(pid))
+            seen.wrong.append(f"{arguments}\n  expected {question.expected}\n  got {answer}")
+        if len(seen.seconds) in marks:
+            seen.memory_mb.append(resident_mb(pid))
         return answer
 
     async def converse() -> None:
@@ -244,7 +244,7 @@ async def soak(url: str, pid: int, exchanges: list[list[Question]], clients: int
                     answer = await ask(client, question, answer)
 
     await asyncio.gather(*(converse() for _ in range(clients)))
-    return tally
+    return seen
 
 
 def first(calls: int, exchanges: Iterator[list[Question]]) -> Iterator[list[Question]]:
@@ -266,23 +266,23 @@ def main() -> None:
         exchanges = list(first(options.calls, Oracle(town).exchanges()))
         with serving(town, log) as (url, pid):
             started = time.perf_counter()
-            tally = asyncio.run(soak(url, pid, exchanges, options.clients))
+            seen = asyncio.run(soak(url, pid, exchanges, options.clients))
             elapsed = time.perf_counter() - started
         lines = map(json.loads, log.read_bytes().splitlines())
         logged = Counter(_identity(x["tool"], x["arguments"], x["status"]) for x in lines)
 
-    missing, extra = (tally.calls - logged).total(), (logged - tally.calls).total()
-    growth = max(tally.memory_mb) / tally.memory_mb[WARM_UP - 1] - 1
-    cuts = statistics.quantiles(tally.seconds, n=100)
-    for (tool, status), count in sorted(Counter(key[:2] for key in tally.calls.elements()).items()):
+    missing, extra = (seen.calls - logged).total(), (logged - seen.calls).total()
+    growth = max(seen.memory_mb) / seen.memory_mb[WARM_UP - 1] - 1
+    cuts = statistics.quantiles(seen.seconds, n=100)
+    for (tool, status), count in sorted(Counter(key[:2] for key in seen.calls.elements()).items()):
         print(f"{count:>7,}  {tool}, {status}")
-    print(f"{tally.calls.total():,} calls from {options.clients} clients in {elapsed:.0f} s")
+    print(f"{seen.calls.total():,} calls from {options.clients} clients in {elapsed:.0f} s")
     print(f"latency: median {cuts[49] * 1000:.0f} ms, 99th percentile {cuts[98] * 1000:.0f} ms")
-    print(f"wrong answers: {len(tally.wrong)}", *tally.wrong[:3], sep="\n")
+    print(f"wrong answers: {len(seen.wrong)}", *seen.wrong[:3], sep="\n")
     print(f"log: {logged.total():,} lines, {missing} missing, {extra} extra")
-    print("server MB at each tenth:", *(f"{each:.0f}" for each in tally.memory_mb))
+    print("server MB at each tenth:", *(f"{each:.0f}" for each in seen.memory_mb))
     print(f"growth after warming up: {growth:.1%}, of at most {MOST_GROWTH:.0%}")
-    if tally.wrong or missing or extra or growth > MOST_GROWTH:
+    if seen.wrong or missing or extra or growth > MOST_GROWTH:
         sys.exit(1)
 
 

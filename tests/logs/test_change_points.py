@@ -14,7 +14,7 @@ def simulate(rng, *periods, releases=()):
     rates = np.repeat(*zip(*periods, strict=True))
     rejected = np.flatnonzero(rng.random(len(rates)) < rates)
     return change_points.find(
-        rejected, len(rates), FIELDS * change_points.tests(len(rates)), releases
+        rejected, len(rates), FIELDS * change_points.test_count(len(rates)), releases
     )
 
 

@@ -106,7 +106,7 @@ def _show_report(summary: dict[str, Any]) -> None:
         terminal.say("Alerts" if summary["alerts"] else "No field's rate of rejection stepped up.")
     for alert in summary["alerts"]:
         terminal.say(f"  {alert['tool']}: {alert['field']}: {tables.alert(alert)}")
-    for table in tables.of(summary):
+    for table in tables.sections(summary):
         terminal.say()
         terminal.say(table.title)
         terminal.table(table.heading, table.rows, table.numeric)

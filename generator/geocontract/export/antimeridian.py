@@ -1,6 +1,6 @@
 """Cuts lon/lat shapes at the antimeridian, as RFC 7946 (section 3.1.9) asks.
 
-A shape that comes from a projected frame steps from 179 to -179 where it crosses. An edge that
+A shape that comes from a projected CRS steps from 179 to -179 where it crosses. An edge that
 spans more than half the globe is read as such a step, unless both its ends lie on the antimeridian.
 """
 

@@ -1,4 +1,4 @@
-"""Writes a file so that it is never seen half-written."""
+"""Writes a file atomically."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ def replace(path: Path, content: bytes) -> None:
     target = path.resolve()
     if target.exists() and not target.is_file():
         raise GeocontractError(f"cannot write {path}: it is not an ordinary file")
-    with _blaming(path), _aside(target, content) as written:
+    with _reporting_errors(path), _temporary_copy(target, content) as written:
         if target.exists():
             shutil.copymode(target, written)
         written.replace(target)
@@ -31,15 +31,15 @@ def replace(path: Path, content: bytes) -> None:
 
 def create(path: Path, content: bytes) -> None:
     """Refuses to replace a file, even one that appeared a moment ago."""
-    with _blaming(path):
+    with _reporting_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _aside(path, content) as written:
+        with _temporary_copy(path, content) as written:
             path.touch(exist_ok=False)
             written.replace(path)
 
 
 @contextmanager
-def _aside(path: Path, content: bytes) -> Iterator[Path]:
+def _temporary_copy(path: Path, content: bytes) -> Iterator[Path]:
     written = path.with_name(f".geocontract-{uuid.uuid4().hex}")
     try:
         with written.open("xb") as file:
@@ -53,7 +53,7 @@ def _aside(path: Path, content: bytes) -> Iterator[Path]:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _reporting_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -23,7 +23,7 @@ _STRIDES = 4
 _BASELINES = (2, 8, 64)
 """In widths of the window. The short ones see a step that follows an earlier, higher rate."""
 _MOST_STEPS = 10
-_PIECE = 2**14
+_CHUNK = 2**14
 # The start is only an estimate, and one a few calls early would blame the version before. So a
 # release is taken for the start unless another call is about 150 times as likely.
 _RELEASE_EVIDENCE = 5
@@ -43,7 +43,7 @@ class Step:
     p_value: float
 
 
-def tests(calls: int) -> int:
+def test_count(calls: int) -> int:
     """How many tests `find` may make on one field."""
     return sum(len(_BASELINES) * math.ceil(calls * _STRIDES / width) for width in _widths(calls))
 
@@ -51,15 +51,15 @@ def tests(calls: int) -> int:
 def find(rejected: Indexes, calls: int, all_tests: int, releases: Iterable[int] = ()) -> list[Step]:
     """`rejected` holds the indexes, ascending, of the calls in which the field was wrong.
 
-    `releases` are those of the first call of each version.
+    `releases` holds the index of the first call of each version.
     """
-    marks = np.array(sorted(releases), dtype=np.int64)
+    firsts = np.array(sorted(releases), dtype=np.int64)
     rises: list[tuple[int, int, float]] = []
     pending = [(0, calls)]
     while pending and len(rises) < _MOST_STEPS:
         low, high = pending.pop()
         inside = _between(rejected, low, high) - low
-        if rise := _strongest(inside, high - low, marks - low, LEVEL / max(all_tests, 1)):
+        if rise := _strongest(inside, high - low, firsts - low, LEVEL / max(all_tests, 1)):
             baseline, start, p_value = rise
             rises.append((low + start, low + baseline, p_value))
             pending += [(low, low + start), (low + start, high)]
@@ -111,7 +111,7 @@ def _strongest(
     best, window = 0.0, None
     for width in _widths(calls):
         stride = width // _STRIDES
-        # Only windows that end in a stride with a rejection are worth the work.
+        # Only a window whose last stride holds a rejection can be the strongest.
         ends = np.minimum((np.unique(rejected // stride) + 1) * stride, calls)
         ends = ends[ends >= width + FEWEST_CALLS]
         for reach in _BASELINES if len(ends) else ():
@@ -158,9 +158,9 @@ def _fall(rejected: Indexes, start: int, limit: int) -> int:
 
 
 def _peak(places: Indexes, score: Callable[[Indexes], Any]) -> int:
-    """The place with the highest score, found a piece at a time to keep the memory small."""
-    pieces = np.array_split(places, math.ceil(len(places) / _PIECE))
-    tops = np.array([piece[score(piece).argmax()] for piece in pieces])
+    """The place with the highest score, found in chunks to bound the memory."""
+    chunks = np.array_split(places, math.ceil(len(places) / _CHUNK))
+    tops = np.array([chunk[score(chunk).argmax()] for chunk in chunks])
     return int(tops[score(tops).argmax()])
 
 

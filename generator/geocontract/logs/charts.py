@@ -46,7 +46,7 @@ class Chart:
 
 def of_tools(report: Row, timeline: Timeline) -> list[Chart]:
     return [
-        _chart(tool, None, timeline.having("rejected", timeline.calls[tool]), report, timeline)
+        _chart(tool, None, timeline.with_status("rejected", timeline.calls[tool]), report, timeline)
         for tool in [row["tool"] for row in report["tools"][:_MOST_CHARTS]]
     ]
 
@@ -71,7 +71,7 @@ def _chart(tool: str, field: str | None, rejected: Indexes, report: Row, line: T
     def x_of(stamp: str) -> float:
         return x(datetime.fromisoformat(stamp).timestamp())
 
-    calls = line.chances(tool)
+    calls = line.rated_calls(tool)
     count = min(max(len(calls) // _CALLS_PER_BAR, 1), _MOST_BARS)
     edges = np.linspace(first, first + span, count + 1)
     totals, hits = (np.histogram(line.times[some], edges)[0].tolist() for some in (calls, rejected))

@@ -1,26 +1,17 @@
-"""A report as one HTML page that needs nothing else, not even a script."""
+"""A report as one self-contained HTML page, with no script."""
 
 from pathlib import Path
 
-import jinja2
-
 from geocontract.errors import GeocontractError
+from geocontract.export import pages
 from geocontract.logs import change_points, charts, reader, tables
 from geocontract.logs.report import Row
 from geocontract.logs.timeline import Timeline
 
 
 def write(report: Row, timeline: Timeline, path: Path) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("geocontract_templates", ""),
-        # Names in a log are whatever a model sent.
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    page = environment.get_template("report.html.jinja").render(
+    page = pages.render(
+        "report.html.jinja",
         name=timeline.tally.surface.name,
         calls=report["calls"],
         headline=tables.headline(report),
@@ -33,9 +24,9 @@ def write(report: Row, timeline: Timeline, path: Path) -> None:
         },
         width=charts.WIDTH,
         height=charts.HEIGHT,
-        tables=tables.of(report),
+        tables=tables.sections(report),
     )
     try:
-        path.write_bytes(page.encode(errors="backslashreplace"))
+        path.write_bytes(page)
     except OSError as error:
         raise GeocontractError(f"cannot write {path}: {error.strerror}") from error

@@ -1,35 +1,24 @@
 """Validates recorded calls against today's package."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 from geocontract.errors import ArgumentRejected, FieldError
-from geocontract.logs import keys
+from geocontract.logs.counters import OTHER, field_key
 from geocontract.logs.reader import Log, Record
 from geocontract.toolset import Toolset
 
 _MOST_GROUPS = 10_000
 # A feature or a result that does not exist is found out only when the call runs.
 _NEEDS_DATA = "unknown_ref"
+_GROUPED_BY = ("tool", "field", "schema_version", "code", "status")
 
-
-@dataclass
-class _Group:
-    tool: str
-    field: str
-    schema_version: str
-    code: str
-    status: str
-    message: str
-    file: str
-    line: int
-    calls: int = 0
+_Groups = dict[tuple[str, ...], dict[str, Any]]
 
 
 def replay(log: Log, toolset: Toolset) -> dict[str, Any]:
     counts: Counter[str] = Counter()
-    groups: dict[tuple[str, ...], _Group] = {}
+    groups: _Groups = {}
     for record in log:
         counts["calls"] += 1
         if not record.values_kept or record.arguments is None:
@@ -42,14 +31,14 @@ def replay(log: Log, toolset: Toolset) -> dict[str, Any]:
             counts["now_accepted"] += not errors and not by_data
         elif errors:
             counts["broken" if record.status == "ok" else "broken_failed"] += 1
-            _file(record, errors, groups)
+            _add_to_groups(record, errors, groups)
     totals = ("calls", "replayed", "not_replayable", "broken", "broken_failed", "now_accepted")
-    ranked = sorted(groups.values(), key=lambda group: (group.status != "ok", -group.calls))
+    ranked = sorted(groups.values(), key=lambda group: (group["status"] != "ok", -group["calls"]))
     return {
         "schema_version": toolset.version,
         **{name: counts[name] for name in totals},
         "skipped": dict(log.skipped),
-        "fields": [vars(group) for group in ranked],
+        "fields": ranked,
     }
 
 
@@ -63,13 +52,12 @@ def _errors(record: Record, toolset: Toolset) -> list[FieldError]:
     return []
 
 
-def _file(record: Record, errors: list[FieldError], groups: dict[tuple[str, ...], _Group]) -> None:
+def _add_to_groups(record: Record, errors: list[FieldError], groups: _Groups) -> None:
     """A call counts once under each field, however many items of a list were wrong."""
-    messages = {(keys.field(e["field"]), e["code"]): e["message"] for e in reversed(errors)}
+    messages = {(field_key(e["field"]), e["code"]): e["message"] for e in reversed(errors)}
     for (field, code), message in messages.items():
         key = record.tool, field, record.version, code, record.status
         if key not in groups and len(groups) >= _MOST_GROUPS:
-            key = keys.OTHER, keys.OTHER, keys.OTHER, code, record.status
-        if key not in groups:
-            groups[key] = _Group(*key, message, record.file, record.line)
-        groups[key].calls += 1
+            key = OTHER, OTHER, OTHER, code, record.status
+        first = {"message": message, "file": record.file, "line": record.line, "calls": 0}
+        groups.setdefault(key, dict(zip(_GROUPED_BY, key, strict=True)) | first)["calls"] += 1

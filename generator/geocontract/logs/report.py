@@ -7,8 +7,9 @@ import numpy as np
 
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
-from geocontract.logs import change_points, keys
+from geocontract.logs import change_points
 from geocontract.logs.change_points import Indexes
+from geocontract.logs.counters import OTHER
 from geocontract.logs.reader import STATUSES, Log, iso
 from geocontract.logs.tally import Tally
 from geocontract.logs.timeline import Timeline
@@ -50,7 +51,12 @@ def summary(timeline: Timeline, log: Log) -> Row:
         ],
         "uncalled": [t.name for t in tally.surface.offered if t.name not in timeline.calls],
         "invented": [
-            {"tool": tool, "parameter": path, "calls": n, "closest": _meant(tool, path, tally)}
+            {
+                "tool": tool,
+                "parameter": path,
+                "calls": n,
+                "closest": _closest_key(tool, path, tally),
+            }
             for (tool, path), n in tally.invented.ranked(_MOST_NAMES)
         ],
         "unknown_tools": [
@@ -65,14 +71,14 @@ def summary(timeline: Timeline, log: Log) -> Row:
 
 
 def _outcomes(calls: Indexes, timeline: Timeline) -> Row:
-    counts = {status: len(timeline.having(status, calls)) for status in STATUSES}
+    counts = {status: len(timeline.with_status(status, calls)) for status in STATUSES}
     return {"calls": len(calls), **counts, "rate": counts["rejected"] / max(len(calls), 1)}
 
 
 def _tool(name: str, timeline: Timeline) -> Row:
     calls = timeline.calls[name]
-    # A rejection takes next to no time, and would flatter the tool.
-    ran = np.concatenate([timeline.having(status, calls) for status in ("ok", "failed")])
+    # Rejections take almost no time, and would make the tool look faster than it is.
+    ran = np.concatenate([timeline.with_status(status, calls) for status in ("ok", "failed")])
     durations = timeline.durations[ran]
     latency = None
     if len(known := durations[durations >= 0]):
@@ -83,8 +89,7 @@ def _tool(name: str, timeline: Timeline) -> Row:
 
 def _fields(timeline: Timeline) -> Iterator[Row]:
     for (tool, field), found in timeline.tally.rejections.items():
-        count, calls = len(found.calls), len(timeline.chances(tool))
-        figures = {"rejections": count, "calls": calls, "rate": count / calls}
+        figures = _rate(len(found.calls), len(timeline.rated_calls(tool)))
         yield {"tool": tool, "field": field, **figures, "codes": dict(found.codes.ranked())}
 
 
@@ -96,14 +101,14 @@ def _versions(timeline: Timeline) -> Iterator[Row]:
 
 
 def _alerts(timeline: Timeline) -> Iterator[Row]:
-    # What is lumped together rises from nothing when the room for names runs out.
-    series = [key for key in timeline.tally.rejections if keys.OTHER not in key]
-    all_tests = sum(change_points.tests(len(timeline.chances(tool))) for tool, _ in series)
-    releases = {tool: timeline.releases(timeline.chances(tool)) for tool in timeline.calls}
+    # `(other)` starts from zero when the table of names fills up, which is no real rise.
+    series = [key for key in timeline.tally.rejections if OTHER not in key]
+    all_tests = sum(change_points.test_count(len(timeline.rated_calls(tool))) for tool, _ in series)
+    releases = {tool: timeline.releases(timeline.rated_calls(tool)) for tool in timeline.calls}
     for tool, field in series:
         if len(wrong := timeline.rejected(tool, field)) < change_points.FEWEST_REJECTIONS:
             continue
-        calls = timeline.chances(tool)
+        calls = timeline.rated_calls(tool)
         found = change_points.find(
             np.searchsorted(calls, wrong), len(calls), all_tests, releases[tool]
         )
@@ -132,7 +137,7 @@ def _rate(rejections: int, calls: int) -> Row:
     return {"rejections": rejections, "calls": calls, "rate": rejections / calls}
 
 
-def _meant(tool: str, path: str, tally: Tally) -> str | None:
+def _closest_key(tool: str, path: str, tally: Tally) -> str | None:
     """The declared key that an invented one is most like."""
     if tool not in tally.surface.tools:
         return None

@@ -10,7 +10,7 @@ _MOST_CODES = 3
 
 
 @dataclass(frozen=True)
-class Table:
+class Section:
     title: str
     heading: list[str]
     rows: list[list[str]]
@@ -45,40 +45,40 @@ def percent(rate: float) -> str:
     return "<0.1%" if 0 < rate < 0.001 else f"{rate:.1%}"
 
 
-def of(report: Row) -> list[Table]:
-    """Those that have any rows."""
+def sections(report: Row) -> list[Section]:
+    """The tables of the report that have any rows."""
     outcomes = ["calls", "ok", "rejected", "rate", "failed"]
     latency = [row | row["latency_ms"] for row in report["tools"] if row["latency_ms"]]
     used = [row for row in report["optional"] if row["supplied"]]
     unused = [row for row in report["optional"] if not row["supplied"]]
-    tables = [
-        _table("Tools", report["tools"], ["tool", *outcomes]),
-        _table(
+    every = [
+        _section("Tools", report["tools"], ["tool", *outcomes]),
+        _section(
             "Rejections by field",
             report["fields"],
             ["tool", "field", "rejections", "calls", "rate", "codes"],
         ),
-        _table(
+        _section(
             "Invented parameters", report["invented"], ["tool", "parameter", "calls", "closest"]
         ),
-        _table("Unknown tools", report["unknown_tools"], ["tool", "calls", "closest"]),
-        _table(
+        _section("Unknown tools", report["unknown_tools"], ["tool", "calls", "closest"]),
+        _section(
             "Optional parameters",
             used,
             ["tool", "parameter", "supplied", "calls", "rate", "at_default"],
         ),
-        _table("Optional parameters never used", unused, ["tool", "parameter", "calls"]),
-        _table("Tools never called", [{"tool": name} for name in report["uncalled"]], ["tool"]),
-        _table("Notes", report["notes"], ["tool", "code", "calls"]),
-        _table("Failures", report["failures"], ["tool", "code", "calls"]),
-        _table("Latency in milliseconds", latency, ["tool", "p50", "p95", "p99", "max"]),
-        _table("Versions", report["versions"], ["schema_version", "first", "last", *outcomes]),
+        _section("Optional parameters never used", unused, ["tool", "parameter", "calls"]),
+        _section("Tools never called", [{"tool": name} for name in report["uncalled"]], ["tool"]),
+        _section("Notes", report["notes"], ["tool", "code", "calls"]),
+        _section("Failures", report["failures"], ["tool", "code", "calls"]),
+        _section("Latency in milliseconds", latency, ["tool", "p50", "p95", "p99", "max"]),
+        _section("Versions", report["versions"], ["schema_version", "first", "last", *outcomes]),
     ]
-    return [table for table in tables if table.rows and report["calls"]]
+    return [section for section in every if section.rows and report["calls"]]
 
 
-def _table(title: str, rows: list[Row], columns: list[str]) -> Table:
-    return Table(
+def _section(title: str, rows: list[Row], columns: list[str]) -> Section:
+    return Section(
         title=title,
         heading=[column.replace("_", " ") for column in columns],
         rows=[[_cell(column, row[column]) for column in columns] for row in rows[:_MOST_ROWS]],

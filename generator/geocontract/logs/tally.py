@@ -1,4 +1,4 @@
-"""One pass over a log. A call leaves a few numbers behind, and none of its values."""
+"""One pass over a log. It keeps a few numbers for each call, and no argument values."""
 
 from array import array
 from collections import defaultdict
@@ -8,14 +8,13 @@ from typing import Any
 from geocontract.contract import limits
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Surface, Tool
-from geocontract.logs import keys
-from geocontract.logs.keys import Admitted, Commonest
+from geocontract.logs.counters import OTHER, BoundedCounter, BoundedSet, field_key
 from geocontract.logs.reader import STATUSES, Record
 
 UNKNOWN_TOOL = "(unknown)"
 """Stands for every name that was no tool's when it was called."""
 
-_ROOM = 1000
+_MOST_KEYS = 1000
 _CODES = 32
 _RECURRING = 3
 
@@ -24,7 +23,7 @@ _RECURRING = 3
 class Rejections:
     calls: "array[int]" = field(default_factory=lambda: array("I"))
     """Indexes into the columns of the tally."""
-    codes: Commonest[str] = field(default_factory=lambda: Commonest(_CODES))
+    codes: BoundedCounter[str] = field(default_factory=lambda: BoundedCounter(_CODES))
 
 
 @dataclass
@@ -50,16 +49,16 @@ class Tally:
 
         self.rejections: dict[tuple[str, str], Rejections] = defaultdict(Rejections)
         self.usage: dict[tuple[str, str], Usage] = defaultdict(Usage)
-        self.invented: Commonest[tuple[str, str]] = Commonest(10 * _ROOM)
-        self.unknown_tools: Commonest[str] = Commonest(_ROOM)
-        self.notes: Commonest[tuple[str, str]] = Commonest(_ROOM)
-        self.failures: Commonest[tuple[str, str]] = Commonest(_ROOM)
+        self.invented: BoundedCounter[tuple[str, str]] = BoundedCounter(10 * _MOST_KEYS)
+        self.unknown_tools: BoundedCounter[str] = BoundedCounter(_MOST_KEYS)
+        self.notes: BoundedCounter[tuple[str, str]] = BoundedCounter(_MOST_KEYS)
+        self.failures: BoundedCounter[tuple[str, str]] = BoundedCounter(_MOST_KEYS)
 
         declared = {(name, path) for name, tool in surface.tools.items() for path in _paths(tool)}
-        self._admits_field = Admitted(_ROOM, declared | {(UNKNOWN_TOOL, "tool")})
-        self._admits_recurring = Admitted[tuple[str, str]](_ROOM)
-        self._admits_tool = Admitted(_ROOM, {*surface.tools, UNKNOWN_TOOL})
-        self._admits_version = Admitted[str](_ROOM)
+        self._kept_fields = BoundedSet(_MOST_KEYS, declared | {(UNKNOWN_TOOL, "tool")})
+        self._kept_recurring = BoundedSet[tuple[str, str]](_MOST_KEYS)
+        self._kept_tools = BoundedSet(_MOST_KEYS, {*surface.tools, UNKNOWN_TOOL})
+        self._kept_versions = BoundedSet[str](_MOST_KEYS)
         self._optional = {name: _optional(tool.arguments) for name, tool in surface.tools.items()}
 
     def add(self, record: Record) -> None:
@@ -67,8 +66,8 @@ class Tally:
         if ("tool", "unknown_tool") in record.errors:
             self.unknown_tools.add(tool)
             tool = UNKNOWN_TOOL
-        tool = tool if self._admits_tool(tool) else keys.OTHER
-        version = record.version if self._admits_version(record.version) else keys.OTHER
+        tool = tool if self._kept_tools.admit(tool) else OTHER
+        version = record.version if self._kept_versions.admit(record.version) else OTHER
         if record.status == "rejected":
             self._add_errors(tool, record)
         elif record.status == "failed":
@@ -86,26 +85,26 @@ class Tally:
 
     def _add_errors(self, tool: str, record: Record) -> None:
         index, errors = len(self.times), record.errors[: limits.ERRORS_PER_CALL]
-        for path, code in dict.fromkeys((keys.field(path), code) for path, code in errors):
+        for path, code in dict.fromkeys((field_key(path), code) for path, code in errors):
             if code == "unknown_field":
                 self.invented.add((tool, path))
-            found = self.rejections[tool, path if self._follows((tool, path)) else keys.OTHER]
+            found = self.rejections[tool, path if self._has_own_row((tool, path)) else OTHER]
             found.codes.add(code)
             if not found.calls or found.calls[-1] != index:
                 found.calls.append(index)
 
-    def _follows(self, key: tuple[str, str]) -> bool:
-        """A name that keeps coming back gets its own row even after one-off names took the room."""
-        if key in self.rejections or self._admits_field(key):
+    def _has_own_row(self, key: tuple[str, str]) -> bool:
+        """A name that recurs gets a row even after one-off names have filled the table."""
+        if key in self.rejections or self._kept_fields.admit(key):
             return True
-        return self.invented.count(key) >= _RECURRING and self._admits_recurring(key)
+        return self.invented.count(key) >= _RECURRING and self._kept_recurring.admit(key)
 
     def _add_usage(self, tool: str, record: Record) -> None:
         for path, steps, default in self._optional[tool]:
             # A log without values does not show what lay inside a parameter.
             if len(steps) > 1 and not record.values_kept:
                 continue
-            usage, given = self.usage[tool, path], _found(record.arguments, steps)
+            usage, given = self.usage[tool, path], _values_at(record.arguments, steps)
             usage.calls += 1
             if given:
                 usage.supplied += 1
@@ -116,7 +115,7 @@ def _paths(tool: Tool) -> set[str]:
     paths = {"arguments"}
     for path, parameter in tool.arguments.walk():
         inner = {name for branch in parameter.branches.values() for name in branch.members}
-        paths |= {keys.field(path), *(f"{path}.{name}" for name in inner)}
+        paths |= {field_key(path), *(f"{path}.{name}" for name in inner)}
     return paths
 
 
@@ -128,7 +127,7 @@ def _optional(arguments: Parameter) -> list[tuple[str, list[str], Any]]:
     ]
 
 
-def _found(arguments: dict[str, Any], steps: list[str]) -> list[Any]:
+def _values_at(arguments: dict[str, Any], steps: list[str]) -> list[Any]:
     """Every value at a path, which may lead through lists."""
     if steps[0] not in arguments:
         return []

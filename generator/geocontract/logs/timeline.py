@@ -8,7 +8,7 @@ from geocontract.logs.tally import UNKNOWN_TOOL, Tally
 
 
 class Timeline:
-    """A call is known here by its rank in time."""
+    """A call is identified here by its position in order of time."""
 
     def __init__(self, tally: Tally) -> None:
         self.tally = tally
@@ -24,14 +24,14 @@ class Timeline:
         self._ranks[order] = np.arange(len(order))
         self._version_names = list(tally.version_numbers)
 
-    def chances(self, tool: str) -> Indexes:
+    def rated_calls(self, tool: str) -> Indexes:
         """The calls that a rate is taken over. Any call at all could have named no tool."""
         return np.arange(len(self.times)) if tool == UNKNOWN_TOOL else self.calls[tool]
 
     def rejected(self, tool: str, field: str) -> Indexes:
         return np.sort(self._ranks[np.asarray(self.tally.rejections[tool, field].calls)])
 
-    def having(self, status: str, calls: Indexes) -> Indexes:
+    def with_status(self, status: str, calls: Indexes) -> Indexes:
         return np.compress(self.statuses[calls] == STATUSES.index(status), calls)
 
     def releases(self, calls: Indexes) -> Indexes:

@@ -1,4 +1,4 @@
-"""The names that a log is counted under. A model can make up any number of them."""
+"""Counts names in bounded memory, since a model can make up any number of them."""
 
 import re
 from collections import Counter
@@ -12,25 +12,25 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 @lru_cache(maxsize=4096)
-def field(path: str) -> str:
+def field_key(path: str) -> str:
     """`where[3].value[0]` is counted as `where[].value`."""
     return re.sub(r"\[\d*\]", "[]", re.sub(r"(\[\d*\])+$", "", path)) or "arguments"
 
 
-class Admitted(Generic[Key]):
-    """Lets in the keys that are expected, and only so many others."""
+class BoundedSet(Generic[Key]):
+    """Holds the expected keys, and the first `room` others that it is offered."""
 
     def __init__(self, room: int, expected: set[Key] | None = None) -> None:
         self._keys = set(expected or ())
         self._most = len(self._keys) + room
 
-    def __call__(self, key: Key) -> bool:
+    def admit(self, key: Key) -> bool:
         if len(self._keys) < self._most:
             self._keys.add(key)
         return key in self._keys
 
 
-class Commonest(Generic[Key]):
+class BoundedCounter(Generic[Key]):
     """Counts that are exact up to `room` keys. Past that the rarest are forgotten now and then."""
 
     def __init__(self, room: int) -> None:
