@@ -45,7 +45,7 @@ class Bound:
 @dataclass(frozen=True, kw_only=True)
 class Parameter:
     name: str
-    type: ParameterType | Literal["union"]
+    type: ParameterType | Literal["union", "map", "any"]
     description: str = ""
     values: tuple[Choice, ...] = ()
     bound: str | None = None
@@ -59,6 +59,7 @@ class Parameter:
     min_items: int | None = None
     max_items: int | None = None
     items: "Parameter | None" = None
+    """The items of an array, or the values of a map."""
     parameters: tuple["Parameter", ...] = ()
     any_of: tuple["Parameter", ...] = ()
     geometries: tuple[str, ...] = ()
@@ -67,6 +68,16 @@ class Parameter:
     default: Any = None
     omitted: str | None = None
     example: Any = None
+    nullable: bool = False
+    excludes_min: bool = False
+    excludes_max: bool = False
+    """Whether the bound itself is refused."""
+    layer: str | None = None
+    """The one layer that a ref may name."""
+    type_name: str | None = None
+    """The entry of the spec's `types` that declares it."""
+    rules: tuple["Rule", ...] = ()
+    """Those among the members of an object."""
 
     @property
     def required(self) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from geocontract.contract import units
-from geocontract.contract.layers import UTC, Layer, Region
+from geocontract.contract.layers import UTC, Extent, Layer, Region
 from geocontract.contract.parameters import Bound, Number, Parameter, Rule
 
 Operation = Literal["find", "query", "measure", "relate", "summarise"]
@@ -28,11 +28,16 @@ class Tool:
     example: dict[str, Any] | None = None
     fixed: dict[str, Any] = field(default_factory=dict)
     """The defaults of parameters that a built-in tool omits, which still apply."""
+    title: str | None = None
+    idempotent: bool = False
+    returns: Parameter | None = None
+    """What the handler must return."""
 
     @cached_property
     def arguments(self) -> Parameter:
         """The whole call as one closed object."""
-        return Parameter(name="arguments", type="object", parameters=self.parameters)
+        members, rules = self.parameters, self.rules
+        return Parameter(name="arguments", type="object", parameters=members, rules=rules)
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -87,6 +92,8 @@ class Surface:
     tools: dict[str, Tool] = field(default_factory=dict)
     providers: tuple[str, ...] = ()
     timezone: str = UTC
+    extent: Extent | None = None
+    """Where the shapes given to the application's own tools are expected to lie."""
 
     @property
     def offered(self) -> list[Tool]:
