@@ -10,14 +10,15 @@ from typing import Any
 import click
 
 from geocontract.backends.checks import is_database
-from geocontract.backends.deadline import Deadline
 from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options
 from geocontract.contract.layers import Layer
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.planner import NO_SUCH_RESULT, Plan
+from geocontract.operations.registry import operation_of
 from geocontract.runtime import answers
 from geocontract.runtime.executor import Executor
-from geocontract.runtime.planner import NO_SUCH_RESULT, Plan
 from geocontract.runtime.runner import Caller, Runner
 
 
@@ -32,7 +33,7 @@ def validate(
     """Check one call, or each {tool, arguments} line of standard input."""
     toolset = options.load_toolset(tools)
 
-    def verdict(name: Any, sent: Any) -> answers.Answer:
+    def verdict(name: Any, sent: Any) -> Answer:
         try:
             call = toolset.validate(name, sent, decode_stringified=decode_stringified)
         except ArgumentRejected as rejected:
@@ -70,7 +71,7 @@ def call(
     last: list[Any] = []
     passed_over = "there was no call"
 
-    def answer(name: Any, sent: Any) -> answers.Answer:
+    def answer(name: Any, sent: Any) -> Answer:
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
             reply = runner.call(name, sent, Caller(context, None) if context else None)
@@ -78,7 +79,7 @@ def call(
             last[:] = name, sent
         return reply
 
-    def heard(reply: answers.Answer) -> None:
+    def heard(reply: Answer) -> None:
         nonlocal passed_over
         passed_over = _why_shapeless(reply)
         _hint_at_results(reply, settings["results"])
@@ -112,7 +113,7 @@ def _spare_layers(path: Path, data: str | None, layers: Iterable[Layer]) -> None
                 raise GeocontractError(f"cannot write {path}: {problem}; name another file")
 
 
-def _why_shapeless(reply: answers.Answer) -> str:
+def _why_shapeless(reply: Answer) -> str:
     """Empty if there is something to export."""
     if reply["status"] != "ok":
         return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
@@ -121,7 +122,7 @@ def _why_shapeless(reply: answers.Answer) -> str:
     return ""
 
 
-def _hint_at_results(reply: answers.Answer, store: str | None) -> None:
+def _hint_at_results(reply: Answer, store: str | None) -> None:
     if store is None and any(e["message"] == NO_SUCH_RESULT for e in reply.get("errors", ())):
         cure = "To keep it, give every command the same --results FILE."
         terminal.say(f"A result_ref ends with the command that made it. {cure}", err=True)
@@ -132,10 +133,11 @@ def _export(
 ) -> None:
     from geocontract.export import geojson as geojson_files
     from geocontract.export import map as maps
-    from geocontract.runtime import matches
 
     executor, plan = _planned(runner, tool, sent)
-    found = matches.collect(plan.query, executor)
+    collect, units = operation_of(executor.surface.tools[tool]).matches, executor.surface.units
+    assert collect
+    found = executor.run(plan, lambda session: collect(plan.query, units, session))
     if geojson:
         geojson_files.write(found, geojson)
     if drawing:
@@ -166,12 +168,8 @@ def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: A
     with toolset.connect(handlers=unused, **settings) as runner:
         try:
             executor, plan = _planned(runner, tool, arguments)
-            if is_database(settings["data"]):
-                _explain_sql(executor, plan, analyze)
-            else:
-                click.echo("-- Files take no SQL. These selections run on an index in memory:")
-                for key, selection in plan.selections.items():
-                    click.echo(f"{key} {json.dumps(selection.step)}")
+            steps = executor.run(plan, lambda session: session.explain(plan.query, analyze=analyze))
+            click.echo("\n".join(steps))
         except ArgumentRejected as rejected:
             reply = answers.rejected(tool, toolset.version, rejected)
             click.echo(json.dumps(reply))
@@ -180,17 +178,3 @@ def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: A
         except CallFailed as failure:
             click.echo(json.dumps(answers.failed(tool, toolset.version, failure)))
             sys.exit(options.FINDINGS)
-
-
-def _explain_sql(executor: Executor, plan: Plan, analyze: bool) -> None:
-    from geocontract.backends.postgis.session import PostgisSession
-
-    def work(session: Any) -> list[tuple[Any, list[str]]]:
-        assert isinstance(session, PostgisSession)
-        return [(each, session.plan(each, analyze)) for each in session.statements(plan.query)]
-
-    for statement, steps in executor.engine.run(plan.query, Deadline(executor.timeout_s), work):
-        click.echo(f"{statement.text};\n\n-- Parameters")
-        for number, value in enumerate(statement.parameters, 1):
-            click.echo(f"${number} = {value.hex() if isinstance(value, bytes) else value!r}")
-        click.echo("\n-- Plan\n" + "\n".join(steps))

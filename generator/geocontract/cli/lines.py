@@ -10,8 +10,8 @@ import click
 
 from geocontract.contract import limits
 from geocontract.errors import ArgumentRejected, rejection
+from geocontract.operations.answer_rows import Answer
 from geocontract.runtime import answers
-from geocontract.runtime.answers import Answer
 from geocontract.validation import json_input
 
 # Arguments sent as JSON text are escaped twice, which can make them several times longer.

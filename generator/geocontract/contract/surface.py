@@ -12,7 +12,6 @@ from geocontract.contract import units
 from geocontract.contract.layers import UTC, Extent, Layer, Region
 from geocontract.contract.parameters import Bound, Number, Parameter, Rule
 
-Operation = Literal["find", "query", "measure", "relate", "summarise"]
 Effect = Literal["read", "write", "destructive"]
 
 
@@ -20,7 +19,7 @@ Effect = Literal["read", "write", "destructive"]
 class Tool:
     name: str
     description: str = ""
-    operation: Operation | None = None
+    operation: str | None = None
     effect: Effect = "read"
     deprecated: str | None = None
     parameters: tuple[Parameter, ...] = ()

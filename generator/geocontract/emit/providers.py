@@ -5,10 +5,12 @@ from typing import Any
 
 from geocontract.contract import limits
 from geocontract.contract.surface import Surface, Tool
-from geocontract.emit import answers, budgets, schema
+from geocontract.emit import budgets, schema
 from geocontract.emit.describe import Describer, one_line
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
+from geocontract.operations.answer_schemas import envelope
+from geocontract.operations.registry import operation_of
 from geocontract.spec.findings import Findings
 
 
@@ -37,7 +39,7 @@ def entries(
             "example": example,
             "effect": tool.effect,
             "operation": tool.operation,
-            "output_schema": answers.schema(tool, surface.units),
+            "output_schema": envelope(operation_of(tool).answer_schema(tool, surface)),
         }
 
     return [entry(tool) for tool in surface.offered if tool.name in examples]

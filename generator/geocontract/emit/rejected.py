@@ -5,10 +5,10 @@ from typing import Any
 
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Surface, Tool
-from geocontract.emit import samples
 from geocontract.emit.examples import errors_of
 from geocontract.emit.identifiers import unused
 from geocontract.errors import RejectionCode
+from geocontract.validation import samples
 from geocontract.validation.validator import Validator
 
 # A case is meant to be read, so lengths past this are left to the validator's own tests.

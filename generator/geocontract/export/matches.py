@@ -1,11 +1,12 @@
 """What there is to export of an answer."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shapely import Geometry
+if TYPE_CHECKING:
+    from shapely import Geometry
 
-Feature = tuple[dict[str, Any], Geometry | None]
+Feature = tuple[dict[str, Any], "Geometry | None"]
 """Its properties, `ref` among them, and its shape if it has one."""
 
 
@@ -15,14 +16,14 @@ class Matches:
 
     title: str
     features: list[Feature]
-    regions: list[Geometry]
+    regions: "list[Geometry]" = field(default_factory=list)
     """What the features were compared with. These are drawn, and are no part of the match."""
-    radius_m: float | None
-    radius_label: str
+    radius_m: float | None = None
+    radius_label: str = ""
     """The radius as the caller gave it, with its unit."""
     partners: list[Feature] = field(default_factory=list)
     """The other side of the pairs, or the other end of a measure."""
-    links: list[tuple[Geometry, Geometry]] = field(default_factory=list)
+    links: "list[tuple[Geometry, Geometry]]" = field(default_factory=list)
     """Shapes to join by the shortest line."""
     features_label: str = "Matches"
     others_label: str = "Region"

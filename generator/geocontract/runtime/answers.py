@@ -6,9 +6,8 @@ from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.parameters import count_positions
 from geocontract.errors import ArgumentRejected, CallFailed
+from geocontract.operations.answer_rows import Answer
 from geocontract.validation.validator import Call
-
-Answer = dict[str, Any]
 
 _POSITIONS_ECHOED = 8
 

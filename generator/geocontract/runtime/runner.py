@@ -11,12 +11,12 @@ import pydantic_core
 
 from geocontract.contract import wording
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError, rejection
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.planner import Plan
 from geocontract.runtime import answers
-from geocontract.runtime.answers import Answer
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.package import Contents
-from geocontract.runtime.planner import Plan
 from geocontract.runtime.provider_messages import EXCHANGES, Message, NotAResponse, ToolCall
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
 from geocontract.validation import json_input
@@ -190,7 +190,7 @@ class Runner:
     def _prepare(self, name: Any, sent: Any) -> tuple[Call, Answer, Plan | None]:
         call = self._validator.validate(name, sent, decode_stringified=self._decode_stringified)
         tool, values = self._surface.tools[name], answers.values(call)
-        plan = self._executor.plan(tool, values) if self._executor and tool.operation else None
+        plan = self._executor.plan(tool, values) if self._executor else None
         return call, answers.ok(call, values), plan
 
 

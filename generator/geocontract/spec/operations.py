@@ -10,6 +10,7 @@ from geocontract.contract import refs, wording
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DISTANCE_PREDICATES
+from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import bounds, document, syntax
 from geocontract.spec.scope import Scope
 from geocontract.validation import fields
@@ -32,8 +33,8 @@ _MEANINGS = {
 @cache
 def declarations() -> dict[str, Any]:
     """The built-in tools by their default names."""
-    source = resources.files(__package__).joinpath("operations.yaml").read_bytes()
-    tools: dict[str, Any] = document.parse(source, "operations.yaml").root.plain()
+    source = resources.files("geocontract.operations").joinpath("declarations.yaml").read_bytes()
+    tools: dict[str, Any] = document.parse(source, "declarations.yaml").root.plain()
     return tools
 
 
@@ -43,6 +44,25 @@ def _template(operation: str | None) -> Any:
 
 def parameters_of(operation: str | None) -> list[str]:
     return list(_template(operation)["parameters"])
+
+
+def roles(operation: str) -> dict[str, str]:
+    """What each parameter stands for, by paths such as `where[].field`. See the declarations."""
+
+    def walk(path: str, node: dict[str, Any]) -> Iterable[tuple[str, str]]:
+        if "role" in node:
+            yield path, node["role"]
+        if "items" in node:
+            yield from walk(f"{path}[]", node["items"])
+        for name, member in node.get("parameters", {}).items():
+            yield from walk(f"{path}.{name}".lstrip("."), member)
+
+    return dict(walk("", _template(operation)))
+
+
+def omitted_with(operation: str, omit: list[str], scope: Scope) -> list[str]:
+    needs = _filled(BUILT_IN[operation].omitted_with, {"radius": scope.units.radius_name})
+    return [name for name, needed in needs.items() if needed in omit]
 
 
 def declare(
@@ -78,7 +98,9 @@ def declare(
 
 def _filled(node: Any, facts: dict[str, Any]) -> Any:
     if isinstance(node, dict):
-        return {_filled(key, facts): _filled(value, facts) for key, value in node.items()}
+        return {
+            _filled(k, facts): _filled(value, facts) for k, value in node.items() if k != "role"
+        }
     if isinstance(node, list):
         return [_filled(item, facts) for item in node]
     if not isinstance(node, str) or "$" not in node:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from geocontract.contract import limits, wording
 from geocontract.contract.layers import LONLAT
-from geocontract.contract.predicates import NEGATIONS
 from geocontract.contract.surface import Surface, Units
 from geocontract.errors import GeocontractError
+from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import (
     bounds,
     document,
@@ -148,9 +148,8 @@ def _default_tools(
         if not any(map(findings.damaged, [("tools",), ("layers",)])):
             findings.report((), "missing-key", "there is nothing to offer; add `layers` or `tools`")
         return {}
-    can_pair = set(predicates) - set(NEGATIONS)
     return {
         name: syntax.Tool.model_validate({"operation": tool["operation"]})
         for name, tool in operations.declarations().items()
-        if can_pair or tool["operation"] != "relate"
+        if set(predicates) - set(BUILT_IN[tool["operation"]].without_predicates)
     }

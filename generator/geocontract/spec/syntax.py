@@ -9,7 +9,8 @@ from geocontract.contract import units
 from geocontract.contract.layers import UTC, FieldType, LayerKind
 from geocontract.contract.parameters import GeometryType, ParameterType
 from geocontract.contract.predicates import Predicate
-from geocontract.contract.surface import Effect, Operation
+from geocontract.contract.surface import Effect
+from geocontract.operations.registry import BUILT_IN
 from geocontract.validation.formats import FORMATS
 
 FORMAT = 1
@@ -38,11 +39,13 @@ if TYPE_CHECKING:
     DistanceUnit = str
     AreaUnit = str
     TextFormat = str
+    Operation = str
 else:
     Number = Annotated[Any, AfterValidator(_number), WithJsonSchema({"type": "number"})]
     DistanceUnit = Literal[*units.METRES]
     AreaUnit = Literal[*units.SQUARE_METRES]
     TextFormat = Literal[*FORMATS]
+    Operation = Literal[*BUILT_IN]
 
 T = TypeVar("T")
 Some = Annotated[list[T], Field(min_length=1)]

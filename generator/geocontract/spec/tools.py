@@ -7,8 +7,8 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import REFERENCE, Parameter, Rule
-from geocontract.contract.predicates import NEGATIONS
 from geocontract.contract.surface import Tool
+from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import operations, parameters, prose, rules, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
@@ -76,7 +76,7 @@ def _built_in(
         findings.report((*path, "parameters"), "bad-value", message)
     if written.effect != "read":
         findings.report((*path, "effect"), "bad-value", "built-in tools only read; remove this")
-    if written.predicates and written.operation not in ("query", "relate"):
+    if written.predicates and "predicate" not in operations.roles(written.operation).values():
         findings.report((*path, "predicates"), "bad-value", "this operation takes no predicate")
     chosen = [
         layers[layer]
@@ -84,10 +84,10 @@ def _built_in(
         if findings.known(layer, layers, ("layers",), (*path, "layers"), "layer")
     ]
     offered = list(dict.fromkeys(written.predicates or predicates))
-    if written.operation == "relate":
-        offered = [predicate for predicate in offered if predicate not in NEGATIONS]
-        if not offered or set(written.predicates or ()) & set(NEGATIONS):
-            message = f"pairs need predicates other than {wording.listing(NEGATIONS, 'and')}"
+    if unusable := BUILT_IN[written.operation].without_predicates:
+        offered = [predicate for predicate in offered if predicate not in unusable]
+        if not offered or set(written.predicates or ()) & set(unusable):
+            message = f"this tool needs predicates other than {wording.listing(unusable, 'and')}"
             findings.report((*path, "predicates"), "bad-value", message)
     if not layers and not findings.damaged(("layers",)):
         findings.report(path, "missing-key", "a built-in tool reads layers; add `layers`")
@@ -122,8 +122,7 @@ def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
                 needing = wording.listing(map(str, rule.when[0].values), "and")
                 message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
                 findings.report(at, "bad-value", message)
-    if tool.operation == "summarise" and "per_ref" in omit:
-        omit = [*omit, scope.units.radius_name]  # It only widens the zones.
+    omit = [*omit, *operations.omitted_with(str(tool.operation), omit, scope)]
     return replace(
         tool,
         parameters=tuple(p for p in tool.parameters if p.name not in omit),

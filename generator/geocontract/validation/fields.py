@@ -13,6 +13,7 @@ from geocontract.validation import expectations, json_input, messages
 from geocontract.validation.formats import FORMATS
 from geocontract.validation.verdict import Verdict
 
+LIST_OPS = ("in", "not_in")
 _BIGINT = 2**63 - 1
 _OWN_OPERAND = {
     "is_null": Parameter(name="value", type="boolean"),
@@ -20,30 +21,25 @@ _OWN_OPERAND = {
 }
 
 
-def check(tool: Tool, sent: dict[str, Any], layer: Layer, units: Units, verdict: Verdict) -> None:
-    """Each entry is checked even if its neighbours are malformed, so all faults show at once."""
-    if sent.keys().isdisjoint(("where", "order_by", "group_by", "metrics")):
+def check_condition(
+    entry: dict[str, Any], path: str, tool: Tool, layer: Layer, units: Units, verdict: Verdict
+) -> None:
+    field = named(entry.get("field"), f"{path}.field", layer, layer.fields, verdict)
+    if not field or not verdict.sound(f"{path}.op"):
         return
-    for path, condition in _entries(sent, "where", verdict):
-        field = _named(condition.get("field"), f"{path}.field", layer, layer.fields, verdict)
-        if not field or not verdict.sound(f"{path}.op"):
-            continue
-        op, value = condition["op"], condition.get("value", messages.ABSENT)
-        if verdict.sound(f"{path}.value"):
-            _condition(field, op, value, None, path, units, verdict)
-        else:
-            # The model knows only what some field takes, and this one may take less.
-            declared, closer = dict(tool.arguments.walk())["where[].value"], Verdict()
-            _condition(field, op, value, declared, path, units, closer)
-            verdict.refine(f"{path}.value", closer)
-    if isinstance(order := sent.get("order_by"), dict) and not verdict.rejects("order_by"):
-        _named(order.get("field"), "order_by.field", layer, layer.fields, verdict)
-    if "group_by" in sent:
-        _named(sent["group_by"], "group_by", layer, groupable(layer), verdict)
-    for path, metric in _entries(sent, "metrics", verdict):
-        adds = metric.get("stat") in ("sum", "mean")
-        usable = {n: f for n, f in measurable(layer).items() if f.numeric or not adds}
-        _named(metric.get("field"), f"{path}.field", layer, usable, verdict)
+    op, value = entry["op"], entry.get("value", messages.ABSENT)
+    if verdict.sound(f"{path}.value"):
+        _condition(field, op, value, None, path, units, verdict)
+    else:
+        # The model knows only what some field takes, and this one may take less.
+        declared, closer = dict(tool.arguments.walk())["where[].value"], Verdict()
+        _condition(field, op, value, declared, path, units, closer)
+        verdict.refine(f"{path}.value", closer)
+
+
+def option_meant(declared: Parameter, entry: dict[str, Any]) -> Parameter:
+    """A condition's value may really be text. Only its op can say that it must be an array."""
+    return (entry.get("op") in LIST_OPS and _option(declared, "array")) or declared
 
 
 def groupable(layer: Layer) -> dict[str, Field]:
@@ -54,15 +50,7 @@ def measurable(layer: Layer) -> dict[str, Field]:
     return {name: field for name, field in layer.fields.items() if field.numeric or field.temporal}
 
 
-def _entries(sent: dict[str, Any], name: str, verdict: Verdict) -> list[tuple[str, Any]]:
-    items = sent.get(name)
-    # A list that is too long was refused without a look at its items.
-    if not isinstance(items, list) or verdict.rejects(name) or verdict.full:
-        return []
-    return [(f"{name}[{i}]", item) for i, item in enumerate(items) if isinstance(item, dict)]
-
-
-def _named(
+def named(
     name: Any, path: str, layer: Layer, usable: dict[str, Field], verdict: Verdict
 ) -> Field | None:
     if isinstance(name, str) and name in usable and verdict.sound(path):

@@ -1,32 +1,32 @@
 """Undoes, on request, what some hosts do to an object or array: turn it into a string."""
 
+from collections.abc import Callable
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
-from geocontract.contract.surface import Tool
 from geocontract.validation import messages
 from geocontract.validation.verdict import Verdict
 
-
-def decode(tool: Tool, sent: Any, verdict: Verdict) -> Any:
-    """A copy of `sent` with each such string parsed, and a note for each."""
-    return _decoded(tool.arguments, sent, "", verdict)
+Choose = Callable[[Parameter, dict[str, Any]], Parameter]
+"""Given a member of an object and that object, the form of the member that was meant."""
 
 
-def _decoded(expected: Parameter, value: Any, path: str, verdict: Verdict) -> Any:
+def decode(
+    expected: Parameter, value: Any, choose: Choose, verdict: Verdict, path: str = ""
+) -> Any:
+    """A copy of `value` with each such string parsed, and a note for each."""
     if (parsed := messages.unstringified(expected, value)) is not None:
         verdict.note("stringified", f"{path or 'arguments'} came as a string and was parsed.")
         value = parsed
     expected = expected.branch_for(value) or expected
     if expected.items and isinstance(value, list):
-        return [_decoded(expected.items, v, f"{path}[{i}]", verdict) for i, v in enumerate(value)]
+        return [
+            decode(expected.items, v, choose, verdict, f"{path}[{i}]") for i, v in enumerate(value)
+        ]
     if expected.type != "object" or not isinstance(value, dict):
         return value
     decoded = dict(value)
     for name in filter(value.__contains__, expected.members):
-        member = expected.members[name]
-        # A condition's value may really be text; only `in` says that it must be an array.
-        if member.any_of and value.get("op") == "in":
-            member = next(option for option in member.any_of if option.items)
-        decoded[name] = _decoded(member, value[name], f"{path}.{name}".lstrip("."), verdict)
+        member, inner = choose(expected.members[name], value), f"{path}.{name}".lstrip(".")
+        decoded[name] = decode(member, value[name], choose, verdict, inner)
     return decoded

@@ -1,6 +1,5 @@
 """The one path that every call takes."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,9 @@ from geocontract.contract.notes import Note
 from geocontract.contract.parameters import REFERENCE, Parameter, count_positions
 from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import rejection
-from geocontract.validation import json_input, messages, operations, rules, stringified
+from geocontract.operations.checks import Checks
+from geocontract.operations.registry import operation_of
+from geocontract.validation import json_input, messages, rules, stringified
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.verdict import Verdict
 
@@ -39,9 +40,11 @@ class Validator:
 
     def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
         surface, tool, verdict = self._surface, self._tool(name), Verdict()
+        operation = operation_of(tool)
         sent, strays = json_input.admit(arguments)
         if decode_stringified and not strays:
-            sent, strays = json_input.admit_value(stringified.decode(tool, sent, verdict))
+            decoded = stringified.decode(tool.arguments, sent, operation.option_meant, verdict)
+            sent, strays = json_input.admit_value(decoded)
         if not isinstance(sent, dict):
             messages.blame(tool.arguments, sent, "arguments", surface.units, verdict)
             verdict.raise_if_rejected()
@@ -61,14 +64,7 @@ class Validator:
 
         trusted = verdict.trusted(tool.defaults | sent)
         rules.check(tool, sent, trusted, verdict)
-        if tool.operation:
-            operations.check(tool, sent, trusted, surface, verdict)
-        elif shapes:
-            from geocontract.validation import geometry  # Loads pyproj.
-
-            for path, _, shape in shapes:
-                if re.split(r"[.\[]", path)[0] in trusted:
-                    geometry.check(shape, path, surface.frames, None, verdict)
+        operation.check(Checks(tool, surface, sent, trusted, shapes, verdict))
         verdict.raise_if_rejected()
         if tool.deprecated is not None:
             verdict.note("deprecated", f"{name} is deprecated: {wording.sentence(tool.deprecated)}")

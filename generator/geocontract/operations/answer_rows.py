@@ -1,11 +1,10 @@
-"""What an engine found, as the body of an answer."""
+"""What a backend found, as the rows of an answer."""
 
 import json
 import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from itertools import repeat
 from typing import Any
 
 import pydantic_core
@@ -15,10 +14,10 @@ from geocontract.contract.layers import Field, Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Units
 from geocontract.query import precision
-from geocontract.query.queries import Find, Relate, Summarise
-from geocontract.query.rows import Features, Group, Named, Pairs
-from geocontract.query.selections import Selection, Shape
-from geocontract.runtime.answers import Answer
+from geocontract.query.queries import Find
+from geocontract.query.rows import Features, Named
+
+Answer = dict[str, Any]
 
 # For the heading, the counts and the notes.
 _RESERVED_BYTES = 2000
@@ -31,32 +30,10 @@ def features(find: Find, found: Features, units: Units) -> list[Answer]:
     ref = _ref if found.ids and isinstance(found.ids[0], _FRACTIONAL) else refs.to_feature
     columns: dict[str, Iterable[Any]] = {"ref": [ref(layer, each) for each in found.ids]}
     for name, values in found.columns.items():
-        columns[name] = map(_plain, values) if layer.fields[name].temporal else values
+        columns[name] = map(plain, values) if layer.fields[name].temporal else values
     if found.distances_m is not None:
         columns[units.distance_name] = distances(found.distances_m, units)
-    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
-
-
-def pairs(relate: Relate, found: Pairs, units: Units) -> list[Answer]:
-    return [
-        {"left": _named(relate.left.layer, left), "right": _named(relate.right.layer, right)}
-        | ({} if metres is None else {units.distance_name: distances([metres], units)[0]})
-        for left, right, metres in found.rows
-    ]
-
-
-def group(summarise: Summarise, found: Group, *, is_overall: bool = False) -> Answer:
-    row: Answer = {}
-    if isinstance(zones := summarise.zones, Shape) and found.zone:
-        row["zone"] = {"ref": refs.to_region(zones.name), "label": zones.name}
-    elif isinstance(zones, Selection) and found.zone:
-        row["zone"] = _named(zones.layer, found.zone)
-    if summarise.group_by and not is_overall:
-        row["value"] = _plain(found.value)
-    row["count"] = found.count
-    for metric, value in zip(summarise.metrics, found.metrics, strict=True):
-        row[metric.name] = _figure(value, metric.field)
-    return row
+    return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
 
 
 def distances(metres: Sequence[float], units: Units) -> Sequence[float]:
@@ -66,15 +43,14 @@ def distances(metres: Sequence[float], units: Units) -> Sequence[float]:
     return [round(each / units.metres, digits) for each in metres]
 
 
-def _figure(value: Any, field: Field) -> Any:
+def figure(value: Any, field: Field) -> Any:
     if not isinstance(value, float):
-        return _plain(value)
+        return plain(value)
     if not math.isfinite(value):
         return None
-    # The last digits of a sum depend on the order of adding, which differs between engines.
-    return (
-        float(f"{value:.14g}") if field.column else round(value, precision.measure_scale(field)[1])
-    )
+    if field.is_size:
+        return round(value, precision.measure_scale(field)[1])
+    return float(f"{value:.{precision.SUM_DIGITS}g}")
 
 
 def _ref(layer: Layer, feature_id: Any) -> str:
@@ -83,11 +59,11 @@ def _ref(layer: Layer, feature_id: Any) -> str:
     return refs.to_feature(layer, feature_id)
 
 
-def _named(layer: Layer, feature: Named) -> Answer:
-    return {"ref": _ref(layer, feature[0]), "label": _plain(feature[1])}
+def named(layer: Layer, feature: Named) -> Answer:
+    return {"ref": _ref(layer, feature[0]), "label": plain(feature[1])}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, datetime):
         moment = value.astimezone(UTC) if value.tzinfo else value
         return moment.replace(tzinfo=None).isoformat() + "Z"

@@ -1,5 +1,7 @@
 # The built-in tools, in the spec's own language. A `$name` is filled in from the user's spec.
 # A parameter whose `values` come out empty is left out, and so are the rules about it.
+# `role` tells `lint` and `diff` what a parameter stands for: a layer, a field, a predicate, a ref
+# as a place, or a ref that narrows a layer.
 
 find_features:
   operation: find
@@ -8,7 +10,7 @@ find_features:
     Returns a page of features with their refs, the number matched, and a result_ref for the whole match.
     Do not page through features to count or add them up; matched already counts them all.
   parameters:
-    layer: &layer {type: string, values: $layers, description: The layer to read.}
+    layer: &layer {type: string, role: layer, values: $layers, description: The layer to read.}
     where: &where
       type: array
       max_items: 8
@@ -17,7 +19,7 @@ find_features:
       items:
         type: object
         parameters:
-          field: {type: string, values: $fields, description: A field of this layer.}
+          field: {type: string, role: field, values: $fields, description: A field of this layer.}
           op:
             type: string
             values:
@@ -43,6 +45,7 @@ find_features:
                 items: {type: string, max_length: *text_length, any_of: [{type: number}, {type: boolean}]}
     among_ref: &among
       type: string
+      role: narrowing
       max_length: $ref_length
       omitted: the whole layer
       description: The result_ref of an earlier answer about the same layer, to narrow it further.
@@ -51,7 +54,7 @@ find_features:
       omitted: by id
       description: The order of the features, nulls last.
       parameters:
-        field: {type: string, values: $fields}
+        field: {type: string, role: field, values: $fields}
         direction: {type: string, values: [asc, desc]}
     limit: &limit {type: integer, default: $limit, description: Rows to return.}
     offset: &offset {type: integer, default: $offset, description: Rows to skip; pass next_offset.}
@@ -66,9 +69,11 @@ spatial_query:
     layer: *layer
     region:
       type: geometry
+      role: place
       description: What to compare with. A ref is $refs.
     predicate:
       type: string
+      role: predicate
       values: $predicates
       description: Read as feature, predicate, region.
     $radius: &radius
@@ -94,8 +99,8 @@ spatial_measure:
     Returns distance_$distance, which between sets of features is the shortest one.
     It is not a distance by road, and it takes refs, never names or coordinates.
   parameters:
-    from_ref: {type: string, max_length: $ref_length, description: "One end: $refs."}
-    to_ref: {type: string, max_length: $ref_length, description: "The other end, in the same form."}
+    from_ref: {type: string, role: place, max_length: $ref_length, description: "One end: $refs."}
+    to_ref: {type: string, role: place, max_length: $ref_length, description: "The other end, in the same form."}
     rule:
       type: string
       values: {edge: between the closest points, centroid: between the centres}
@@ -112,6 +117,7 @@ spatial_relate:
     right_layer: {<<: *layer, description: The layer to pair them with.}
     predicate:
       type: string
+      role: predicate
       values: $predicates
       description: Read as left, predicate, right; nearest gives each left feature one partner.
     $radius: *radius
@@ -133,11 +139,13 @@ spatial_summarise:
     among_ref: *among
     group_by:
       type: string
+      role: field
       values: $groupable
       omitted: no split by value
       description: A field of this layer to group by.
     per_ref:
       type: string
+      role: place
       max_length: $ref_length
       omitted: no zones
       description: >-
@@ -156,5 +164,5 @@ spatial_summarise:
         type: object
         parameters:
           stat: {type: string, values: [sum, mean, min, max]}
-          field: {type: string, values: $measurable}
+          field: {type: string, role: field, values: $measurable}
     limit: {<<: *limit, description: Groups to return.}

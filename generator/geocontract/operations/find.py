@@ -1,0 +1,69 @@
+"""`find_features`: the features of one layer, by their fields."""
+
+from typing import Any
+
+from geocontract.backends.protocol import Session
+from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.export.matches import Matches
+from geocontract.operations import answer_rows, answer_schemas, captions, examples, geometries
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.answer_schemas import PAGING, RESULT_REF, TEXT, Schema, array, record
+from geocontract.operations.checks import Checks
+from geocontract.operations.operation import Operation
+from geocontract.operations.planner import Planner
+from geocontract.operations.reply import Reply
+from geocontract.query.queries import Find
+from geocontract.query.selections import Relation
+from geocontract.validation import fields
+
+
+def check(call: Checks) -> None:
+    call.order_by(call.selection())
+    call.note_limit_of_one()
+
+
+def plan(call: Planner, relation: Relation | None = None) -> Find:
+    selection = call.selection(relation=relation)
+    if order := call.arguments.get("order_by"):
+        field = selection.layer.fields[order["field"]]
+        return Find(selection, call.page, field, order["direction"] == "desc")
+    return Find(selection, call.page)
+
+
+def answer(query: Find, reply: Reply) -> Answer:
+    found = reply.session.features(query)
+    rows = reply.fitted(answer_rows.features(query, found, reply.surface.units))
+    if query.selection.relation:
+        reply.note_no_geometry(query.selection)
+    if not found.matched:
+        reply.note_near_miss(query.selection)
+    reply.result = query.selection
+    return {"features": rows, **reply.paging(rows, found.matched, query.page)}
+
+
+def answer_schema(tool: Tool, surface: Surface) -> Schema:
+    feature = record({"ref": TEXT}, answer_schemas.distance(surface.units))
+    return {"features": array(feature), **PAGING, **RESULT_REF}
+
+
+def example(tool: Tool, surface: Surface) -> dict[str, Any]:
+    layer = examples.first(examples.layers(tool, surface), examples.coded)
+    if not (coded := examples.coded(layer)):
+        return {"layer": layer.name}
+    return {"layer": layer.name, "where": [{"field": coded[0], "op": "eq", "value": coded[1]}]}
+
+
+def matches(query: Find, units: Units, session: Session) -> Matches:
+    title = captions.selection(query.selection, units)
+    return geometries.selected(query.selection, title, units, session)
+
+
+OPERATION = Operation(
+    check=check,
+    plan=plan,
+    answer=answer,
+    answer_schema=answer_schema,
+    example=example,
+    matches=matches,
+    option_meant=fields.option_meant,
+)

@@ -1,0 +1,103 @@
+"""`spatial_measure`: the distance between two refs."""
+
+from typing import Any
+
+from geocontract.backends.protocol import Session
+from geocontract.contract import refs
+from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.export.matches import Matches
+from geocontract.operations import answer_rows, answer_schemas, captions, examples, geometries
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.answer_schemas import Schema
+from geocontract.operations.checks import Checks
+from geocontract.operations.operation import Operation
+from geocontract.operations.planner import Planner
+from geocontract.operations.reply import Reply
+from geocontract.query.queries import Measure
+from geocontract.query.selections import Selection, Target
+
+_ENDS = ("from_ref", "to_ref")
+
+
+def check(call: Checks) -> None:
+    for name in _ENDS:
+        call.place(name, call.valid.get(name), None, measured=call.valid.get("rule") == "edge")
+
+
+def plan(call: Planner) -> Measure:
+    one, other = (call.place(name, call.arguments[name], may_be_empty=False) for name in _ENDS)
+    return Measure(one, other, call.arguments["rule"] == "centroid")
+
+
+def answer(query: Measure, reply: Reply) -> Answer:
+    metres, units = _distance_m(query, reply.session), reply.surface.units
+    if not metres and not query.between_centroids:
+        _note_same_layer(query.one, query.other, reply)
+    return {units.distance_name: answer_rows.distances([metres], units)[0]}
+
+
+def _distance_m(query: Measure, session: Session) -> float:
+    if not query.between_centroids:
+        return session.distance_m(query.one, query.other)
+    from geocontract.backends import centroids
+
+    return centroids.distance_m(*_centroids(query, session))
+
+
+def _centroids(query: Measure, session: Session) -> list[tuple[float, float]]:
+    from geocontract.backends import centroids
+
+    return [centroids.centroid(end, session) for end in (query.one, query.other)]
+
+
+def _note_same_layer(one: Target, other: Target, reply: Reply) -> None:
+    if not (isinstance(one, Selection) and isinstance(other, Selection)):
+        return
+    if one.layer is other.layer and None in (one.id, other.id):
+        message = (
+            f"Both refs are of {one.layer.name}, and a feature that is in both is 0 from "
+            "itself. The predicate nearest leaves it out."
+        )
+        reply.note("same_layer", message)
+
+
+def answer_schema(tool: Tool, surface: Surface) -> Schema:
+    return answer_schemas.distance(surface.units)
+
+
+def example(tool: Tool, surface: Surface) -> dict[str, Any]:
+    layers = list(surface.layers.values())
+    target = examples.first(layers, examples.is_point)
+    others = [layer.name for layer in layers if layer is not target]
+    origin = [*map(refs.to_region, surface.regions), *others, refs.to_feature(target, 1)][0]
+    return {"from_ref": origin, "to_ref": target.name, "rule": "edge"}
+
+
+def matches(query: Measure, units: Units, session: Session) -> Matches:
+    from shapely import Point
+
+    starts, ends = (geometries.features(end, units, session) for end in (query.one, query.other))
+    if query.between_centroids:
+        one, other = map(Point, _centroids(query, session))
+    else:
+        one, other = (geometries.together([shape for _, shape in side]) for side in (starts, ends))
+    what = "Distance between centroids" if query.between_centroids else "Distance"
+    return Matches(
+        title=f"{what} from {captions.name(query.one)} to {captions.name(query.other)}",
+        features=geometries.marked(starts, "from"),
+        partners=geometries.marked(ends, "to"),
+        links=[(one, other)],
+        features_label=f"From {captions.name(query.one)}",
+        others_label=f"To {captions.name(query.other)}",
+        links_label=f"Distance: {captions.length(_distance_m(query, session), units)}",
+    )
+
+
+OPERATION = Operation(
+    check=check,
+    plan=plan,
+    answer=answer,
+    answer_schema=answer_schema,
+    example=example,
+    matches=matches,
+)
