@@ -1,5 +1,6 @@
 """What `generate` writes."""
 
+import ast
 import json
 import os
 import re
@@ -186,6 +187,17 @@ def test_check_shows_changed_missing_and_stale_files(tmp_path):
     assert cli("generate", spec, "--out", out, "--check").exit_code == 0
     assert not (out / "providers/ollama.json").exists()
     assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_python_that_is_only_laid_out_differently_has_not_drifted(packages, tmp_path):
+    out = shutil.copytree(packages("world"), tmp_path / "out")
+    check = ["generate", support.spec_path("world"), "--out", out, "--check"]
+    models = ast.unparse(ast.parse((out / "models.py").read_text()))
+    (out / "models.py").write_text(models)
+    assert cli(*check).exit_code == 0
+    for changed in (models.replace("ge=0", "ge=1"), models + "\n("):
+        (out / "models.py").write_text(changed)
+        assert cli(*check).exit_code == 1
 
 
 def test_a_failed_run_leaves_the_output_as_it_was(packages, tmp_path):

@@ -5,6 +5,8 @@ import re
 import warnings
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import support
 from geocontract.spec import patterns
@@ -72,3 +74,32 @@ def test_the_schema_and_the_validator_agree(tmp_path):
     assert support.faults(toolset, "t", {"code": "7_"}) == {}
     for text in ("\u0663a", "1é", "1a\n"):
         assert support.faults(toolset, "t", {"code": text}) == {"code": "bad_format"}
+
+
+ANYWHERE = r"([^\n]|[\n])*"
+FOR_GRAMMARS = [
+    ("^c-[0-9]+$", "^c-[0-9]+$"),
+    ("^ab", f"^ab{ANYWHERE}$"),
+    ("b$", f"^{ANYWHERE}b$"),
+    ("^a$|^b$", "^(a|b)$"),
+    ("^a|b$", f"^(a{ANYWHERE}|{ANYWHERE}b)$"),
+    (r"^a\$", rf"^a\${ANYWHERE}$"),
+    (r"^\/[\w-.]\s\.$", r"^/[A-Za-z0-9_\x2d.][ \t\n\x0b\x0c\r]\.$"),
+]
+
+
+@pytest.mark.parametrize(("written", "emitted"), FOR_GRAMMARS)
+def test_a_pattern_is_emitted_with_anchors(written, emitted):
+    assert patterns.for_grammars(patterns.portable(written)) == emitted
+
+
+PIECES = ["a", "b+", "|", "^", "$", ".", r"\s", r"[\s\S]", r"[a\-c]?", "(a|^b)", r"\$", r"\\"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=5), st.text("ab-$\\\n\v", max_size=4))
+@settings(max_examples=500)
+def test_anchors_change_no_meaning(pieces, text):
+    written = patterns.portable("".join(pieces))
+    emitted = patterns.for_grammars(written)
+    assert (emitted[0], emitted[-1]) == ("^", "$")
+    assert patterns.matches(emitted, text) == patterns.matches(written, text)

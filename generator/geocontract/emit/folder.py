@@ -3,6 +3,7 @@
 Only files that an earlier run listed in the manifest are ever replaced or deleted.
 """
 
+import ast
 import difflib
 import json
 import shutil
@@ -28,7 +29,7 @@ def diff(files: dict[str, str], folder: Path) -> str:
     lines = []
     for path in sorted({*files, *owned, package.JOURNAL}):
         old, new = _read(folder / path), files.get(path)
-        if old == new:
+        if old == new or (path.endswith(".py") and _same_syntax(old, new)):
             continue
         shown = (folder / path).as_posix()
         lines += [
@@ -38,6 +39,16 @@ def diff(files: dict[str, str], folder: Path) -> str:
         for line in list(difflib.unified_diff(_lines(old), _lines(new)))[2:]:
             lines.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(lines)
+
+
+def _same_syntax(old: str | None, new: str | None) -> bool:
+    """Each version of ruff lays Python out in its own way, which is no drift."""
+    if old is None or new is None:
+        return False
+    try:
+        return ast.dump(ast.parse(old)) == ast.dump(ast.parse(new))
+    except (SyntaxError, ValueError):
+        return False
 
 
 def write(files: dict[str, str], folder: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Formats generated Python with the pinned ruff, whatever the settings around the output."""
+"""Formats generated Python with ruff, whatever the settings around the output."""
 
 import subprocess
 import sys

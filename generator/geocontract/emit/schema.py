@@ -7,6 +7,7 @@ from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Tool
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import Dialect
+from geocontract.spec import patterns
 from geocontract.validation.provider_encoding import number_as_text
 
 Schema = dict[str, Any]
@@ -46,6 +47,8 @@ class _Builder:
         """A geometry's own parts are not `described`: its description covers them once."""
         dialect = self._dialect
         all_keywords = constraints(parameter)
+        if parameter.pattern is not None:
+            all_keywords["pattern"] = patterns.for_grammars(parameter.pattern)
         kept = {key: value for key, value in all_keywords.items() if self._carries(key, value)}
         if dialect.flattens and top:
             description = self._describer.with_contents(parameter)

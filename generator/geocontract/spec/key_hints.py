@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from geocontract.spec import document
 from geocontract.validation.formats import FORMATS
 
 # The first that the section has is the one meant.
@@ -41,6 +42,13 @@ def key_meant(key: str, keys: Collection[str]) -> str | None:
 def why_needless(key: str, keys: Collection[str]) -> str | None:
     """Why a tool or parameter, which has these `keys`, can do without `key`."""
     return _NEEDLESS.get(key) if "parameters" in keys else None
+
+
+def unquote(value: object) -> str | None:
+    """What to tell an author who put quotes around a number, `true` or `false`."""
+    if isinstance(value, str) and isinstance(document.scalar(value), int | float):
+        return f'the quotes make `"{value}"` text, so remove them'
+    return None
 
 
 def type_cure(written: str, types: Collection[str]) -> str | None:

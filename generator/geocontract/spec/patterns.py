@@ -37,6 +37,8 @@ _REWRITTEN = {
     r"\z": "$",
     r"\Z": "$",
 }
+# Without `\s` or `\S`, which llama.cpp cannot compile.
+_ANY_CHARACTER = r"([^\n]|[\n])"
 _BOUNDARIES = (r"\b", r"\B")
 _SYNTAX = r"^$\.*+?()[]{}|"
 _CLASS_SYNTAX = r"^\[]-"
@@ -85,6 +87,43 @@ def portable(pattern: str) -> str:
         reason = str(error).splitlines()[-1].strip().removeprefix("error: ")
         raise UnportableError(reason) from None
     return rewritten
+
+
+def for_grammars(pattern: str) -> str:
+    """A portable pattern with the same meaning, in a form that llama.cpp can compile.
+
+    That refuses a whole request for a pattern with no anchors, or with an escape that it lacks:
+    https://github.com/ggml-org/llama.cpp/issues/26930 and /27397.
+    """
+    anchored = []
+    for pieces in _alternatives(list(_pieces(pattern))):
+        start = "" if pieces[:1] == ["^"] else f"{_ANY_CHARACTER}*"
+        end = "" if pieces[-1:] == ["$"] else f"{_ANY_CHARACTER}*"
+        inner = pieces[0 if start else 1 : None if end else -1]
+        anchored.append(start + "".join(map(_with_common_escapes, inner)) + end)
+    return f"^{anchored[0]}$" if len(anchored) == 1 else f"^({'|'.join(anchored)})$"
+
+
+def _alternatives(pieces: list[str]) -> list[list[str]]:
+    """The parts between the bars that stand outside every group."""
+    parts: list[list[str]] = [[]]
+    depths = accumulate(piece.startswith("(") - (piece == ")") for piece in pieces)
+    for piece, depth in zip(pieces, depths, strict=True):
+        if piece == "|" and not depth:
+            parts.append([])
+        else:
+            parts[-1].append(piece)
+    return parts
+
+
+def _with_common_escapes(piece: str) -> str:
+    def respelt(found: re.Match[str]) -> str:
+        escaped = found[1]
+        if escaped in "tnrxu\\[]" or (escaped not in "vf/" and not piece.startswith("[")):
+            return found[0]
+        return "/" if escaped == "/" else _hexadecimal({"v": "\v", "f": "\f"}.get(escaped, escaped))
+
+    return _ANY_CHARACTER if piece == _ANYTHING else re.sub(r"\\(.)", respelt, piece)
 
 
 def matches(pattern: str, text: str) -> bool:
@@ -145,11 +184,11 @@ def _set(token: str) -> str:
             parts.append(_character(first, _CLASS_SYNTAX))
         index += 1
     # A character that is listed twice running would be read as an operation on sets.
-    return opening + re.sub(r"(?<=([&~|]))\1", _hexadecimal, "".join(parts)) + "]"
+    return opening + re.sub(r"(?<=([&~|]))\1", lambda c: _hexadecimal(c[0]), "".join(parts)) + "]"
 
 
-def _hexadecimal(found: re.Match[str]) -> str:
-    return f"\\x{ord(found[0]):02x}"
+def _hexadecimal(character: str) -> str:
+    return f"\\x{ord(character):02x}"
 
 
 def _named(member: str) -> str | None:
@@ -167,10 +206,8 @@ def _character(token: str, special: str) -> str:
 
 
 def _admits_only_ascii(pieces: list[str]) -> bool:
-    depths = accumulate(piece.startswith("(") - (piece == ")") for piece in pieces)
-    forks = any(piece == "|" and not depth for piece, depth in zip(pieces, depths, strict=True))
     wide = any(re.search(r"^\[\^|\\[Su]|\\x[^0-7]|[^\x00-\x7f]", piece) for piece in pieces)
-    return (pieces[0], pieces[-1]) == ("^", "$") and not forks and not wide
+    return (pieces[0], pieces[-1]) == ("^", "$") and len(_alternatives(pieces)) == 1 and not wide
 
 
 def _refusal(token: str) -> UnportableError:

@@ -1,5 +1,6 @@
 """Checks a document against the syntax, keeping what is sound so that one run finds all faults."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
@@ -97,6 +98,12 @@ def _complaint(error: ErrorDetails) -> str:
     value, context = error["input"], error.get("ctx", {})
     nouns: dict[type, str] = {list: "a list", dict: "a mapping"}
     got = nouns.get(type(value)) or f"`{wording.echo(str(value))}`"
+    expected = _EXPECTED.get(error["type"]) or str(context.get("error", ""))
+    wants_scalar = expected in ("a number", "a whole number", "true or false")
+    if (wants_scalar or error["loc"] == ("format",)) and (hint := key_hints.unquote(value)):
+        return f"`{name}` takes {expected or 'a number'}; {hint}"
+    if expected == "a whole number" and (code := re.fullmatch(r"(?i)EPSG:+([0-9]+)", str(value))):
+        return f"`{name}` takes the code alone; write `{code[1]}`"
     if error["type"] == "literal_error":
         if name == "format" and len(error["loc"]) == 1:
             return f"this release reads `format: {syntax.FORMAT}` only, not {got}"
@@ -112,7 +119,6 @@ def _complaint(error: ErrorDetails) -> str:
         return f"`{name}` is empty; list at least one, or remove the key"
     if error["type"] == "model_type" and error["loc"][-2:] == ("parameters", "type"):
         return "`parameters` is no JSON Schema; list the parameters right under it, by name"
-    expected = _EXPECTED.get(error["type"]) or context.get("error")
     if expected:
         return f"`{name}` takes {expected}, not {'nothing' if value is None else got}"
     return f"`{name}`: {error['msg'][0].lower()}{error['msg'][1:]}".replace(" after validation", "")

@@ -5,7 +5,7 @@ from typing import Any
 
 from geocontract.contract import wording
 from geocontract.contract.parameters import COMPARISONS, Parameter, Rule, Trigger
-from geocontract.spec import syntax, values
+from geocontract.spec import key_hints, syntax, values
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 from geocontract.validation.messages import has_type
@@ -64,7 +64,8 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Tr
                     (*path, op), "unknown-key", f"unknown test; use {wording.choices(COMPARISONS)}"
                 )
             elif not has_type(Parameter(name=name, type="number"), limit):
-                report((*path, op), "bad-value", f"`{op}` takes a number")
+                hint = key_hints.unquote(limit) or "write one"
+                report((*path, op), "bad-value", f"`{op}` takes a number; {hint}")
         trigger = Trigger(parameter=name, comparisons=test)
         if is_sound and not scope.findings.damaged(path) and not _can_hold(trigger, parameter):
             span = wording.choices(parameter.enum) if parameter.values else _range(parameter)

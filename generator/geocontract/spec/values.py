@@ -4,7 +4,7 @@ from typing import Any
 
 from geocontract.contract import wording
 from geocontract.contract.parameters import Choice, Parameter
-from geocontract.spec import document, patterns, prose
+from geocontract.spec import document, key_hints, patterns, prose
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.scope import Scope
 from geocontract.validation.formats import FORMATS
@@ -40,7 +40,8 @@ def choices(written: Any, expected: Parameter, path: KeyPath, scope: Scope) -> t
         if not isinstance(meaning, str):
             scope.findings.report(at, "bad-value", "the meaning of a value is a piece of text")
         elif not has_type(expected, value):
-            cure = "put quotes around it" if expected.type == "string" else "remove it"
+            quoting = "put quotes around it" if expected.type == "string" else None
+            cure = quoting or key_hints.unquote(value) or "remove it"
             shown = wording.echo(wording.literal(value))
             scope.findings.report(
                 at, "bad-value", f"{shown} is not of type {expected.type}; {cure}"
