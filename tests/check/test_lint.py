@@ -53,6 +53,14 @@ def items(most):
     return one(f"ids: {{type: array, max_items: {most}, items: {{type: boolean}}")
 
 
+def long_text(most):
+    return one(f"text: {{type: string, max_length: {most}")
+
+
+def wordy(length):
+    return spec(tool(f"x: {{type: boolean, description: {'o' * length}}}"))
+
+
 NUMBER = "type: number, min: 0, max: 9"
 TEXT = "type: string, max_length: 99"
 CODE = f"{TEXT}, pattern: '^c-[0-9]+$'"
@@ -190,6 +198,9 @@ CASES = [
     ("provider-risk", nested(5), nested(4)),
     ("provider-risk", nested(5), nested(5) + "providers: [anthropic]"),
     ("provider-risk", items(961), items(960)),
+    ("provider-risk", long_text(2000), long_text(1999)),
+    ("provider-risk", long_text(2000), long_text(2000) + "providers: [anthropic]"),
+    ("provider-risk", wordy(5000), wordy(4500)),
     (
         "provider-risk",
         one(f"kind: {{type: string, values: {LONG_VALUES}"),
@@ -223,9 +234,19 @@ def test_every_rule_has_a_case():
     assert {case[0] for case in CASES} == LINT.keys() - HANDWRITTEN_ONLY
 
 
-@pytest.mark.parametrize("name", ["demo", "cambridge", "world", "backoffice"])
+@pytest.mark.parametrize("name", ["demo", "cambridge", "world"])
 def test_the_example_specs_are_clean(name):
     assert cli("lint", spec_path(name), "--strict").exit_code == 0
+
+
+def test_the_only_warning_on_the_shop_is_its_long_email():
+    (found,) = json.loads(cli("lint", spec_path("backoffice"), "--format", "json").stdout)
+    assert "`send_email` has a text or array of length 20000" in found["message"]
+
+
+def test_the_advised_unit_is_the_described_one(lint):
+    text = spec(tool(f"duration: {{{NUMBER}, description: How long in days.}}"))
+    assert "rename it to `duration_days` and set `unit: days`\n" in lint(text).stdout
 
 
 def test_sizes_are_those_of_the_generated_definitions():

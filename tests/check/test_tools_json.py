@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geocontract.check.tools_json.refusals import PROVIDERS
+from geocontract.emit.templates import Templates
 from support import HEAD, cli, files_of, spec_text
 
+PROVIDERS = Templates().providers()
 FLAG = {"type": "boolean", "description": "A flag."}
 AWKWARD = f"""{HEAD}
 providers: [{", ".join(PROVIDERS)}]
@@ -123,6 +124,39 @@ CASES = [
         mcp(closed({"x": FLAG}, required=[])) | {"input_examples": [{"x": True}]},
         mcp(closed({"x": FLAG}, required=[])) | {"input_examples": [{"x": True}, {}]},
     ),
+    (
+        "description-mismatch",
+        saying("Gives at least 20 results per page.", "per_page"),
+        saying("Gives at least 20 results per page.", "page"),
+    ),
+    (
+        "description-mismatch",
+        number("At least 20.", "page"),
+        number("There are at least 20 results per page.", "page"),
+    ),
+    (
+        "description-mismatch",
+        saying("Allows at most 3 retries.", "retries"),
+        saying("After the retries it keeps at most 3 errors.", "retries"),
+    ),
+    (
+        "description-mismatch",
+        number("At most 6 seconds.", "timeout_ms"),
+        number("At most 5 seconds.", "timeout_ms"),
+    ),
+    ("unit-in-name", number("It.", "depth"), number("How many levels of the tree.", "depth")),
+    ("provider-risk", one(type="string", maxLength=2000), one(type="string", maxLength=1999)),
+    (
+        "provider-risk",
+        one(type="string", maxLength=9, pattern="^a"),
+        one(type="string", maxLength=9, pattern="^a$"),
+    ),
+    ("provider-risk", number("o" * 5000), number("o" * 4000)),
+    (
+        "provider-limit",
+        mcp(closed({})) | {"outputSchema": {"type": "array"}},
+        mcp(closed({})) | {"outputSchema": {"type": "object"}},
+    ),
     ("bad-name", [one(**FLAG), one(**FLAG)], [one(**FLAG)]),
     ("bad-value", one(type="float"), one(type="BOOLEAN")),
     ("bad-value", one(**{"$ref": "#/nowhere"}), one(**{"$ref": "#"})),
@@ -157,6 +191,8 @@ REFUSALS = [
     ("gemini-openapi", one(**FRAME), "anything but text"),
     ("gemini-openapi", one(type=["boolean", "null"]), "list of types"),
     ("gemini-openapi", one(anyOf=[FLAG, FLAG]), "beside `anyOf`"),
+    ("gemini-openapi", one(type="array", items={"items": FLAG}), "no `type`"),
+    ("gemini-openapi", one(type="array", items={"type": "array", "items": {}}), "no `type`"),
     ("bedrock", one(type="integer", maximum=2**31), "a bound beyond"),
     ("bedrock", mcp(closed({}), description=""), "empty description"),
     ("mistral", mcp({"type": "string"}), "not object"),
@@ -202,9 +238,50 @@ def test_strict_rules_bind_only_a_strict_tool(run):
     assert run([{"function": function | {"strict": True}}]).exit_code == 1
 
 
+def test_strict_bedrock_refuses_the_size_of_an_array(findings):
+    def messages(strict, **keywords):
+        schema = one(type="array", items=FLAG, **keywords)["inputSchema"]
+        tool = {"toolSpec": NAMED | {"inputSchema": {"json": schema}, "strict": strict}}
+        return [finding["message"] for finding in findings([tool])]
+
+    assert messages(True, maxItems=3) == ["bedrock-strict would refuse `maxItems`, in `act`"]
+    assert messages(False, maxItems=3) == messages(True, description="At most 3 items.") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "advice"),
+    [
+        ("duration", "How long to keep it, in days.", "`duration_days`"),
+        ("width", "Width of the image (pixels).", "`width_px`"),
+        ("timeout", "Number of milliseconds to wait.", "`timeout_ms`"),
+        ("area", "The area in square miles.", "`area_mi2`"),
+        ("width", "How wide it is.", "`width_m` if it is in metres"),
+    ],
+)
+def test_the_advised_unit_is_the_described_one(findings, name, description, advice):
+    (found,) = findings([number(description, name)])
+    assert found["message"].endswith(advice)
+
+
+def test_repeats_are_folded_into_a_count(run, findings):
+    tools = [mcp(closed({f"t{n}": {"type": "string", "description": "It."} for n in range(8)}))]
+    assert run(tools).stdout.count("may be of any length") == 5
+    assert "unbounded-length: 3 more" in run(tools).stdout
+    assert run(tools, "--all").stdout.count("may be of any length") == len(findings(tools)) == 8
+
+
+def test_a_provider_of_your_own_is_only_data(findings, tmp_path):
+    (tmp_path / "providers").mkdir()
+    (tmp_path / "providers/acme.json.jinja").write_text("[]")
+    (tmp_path / "providers/acme.yaml").write_text("refuses: [default]")
+    (found,) = findings([one(**FLAG, default=True)], "--templates", tmp_path, "--provider", "acme")
+    assert found["message"] == "acme would refuse `default`, in `act`"
+
+
 @pytest.mark.parametrize("name", ["demo", "world", "backoffice", "awkward"])
 def test_generated_definitions_raise_no_alarm(findings, name):
-    files = files_of(AWKWARD if name == "awkward" else spec_text(name))
+    # The body of an email is long enough to be a risk, which is a true alarm.
+    files = files_of(AWKWARD if name == "awkward" else spec_text(name).replace("20000", "1500"))
     lists = {path: text for path, text in files.items() if path.startswith("providers/")}
     assert len(lists) >= 9
     assert {path: found for path, text in lists.items() if (found := findings(text.encode()))} == {}

@@ -1,1 +1,1 @@
-"""Judges a tool surface (`lint`) and the change from one to the next (`diff`)."""
+"""Checks a tool surface (`lint`) and the change from one to the next (`diff`)."""

@@ -1,10 +1,10 @@
 """Lints a spec: the errors that stop `generate`, then the warnings."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract.check import outline, risks, style
+from geocontract.check import outline, provider_risks, style
 from geocontract.check.rules import LINT, WARNINGS, quote
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
@@ -21,17 +21,17 @@ _PLACES = ("region", "from_ref", "per_ref")
 
 
 @dataclass(frozen=True)
-class Linted:
+class LintResult:
     findings: list[Diagnostic]
-    sizes: dict[str, int] = field(default_factory=dict)
-    """The bytes of each provider's definitions, as they are sent."""
+    by_provider: dict[str, int]
+    """For a spec the bytes that each is sent, and otherwise how many things it would refuse."""
 
 
-def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> Linted:
+def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintResult:
     try:
         resolved = resolve.read(path)
     except SpecError as error:
-        return Linted(error.diagnostics)
+        return LintResult(error.diagnostics, {})
     draft = Draft(resolved, templates)
     errors, document = resolved.findings.diagnostics, resolved.findings.document
     settings = resolved.written.lint
@@ -46,7 +46,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> Linted
     # With an error some tools may be missing, and a size would mislead.
     whole = {} if errors else draft.definitions
     sizes = {name: len(compact(tools).encode()) for name, tools in whole.items()}
-    return Linted(sorted({*errors, *findings}), sizes)
+    return LintResult(sorted({*errors, *findings}), sizes)
 
 
 def wanted(
@@ -67,9 +67,9 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
     named |= {("ignore_only", rule): rule for rule in settings.ignore_only}
     for at, rule in named.items():
         if rule not in WARNINGS:
-            cure = "it is an error" if rule in LINT else wording.cure(rule, WARNINGS)
+            fix = "it is an error" if rule in LINT else wording.cure(rule, WARNINGS)
             yield Diagnostic(
-                ("lint", *at), "unknown-name", f"there is no warning {quote(rule)}; {cure}"
+                ("lint", *at), "unknown-name", f"there is no warning {quote(rule)}; {fix}"
             )
     tools = resolved.written.tools or resolved.surface.tools
     for rule, names in settings.ignore_only.items():
@@ -81,7 +81,7 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
 
 def _unused(resolved: Resolved) -> Iterator[Diagnostic]:
     surface, written = resolved.surface, resolved.written
-    # What a faulty tool or layer would have used is not known.
+    # What a broken tool or layer would have used is not known.
     if any(resolved.findings.damaged((section,)) for section in ("tools", "layers", "bounds")):
         return
     yield from _unread(surface)
@@ -94,8 +94,8 @@ def _unused(resolved: Resolved) -> Iterator[Diagnostic]:
     names = [p.name for p in parameters] + [field.name for field in fields]
     for unit in written.units.custom.keys() - used:
         ending = next((name for name in names if naming.suffix(name, [unit])), None)
-        cure = f"set it on {quote(ending)}" if ending else "remove it"
-        message = f"no parameter or field has the unit {quote(unit)}; {cure}"
+        fix = f"set it on {quote(ending)}" if ending else "remove it"
+        message = f"no parameter or field has the unit {quote(unit)}; {fix}"
         yield Diagnostic(("units", "custom", unit), "unused-unit", message)
 
 
@@ -122,5 +122,5 @@ def _risks(draft: Draft) -> Iterator[Diagnostic]:
     first = {dialect.messages: name for name, dialect in reversed(draft.dialects.items())}
     for name in first.values():
         schemas = {tool["name"]: tool["schema"] for tool in draft.entries[name]}
-        for tool, message in risks.exceeded(schemas, draft.dialects[name]):
+        for tool, message in provider_risks.exceeded(schemas, draft.dialects[name]):
             yield Diagnostic(("tools", tool) if tool else ("tools",), "provider-risk", message)

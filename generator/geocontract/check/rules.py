@@ -10,15 +10,15 @@ Severity = Literal["error", "warning", "breaking", "answers", "prompt"]
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleRecord:
     id: str
     """Users write it in specs and CI scripts, so it never changes."""
     severity: Severity
     purpose: str
 
 
-def _records(severity: Severity, purposes: dict[str, str]) -> dict[str, Rule]:
-    return {name: Rule(name, severity, purpose) for name, purpose in purposes.items()}
+def _records(severity: Severity, purposes: dict[str, str]) -> dict[str, RuleRecord]:
+    return {name: RuleRecord(name, severity, purpose) for name, purpose in purposes.items()}
 
 
 _STOP_GENERATE = {get_args(name)[0]: purpose for name, purpose in map(get_args, get_args(RuleId))}
@@ -39,11 +39,11 @@ LINT = {
             "geometry-as-text": "A geometry is a structure that can be checked, never free text.",
             "mode-flag": "No parameter chooses which of several jobs a tool does.",
             "full-example": "An example leaves an optional parameter out, since models copy it.",
-            "optional-frame": "The frame of coordinates is always stated, never assumed.",
+            "optional-frame": "The CRS of coordinates is always stated, never assumed.",
             "unused-layer": "Every layer can be read by a built-in tool.",
             "unused-bound": "Every entry of `bounds` is used.",
             "unused-unit": "Every entry of `units.custom` is used.",
-            "provider-risk": "The tools keep within limits that Azure and Gemini are said to have.",
+            "provider-risk": "The tools keep within the reported limits of providers and hosts.",
             "unbounded-length": "A hand-written text or array has a greatest length.",
             "description-mismatch": "The numbers in a hand-written description are its schema's.",
             "not-portable": "Other providers would take a hand-written definition too.",
@@ -60,7 +60,7 @@ DIFF = {
             "parameter-removed": "A parameter is gone.",
             "parameter-required": "A parameter must be sent that could be left out, or is new.",
             "type-changed": "A parameter or field no longer takes the type that it took.",
-            "value-removed": "A value, predicate, frame or type of geometry is no longer accepted.",
+            "value-removed": "A value, predicate, CRS or type of geometry is no longer accepted.",
             "constraint-tightened": "A bound is narrower, or a pattern, format or list is new.",
             "rule-tightened": "A rule rejects a combination of parameters that was allowed.",
             "layer-removed": "A layer is gone.",
@@ -77,7 +77,7 @@ DIFF = {
             "meaning-changed": "A value stands for something else.",
             "unit-changed": "The same number is in another unit, or its unit has another name.",
             "effect-changed": "A tool has another `effect`.",
-            "source-changed": "A layer or field has another source, frame, id or label.",
+            "source-changed": "A layer or field has another source, CRS, id or label.",
             "region-changed": "A saved region has another shape.",
         },
     ),
@@ -88,7 +88,7 @@ DIFF = {
             "tool-deprecated": "A tool is withdrawn from the definitions, or offered again.",
             "parameter-added": "There is a new optional parameter.",
             "parameter-optional": "A required parameter may now be left out.",
-            "value-added": "Another value, predicate, frame or type of geometry is accepted.",
+            "value-added": "Another value, predicate, CRS or type of geometry is accepted.",
             "constraint-relaxed": "A bound or type is wider, or a pattern, format or list is gone.",
             "rule-changed": "The rules differ, and reject nothing that they allowed.",
             "layer-added": "There is a new layer.",

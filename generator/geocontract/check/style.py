@@ -21,7 +21,7 @@ _GEOMETRY_TEXT = re.compile(
     re.IGNORECASE,
 )
 _POINTS_ELSEWHERE = {"id", "ids", "ref", "name", "file", "path", "url", "uri", "format", "column"}
-_FRAME_NAME = re.compile(
+_CRS_NAME = re.compile(
     r"(^|_)(crs|srs|srid|epsg|wkid|spatial_ref(erence)?|coord(inate)?_system)(_(code|id|name))?$"
     r"|^(frame|projection)$"
 )
@@ -85,7 +85,7 @@ def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Diagnost
     if entry.top and not tool.built_in and _is_mode(parameter, tool):
         message = f"{name} seems to choose what the tool does; make a tool for each job"
         yield Diagnostic(entry.at, "mode-flag", message)
-    if not parameter.required and _is_frame(parameter.name):
+    if not parameter.required and _is_crs(parameter.name):
         message = f"{name} can be left out, so coordinates may be misread unnoticed; require it"
         yield Diagnostic(entry.at, "optional-frame", f"{message}, with no default")
 
@@ -124,6 +124,6 @@ def _is_mode(parameter: Parameter, tool: Outline) -> bool:
     return len(brought) > 1 and not frozenset.intersection(*brought)
 
 
-def _is_frame(name: str) -> bool:
+def _is_crs(name: str) -> bool:
     words = english.words(name)
-    return bool(_FRAME_NAME.search("_".join(words))) and not _OUTPUT & set(words)
+    return bool(_CRS_NAME.search("_".join(words))) and not _OUTPUT & set(words)

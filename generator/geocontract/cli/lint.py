@@ -1,5 +1,6 @@
 """`lint`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from geocontract.contract import wording
 
 if TYPE_CHECKING:
     from geocontract.spec.diagnostics import Diagnostic
+
+_REPEATS_SHOWN = 5
 
 
 @click.command()
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     help="With --tools-json, who must accept them. Default: the one whose shape they have.",
 )
 @click.option("--ignore", metavar="RULE", multiple=True, help="Switch a warning off.")
+@click.option("--all", "show_all", is_flag=True, help="With --tools-json, do not fold repeats.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--format", "form", type=click.Choice(["text", "json", "github"]), default="text")
 @options.templates
@@ -38,6 +42,7 @@ def lint(
     tools_json: Path | None,
     providers: tuple[str, ...],
     ignore: tuple[str, ...],
+    show_all: bool,
     strict: bool,
     form: str,
     templates: Path | None,
@@ -59,26 +64,34 @@ def lint(
             resolved = resolve.read(spec)
             resolved.findings.raise_if_any()
             settings = resolved.written.lint
-        found = definitions.file(tools_json, Templates(templates), settings, providers, ignore)
-        findings, heading = found.findings, ["provider", "would refuse"]
-        rows = [[name, str(count)] for name, count in found.refusals.items()]
+        result = definitions.file(tools_json, Templates(templates), settings, providers, ignore)
     elif providers:
         raise click.UsageError("--provider goes with --tools-json; a spec has `providers`")
     else:
-        linted = specs.spec(spec, Templates(templates), ignore)
-        findings, heading = linted.findings, ["provider", "bytes sent"]
-        rows = [[name, f"{size:,}"] for name, size in linted.sizes.items()]
+        result = specs.spec(spec, Templates(templates), ignore)
 
+    findings = result.findings
     errors = sum(severity(finding) == "error" for finding in findings)
     if form == "json":
         terminal.say_json([plain(finding) for finding in findings])
     else:
+        folds = tools_json and form == "text" and not show_all
+        seen: Counter[str] = Counter()
         for finding in findings:
-            terminal.say((_annotation if form == "github" else _line)(finding, severity(finding)))
-        if form == "text" and rows:
+            seen[finding.rule] += 1
+            if not folds or seen[finding.rule] <= _REPEATS_SHOWN:
+                say = _annotation if form == "github" else _line
+                terminal.say(say(finding, severity(finding)))
+        for rule, count in seen.most_common():
+            if folds and count > _REPEATS_SHOWN:
+                terminal.say(f"{rule}: {count - _REPEATS_SHOWN:,} more; --all lists them")
+        if form == "text" and result.by_provider:
             if findings:
                 terminal.say()
-            terminal.table(heading, rows, numeric=[1])
+            rows = [[name, f"{count:,}"] for name, count in result.by_provider.items()]
+            terminal.table(
+                ["provider", "would refuse" if tools_json else "bytes sent"], rows, numeric=[1]
+            )
             terminal.say()
         warnings = terminal.counted(len(findings) - errors, "warning")
         terminal.say(f"{terminal.counted(errors, 'error')}, {warnings}", err=form == "github")

@@ -19,6 +19,16 @@ Keyword = Literal[
     "minLength",
     "pattern",
 ]
+Risk = Literal[
+    "properties",
+    "object_levels",
+    "schema_bytes",
+    "length",
+    "unanchored_patterns",
+    "total_max_items",
+    "total_enum_bytes",
+    "instructions",
+]
 
 
 class _Record(BaseModel):
@@ -39,7 +49,33 @@ class Limits(_Record):
     long_enum_characters: int | None = None
 
 
-class Dialect(_Record):
+class _Demands(_Record):
+    """The keys that only `lint` reads. Most concern schemas that the generator never writes."""
+
+    with_strict: str | None = None
+    """The record that holds instead for a tool that says `strict: true`."""
+    without_strict: str | None = None
+    tool_name: str = "[A-Za-z0-9_-]{1,64}"
+    property_name: str | None = None
+    longest_description: int | None = None
+    refuses: tuple[str, ...] = ()
+    refuses_at_root: tuple[str, ...] = ()
+    refuses_drops: bool = False
+    """What the dialect drops is refused, and not merely ignored."""
+    refuses_recursion: bool = False
+    compiles: bool = False
+    """Schemas become a grammar, so objects must be closed, and formats and patterns simple."""
+    bare_refs: bool = False
+    needs_description: bool = False
+    needs_root_properties: bool = False
+    needs_items: bool = False
+    needs_types: bool = False
+    needs_object_output: bool = False
+    risks: dict[Risk, tuple[int, str]] = {}
+    """Limits that are only reported, each with what happens past it."""
+
+
+class Dialect(_Demands):
     """The defaults describe a provider that takes all of JSON Schema."""
 
     messages: Messages | None = None

@@ -32,7 +32,13 @@ _UNITLESS = {
     *("id", "ids", "code", "index", "number", "count", "rank", "level", "class", "type"),
     *("ratio", "factor", "fraction", "weight", "score", "chars", "characters", "words"),
 }
-_SPELT_OUT = {
+# A depth or length that is described with one of these is a count, and has no unit.
+_COUNTS = re.compile(
+    r"\b(levels|characters|chars|words|lines|columns|rows|tokens|commits|frames|hops|tree"
+    r"|nest(ed|ing)|recurs\w+|travers\w+|crawl\w*|(sub)?director(y|ies))\b",
+    re.IGNORECASE,
+)
+SPELT_OUT = {
     spelling: unit
     for unit, british in reversed(units.WORDS.items())
     for plural in (british.lower(), british.lower().replace("tres", "ters"))
@@ -65,12 +71,30 @@ def suffix(name: str, known: Collection[str]) -> str | None:
 def usual_unit(name: str) -> str | None:
     """If `name` says that it is a radius, an area or the like, a unit that would suit it."""
     parts = [word for word in words(name) if word.rstrip("0123456789") not in _QUALIFIERS]
-    stated = suffix("_".join(parts), [*units.WORDS, *_SPELT_OUT])
+    stated = suffix("_".join(parts), [*units.WORDS, *SPELT_OUT])
     if not parts or stated or parts[-1] in _UNITLESS:
         return None
     head = list(takewhile(lambda word: word not in _PREPOSITIONS, parts))
     nouns = (word.rstrip("0123456789") for word in (*head[-1:], parts[-1]))
     return next((_MEASURES[noun] for noun in nouns if noun in _MEASURES), None)
+
+
+def stated_unit(description: str) -> str | None:
+    """The unit that a description names, as in "in days", "(pixels)" or "number of seconds"."""
+    for found in re.finditer(r"(?:\b(?:in|of) |\()(?=([a-z]+)(?: ([a-z]+))?)", description.lower()):
+        for said in (f"{found[1]}_{found[2]}", found[1]):
+            if unit := said if said in units.WORDS else SPELT_OUT.get(said):
+                return unit
+    return None
+
+
+def missing_unit(name: str, description: str) -> tuple[str, str] | None:
+    """The unit that a measure's name lacks, and a condition to add if that unit is a guess."""
+    if not (usual := usual_unit(name)):
+        return None
+    if stated := stated_unit(description):
+        return stated, ""
+    return None if _COUNTS.search(description) else (usual, f" if it is in {units.WORDS[usual]}")
 
 
 def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
@@ -84,7 +108,7 @@ def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
             findings.report((*path, "unit"), "unknown-name", message)
         return None
     if not _ends_with(name, unit):
-        ending = suffix(name, [*known, *_SPELT_OUT])
+        ending = suffix(name, [*known, *SPELT_OUT])
         message = f"rename `{name}` to `{_stem(name, ending)}_{unit}`"
         if ending in known:
             message += f" if it is in {known[unit]}, or else set `unit: {ending}`"
@@ -97,17 +121,19 @@ def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
 def implied_unit(name: str, path: KeyPath, scope: Scope) -> str | None:
     """The unit of a measure that declares none: its suffix, or else it is a fault."""
     known = scope.units.words
-    ending = suffix(name, [*known, *_SPELT_OUT])
+    ending = suffix(name, [*known, *SPELT_OUT])
     stem = _stem(name, ending)
     if ending and ending not in _QUALIFIERS and usual_unit(stem):
         if ending in known:
             return ending
-        unit: str | None = _SPELT_OUT[ending]
+        missing: tuple[str, str] | None = SPELT_OUT[ending], ""
     else:
-        stem, unit = name, usual_unit(name)
-    if unit and not scope.findings.incomplete(path):
-        message = f"`{name}` has no unit; rename it to, say, `{stem}_{unit}` and set `unit: {unit}`"
-        scope.findings.report(path, "unit-in-name", message, usable=True)
+        described = scope.findings.document.find((*path, "description"))
+        stem, missing = name, missing_unit(name, (described and described.text) or "")
+    if missing and not scope.findings.incomplete(path):
+        unit, condition = missing
+        fix = f"rename it to `{stem}_{unit}` and set `unit: {unit}`{condition}"
+        scope.findings.report(path, "unit-in-name", f"`{name}` has no unit; {fix}", usable=True)
     return None
 
 

@@ -8,3 +8,7 @@ limits:
   tools: 20
   optional_parameters: 24
   unions: 16
+refuses: [exclusiveMinimum, exclusiveMaximum, multipleOf, oneOf]
+refuses_drops: true
+refuses_recursion: true
+compiles: true

@@ -4,3 +4,5 @@ messages: bedrock
 drops_at_root: [additionalProperties]
 # https://github.com/tailcallhq/forgecode/issues/3307
 largest_bound: 2147483647
+with_strict: bedrock-strict
+needs_description: true

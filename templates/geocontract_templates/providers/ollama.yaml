@@ -4,3 +4,4 @@ messages: ollama
 flattens: true
 drops:
   [additionalProperties, default, format, pattern, minimum, maximum, minLength, maxLength, minItems, maxItems]
+tool_name: '(?s:.+)'

@@ -1,1 +1,1 @@
-"""`diff`: what changed from one surface to the next, graded by who suffers."""
+"""`diff`: what changed from one surface to the next, graded by its effect on callers."""

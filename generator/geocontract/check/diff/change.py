@@ -13,45 +13,47 @@ _SHOWN = 8
 
 
 @dataclass(frozen=True)
-class Spot:
+class Location:
     path: str
     """For people, such as `tools.find_features.where[].op`."""
     at: KeyPath
 
-    def inside(self, name: str, *under: str) -> "Spot":
+    def inside(self, name: str, *under: str) -> "Location":
         """`under` are keys of the spec that the path leaves out."""
-        return Spot(f"{self.path}.{name}".lstrip("."), (*self.at, *under, name))
+        return Location(f"{self.path}.{name}".lstrip("."), (*self.at, *under, name))
 
     def change(self, rule: str, message: str) -> Diagnostic:
         return Diagnostic(self.at, rule, message, subject=self.path)
 
 
-def keys(what: str, old: Collection[str], new: Collection[str], spot: Spot) -> Iterator[Diagnostic]:
+def keys(
+    what: str, old: Collection[str], new: Collection[str], where: Location
+) -> Iterator[Diagnostic]:
     """The tools, layers or the like that went, came or moved."""
     for name in old:
         if name not in new:
-            yield spot.inside(name).change(f"{what}-removed", f"the {what} was removed")
+            yield where.inside(name).change(f"{what}-removed", f"the {what} was removed")
     for name in new:
         if name not in old:
-            yield spot.inside(name).change(f"{what}-added", f"the {what} was added")
+            yield where.inside(name).change(f"{what}-added", f"the {what} was added")
     if what != "provider":  # No model sees their order.
-        yield from order(f"{what}s", old, new, spot)
+        yield from order(f"{what}s", old, new, where)
 
 
 def order(
-    what: str, old: Collection[Any], new: Collection[Any], spot: Spot
+    what: str, old: Collection[Any], new: Collection[Any], where: Location
 ) -> Iterator[Diagnostic]:
     both = set(old) & set(new)
     if [item for item in old if item in both] != [item for item in new if item in both]:
-        yield spot.change("order-changed", f"the {what} are in another order")
+        yield where.change("order-changed", f"the {what} are in another order")
 
 
-def words(what: str, old: object, new: object, spot: Spot) -> Iterator[Diagnostic]:
+def words(what: str, old: object, new: object, where: Location) -> Iterator[Diagnostic]:
     """Text that is only wrapped anew reads the same."""
     if isinstance(old, str) and isinstance(new, str):
         old, new = old.split(), new.split()
     if old != new:
-        yield spot.change("wording-changed", f"the {what} changed")
+        yield where.change("wording-changed", f"the {what} changed")
 
 
 def gist(text: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import pairwise, product
 from typing import Any
 
-from geocontract.check.diff.change import Spot
+from geocontract.check.diff.change import Location
 from geocontract.check.diff.parameters import accepts
 from geocontract.check.rules import quote
 from geocontract.contract import wording
@@ -26,14 +26,14 @@ _OTHER = object()
 """A value that no rule singles out."""
 
 
-def tightened(old: Tool, new: Tool, spot: Spot) -> Iterator[Diagnostic]:
+def tightened(old: Tool, new: Tool, where: Location) -> Iterator[Diagnostic]:
     for rule in new.rules:
         tested = [trigger.parameter for trigger in rule.when]
         same_defaults = all(old.defaults.get(name) == new.defaults.get(name) for name in tested)
         if (same_defaults and rule in old.rules) or not _can_reject(rule) or _retyped(rule, old):
             continue
         if example := _newly_rejected(rule, old, new):
-            yield spot.inside("rules").change("rule-tightened", example)
+            yield where.inside("rules").change("rule-tightened", example)
 
 
 def _newly_rejected(rule: Rule, old: Tool, new: Tool) -> str | None:

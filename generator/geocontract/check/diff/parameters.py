@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from geocontract.check.diff import change
-from geocontract.check.diff.change import Spot
+from geocontract.check.diff.change import Location
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import Diagnostic
@@ -24,45 +24,45 @@ _BOUNDS = {
 }
 
 
-def members(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
+def members(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     for name, before in old.members.items():
-        inner = spot.inside(name, "parameters")
+        inner = where.inside(name, "parameters")
         if name in new.members:
             yield from _presence(before, new.members[name], inner)
             yield from compare(before, new.members[name], inner)
         else:
             yield inner.change("parameter-removed", "the parameter was removed")
     for name, after in new.members.items():
-        inner = spot.inside(name, "parameters")
+        inner = where.inside(name, "parameters")
         if name not in old.members and after.required:
             yield inner.change("parameter-required", "a required parameter was added")
         elif name not in old.members:
             yield inner.change("parameter-added", "an optional parameter was added")
-    yield from change.order("parameters", old.members, new.members, spot)
+    yield from change.order("parameters", old.members, new.members, where)
 
 
-def compare(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
-    yield from change.words("description", old.description, new.description, spot)
-    yield from change.words("example", old.example, new.example, spot)
+def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+    yield from change.words("description", old.description, new.description, where)
+    yield from change.words("example", old.example, new.example, where)
     if old.unit != new.unit:
         rule = "unit-changed" if old.unit and new.unit else "wording-changed"
-        yield spot.change(rule, change.went("the unit", old.unit, new.unit))
+        yield where.change(rule, change.went("the unit", old.unit, new.unit))
     if old.type != new.type:
         widened = (old.type, new.type) == ("integer", "number")
         harmless = widened or (old.values and all(has_type(new, value) for value in old.enum))
         rule = "constraint-relaxed" if harmless else "type-changed"
-        yield spot.change(rule, change.went("the type", old.type, new.type))
+        yield where.change(rule, change.went("the type", old.type, new.type))
         if not harmless:
             return
     if old.values or new.values:
-        yield from _values(old, new, spot)
+        yield from _values(old, new, where)
         return
-    yield from _constraints(old, new, spot)
-    yield from _offered("geometries", old.geometries, new.geometries, spot)
-    yield from _offered("frames", old.frames, new.frames, spot)
+    yield from _constraints(old, new, where)
+    yield from _offered("geometries", old.geometries, new.geometries, where)
+    yield from _offered("frames", old.frames, new.frames, where)
     if old.items and new.items:
-        yield from compare(old.items, new.items, Spot(f"{spot.path}[]", (*spot.at, "items")))
-    yield from members(old, new, spot)
+        yield from compare(old.items, new.items, Location(f"{where.path}[]", (*where.at, "items")))
+    yield from members(old, new, where)
 
 
 def accepts(parameter: Parameter, value: Any) -> bool:
@@ -74,38 +74,38 @@ def accepts(parameter: Parameter, value: Any) -> bool:
     return not conflict(value, parameter)
 
 
-def _presence(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
+def _presence(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     if new.required and not old.required:
-        yield spot.change("parameter-required", "it can no longer be left out")
+        yield where.change("parameter-required", "it can no longer be left out")
     elif old.required and not new.required:
-        yield spot.change("parameter-optional", "it can now be left out")
+        yield where.change("parameter-optional", "it can now be left out")
     elif old.default != new.default:
-        yield spot.change("default-changed", change.went("the default", old.default, new.default))
+        yield where.change("default-changed", change.went("the default", old.default, new.default))
     elif _gist(old.omitted) != _gist(new.omitted):
         message = change.went("what leaving it out means", old.omitted, new.omitted)
-        yield spot.change("default-changed", message)
+        yield where.change("default-changed", message)
     else:
-        yield from change.words("wording of `omitted`", old.omitted, new.omitted, spot)
+        yield from change.words("wording of `omitted`", old.omitted, new.omitted, where)
 
 
 def _gist(text: str | None) -> list[str]:
     return [word.casefold() for word in change.gist(text)]
 
 
-def _values(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
+def _values(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     if not old.values:
         rule = "wording-changed" if _lists_all(old, new) else "constraint-tightened"
-        yield spot.change(rule, f"it now takes only {change.listed(new.enum)}")
+        yield where.change(rule, f"it now takes only {change.listed(new.enum)}")
     elif not new.values:
         if lost := [value for value in old.enum if not accepts(new, value)]:
-            yield spot.change("value-removed", f"it no longer takes {change.listed(lost)}")
-        yield spot.change("constraint-relaxed", "it is no longer held to a list of values")
+            yield where.change("value-removed", f"it no longer takes {change.listed(lost)}")
+        yield where.change("constraint-relaxed", "it is no longer held to a list of values")
     else:
-        yield from _offered("values", old.enum, new.enum, spot)
-        yield from _meanings(old, new, spot)
+        yield from _offered("values", old.enum, new.enum, where)
+        yield from _meanings(old, new, where)
 
 
-def _meanings(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
+def _meanings(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     """To explain a value, or to stop, is wording, unless its meaning was another value's."""
     meanings = {choice.value: choice.meaning for choice in new.values}
     taken = {tuple(_gist(choice.meaning)) for choice in old.values}
@@ -113,9 +113,9 @@ def _meanings(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic
         what = f"meaning of {quote(choice.value)}"
         was, now = choice.meaning, meanings.get(choice.value, choice.meaning)
         if now and _gist(was) != _gist(now) and (was or tuple(_gist(now)) in taken):
-            yield spot.change("meaning-changed", change.went(f"the {what}", was or None, now))
+            yield where.change("meaning-changed", change.went(f"the {what}", was or None, now))
         else:
-            yield from change.words(what, was, now, spot)
+            yield from change.words(what, was, now, where)
 
 
 def _lists_all(old: Parameter, new: Parameter) -> bool:
@@ -125,17 +125,17 @@ def _lists_all(old: Parameter, new: Parameter) -> bool:
     return sum(accepts(old, value) for value in new.enum) == old.max - old.min + 1
 
 
-def _offered(what: str, old: Any, new: Any, spot: Spot) -> Iterator[Diagnostic]:
+def _offered(what: str, old: Any, new: Any, where: Location) -> Iterator[Diagnostic]:
     before, after = set(old), set(new)
     noun = {"frames": "epsg ", "geometries": "a geometry of type "}.get(what, "")
     if lost := [value for value in old if value not in after]:
-        yield spot.change("value-removed", f"it no longer takes {noun}{change.listed(lost)}")
+        yield where.change("value-removed", f"it no longer takes {noun}{change.listed(lost)}")
     if gained := [value for value in new if value not in before]:
-        yield spot.change("value-added", f"it now also takes {noun}{change.listed(gained)}")
-    yield from change.order(what, old, new, spot)
+        yield where.change("value-added", f"it now also takes {noun}{change.listed(gained)}")
+    yield from change.order(what, old, new, where)
 
 
-def _constraints(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnostic]:
+def _constraints(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     for key in (*_BOUNDS, "pattern", "format"):
         before, after = getattr(old, key), getattr(new, key)
         if before == after:
@@ -148,4 +148,4 @@ def _constraints(old: Parameter, new: Parameter, spot: Spot) -> Iterator[Diagnos
             # Whether one pattern admits all that another does is not worked out.
             tighter = after is not None
         rule = "constraint-tightened" if tighter else "constraint-relaxed"
-        yield spot.change(rule, change.went(f"`{key}`", before, after))
+        yield where.change(rule, change.went(f"`{key}`", before, after))

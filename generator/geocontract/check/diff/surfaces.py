@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from geocontract.check.diff import change, layers, tools
-from geocontract.check.diff.change import Spot
+from geocontract.check.diff.change import Location
 from geocontract.check.rules import quote, severity
 from geocontract.contract.surface import Surface
 from geocontract.spec.diagnostics import Diagnostic
@@ -18,7 +18,7 @@ GRADES = ("breaking", "answers", "prompt")
 @dataclass(frozen=True)
 class Comparison:
     findings: list[Diagnostic]
-    """The gravest first."""
+    """The most severe first."""
     old_version: str
     new_version: str
 
@@ -41,7 +41,7 @@ class Comparison:
 
 
 def compare(old: Resolved, new: Resolved) -> Comparison:
-    """Raises `SpecError` if either spec has a fault."""
+    """Raises `SpecError` if either spec has an error."""
     for resolved in (old, new):
         resolved.findings.raise_if_any()
     before, after = old.findings.document, new.findings.document
@@ -54,43 +54,43 @@ def compare(old: Resolved, new: Resolved) -> Comparison:
 
 
 def _changes(old: Surface, new: Surface) -> Iterator[Diagnostic]:
-    top = Spot("", ())
+    top = Location("", ())
     yield from change.words("name", old.name, new.name, top.inside("name"))
-    spot = top.inside("description")
-    yield from change.words("description", old.description, new.description, spot)
+    where = top.inside("description")
+    yield from change.words("description", old.description, new.description, where)
     yield from _units(old, new, top.inside("units"))
     yield from change.keys("provider", old.providers, new.providers, top.inside("providers"))
 
-    spot, kept = top.inside("layers"), [name for name in old.layers if name in new.layers]
-    yield from change.keys("layer", old.layers, new.layers, spot)
+    where, kept = top.inside("layers"), [name for name in old.layers if name in new.layers]
+    yield from change.keys("layer", old.layers, new.layers, where)
     for name in kept:
-        yield from layers.layer(old.layers[name], new.layers[name], spot.inside(name))
+        yield from layers.layer(old.layers[name], new.layers[name], where.inside(name))
 
-    spot = top.inside("regions")
-    yield from change.keys("region", old.regions, new.regions, spot)
+    where = top.inside("regions")
+    yield from change.keys("region", old.regions, new.regions, where)
     for name, region in old.regions.items():
         if name in new.regions:
-            yield from layers.region(region, new.regions[name], spot.inside(name))
+            yield from layers.region(region, new.regions[name], where.inside(name))
 
-    spot = top.inside("tools")
-    yield from change.keys("tool", old.tools, new.tools, spot)
+    where = top.inside("tools")
+    yield from change.keys("tool", old.tools, new.tools, where)
     for name, tool in old.tools.items():
         if name in new.tools:
-            yield from tools.compare(tool, new.tools[name], spot.inside(name), kept)
+            yield from tools.compare(tool, new.tools[name], where.inside(name), kept)
 
 
-def _units(old: Surface, new: Surface, spot: Spot) -> Iterator[Diagnostic]:
+def _units(old: Surface, new: Surface, where: Location) -> Iterator[Diagnostic]:
     for key in ("distance", "area") if old.layers and new.layers else ():
         if (before := getattr(old.units, key)) != (after := getattr(new.units, key)):
-            yield spot.inside(key).change("unit-changed", change.went("the unit", before, after))
-    used, spot = _units_used(old) & _units_used(new), spot.inside("custom")
+            yield where.inside(key).change("unit-changed", change.went("the unit", before, after))
+    used, where = _units_used(old) & _units_used(new), where.inside("custom")
     for unit, said in old.units.words.items():
         what, now = f"name of {quote(unit)}", new.units.words.get(unit, said)
         # Letter case counts here: mW is not MW.
         if unit in used and change.gist(said) != change.gist(now):
-            yield spot.change("unit-changed", change.went(f"the {what}", said, now))
+            yield where.change("unit-changed", change.went(f"the {what}", said, now))
         else:
-            yield from change.words(what, said, now, spot)
+            yield from change.words(what, said, now, where)
 
 
 def _units_used(surface: Surface) -> set[str | None]:

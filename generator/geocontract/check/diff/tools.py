@@ -4,41 +4,41 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from geocontract.check.diff import change, combinations, parameters
-from geocontract.check.diff.change import Spot
+from geocontract.check.diff.change import Location
 from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.surface import Tool
 from geocontract.spec.diagnostics import Diagnostic
 
 
-def compare(old: Tool, new: Tool, spot: Spot, layers: Collection[str]) -> Iterator[Diagnostic]:
+def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> Iterator[Diagnostic]:
     """`layers` are those that both surfaces have."""
     if old.operation != new.operation:
         message = change.went("the operation", old.operation, new.operation)
-        yield spot.change("tool-removed", message)
+        yield where.change("tool-removed", message)
         return
     if old.effect != new.effect:
-        yield spot.change("effect-changed", change.went("the effect", old.effect, new.effect))
+        yield where.change("effect-changed", change.went("the effect", old.effect, new.effect))
     if (old.deprecated is None) != (new.deprecated is None):
         now = "offered again" if new.deprecated is None else "deprecated; its calls still run"
-        yield spot.change("tool-deprecated", f"it is {now}")
+        yield where.change("tool-deprecated", f"it is {now}")
     else:
-        yield from change.words("advice in `deprecated`", old.deprecated, new.deprecated, spot)
-    yield from change.words("description", old.description, new.description, spot)
-    yield from change.words("example", old.example, new.example, spot)
+        yield from change.words("advice in `deprecated`", old.deprecated, new.deprecated, where)
+    yield from change.words("description", old.description, new.description, where)
+    yield from change.words("example", old.example, new.example, where)
 
     before, after = (
         _chosen(tool.arguments, layers) if tool.operation else tool.arguments for tool in (old, new)
     )
-    yield from parameters.members(before, after, spot)
+    yield from parameters.members(before, after, where)
     for name, value in old.fixed.items():
         if (default := (new.fixed | new.defaults).get(name)) != value:
             message = change.went("its value when left out", value, default)
-            yield spot.inside(name).change("default-changed", message)
-    tightened = list(combinations.tightened(old, new, spot))
+            yield where.inside(name).change("default-changed", message)
+    tightened = list(combinations.tightened(old, new, where))
     yield from tightened
     if old.rules != new.rules and not tightened:
         message = "the rules changed, and allow every call that they did"
-        yield spot.inside("rules").change("rule-changed", message)
+        yield where.inside("rules").change("rule-changed", message)
 
 
 def _chosen(parameter: Parameter, layers: Collection[str]) -> Parameter:

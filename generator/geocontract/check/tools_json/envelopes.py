@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from geocontract.check.tools_json.schemas import Schema
+from geocontract.check.tools_json.schemas import InputSchema
 from geocontract.errors import GeocontractError
 from geocontract.spec.diagnostics import KeyPath
 
@@ -24,11 +24,19 @@ class Definition:
     name: str
     at: KeyPath
     description: str
-    schema: Schema
+    schema: InputSchema
     provider: str
     """The provider whose envelope it came in."""
-    strict: bool
-    examples: list[dict[str, Any]]
+    written: dict[str, Any]
+
+    @property
+    def strict(self) -> bool:
+        return self.written.get("strict") is True
+
+    @property
+    def examples(self) -> list[dict[str, Any]]:
+        examples = self.written.get("input_examples")
+        return [e for e in examples if isinstance(e, dict)] if isinstance(examples, list) else []
 
 
 def read(value: Any, file: str) -> list[Definition]:
@@ -66,12 +74,11 @@ def _definition(tool: dict[str, Any], at: KeyPath, provider: str | None, file: s
     if not isinstance(name, str) or not isinstance(description, str):
         raise GeocontractError(f"{file}: {_pointer(at)} needs text as its name and description")
     key = next((key for key in _SCHEMA_KEYS if key in tool), "parameters")
-    raw, schema_at = tool.get(key), (*at, key)
+    raw = tool.get(key)
+    schema_at: KeyPath = (*at, key)
     if provider == "bedrock":
-        raw, schema_at = (
-            raw.get("json", raw) if isinstance(raw, dict) else raw,
-            (*schema_at, "json"),
-        )
+        raw = raw.get("json", raw) if isinstance(raw, dict) else raw
+        schema_at += ("json",)
     elif key in _SCHEMA_KEYS:
         provider = _SCHEMA_KEYS[key]
     elif provider is None and isinstance(raw, dict) and raw.get("type") == "OBJECT":
@@ -81,16 +88,13 @@ def _definition(tool: dict[str, Any], at: KeyPath, provider: str | None, file: s
     if raw is None:
         closed = {} if provider == "gemini-openapi" else {"additionalProperties": False}
         raw = {"type": "object", "properties": {}, **closed}
-    strict = tool.get("strict") is True
-    examples = tool.get("input_examples")
     return Definition(
         name=name,
         at=at,
         description=description,
-        schema=Schema(raw, schema_at),
-        provider="anthropic-strict" if strict and provider == "anthropic" else provider,
-        strict=strict,
-        examples=[e for e in examples if isinstance(e, dict)] if isinstance(examples, list) else [],
+        schema=InputSchema(raw, schema_at),
+        provider=provider,
+        written=tool,
     )
 
 

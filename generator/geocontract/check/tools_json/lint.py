@@ -1,15 +1,15 @@
 """Lints a file of hand-written tool definitions."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
-from geocontract.check import lint, risks, style
+from geocontract.check import lint, provider_risks, style
 from geocontract.check.rules import quote
-from geocontract.check.tools_json import envelopes, gaps, places, refusals
+from geocontract.check.tools_json import envelopes, parameters, provider_limits, unconstrained
 from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.json_file import JsonFile
-from geocontract.check.tools_json.refusals import Refusal, Target
+from geocontract.check.tools_json.provider_limits import Refusal
 from geocontract.contract import wording
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
@@ -20,59 +20,68 @@ from geocontract.spec.syntax import Lint
 # Where a definition goes with only its envelope changed, as an MCP host or a gateway does it.
 _ELSEWHERE = ("openai-chat", "anthropic", "gemini", "bedrock")
 
-
-@dataclass(frozen=True)
-class Linted:
-    findings: list[Diagnostic]
-    refusals: dict[str, int]
-    """By provider, how many things it would refuse if it were sent these schemas."""
+_Records = Callable[[str], Dialect]
+_Sent = dict[str, tuple[Dialect, list[Definition]]]
+"""By the name to show for a provider, its record and what it is sent."""
 
 
 def file(
     path: Path,
     templates: Templates,
     settings: Lint,
-    providers: Iterable[str] = (),
+    providers: Sequence[str] = (),
     ignore: Iterable[str] = (),
-) -> Linted:
+) -> lint.LintResult:
     """What `providers` refuse is an error. By default that is the provider of the envelope."""
-    dialects = {name: templates.dialect(name) for name in refusals.PROVIDERS}
+    known, record = templates.providers(), cache(templates.dialect)
     for name in providers:
-        if name not in dialects:
-            cure = wording.cure(name, dialects)
-            raise GeocontractError(f"there is no provider {quote(name)}; {cure}")
+        if name not in known:
+            fix = wording.cure(name, known)
+            raise GeocontractError(f"there is no provider {quote(name)}; {fix}")
     source = JsonFile(path)
-    definitions = envelopes.read(source.value, str(path))
-    every = {name: refusals.target(name, dialect) for name, dialect in dialects.items()}
-    homes = [_home(definition, dialects) for definition in definitions]
-    walked = [places.of(definition) for definition in definitions]
+    definitions = envelopes.read(source.value, source.file)
 
-    found = list(style.check(list(map(places.outline, definitions, walked)), (), settings))
-    found += _malformed(definitions)
-    bound: dict[Target, list[Definition]] = {every[name]: definitions for name in providers}
-    for definition, inside, home in zip(definitions, walked, homes, strict=True):
-        found += gaps.check(definition, inside, home.dialect)
+    def sent_to(names: Iterable[str], strict: bool | None = None) -> _Sent:
+        modes = (_mode(name, strict, record) for name in names)
+        return {name: (dialect, definitions) for name, dialect in modes}
+
+    found, outlines = list(_malformed(definitions)), []
+    targets = sent_to(providers)
+    for definition in definitions:
+        parts = parameters.of(definition)
+        name, dialect = _mode(_written_for(definition, record), definition.strict, record)
+        found += unconstrained.check(definition, parts, dialect)
+        outlines.append(parameters.outline(definition, parts))
         if not providers:
-            bound.setdefault(home, []).append(definition)
-    others = [refusals.target(name, dialects[name], strict=False) for name in _ELSEWHERE]
-    found += _refused(bound, {} if providers else dict.fromkeys(others, definitions))
-    found += _risks(bound)
+            targets.setdefault(name, (dialect, []))[1].append(definition)
+    found += style.check(outlines, (), settings)
+    found += _refused(targets, {} if providers else sent_to(_ELSEWHERE, strict=False))
+    found += _risks(targets)
 
     tools = {definition.name: definition.at for definition in definitions}
     findings = {each.located(source) for each in lint.wanted(found, settings, ignore, tools)}
-    counts = {name: len(set(refusals.check(definitions, by))) for name, by in every.items()}
-    return Linted(sorted(findings), counts)
+    counts = {name: len(_refusers(sent_to([name]))) for name in known}
+    return lint.LintResult(sorted(findings), counts)
 
 
-def _home(definition: Definition, dialects: dict[str, Dialect]) -> Target:
-    """The provider that a definition was written for."""
-    provider = definition.provider
-    # Ollama shares OpenAI's envelope. It shows in constraints that are given in words alone.
-    if provider == "openai-chat" and gaps.CLOSED_IN_WORDS.search(definition.description):
+def _mode(provider: str, strict: bool | None, record: _Records) -> tuple[str, Dialect]:
+    """The name to show and the record for tools that are `strict`. None is the generated mode."""
+    dialect = record(provider)
+    if strict and dialect.with_strict:
+        return dialect.with_strict, record(dialect.with_strict)
+    if strict is False and dialect.without_strict:
+        return provider, record(dialect.without_strict)
+    return f"{provider} (strict)" if dialect.without_strict else provider, dialect
+
+
+def _written_for(definition: Definition, record: _Records) -> str:
+    """Ollama shares OpenAI's envelope. It shows in constraints that are given in words alone."""
+    in_words = unconstrained.CLOSED_IN_WORDS.search(definition.description)
+    if definition.provider == "openai-chat" and in_words and not definition.strict:
         used = {keyword for part in definition.schema.written.values() for keyword in part}
-        if not definition.strict and not used & set(dialects["ollama"].drops):
-            provider = "ollama"
-    return refusals.target(provider, dialects[provider], strict=definition.strict)
+        if used.isdisjoint(record("ollama").drops):
+            return "ollama"
+    return definition.provider
 
 
 def _malformed(definitions: list[Definition]) -> Iterator[Diagnostic]:
@@ -82,31 +91,29 @@ def _malformed(definitions: list[Definition]) -> Iterator[Diagnostic]:
         if definition.name in names:
             yield Diagnostic((*definition.at, "name"), "bad-name", f"two tools are called {name}")
         names.add(definition.name)
-        for at, fault in definition.schema.faults.items():
-            yield Diagnostic(at, "bad-value", f"the schema of {name} is not valid: {fault}")
+        for at, problem in definition.schema.problems.items():
+            yield Diagnostic(at, "bad-value", f"the schema of {name} is not valid: {problem}")
 
 
-def _refused(
-    bound: dict[Target, list[Definition]], others: dict[Target, list[Definition]]
-) -> Iterator[Diagnostic]:
-    certain = _by_whom(bound)
-    possible = {found: by for found, by in _by_whom(others).items() if found not in certain}
+def _refused(targets: _Sent, others: _Sent) -> Iterator[Diagnostic]:
+    certain = _refusers(targets)
+    possible = {found: by for found, by in _refusers(others).items() if found not in certain}
     for rule, refused in (("provider-limit", certain), ("not-portable", possible)):
         for (at, what), names in refused.items():
             yield Diagnostic(at, rule, f"{wording.listing(names, 'and')} would refuse {what}")
 
 
-def _by_whom(sent: dict[Target, list[Definition]]) -> dict[Refusal, list[str]]:
+def _refusers(sent: _Sent) -> dict[Refusal, list[str]]:
     refused: dict[Refusal, list[str]] = {}
-    for target, definitions in sent.items():
-        for found in dict.fromkeys(refusals.check(definitions, target)):
-            refused.setdefault(found, []).append(target.name)
+    for name, (dialect, definitions) in sent.items():
+        for found in dict.fromkeys(provider_limits.check(definitions, dialect)):
+            refused.setdefault(found, []).append(name)
     return refused
 
 
-def _risks(bound: dict[Target, list[Definition]]) -> Iterator[Diagnostic]:
-    for target, definitions in bound.items():
-        tools = {definition.name: definition for definition in definitions}
-        schemas = {name: tool.schema.root.inlined() for name, tool in tools.items()}
-        for name, message in risks.exceeded(schemas, target.dialect):
-            yield Diagnostic(() if name is None else tools[name].at, "provider-risk", message)
+def _risks(sent: _Sent) -> Iterator[Diagnostic]:
+    for dialect, definitions in sent.values():
+        places = {tool.name: tool.at for tool in definitions}
+        schemas = {tool.name: tool.schema.root.inlined() for tool in definitions}
+        for name, message in provider_risks.exceeded(schemas, dialect):
+            yield Diagnostic(() if name is None else places[name], "provider-risk", message)

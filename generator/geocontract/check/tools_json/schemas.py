@@ -1,4 +1,4 @@
-"""JSON Schema as people write it, read into a tree: references followed, oddities set aside."""
+"""JSON Schema as people write it, read into a tree with its references followed."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -14,6 +14,7 @@ TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 # References can multiply a small file without end.
 _MOST_NODES = 100_000
 _MOST_LEVELS = 100
+_MEASURED = ("description", "enum", "pattern", "minLength", "maxLength", "minItems", "maxItems")
 
 
 def _is_number(value: Any) -> bool:
@@ -50,13 +51,13 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 
 
 @dataclass
-class Node:
+class SchemaNode:
     at: KeyPath
     keywords: dict[str, Any] = field(default_factory=dict)
-    members: dict[str, "Node"] = field(default_factory=dict)
-    items: list["Node"] = field(default_factory=list)
+    members: dict[str, "SchemaNode"] = field(default_factory=dict)
+    items: list["SchemaNode"] = field(default_factory=list)
     """One, or one for each place of a tuple."""
-    branches: list["Node"] = field(default_factory=list)
+    branches: list["SchemaNode"] = field(default_factory=list)
     nullable: bool = False
 
     @property
@@ -73,7 +74,7 @@ class Node:
             return [self.keywords["const"]]
         return [value for value in self.keywords.get("enum", ()) if value is not None]
 
-    def absorb(self, other: "Node") -> None:
+    def absorb(self, other: "SchemaNode") -> None:
         """Take in a schema that also applies here. What this one says itself comes first."""
         required = [*other.keywords.get("required", ()), *self.keywords.get("required", ())]
         self.keywords = other.keywords | self.keywords | {"required": required}
@@ -84,9 +85,7 @@ class Node:
 
     def inlined(self) -> dict[str, Any]:
         """The plain form that the limits of providers are measured on."""
-        schema: dict[str, Any] = {
-            k: v for k, v in self.keywords.items() if k in ("enum", "maxItems")
-        }
+        schema = {k: v for k, v in self.keywords.items() if k in _MEASURED}
         if self.nullable or len(self.types) > 1:
             schema["type"] = [*self.types, "null"]
         if self.members:
@@ -109,18 +108,18 @@ def _all_types(keywords: dict[str, Any]) -> list[str]:
     return [name.lower() for name in ([given] if isinstance(given, str) else given)]
 
 
-class Schema:
+class InputSchema:
     """The schema of one tool's arguments."""
 
     def __init__(self, raw: Any, at: KeyPath) -> None:
         self.written: dict[KeyPath, dict[str, Any]] = {}
         """The well-formed keywords of each part, as a provider meets them."""
-        self.faults: dict[KeyPath, str] = {}
+        self.problems: dict[KeyPath, str] = {}
         self.recursive = False
         self._raw, self._at, self._nodes = raw, at, 0
         self.root = self._node(raw, at, ())
 
-    def _node(self, raw: Any, at: KeyPath, above: tuple[KeyPath, ...]) -> Node:
+    def _node(self, raw: Any, at: KeyPath, above: tuple[KeyPath, ...]) -> SchemaNode:
         self._nodes += 1
         if self._nodes > _MOST_NODES or len(above) > _MOST_LEVELS:
             raise GeocontractError(
@@ -129,15 +128,15 @@ class Schema:
             )
         if at in above:
             self.recursive = True
-            return Node(at)
+            return SchemaNode(at)
         if not isinstance(raw, dict):
             if not isinstance(raw, bool):
-                self.faults[at] = "a schema is an object"
-            return Node(at)
+                self.problems[at] = "a schema is an object"
+            return SchemaNode(at)
         above = (*above, at)
         keywords = self.written[at] = self._well_formed(raw, at)
 
-        def each(key: str) -> Iterator[Node]:
+        def each(key: str) -> Iterator[SchemaNode]:
             inner = keywords.get(key, [])
             if not isinstance(inner, list):
                 yield self._node(inner, (*at, key), above)
@@ -145,7 +144,7 @@ class Schema:
             for index, part in enumerate(inner):
                 yield self._node(part, (*at, key, index), above)
 
-        node = Node(at, keywords, items=[*each("items"), *each("prefixItems")])
+        node = SchemaNode(at, keywords, items=[*each("items"), *each("prefixItems")])
         for name, member in keywords.get("properties", {}).items():
             node.members[name] = self._node(member, (*at, "properties", name), above)
         options = [*each("anyOf"), *each("oneOf")]
@@ -170,10 +169,12 @@ class Schema:
             elif key not in _WELL_FORMED or _WELL_FORMED[key](value):
                 keywords[key] = value
             else:
-                self.faults[*at, key] = f"`{key}` cannot be {quote(value)}"
+                self.problems[*at, key] = f"`{key}` cannot be {quote(value)}"
         return keywords
 
-    def _referred(self, ref: str | None, at: KeyPath, above: tuple[KeyPath, ...]) -> list[Node]:
+    def _referred(
+        self, ref: str | None, at: KeyPath, above: tuple[KeyPath, ...]
+    ) -> list[SchemaNode]:
         if ref is None:
             return []
         head, *steps = unquote(ref).split("/")
@@ -186,6 +187,6 @@ class Schema:
             else:
                 target, place = target.get(key) if isinstance(target, dict) else None, (*place, key)
         if target is None:
-            self.faults[*at, "$ref"] = f"{quote(ref)} points at nothing in this schema"
+            self.problems[*at, "$ref"] = f"{quote(ref)} points at nothing in this schema"
             return []
         return [self._node(target, place, above)]
