@@ -117,3 +117,19 @@ def lonlat_of(vectors: Floats) -> Floats:
     x, y, z = vectors.T
     lon, lat = np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
     return np.column_stack([lon, lat])
+
+
+def local_axes(lonlat: Floats) -> Floats:
+    """For each position, the unit vectors that point east, north and up."""
+    lon, up = np.radians(lonlat[:, 0]), unit_vectors(lonlat)
+    east = np.column_stack([-np.sin(lon), np.cos(lon), np.zeros(len(lon))])
+    return np.stack([east, np.cross(up, east), up], axis=1)
+
+
+def geodesics(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """The starting azimuth of each, in degrees, and its length in metres."""
+    if len(starts) == 1:  # pyproj would take one-element arrays for scalars.
+        azimuth, _, metres = WGS84.inv(*starts[0].tolist(), *ends[0].tolist())
+        return np.array([azimuth]), np.array([metres])
+    azimuths, _, lengths = WGS84.inv(starts[:, 0], starts[:, 1], ends[:, 0], ends[:, 1])
+    return np.asarray(azimuths), np.asarray(lengths)
