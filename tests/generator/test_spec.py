@@ -190,7 +190,11 @@ ONE_FAULT = [
     (layer(more="tools: {t: {operation: query, omit: radius_m}}"), "bad-value", "dwithin"),
     (layer(more="tools: {t: {operation: find, omit: [layer]}}"), "unknown-name", "optional"),
     (layer(more="tools: {t: {operation: find, layers: [b]}}"), "unknown-name", "layer `b`"),
-    (layer(more="tools: {t: {operation: relate, predicates: [beyond]}}"), "bad-value", "pairs"),
+    (
+        layer(more="tools: {t: {operation: relate, predicates: [beyond]}}"),
+        "bad-value",
+        "other than",
+    ),
     (
         layer(
             more="regions: {r: {geometry: {type: Point, coordinates: [50.5, 10.5], epsg: 4326}}}"

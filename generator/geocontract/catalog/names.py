@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from geocontract.contract import units
 from geocontract.spec import naming
-from geocontract.spec.scope import NAME
+from geocontract.spec.context import NAME
 
 # Short enough that a prefix and a number can still be added.
 _LENGTH = 52

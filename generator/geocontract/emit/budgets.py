@@ -31,7 +31,7 @@ def exceeded(
         ]
         optional += len(names) - sum(len(node.get("required", ())) for node in inside)
         unions += sum("anyOf" in node or isinstance(node.get("type"), list) for node in inside)
-        for count, limit, what, cure in (
+        for count, limit, what, fix in (
             (max(levels), limits.levels, "levels of nesting", "flatten it"),
             (len(names), limits.properties, "properties", "split it"),
             (sum(map(len, enums)), limits.enum_values, "enumerated values", "offer fewer"),
@@ -49,8 +49,8 @@ def exceeded(
             ),
         ):
             if limit is not None and count > limit:
-                yield tool, f"at most {limit} {what}, and `{tool}` has {count}; {cure}"
-    for count, limit, what, cure in (
+                yield tool, f"at most {limit} {what}, and `{tool}` has {count}; {fix}"
+    for count, limit, what, fix in (
         (len(schemas), limits.tools, "tools", "split the spec"),
         (
             optional,
@@ -61,4 +61,4 @@ def exceeded(
         (unions, limits.unions, "union types in all", "offer fewer tools"),
     ):
         if limit is not None and count > limit:
-            yield None, f"at most {limit} {what}, and there are {count}; {cure}"
+            yield None, f"at most {limit} {what}, and there are {count}; {fix}"

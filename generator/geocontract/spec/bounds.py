@@ -5,9 +5,9 @@ from geocontract.contract import wording
 from geocontract.contract.parameters import Bound, Number
 from geocontract.contract.surface import Units
 from geocontract.spec import syntax
+from geocontract.spec.context import check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.spec.scope import check_name
 from geocontract.validation.messages import between
 
 VERTICES = "vertices"

@@ -109,8 +109,8 @@ def _unreadable(error: yaml.YAMLError, source: bytes, file: str) -> Diagnostic:
     if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
         problem = " ".join(filter(None, [error.problem, error.context]))
         row = b"".join(source.splitlines()[mark.line : mark.line + 1])
-        cure = "check the indentation, and put quotes around text that holds `: `, `{` or `[`"
-        message = f"{problem}; {'use spaces, not tabs' if 9 in row else cure}"
+        fix = "check the indentation, and put quotes around text that holds `: `, `{` or `[`"
+        message = f"{problem}; {'use spaces, not tabs' if 9 in row else fix}"
         line, column = mark.line + 1, mark.column + 1
     else:
         before = source[: getattr(error, "position", 0)]

@@ -59,8 +59,8 @@ class Findings:
         if self.lost(name, section):
             self.drop(at)
         else:
-            cure = wording.cure(name, names)
-            self.report(at, "unknown-name", f"there is no {what} `{wording.echo(name)}`; {cure}")
+            fix = wording.cure(name, names)
+            self.report(at, "unknown-name", f"there is no {what} `{wording.echo(name)}`; {fix}")
         return False
 
     @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from geocontract.spec import document
 from geocontract.validation.formats import FORMATS
 
-# The first that the section has is the one meant.
+# Maps a foreign key to our candidates. The first that is valid in the section is suggested.
 _KEYS = {
     "minimum": ("min",),
     "maximum": ("max",),
@@ -51,7 +51,7 @@ def unquote(value: object) -> str | None:
     return None
 
 
-def type_cure(written: str, types: Collection[str]) -> str | None:
+def type_hint(written: str, types: Collection[str]) -> str | None:
     if _TYPES.get(written) in types:
         return f"did you mean `{_TYPES[written]}`?"
     text_format = "date-time" if written in ("datetime", "timestamp") else written

@@ -11,9 +11,9 @@ from geocontract.contract.layers import LONLAT, UTC, Crs, Extent, Field, Layer, 
 from geocontract.contract.parameters import Parameter, nesting
 from geocontract.contract.surface import Units
 from geocontract.spec import extents, naming, prose, sources, syntax, values
+from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.spec.scope import Scope, check_name
 from geocontract.validation import fields
 
 RESERVED_LAYERS = (refs.REGION, refs.RESULT)
@@ -23,25 +23,25 @@ def reserved_fields(units: Units) -> tuple[str, ...]:
     return "ref", units.distance_name, units.length_name, units.area_name
 
 
-def resolve(scope: Scope) -> dict[str, Layer]:
-    _check_timezone(scope.spec.timezone, scope.findings)
-    found = {name: _layer(name, written, scope) for name, written in scope.spec.layers.items()}
-    return {name: _located(layer, found, scope.findings) for name, layer in found.items()}
+def resolve(context: Context) -> dict[str, Layer]:
+    _check_timezone(context.spec.timezone, context.findings)
+    found = {name: _layer(name, written, context) for name, written in context.spec.layers.items()}
+    return {name: _located(layer, found, context.findings) for name, layer in found.items()}
 
 
 def epsg_codes(spec: syntax.Spec) -> list[int]:
     return sorted(crs for layer in spec.layers.values() if isinstance(crs := _crs(layer), int))
 
 
-def _layer(name: str, written: syntax.Layer, scope: Scope) -> Layer:
-    path, findings, units = ("layers", name), scope.findings, scope.units
+def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
+    path, findings, units = ("layers", name), context.findings, context.units
     check_name(path, findings, RESERVED_LAYERS)
     sources.check_geometry_keys(written, path, findings)
     crs, crs_key = _crs(written), (*path, "crs" if written.crs else "epsg")
     check_crs(crs, crs_key, findings)
     extent = _extent(written, crs, crs_key, findings)
     found = {
-        n: _field(n, f, written, (*path, "fields", n), scope) for n, f in written.fields.items()
+        n: _field(n, f, written, (*path, "fields", n), context) for n, f in written.fields.items()
     }
     if written.label is not None:
         findings.known(written.label, found, (*path, "fields"), (*path, "label"), "field")
@@ -54,7 +54,7 @@ def _layer(name: str, written: syntax.Layer, scope: Scope) -> Layer:
         found[measure_name] = Field(name=measure_name, type="number", unit=unit)
     return Layer(
         name=name,
-        description=prose.fill(written.description, (*path, "description"), scope),
+        description=prose.fill(written.description, (*path, "description"), context),
         geometry=written.geometry or "point",
         epsg=crs if isinstance(crs, int) else 0,
         crs_definition=crs if isinstance(crs, str) else None,
@@ -104,26 +104,26 @@ def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Finding
 
 
 def _field(
-    name: str, written: syntax.LayerField, layer: syntax.Layer, path: KeyPath, scope: Scope
+    name: str, written: syntax.LayerField, layer: syntax.Layer, path: KeyPath, context: Context
 ) -> Field:
-    check_name(path, scope.findings, reserved_fields(scope.units))
+    check_name(path, context.findings, reserved_fields(context.units))
     bare = Field(name=name, type=written.type)
     if written.join:
         joins = (*path[:2], "joins")
-        scope.findings.known(written.join, layer.joins, joins, (*path, "from"), "join")
+        context.findings.known(written.join, layer.joins, joins, (*path, "from"), "join")
     if written.format and (problem := _format_problem(written.format, bare)):
-        scope.findings.report((*path, "format"), "bad-value", problem)
+        context.findings.report((*path, "format"), "bad-value", problem)
     return replace(
         bare,
         column=written.column or name,
-        unit=written.unit and naming.check_unit(name, written.unit, path, scope),
-        values=values.choices(written.values, fields.operand(bare), (*path, "values"), scope),
-        description=prose.fill(written.description, (*path, "description"), scope),
+        unit=written.unit and naming.check_unit(name, written.unit, path, context),
+        values=values.choices(written.values, fields.operand(bare), (*path, "values"), context),
+        description=prose.fill(written.description, (*path, "description"), context),
         join=written.join,
         format=written.format,
         nulls=tuple(written.nulls),
         list_values=written.list_values,
-        timezone=scope.spec.timezone if bare.temporal else UTC,
+        timezone=context.spec.timezone if bare.temporal else UTC,
     )
 
 
@@ -157,12 +157,12 @@ def check_crs(given: Crs, path: KeyPath, findings: Findings) -> None:
         findings.report(path, "bad-value", message)
 
 
-def region(name: str, written: syntax.Region, layers: dict[str, Layer], scope: Scope) -> Region:
+def region(name: str, written: syntax.Region, layers: dict[str, Layer], context: Context) -> Region:
     """A saved region passes the checks of an inline one, against the layer that suits it best."""
     from geocontract.validation import geometry
     from geocontract.validation.verdict import Verdict
 
-    path, findings = ("regions", name), scope.findings
+    path, findings = ("regions", name), context.findings
     at, shape = (*path, "geometry"), written.geometry.model_dump()
     check_name(path, findings)
     check_crs(shape["epsg"], (*at, "epsg"), findings)
@@ -175,11 +175,11 @@ def region(name: str, written: syntax.Region, layers: dict[str, Layer], scope: S
         sound = [layer for layer in layers.values() if not findings.damaged(("layers", layer.name))]
         verdict = Verdict()
         nearest = geometry.closest_layer(shape, sound)
-        others = () if findings.damaged(("layers",)) else scope.frames
+        others = () if findings.damaged(("layers",)) else context.frames
         geometry.check(shape, "geometry", others, nearest, verdict)
         for error in verdict.errors:
             findings.report(at, "bad-value", f"{error['code']}: {error['message']}")
-    description = prose.fill(written.description, (*path, "description"), scope)
+    description = prose.fill(written.description, (*path, "description"), context)
     return Region(name=name, geometry=shape, description=description)
 
 

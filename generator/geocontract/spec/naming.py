@@ -5,8 +5,8 @@ from collections.abc import Collection
 from itertools import takewhile
 
 from geocontract.contract import units, wording
+from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
-from geocontract.spec.scope import Scope
 
 _MEASURES = {
     **dict.fromkeys(["radius", "distance", "dist", "length", "width", "height", "depth"], "m"),
@@ -97,14 +97,14 @@ def missing_unit(name: str, description: str) -> tuple[str, str] | None:
     return None if _COUNTS.search(description) else (usual, f" if it is in {units.WORDS[usual]}")
 
 
-def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
+def check_unit(name: str, unit: str, path: KeyPath, context: Context) -> str | None:
     """The declared unit, if it is one. Reports a name that does not end with it."""
-    known, findings = scope.units.words, scope.findings
+    known, findings = context.units.words, context.findings
     if unit not in known:
         if not findings.damaged(("units",)):
             guess = wording.closest(unit, known) or next((u for u in known if known[u] == unit), "")
-            cure = f"did you mean `{guess}`? Or " if guess else ""
-            message = f"there is no unit `{wording.echo(unit)}`; {cure}add it to `units.custom`"
+            fix = f"did you mean `{guess}`? Or " if guess else ""
+            message = f"there is no unit `{wording.echo(unit)}`; {fix}add it to `units.custom`"
             findings.report((*path, "unit"), "unknown-name", message)
         return None
     if not _ends_with(name, unit):
@@ -118,9 +118,9 @@ def check_unit(name: str, unit: str, path: KeyPath, scope: Scope) -> str | None:
     return unit
 
 
-def implied_unit(name: str, path: KeyPath, scope: Scope) -> str | None:
+def implied_unit(name: str, path: KeyPath, context: Context) -> str | None:
     """The unit of a measure that declares none: its suffix, or else it is a fault."""
-    known = scope.units.words
+    known = context.units.words
     ending = suffix(name, [*known, *SPELT_OUT])
     stem = _stem(name, ending)
     if ending and ending not in _QUALIFIERS and usual_unit(stem):
@@ -128,12 +128,12 @@ def implied_unit(name: str, path: KeyPath, scope: Scope) -> str | None:
             return ending
         missing: tuple[str, str] | None = SPELT_OUT[ending], ""
     else:
-        described = scope.findings.document.find((*path, "description"))
+        described = context.findings.document.find((*path, "description"))
         stem, missing = name, missing_unit(name, (described and described.text) or "")
-    if missing and not scope.findings.incomplete(path):
+    if missing and not context.findings.incomplete(path):
         unit, condition = missing
         fix = f"rename it to `{stem}_{unit}` and set `unit: {unit}`{condition}"
-        scope.findings.report(path, "unit-in-name", f"`{name}` has no unit; {fix}", usable=True)
+        context.findings.report(path, "unit-in-name", f"`{name}` has no unit; {fix}", usable=True)
     return None
 
 

@@ -12,7 +12,7 @@ from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DISTANCE_PREDICATES
 from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import bounds, document, syntax
-from geocontract.spec.scope import Scope
+from geocontract.spec.context import Context
 from geocontract.validation import fields
 
 _MEANINGS = {
@@ -60,20 +60,20 @@ def roles(operation: str) -> dict[str, str]:
     return dict(walk("", _template(operation)))
 
 
-def omitted_with(operation: str, omit: list[str], scope: Scope) -> list[str]:
-    needs = _filled(BUILT_IN[operation].omitted_with, {"radius": scope.units.radius_name})
+def omitted_with(operation: str, omit: list[str], context: Context) -> list[str]:
+    needs = _filled(BUILT_IN[operation].omitted_with, {"radius": context.units.radius_name})
     return [name for name, needed in needs.items() if needed in omit]
 
 
 def declare(
-    operation: str, layers: list[Layer], predicates: list[str], scope: Scope
+    operation: str, layers: list[Layer], predicates: list[str], context: Context
 ) -> syntax.Tool:
     def names(pick: Callable[[Layer], dict[str, Field]]) -> list[str]:
         return sorted({name for layer in layers for name in pick(layer)})
 
-    limit, offset = scope.bounds["limit"], scope.bounds["offset"]
+    limit, offset = context.bounds["limit"], context.bounds["offset"]
     forms = ["a layer's name", "a feature's ref", "a result_ref"]
-    saved = [refs.to_region(name) for name in scope.spec.regions]
+    saved = [refs.to_region(name) for name in context.spec.regions]
     forms += saved if len(saved) <= 3 else [f"a saved region ({refs.to_region('NAME')})"]
     facts = {
         "layers": [layer.name for layer in layers],
@@ -81,8 +81,8 @@ def declare(
         "groupable": names(fields.groupable),
         "measurable": names(fields.measurable),
         "predicates": {name: _MEANINGS[name] for name in predicates},
-        "radius": scope.units.radius_name,
-        "distance": scope.units.distance,
+        "radius": context.units.radius_name,
+        "distance": context.units.distance,
         "ref_length": REF_LENGTH,
         "refs": wording.listing(forms),
         "limit": bounds.page_size(limit),
@@ -91,7 +91,7 @@ def declare(
     tool = _filled(_template(operation), facts)
     parameters = {name: p for name, p in tool["parameters"].items() if not _is_empty(p)}
     if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
-        del parameters[scope.units.radius_name]
+        del parameters[context.units.radius_name]
     rules = list(_offered(tool.get("rules", []), predicates, parameters))
     return syntax.Tool.model_validate(tool | {"parameters": parameters, "rules": rules})
 

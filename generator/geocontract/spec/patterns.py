@@ -53,7 +53,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _MEMBER = re.compile(rf"{_NAMED_SET}|{_ESCAPE}|.", re.DOTALL)
-_CURES = {
+_FIXES = {
     r"\(\?<?[=!]": "is a look-around; match the text itself, or check it in your handler",
     r"\\[1-9kg]|\(\?P=": "is a back-reference; check that in your handler",
     r"\(\?[a-zA-Z-]+[:)]": "sets a flag; spell it out, as in `[Aa]` for either letter case",
@@ -146,8 +146,8 @@ def _pieces(pattern: str) -> Iterator[str]:
             piece = _set(token)
         elif found["repeat"]:
             if not repeatable:
-                cure = f"remove it, or write `\\{token[0]}` for the character"
-                raise UnportableError(f"`{wording.echo(token)}` has nothing to repeat; {cure}")
+                fix = f"remove it, or write `\\{token[0]}` for the character"
+                raise UnportableError(f"`{wording.echo(token)}` has nothing to repeat; {fix}")
             piece = token.replace("{,", "{0,")
         elif found["group"]:
             piece = token if token == "(?:" else "("  # Nothing reads a group's name.
@@ -211,6 +211,6 @@ def _admits_only_ascii(pieces: list[str]) -> bool:
 
 
 def _refusal(token: str) -> UnportableError:
-    cures = (cure for form, cure in _CURES.items() if re.fullmatch(form, token, re.DOTALL))
-    cure = next(cures, "is not read everywhere; use plain groups and the characters themselves")
-    return UnportableError(f"`{wording.printable(wording.echo(token))}` {cure}")
+    fixes = (fix for form, fix in _FIXES.items() if re.fullmatch(form, token, re.DOTALL))
+    fix = next(fixes, "is not read everywhere; use plain groups and the characters themselves")
+    return UnportableError(f"`{wording.printable(wording.echo(token))}` {fix}")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from geocontract.contract import wording
 from geocontract.contract.parameters import Parameter
 from geocontract.spec import numerals
+from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
-from geocontract.spec.scope import Scope
 
 _NAME = r"[A-Za-z][\w-]*(?:\.[\w-]+)*"
 _PLACEHOLDER = re.compile(
@@ -20,22 +20,22 @@ def typed_numbers(text: str) -> Iterator[str]:
     return numerals.free_standing(_PLACEHOLDER.sub("", text))
 
 
-def forbid_numbers(text: str, path: KeyPath, scope: Scope) -> None:
+def forbid_numbers(text: str, path: KeyPath, context: Context) -> None:
     for number in typed_numbers(text):
         message = (
             f"the number {wording.echo(number)} will drift; bounds are worded for you, so drop it "
             "or write a placeholder such as `{limit.max}` or `{a_constant}`"
         )
-        scope.findings.report(path, "typed-number", message, usable=True)
+        context.findings.report(path, "typed-number", message, usable=True)
 
 
 def fill(
-    text: str, path: KeyPath, scope: Scope, parameters: Mapping[str, Parameter] | None = None
+    text: str, path: KeyPath, context: Context, parameters: Mapping[str, Parameter] | None = None
 ) -> str:
     """`text` with its placeholders filled. `parameters` are those of the tool, by path."""
     if "{" not in text:
         return text.strip()
-    values = _placeholders(scope, parameters or {})
+    values = _placeholders(context, parameters or {})
 
     def replace(found: re.Match[str]) -> str:
         if found["literal"]:
@@ -43,26 +43,28 @@ def fill(
         name = found["name"]
         head, _, rest = name.partition(".")
         if name not in values:
-            _report_unknown(name, values, path, scope)
+            _report_unknown(name, values, path, context)
             return found[0]
-        if head == "tools" and rest in scope.tool_names:
-            _check_offered(rest, path, scope)
-        elif head in scope.bounds and head not in (parameters or {}):
-            scope.bound(head)
+        if head == "tools" and rest in context.tool_names:
+            _check_offered(rest, path, context)
+        elif head in context.bounds and head not in (parameters or {}):
+            context.bound(head)
         return values[name]
 
     return _PLACEHOLDER.sub(replace, text).strip()
 
 
-def _report_unknown(name: str, names: Iterable[str], path: KeyPath, scope: Scope) -> None:
-    findings, (head, _, rest) = scope.findings, name.partition(".")
+def _report_unknown(name: str, names: Iterable[str], path: KeyPath, context: Context) -> None:
+    findings, (head, _, rest) = context.findings, name.partition(".")
     sections = [("constants",), ("bounds",), (*path[:2], "parameters")]
     if any(findings.damaged((*section, head)) for section in sections):
         return
     if head == "tools" and rest:
         if findings.lost(rest, ("tools",)):
             return
-        message = f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, scope.tool_names)}"
+        message = (
+            f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, context.tool_names)}"
+        )
     elif findings.lost(name, ("constants",)):
         return
     else:
@@ -74,20 +76,20 @@ def _report_unknown(name: str, names: Iterable[str], path: KeyPath, scope: Scope
     findings.report(path, "unknown-name", message, usable=True)
 
 
-def _check_offered(name: str, path: KeyPath, scope: Scope) -> None:
-    retired = {n for n, tool in (scope.spec.tools or {}).items() if tool.deprecated}
+def _check_offered(name: str, path: KeyPath, context: Context) -> None:
+    retired = {n for n, tool in (context.spec.tools or {}).items() if tool.deprecated}
     owner = path[1] if path[0] == "tools" else None
     # Of a deprecated tool's words, only those on what to use instead send a model anywhere.
     unread = owner in retired and (path[2:] != ("deprecated",) or owner == name)
     if name in retired and not unread:
         message = f"`{name}` is deprecated, so no model is offered it; name what replaces it"
-        scope.findings.report(path, "bad-value", message, usable=True)
+        context.findings.report(path, "bad-value", message, usable=True)
 
 
-def _placeholders(scope: Scope, parameters: Mapping[str, Parameter]) -> dict[str, str]:
-    values = {name: wording.number(value) for name, value in scope.spec.constants.items()}
-    for name, owner in {**scope.bounds, **parameters}.items():
+def _placeholders(context: Context, parameters: Mapping[str, Parameter]) -> dict[str, str]:
+    values = {name: wording.number(value) for name, value in context.spec.constants.items()}
+    for name, owner in {**context.bounds, **parameters}.items():
         for fact in _FACTS:
             if (value := getattr(owner, fact, None)) is not None:
                 values[f"{name}.{fact}"] = wording.literal(value)
-    return values | {f"tools.{name}": name for name in scope.tool_names}
+    return values | {f"tools.{name}": name for name in context.tool_names}

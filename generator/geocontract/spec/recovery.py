@@ -1,4 +1,4 @@
-"""Checks a document against the syntax, keeping what is sound so that one run finds all faults."""
+"""Checks a document against the syntax, keeping what is valid so that one run finds all faults."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -35,7 +35,7 @@ _EXPECTED = {
 _MOST_REPORTED = 1000
 
 
-def salvage(findings: Findings) -> syntax.Spec:
+def recover(findings: Findings) -> syntax.Spec:
     data = findings.document.root.plain()
     if not isinstance(data, dict):
         keys = wording.listing((f"`{key}`" for key in _STAND_INS), "and")
@@ -48,12 +48,14 @@ def salvage(findings: Findings) -> syntax.Spec:
             errors = invalid.errors(include_url=False)
         # Unknown keys go first, since a misspelt key also explains a missing one.
         unknown = [error for error in errors if error["type"] == "extra_forbidden"]
-        doomed = {path for error in unknown or errors for path in _mend(error, data, findings)}
-        for path in sorted(doomed, key=len, reverse=True):
+        invalid_nodes = {
+            path for error in unknown or errors for path in _report(error, data, findings)
+        }
+        for path in sorted(invalid_nodes, key=len, reverse=True):
             _remove(path, data, findings)
 
 
-def _mend(error: ErrorDetails, data: dict[str, Any], findings: Findings) -> Iterator[KeyPath]:
+def _report(error: ErrorDetails, data: dict[str, Any], findings: Findings) -> Iterator[KeyPath]:
     """Report one error and repair `data` if that is safe; else yield the node to take out."""
     if len(findings.diagnostics) >= _MOST_REPORTED:
         findings.raise_if_any()
@@ -113,8 +115,8 @@ def _complaint(error: ErrorDetails) -> str:
             if get_origin(annotation) is Literal
             for option in get_args(annotation)
         ]
-        habit = key_hints.type_cure(str(value), options) if name == "type" else None
-        return f"{got} is not allowed for `{name}`; {habit or wording.cure(str(value), options)}"
+        hint = key_hints.type_hint(str(value), options) if name == "type" else None
+        return f"{got} is not allowed for `{name}`; {hint or wording.cure(str(value), options)}"
     if value in ([], {}) and (name == "values" or context.get("min_length") == 1):
         return f"`{name}` is empty; list at least one, or remove the key"
     if error["type"] == "model_type" and error["loc"][-2:] == ("parameters", "type"):

@@ -19,9 +19,9 @@ from geocontract.spec import (
     syntax,
     tools,
 )
+from geocontract.spec.context import Context, check_name
 from geocontract.spec.findings import Findings
-from geocontract.spec.recovery import salvage
-from geocontract.spec.scope import Scope, check_name
+from geocontract.spec.recovery import recover
 
 # What `format: 1` means where a key is left out. These never change.
 PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
@@ -44,7 +44,7 @@ _VERSION = re.compile(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}(-[0-9A-Za-z.-]+)?(
 @dataclass(frozen=True)
 class Resolved:
     surface: Surface
-    """Whole only if there are no findings. Otherwise it holds what is sound of each tool."""
+    """Whole only if there are no findings. Otherwise it holds what is valid of each tool."""
     findings: Findings
     written: syntax.Spec
     used_bounds: frozenset[str]
@@ -69,13 +69,13 @@ def load(path: Path) -> Surface:
 
 def resolve(source: bytes, file: str) -> Resolved:
     findings = Findings(document.parse(source, file))
-    spec = salvage(findings)
+    spec = recover(findings)
     _check_heading(spec, findings)
     units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
     predicates = tuple(dict.fromkeys(spec.predicates or PREDICATES))
     written_tools = spec.tools or _default_tools(spec, predicates, findings)
     frames = spec.frames or [LONLAT, *layers.epsg_codes(spec)]
-    scope = Scope(
+    context = Context(
         spec=spec,
         findings=findings,
         units=units,
@@ -84,26 +84,26 @@ def resolve(source: bytes, file: str) -> Resolved:
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
         tool_names=list(written_tools),
     )
-    found = layers.resolve(scope)
-    regions = {name: layers.region(name, r, found, scope) for name, r in spec.regions.items()}
+    found = layers.resolve(context)
+    regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}
     resolved_tools = {
-        name: tools.resolve(name, tool, found, predicates, scope)
+        name: tools.resolve(name, tool, found, predicates, context)
         for name, tool in written_tools.items()
     }
     surface = Surface(
         name=spec.name,
         version=spec.version,
-        description=prose.fill(spec.description, ("description",), scope),
+        description=prose.fill(spec.description, ("description",), context),
         units=units,
         bounds={
             name: bound
-            for name, bound in scope.bounds.items()
-            if name in spec.bounds or name in scope.used_bounds
+            for name, bound in context.bounds.items()
+            if name in spec.bounds or name in context.used_bounds
         },
         constants=spec.constants,
         predicates=predicates if found else (),
-        frames=scope.frames,
-        geometries=scope.geometries,
+        frames=context.frames,
+        geometries=context.geometries,
         regions=regions,
         layers=found,
         tools={
@@ -112,7 +112,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
         timezone=spec.timezone,
     )
-    return Resolved(surface, findings, spec, frozenset(scope.used_bounds))
+    return Resolved(surface, findings, spec, frozenset(context.used_bounds))
 
 
 def _check_heading(spec: syntax.Spec, findings: Findings) -> None:

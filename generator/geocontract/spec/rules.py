@@ -6,16 +6,16 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.parameters import COMPARISONS, Parameter, Rule, Trigger
 from geocontract.spec import key_hints, syntax, values
+from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
-from geocontract.spec.scope import Scope
 from geocontract.validation.messages import has_type
 
 _GROUPS = ("exactly_one_of", "at_most_one_of")
 _LISTS = ("require", "forbid", *_GROUPS)
 
 
-def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, scope: Scope) -> Rule:
-    findings = scope.findings
+def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, context: Context) -> Rule:
+    findings = context.findings
 
     def member(name: str, at: KeyPath) -> Parameter | None:
         section = (*path[:2], "parameters")
@@ -40,7 +40,7 @@ def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, scope: Sc
         elif both := set(written.require) & set(written.forbid):
             findings.report(path, "bad-value", f"`{min(both)}` is both required and forbidden")
     triggers = [
-        _trigger(parameter, test, (*path, "when", name), scope)
+        _trigger(parameter, test, (*path, "when", name), context)
         for name, test in written.when.items()
         if (parameter := member(name, (*path, "when", name)))
     ]
@@ -52,9 +52,9 @@ def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, scope: Sc
     return Rule(when=tuple(triggers), hint=written.hint, note=written.note, **lists)
 
 
-def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Trigger:
-    name, report = parameter.name, scope.findings.report
-    is_sound = not scope.findings.damaged((*path[:2], "parameters", name))
+def _trigger(parameter: Parameter, test: Any, path: KeyPath, context: Context) -> Trigger:
+    name, report = parameter.name, context.findings.report
+    is_valid = not context.findings.damaged((*path[:2], "parameters", name))
     if isinstance(test, dict):
         if parameter.type not in ("integer", "number") or not test:
             report(path, "bad-value", f"give the values of `{name}`; only numbers are compared")
@@ -67,22 +67,22 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, scope: Scope) -> Tr
                 hint = key_hints.unquote(limit) or "write one"
                 report((*path, op), "bad-value", f"`{op}` takes a number; {hint}")
         trigger = Trigger(parameter=name, comparisons=test)
-        if is_sound and not scope.findings.damaged(path) and not _can_hold(trigger, parameter):
+        if is_valid and not context.findings.damaged(path) and not _can_hold(trigger, parameter):
             span = wording.choices(parameter.enum) if parameter.values else _range(parameter)
             message = f"this never holds, since `{name}` is {span}; change the test or remove it"
             report(path, "bad-value", message)
         return trigger
     places = {(*path, i): v for i, v in enumerate(test)} if isinstance(test, list) else {path: test}
-    found = {at: values.as_typed(value, parameter, at, scope) for at, value in places.items()}
+    found = {at: values.as_typed(value, parameter, at, context) for at, value in places.items()}
     if not found or parameter.type in ("array", "object", "geometry"):
         report(path, "bad-value", "`when` takes one or more values of a text, number or boolean")
         return Trigger(parameter=name)
     for at, value in found.items():
         never = f"`{name}` is never {wording.echo(wording.literal(value))}"
         if not has_type(parameter, value) or (parameter.values and value not in parameter.enum):
-            cure = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
-            report(at, "bad-value", f"{never}; use {cure}")
-        elif is_sound and (problem := values.conflict(value, parameter)):
+            fix = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
+            report(at, "bad-value", f"{never}; use {fix}")
+        elif is_valid and (problem := values.conflict(value, parameter)):
             report(at, "bad-value", f"{never}, which {problem}; change it or remove it")
     return Trigger(parameter=name, values=tuple(found.values()))
 

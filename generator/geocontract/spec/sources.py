@@ -6,9 +6,9 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.layers import Join, LocatedBy, ReadOptions
 from geocontract.spec import syntax
+from geocontract.spec.context import check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.spec.scope import check_name
 
 _COLUMNS = ("x_column", "y_column", "wkt_column", "geometry_column")
 _OWN_GEOMETRY = ("epsg", "crs", "extent", "other_geometries", *_COLUMNS)

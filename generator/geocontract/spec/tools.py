@@ -10,8 +10,8 @@ from geocontract.contract.parameters import REFERENCE, Parameter, Rule
 from geocontract.contract.surface import Tool
 from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import operations, parameters, prose, rules, syntax, values
+from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
-from geocontract.spec.scope import Scope
 
 IGNORABLE = ("unbounded", "unit-in-name", "typed-number")
 _TOOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -22,9 +22,9 @@ def resolve(
     written: syntax.Tool,
     layers: dict[str, Layer],
     predicates: tuple[str, ...],
-    scope: Scope,
+    context: Context,
 ) -> Tool:
-    path, findings = ("tools", name), scope.findings
+    path, findings = ("tools", name), context.findings
     if not _TOOL_NAME.fullmatch(name):
         rule = "a letter, then at most 63 letters, digits, underscores and hyphens"
         message = f"not every provider takes the name `{wording.echo(name)}`; use {rule}"
@@ -32,19 +32,19 @@ def resolve(
     for rule in written.ignore:
         findings.known(rule, IGNORABLE, (), (*path, "ignore"), "rule that can be ignored called")
     if written.operation:
-        tool = _built_in(name, written, layers, predicates, scope)
+        tool = _built_in(name, written, layers, predicates, context)
     else:
-        tool = _own(name, written, scope)
+        tool = _own(name, written, context)
     own_rules = [
-        rules.resolve(rule, tool.arguments, (*path, "rules", index), scope)
+        rules.resolve(rule, tool.arguments, (*path, "rules", index), context)
         for index, rule in enumerate(written.rules)
     ]
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
-        return _worded(tool, written, own_rules, scope)
+        return _with_placeholders(tool, written, own_rules, context)
 
 
-def _own(name: str, written: syntax.Tool, scope: Scope) -> Tool:
-    path, findings = ("tools", name), scope.findings
+def _own(name: str, written: syntax.Tool, context: Context) -> Tool:
+    path, findings = ("tools", name), context.findings
     if written.parameters is None and findings.document.find((*path, "parameters")) is None:
         message = "give `operation` for a built-in tool, or `parameters` (even `{}`) for your own"
         if not findings.incomplete(path):
@@ -53,7 +53,7 @@ def _own(name: str, written: syntax.Tool, scope: Scope) -> Tool:
         if getattr(written, key) and not findings.incomplete(path):
             findings.report((*path, key), "bad-value", f"`{key}` is for tools with an `operation`")
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
-        members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), scope)
+        members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), context)
     tool = Tool(name=name, effect=written.effect, parameters=members)
     for inner, parameter in tool.arguments.walk():
         if parameter.any_of:
@@ -67,9 +67,9 @@ def _built_in(
     written: syntax.Tool,
     layers: dict[str, Layer],
     predicates: tuple[str, ...],
-    scope: Scope,
+    context: Context,
 ) -> Tool:
-    path, findings = ("tools", name), scope.findings
+    path, findings = ("tools", name), context.findings
     assert written.operation
     if written.parameters is not None:
         message = "a built-in tool has its own parameters; remove this, or remove `operation`"
@@ -95,23 +95,23 @@ def _built_in(
         findings.drop((*path, "layers"))
         return Tool(name=name, operation=written.operation)
 
-    declared = operations.declare(written.operation, chosen, offered, scope)
+    declared = operations.declare(written.operation, chosen, offered, context)
     # A value is as unbounded as the field that it is compared with.
     with findings.ignoring(["unbounded"]):
-        members = parameters.resolve_all(declared.parameters or {}, (*path, "built-in"), scope)
+        members = parameters.resolve_all(declared.parameters or {}, (*path, "built-in"), context)
     members = tuple(
         replace(p, geometries=(REFERENCE, *p.geometries)) if p.geometries else p for p in members
     )
     tool = Tool(name=name, operation=written.operation, parameters=members)
     resolved = [
-        rules.resolve(r, tool.arguments, (*path, "built-in"), scope) for r in declared.rules
+        rules.resolve(r, tool.arguments, (*path, "built-in"), context) for r in declared.rules
     ]
     tool = replace(tool, description=declared.description or "", rules=tuple(resolved))
-    return _without(tool, written.omit, scope)
+    return _without(tool, written.omit, context)
 
 
-def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
-    at, findings = ("tools", tool.name, "omit"), scope.findings
+def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
+    at, findings = ("tools", tool.name, "omit"), context.findings
     optional = [p.name for p in tool.parameters if not p.required]
     for name in omit:
         # A faulty layer may have lost the fields that this parameter chooses from.
@@ -122,7 +122,7 @@ def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
                 needing = wording.listing(map(str, rule.when[0].values), "and")
                 message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
                 findings.report(at, "bad-value", message)
-    omit = [*omit, *operations.omitted_with(str(tool.operation), omit, scope)]
+    omit = [*omit, *operations.omitted_with(str(tool.operation), omit, context)]
     return replace(
         tool,
         parameters=tuple(p for p in tool.parameters if p.name not in omit),
@@ -131,16 +131,18 @@ def _without(tool: Tool, omit: list[str], scope: Scope) -> Tool:
     )
 
 
-def _worded(tool: Tool, written: syntax.Tool, own_rules: list[Rule], scope: Scope) -> Tool:
+def _with_placeholders(
+    tool: Tool, written: syntax.Tool, own_rules: list[Rule], context: Context
+) -> Tool:
     """Fill the placeholders, which can be done only once every parameter is known."""
     path = ("tools", tool.name)
     by_path = {inner.replace("[]", ".items"): p for inner, p in tool.arguments.walk()}
 
     def fill(text: Any, at: KeyPath) -> Any:
-        return text and prose.fill(text, at, scope, by_path)
+        return text and prose.fill(text, at, context, by_path)
 
     def describe(text: str, at: KeyPath) -> Any:
-        prose.forbid_numbers(text, (*at, "description"), scope)
+        prose.forbid_numbers(text, (*at, "description"), context)
         return fill(text, (*at, "description"))
 
     def reword(parameter: Parameter, at: KeyPath) -> Parameter:
@@ -166,7 +168,7 @@ def _worded(tool: Tool, written: syntax.Tool, own_rules: list[Rule], scope: Scop
         deprecated=fill(written.deprecated, (*path, "deprecated")),
         parameters=tool.parameters if tool.operation else members(tool.arguments, path),
         rules=(*tool.rules, *worded_rules),
-        example=values.as_typed(written.example, tool.arguments, (*path, "example"), scope),
+        example=values.as_typed(written.example, tool.arguments, (*path, "example"), context),
     )
 
 

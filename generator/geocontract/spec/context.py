@@ -14,7 +14,7 @@ NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
 @dataclass
-class Scope:
+class Context:
     spec: syntax.Spec
     findings: Findings
     units: Units
