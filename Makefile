@@ -6,6 +6,8 @@ DEV := .venv/dev.stamp
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # A module goes whole to one worker, since its tests share their data.
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
+# This comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
+CLUSTER := pg_virtualenv -t -o shared_buffers=1GB
 
 .PHONY: generate check demo test test-slow lint bench pins
 
@@ -31,14 +33,15 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# pg_virtualenv comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
 # pip compiled the peers when it installed them, but not this editable package.
 bench: $(DEV)
 	$(BIN)/python -m compileall -q generator
 	$(BIN)/python -m benchmarks.generation
 	$(BIN)/python -m benchmarks.validation
 	$(BIN)/python -m benchmarks.files
-	pg_virtualenv -t -o shared_buffers=1GB $(BIN)/python -m benchmarks.postgis
+	$(CLUSTER) $(BIN)/python -m benchmarks.postgis
+	$(CLUSTER) $(BIN)/python -m benchmarks.city
+	$(CLUSTER) $(BIN)/python -m benchmarks.city_growth
 	$(BIN)/python -m benchmarks.log_report
 	$(BIN)/python -m benchmarks.soak
 

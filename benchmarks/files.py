@@ -4,12 +4,7 @@ import json
 import sys
 import tempfile
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-
-import numpy as np
-import pyogrio.raw
-import shapely
 
 from benchmarks import measure, points
 from benchmarks.geopandas_peer import Peer
@@ -23,10 +18,7 @@ LAYERS = {f"{crs}_{n}": (EPSG[crs], n) for crs in ("lonlat", "utm") for n in (LA
 
 def write(folder: Path) -> None:
     for name, (epsg, count) in LAYERS.items():
-        wkb = shapely.to_wkb(shapely.points(points.scatter(count, epsg)))
-        names = np.array([f"point {n + 1}" for n in range(count)], dtype=object)
-        options = {"crs": f"EPSG:{epsg}", "geometry_type": "Point"}
-        pyogrio.raw.write(folder / f"{name}.gpkg", wkb, [names], ["name"], **options)
+        points.dataset(count, epsg).write(folder / f"{name}.gpkg")
 
 
 def cold(folder: Path, tools: Path, crs: str, question: str) -> None:
@@ -74,10 +66,7 @@ def warm(runner: Runner, peer: Peer, crs: str, question: str) -> None:
 
 
 def main(folder: Path) -> None:
-    # A child's peak memory starts at its parent's, so this process stays small until that is read.
-    writer = get_context("spawn").Process(target=write, args=[folder])
-    writer.start()
-    writer.join()
+    measure.in_new_process(write, folder)
     tools, systems = points.generate(LAYERS, folder), ("lonlat", "utm")
     for crs in systems:
         memory(folder, tools, crs)

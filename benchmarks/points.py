@@ -1,15 +1,15 @@
 """Seeded layers of points, all equally dense, so that a question matches as many in each."""
 
-import json
 import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from pyproj import Transformer
 
-from benchmarks import measure
+from benchmarks import layers, measure
 from geocontract import Runner
 from geocontract.geo.crs import Floats
 
@@ -39,18 +39,18 @@ def places(count: int) -> list[Place]:
     return [(lon, lat) for lon, lat in scatter(count, spread_as=SMALL // 2).tolist()]
 
 
-def generate(layers: dict[str, tuple[int, int]], folder: Path) -> Path:
+def dataset(count: int, epsg: int) -> layers.Dataset:
+    return layers.numbered(epsg, shapely.points(scatter(count, epsg)))
+
+
+def generate(sizes: dict[str, tuple[int, int]], folder: Path) -> Path:
     """The package for layers given by their EPSG code and size."""
     declared = {}
-    for name, (epsg, count) in layers.items():
+    for name, (epsg, count) in sizes.items():
         half = _HALF_SIDE_OF_LARGE * math.sqrt(count / LARGE)
         extent = np.concatenate([_CENTRE - half, _CENTRE + half]).tolist()
-        declared[name] = {"description": name, "geometry": "point", "epsg": epsg, "extent": extent}
-        declared[name]["fields"] = {"name": {"type": "string"}}
-    spec = {"format": 1, "name": "points", "version": "1.0.0", "layers": declared}
-    (folder / "spec.yaml").write_text(json.dumps(spec))
-    measure.run([*measure.COMMAND, "generate", folder / "spec.yaml", "--out", folder / "tools"])
-    return folder / "tools"
+        declared[name] = layers.declared("point", epsg, extent)
+    return layers.generate(folder, format=1, layers=declared)
 
 
 def call(layer: str, question: str, place: Place) -> dict[str, Any]:
@@ -58,10 +58,8 @@ def call(layer: str, question: str, place: Place) -> dict[str, Any]:
     return {"layer": layer, "region": region} | QUESTIONS[question]
 
 
-def found(answer: dict[str, Any]) -> Found:
-    if answer["status"] != "ok":
-        raise SystemExit(answer)
-    return answer["features"], answer["matched"]
+def found(answer: Any) -> Found:
+    return measure.ok(answer)["features"], answer["matched"]
 
 
 def agree(ours: list[Found], theirs: list[Found]) -> None:

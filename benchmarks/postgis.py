@@ -1,34 +1,19 @@
-"""`runner.call` on PostGIS, beside the naive query and beside SQL tuned by hand.
-
-It makes its tables in the database that the PG* variables name. `make bench` gives it a throwaway.
-"""
+"""`runner.call` on PostGIS, beside the naive query and beside SQL tuned by hand."""
 
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import psycopg
 import shapely
 
-from benchmarks import measure, points
+from benchmarks import layers, measure, points
+from benchmarks.layers import Database
 from benchmarks.points import EPSG, LARGE, NEAREST, PAGE, RADIUS_M, SMALL, Found, Place
 from geocontract import Runner
 from geocontract.cli.options import load_toolset
 
 DEPOTS, JOIN_M = 1000, 500
 _HERE = "ST_SetSRID(ST_MakePoint(%(lon)s, %(lat)s), 4326)"
-
-
-def load(database: psycopg.Connection[Any], name: str, epsg: int, xy: Any) -> None:
-    columns = f"id int PRIMARY KEY, name text, geom geometry(Point, {epsg})"
-    database.execute(f"CREATE TABLE {name} ({columns})")
-    shapes = shapely.set_srid(shapely.points(xy), epsg)
-    with database.cursor().copy(f"COPY {name} FROM STDIN") as copy:
-        for n, wkb in enumerate(shapely.to_wkb(shapes, hex=True, include_srid=True), 1):
-            copy.write_row((n, f"point {n}", wkb))
-    database.execute(f"CREATE INDEX ON {name} USING gist (geom)")
-    database.execute(f"VACUUM ANALYZE {name}")
 
 
 def _geography(epsg: int) -> str:
@@ -62,13 +47,13 @@ def statement(table: str, epsg: int, question: str, *, tuned: bool) -> str:
         FROM {table} WHERE {test} ORDER BY metres, id LIMIT {NEAREST}"""
 
 
-def ask(database: psycopg.Connection[Any], table: str, text: str, place: Place) -> Found:
+def ask(database: Database, table: str, text: str, place: Place) -> Found:
     rows = database.execute(text, {"lon": place[0], "lat": place[1]}).fetchall()
     features = [{"ref": f"{table}:{n}", "name": name, "distance_m": m} for n, _, name, m in rows]
     return features, rows[0][1]
 
 
-def compare(runner: Runner, database: psycopg.Connection[Any], crs: str, question: str) -> None:
+def compare(runner: Runner, database: Database, crs: str, question: str) -> None:
     table, epsg, places = f"{crs}_{LARGE}", EPSG[crs], points.places(40)
     ours = partial(points.ask, runner, table, question)
     small = partial(points.ask, runner, f"{crs}_{SMALL}", question)
@@ -85,7 +70,7 @@ def compare(runner: Runner, database: psycopg.Connection[Any], crs: str, questio
     measure.slower(f"{work}, against a tenth the rows", ours_s, small_s, 2)
 
 
-def compare_join(runner: Runner, database: psycopg.Connection[Any], crs: str) -> None:
+def compare_join(runner: Runner, database: Database, crs: str) -> None:
     def ours(size: int) -> object:
         sides = {"left_layer": "depots", "right_layer": f"{crs}_{size}", "limit": PAGE}
         answer = runner.call("spatial_relate", sides | {"predicate": "dwithin", "radius_m": JOIN_M})
@@ -108,15 +93,13 @@ def compare_join(runner: Runner, database: psycopg.Connection[Any], crs: str) ->
     measure.slower(f"PostGIS {crs} join, against a tenth the rows", ours_s, small_s, 2)
 
 
-def main(database: psycopg.Connection[Any], folder: Path) -> None:
-    database.execute("CREATE EXTENSION IF NOT EXISTS postgis")
-    database.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
-    layers = {f"{name}_{n}": (epsg, n) for name, epsg in EPSG.items() for n in (LARGE, SMALL)}
-    for name, (epsg, count) in layers.items():
-        load(database, name, epsg, points.scatter(count, epsg))
-    load(database, "depots", 4326, points.places(DEPOTS))
-    toolset = load_toolset(points.generate(layers | {"depots": (4326, SMALL)}, folder))
-    with toolset.connect("postgresql://") as runner:
+def main(database: Database, folder: Path) -> None:
+    sizes = {f"{name}_{n}": (epsg, n) for name, epsg in EPSG.items() for n in (LARGE, SMALL)}
+    for name, (epsg, count) in sizes.items():
+        points.dataset(count, epsg).load(database, name)
+    layers.numbered(4326, shapely.points(points.places(DEPOTS))).load(database, "depots")
+    toolset = load_toolset(points.generate(sizes | {"depots": (4326, SMALL)}, folder))
+    with toolset.connect(layers.DATABASE_URL) as runner:
         for crs in EPSG:
             for question in points.QUESTIONS:
                 compare(runner, database, crs, question)
@@ -124,5 +107,5 @@ def main(database: psycopg.Connection[Any], folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with psycopg.connect(autocommit=True) as connection, tempfile.TemporaryDirectory() as temporary:
+    with layers.connect() as connection, tempfile.TemporaryDirectory() as temporary:
         main(connection, Path(temporary))
