@@ -1,5 +1,6 @@
 """The layers of a PostGIS database, read in read-only transactions."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +11,10 @@ import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from geocontract.backends.checks import Mismatch
+from geocontract.backends.checks import Mismatch, Stored
+from geocontract.backends.deadline import Deadline
 from geocontract.backends.postgis import system_catalog
+from geocontract.backends.postgis.transaction import Transaction
 from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
 from geocontract.contract import wording
 from geocontract.contract.layers import Layer
@@ -72,13 +75,19 @@ def connect(url: str) -> Iterator["Database"]:
         raise GeocontractError(
             "percent-encode the password in the database URL: @ is %40, / is %2F"
         )
-    defaults: dict[str, Any] = {"connect_timeout": _CONNECT_TIMEOUT_S, "client_encoding": "UTF8"}
+    defaults: dict[str, Any] = {
+        "connect_timeout": _CONNECT_TIMEOUT_S,
+        "client_encoding": "UTF8",
+        "prepare_threshold": None,
+    }
     try:
         with psycopg.connect(autocommit=True, **(defaults | settings)) as connection:
             connection.read_only = True
-            if not connection.execute("SELECT to_regproc('postgis_version')").fetchall()[0][0]:
-                cure = "run CREATE EXTENSION postgis, or add its schema to the search_path"
-                raise GeocontractError(f"the database has no PostGIS; {cure}")
+            with _reading(connection) as transaction:
+                if not transaction.has_postgis:
+                    raise GeocontractError(
+                        "the database has no PostGIS; run CREATE EXTENSION postgis"
+                    )
             yield Database(connection)
     except psycopg.Error as error:
         reason = str(error).partition("\n")[0]
@@ -93,9 +102,7 @@ class Database:
         self.name = connection.info.dbname
 
     def places(self) -> list[Place]:
-        rows = self._connection.execute(
-            _PLACES, {"spatial": list(system_catalog.SPATIAL)}
-        ).fetchall()
+        rows = self._connection.execute(_PLACES, {"spatial": ["geometry", "geography"]}).fetchall()
         namesakes = Counter(name for _, name in {row[:2] for row in rows})
         found = []
         for schema, name, is_visible, column, has_several in rows:
@@ -113,8 +120,9 @@ class Database:
 
     def open(self, layer: Layer) -> "Table":
         try:
-            with _reading(self._connection):
-                return Table(self._connection, system_catalog.describe(self._connection, layer))
+            with _reading(self._connection) as transaction:
+                relation = system_catalog.describe(transaction, layer)
+                return Table(self._connection, relation, relation.geometry_column(layer))
         except Mismatch as error:
             raise Unusable(*error.problems) from None
 
@@ -124,18 +132,24 @@ class Table:
     feature_id_doubt = None
 
     def __init__(
-        self, connection: psycopg.Connection[Any], relation: system_catalog.Relation
+        self,
+        connection: psycopg.Connection[Any],
+        relation: system_catalog.Relation,
+        geometry: system_catalog.GeometryColumn,
     ) -> None:
         self._connection, self._relation = connection, relation
-        self._table = sql.Identifier(relation.schema, relation.name)
-        self._geometry = sql.Identifier(relation.geometry_column)
-        self.identity = relation.schema, relation.name, relation.geometry_column
-        self.stored = relation.stored
-        self.attributes = [
-            name
-            for name, c in self.stored.columns.items()
-            if c.native not in system_catalog.SPATIAL
-        ]
+        self._table = sql.SQL(relation.name)
+        self._geometry = sql.Identifier(geometry.name)
+        self._is_indexed = geometry.name in relation.indexed
+        self.identity = relation.name, geometry.name
+        self.stored = Stored(
+            columns=relation.columns,
+            epsg=geometry.srid,
+            kind=geometry.kind,
+            key=relation.primary_key,
+        )
+        spatial = {each.name for each in relation.geometries}
+        self.attributes = [name for name in relation.columns if name not in spatial]
         self.needs_id = self.stored.key is None
         self.tolerates_repeats = relation.has_row_ids
 
@@ -147,7 +161,7 @@ class Table:
     @property
     def missing_index(self) -> str | None:
         # A view has no index of its own. It uses those of the tables under it.
-        if self._relation.is_indexed or self._relation.is_view:
+        if self._is_indexed or self._relation.is_view:
             return None
         statement = sql.SQL("CREATE INDEX ON {} USING gist ({})")
         return statement.format(self._table, self._geometry).as_string(self._connection)
@@ -195,12 +209,10 @@ def _row(key: str | None, keys: Sequence[str], at: int) -> str:
 
 
 @contextmanager
-def _reading(connection: psycopg.Connection[Any]) -> Iterator[None]:
+def _reading(connection: psycopg.Connection[Any]) -> Iterator[Transaction]:
     try:
         with connection.transaction():
-            connection.execute("SET LOCAL jit = off; SET LOCAL DateStyle = ISO")
-            connection.execute("SET LOCAL TimeZone = UTC")
-            yield
+            yield Transaction(connection, Deadline(math.inf), {})
     except psycopg.Error as error:
         if connection.broken:
             raise

@@ -22,7 +22,7 @@ def features(query: Find, compiler: Compiler) -> Statement:
             order, distance = f"_distance, {order}", "page._distance"
     else:
         rows = compiler.rows(selection, driving=True)
-        source = f"FROM {table.name} {ROW} WHERE {all_of(rows.conditions)}"
+        source = f"FROM {table.source} {ROW} WHERE {all_of(rows.conditions)}"
         columns = f"{table.key(ROW)} AS _key, {table.sortable_id(ROW)} AS _id"
         if query.order_by:
             columns += f", {table.value(ROW, query.order_by)} AS _rank"
@@ -31,7 +31,7 @@ def features(query: Find, compiler: Compiler) -> Statement:
     # Fields, which may be costly to measure, are read for the page alone.
     values = [table.value(ROW, field) for field in selection.layer.fields.values()]
     fields = (
-        f"SELECT {', '.join(values)} FROM {table.name} {ROW} WHERE {table.key(ROW)} = page._key"
+        f"SELECT {', '.join(values)} FROM {table.source} {ROW} WHERE {table.key(ROW)} = page._key"
     )
     ordered = ", ".join(f"page.{term}" for term in order.split(", "))
     return statement.finish(f"""SELECT total.matched, page._id, {distance}, fields.*
@@ -97,7 +97,7 @@ def count(selection: Selection, compiler: Compiler, *, located: bool, most: int)
 
 def _present(rows: Rows, located: bool) -> str:
     rows = rows.where(rows.table.located(ROW)) if located else rows
-    return f"SELECT FROM {rows.table.name} {ROW} WHERE {all_of(rows.conditions)}"
+    return f"SELECT FROM {rows.table.source} {ROW} WHERE {all_of(rows.conditions)}"
 
 
 def _paging(page: Page, statement: Statement) -> str:

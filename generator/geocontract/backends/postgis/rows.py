@@ -55,8 +55,8 @@ class Rows:
         conditions = [*self.conditions, *([table.located(ROW)] if located_only else [])]
         order = f" ORDER BY {table.sortable_id(ROW)}, {table.key(ROW)}" if in_order else ""
         # The shape is made valid above the sort, so that a join that stops early saves that work.
-        chosen = f"""SELECT {self.names}, {table.stored(ROW)}
-    FROM {table.name} {ROW} WHERE {all_of(conditions)}{order} LIMIT {limit} OFFSET 0"""
+        chosen = f"""SELECT {self.names}, {table.carried(ROW)}
+    FROM {table.source} {ROW} WHERE {all_of(conditions)}{order} LIMIT {limit} OFFSET 0"""
         shaped = f"SELECT _key, _id, _label, {table.geometry(ROW)} AS shape FROM ({chosen}) {ROW}"
         return Probes(
             sql=placed(shaped, epsg),
@@ -83,7 +83,7 @@ class Rows:
 
     @property
     def by_geography(self) -> bool:
-        return self.table.relation.is_geography and not self.copy
+        return self.table.is_geography and not self.copy
 
     @property
     def shape(self) -> str:
@@ -108,7 +108,7 @@ class Rows:
         conditions = [test, *(() if self.copy else self.conditions)]
         if probes.layer == self.table.layer.name:
             conditions.append(f"{self.key} <> {PROBE}._key")
-        source = self.copy or self.table.name
+        source = self.copy or self.table.source
         return f"SELECT {', '.join(columns)}\n    FROM {source} {ROW} WHERE {all_of(conditions)}"
 
     def near(self, probes: Probes, metres: str) -> str:

@@ -62,7 +62,7 @@ class Compiler:
         )
 
     def _is_worth_copying(self, selection: Selection) -> bool:
-        indexed = selection.is_whole and self.table_of(selection.layer).relation.is_indexed
+        indexed = selection.is_whole and self.table_of(selection.layer).is_indexed
         return not indexed and self._count(selection) <= _FEW
 
     def _copied(self, rows: Rows) -> Rows:
@@ -158,7 +158,7 @@ class Compiler:
             excluded = f"(SELECT _key FROM {excluded} UNION ALL {alone})"
         missed = f"NOT EXISTS (SELECT FROM {excluded} hit WHERE hit._key = {rows.key})"
         conditions = all_of([*rows.conditions, rows.table.located(ROW), missed])
-        return f"SELECT {rows.names} FROM {rows.table.name} {ROW} WHERE {conditions}"
+        return f"SELECT {rows.names} FROM {rows.table.source} {ROW} WHERE {conditions}"
 
     def _within(self, subjects: Selection, relation: Relation, measured: bool) -> str:
         target, radius = relation.target, self.statement.bind(relation.radius_m, "float8")

@@ -31,7 +31,7 @@ def statement(query: Summarise, compiler: Compiler) -> Statement:
 
     if query.zones is None:
         conditions = all_of(compiler.rows(query.selection, driving=True).conditions)
-        select = f"SELECT 1 AS _key, {', '.join(read)} FROM {table.name} {ROW} WHERE {conditions}"
+        select = f"SELECT 1 AS _key, {', '.join(read)} FROM {table.source} {ROW} WHERE {conditions}"
         members = once = sql.step("members", select) if query.group_by else f"({select})"
         grouped = f"""SELECT 0 AS zone, NULL AS zone_id, NULL AS zone_label, _value, {aggregates}
     FROM {members} members WHERE {query.group_by is not None} GROUP BY _value"""
@@ -94,7 +94,7 @@ def _zoned(
             key = large.table.key(ROW)
             listed += f"""
   UNION ALL SELECT zone, {kept} FROM ({joins.in_reach(probes, boxed, "zone", large)}) near
-  JOIN (SELECT {key} AS _key, {", ".join(read)} FROM {large.table.name} {ROW}
+  JOIN (SELECT {key} AS _key, {", ".join(read)} FROM {large.table.source} {ROW}
     WHERE {key} = ANY(ARRAY(SELECT _key FROM {large.copy})) OFFSET 0) found USING (_key)
   WHERE _distance <= {radius}"""
         members = sql.step("members", listed)

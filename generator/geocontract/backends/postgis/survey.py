@@ -1,16 +1,17 @@
-"""One pass over a table, on first use: does it match the spec, and how must it be searched?"""
+"""One pass over the rows that a caller sees: do they match the spec, and how are they searched?"""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from psycopg import Connection, RawCursor
 
 from geocontract.backends import checks, meshes
 from geocontract.backends.postgis import geo, system_catalog
-from geocontract.backends.postgis.statement import quoted
+from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.table import Table
-from geocontract.contract.layers import LONLAT, Layer
+from geocontract.backends.postgis.transaction import Transaction
+from geocontract.contract.layers import LONLAT, Crs, Layer
 from geocontract.geo import crs, crs_bounds
 
 # Below this length an edge strays less than the least allowance, even at 85 degrees of latitude.
@@ -18,107 +19,208 @@ _SHORT_EDGE_M = 2000
 _LEAST_BOW_M = 5.0
 _LARGE_BYTES = 8000
 _MOST_LARGE = 2000
+_SIDES = ("XMin", "YMin", "XMax", "YMax")
 
 
-def survey(connection: Connection[Any], layer: Layer) -> Table:
-    relation = system_catalog.describe(connection, layer)
-    checks.check(layer, replace(relation.stored, epsg=relation.stored.epsg or layer.epsg))
-    id_column = layer.id or relation.stored.key
+def survey(
+    transaction: Transaction,
+    layer: Layer,
+    scope: Mapping[str, Sequence[str]],
+    locator: Table | None,
+) -> Table:
+    """`locator` is the layer that locates this one, as the same caller sees it."""
+    table = Table(origin=_source(transaction, layer, scope, locator))
+    _check_keys(transaction, table.origin)
+    facts = _scan(transaction, table)
+    _check(table, facts)
+    origin = replace(table.origin, is_curved=bool(facts["curved"]))
+    if not locator:
+        impossible = _impossible(transaction, table, facts) if facts["outside"] else ()
+        if impossible:
+            facts = _scan(transaction, Table(origin=replace(origin, impossible=impossible)))
+        passes_180 = (
+            crs.is_geographic(layer.crs) and (facts["XMax"] or 0) > crs.WORLD_AND_ROUNDING[0]
+        )
+        origin = replace(origin, impossible=impossible, passes_180=passes_180)
+    table = Table(
+        origin=origin,
+        rows=facts["rows"],
+        shapeless=facts["shapeless"],
+        is_hidden=not facts["rows"] and _is_hidden(transaction, origin),
+        only_points=layer.geometry == "point" and not (facts["multiple"] or origin.passes_180),
+        in_domain=facts["XMin"] is None or _in_domain(layer.crs, [facts[s] for s in _SIDES]),
+    )
+    if locator:
+        return replace(table, in_domain=locator.in_domain, bow_m=locator.bow_m)
+    if layer.geometry == "point":
+        return table
+    if facts["large"]:
+        key, size = table.key("t"), f"ST_MemSize({table.raw('t')})"
+        select = f"""SELECT {key}::text, pg_typeof({key})::text FROM {table.source} t
+          WHERE {size} > {_LARGE_BYTES} ORDER BY {size} DESC LIMIT {_MOST_LARGE}"""
+        if large := transaction.rows(select):
+            table = replace(table, large=tuple(key for key, _ in large), key_type=large[0][1])
+    return replace(table, bow_m=_bow_m(transaction, table) if facts["long"] else _LEAST_BOW_M)
+
+
+def _source(
+    transaction: Transaction,
+    layer: Layer,
+    scope: Mapping[str, Sequence[str]],
+    locator: Table | None,
+) -> Source:
+    relation = system_catalog.describe(transaction, layer)
+    used = {each.join for each in (*layer.fields.values(), layer.located_by) if each}
+    lookups = {n: system_catalog.describe(transaction, layer, n) for n in layer.joins if n in used}
+    geometry = locator.origin.geometry_column if locator else relation.geometry_column(layer)
+    stored = checks.Stored(
+        columns=relation.columns,
+        epsg=geometry.srid or layer.epsg,
+        kind=None if locator or layer.skips_other_geometries else geometry.kind,
+        key=relation.primary_key,
+    )
+    own = {name: field for name, field in layer.fields.items() if not field.join}
+    checks.check(replace(layer, fields=own), stored)
+    id_column = layer.id or relation.primary_key
     if id_column is None:
         raise checks.mismatch(layer, "it has no one-column primary key, so the spec must give `id`")
-    table = Table(layer=layer, relation=relation, id_column=id_column)
-    facts = _scan(connection, table)
+    return Source(
+        layer=layer,
+        relation=relation,
+        id_column=id_column,
+        geometry_column=geometry,
+        lookups=lookups,
+        locator=locator and locator.origin,
+        scope=scope,
+    )
 
+
+def _check_keys(transaction: Transaction, origin: Source) -> None:
+    """A key that is there twice would make two rows of one."""
+    keyed = {
+        f"the keys of its join {name} repeat": (lookup.name, origin.key_of("t", name))
+        for name, lookup in origin.lookups.items()
+        if origin.layer.joins[name].key not in lookup.unique
+    }
+    if (locator := origin.locator) and locator.id_column not in locator.relation.unique:
+        ids = locator.column("t", locator.id_column)
+        keyed["the ids of the layer that locates it repeat"] = locator.sql, ids
+    for problem, (rows, key) in keyed.items():
+        select = f"SELECT count(DISTINCT {key.text}) < count({key.sql}) FROM {rows} t"
+        if transaction.rows(select)[0][0]:
+            raise checks.mismatch(origin.layer, problem)
+
+
+def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
+    layer, origin, g, located = table.layer, table.origin, table.raw("t"), table.located("t")
+    ids, is_constrained = table.id("t"), origin.id_column in origin.relation.unique
+    fractions = [
+        " AND ".join([f"{column.sql} <> trunc({column.sql})", *column.is_present(field)])
+        for field in layer.fields.values()
+        if field.column and field.type == "integer"
+        if (column := origin.column("t", field.column, field.join)).stored.type == "number"
+    ]
+    reads_shapes, is_points = not origin.locator, layer.geometry == "point"
+    asks_srid = reads_shapes and not origin.geometry_column.srid
+    asks_kind = reads_shapes and not origin.geometry_column.kind
+    dimension = crs_bounds.DIMENSIONS[layer.geometry]
+    # Each fact, and whether the rows must be asked for it.
+    wanted = {
+        "rows": ("count(*)", True),
+        "shapeless": (f"count(*) FILTER (WHERE ({located}) IS NOT TRUE)", True),
+        "least_srid": (f"min(ST_SRID({g})) FILTER (WHERE {located})", asks_srid),
+        "most_srid": (f"max(ST_SRID({g})) FILTER (WHERE {located})", asks_srid),
+        "of_kind": (
+            f"bool_or(ST_Dimension({g}) = {dimension}) FILTER (WHERE {located})",
+            asks_kind,
+        ),
+        "meshes": (f"bool_or(GeometryType({g}) ~* '^({'|'.join(meshes.WKB_TYPES)})')", asks_kind),
+        "null_ids": (f"count({ids}) < count(*)", not is_constrained),
+        "repeated_ids": (
+            f"count(DISTINCT {ids}) < count({ids})",
+            table.ids_are_keys and not is_constrained,
+        ),
+        "fractions": (f"bool_or({' OR '.join(fractions)})", bool(fractions)),
+        "unplaced": (f"avg({origin.names_a_feature('t')}::int) < 0.5", not reads_shapes),
+        "curved": (f"bool_or(GeometryType({g}) ~ 'CURVE|CIRCULAR|SURFACE')", not is_points),
+        "multiple": (f"bool_or(ST_IsCollection({g}) OR ST_NPoints({g}) > 1)", is_points),
+        "large": (f"bool_or(ST_MemSize({g}) > {_LARGE_BYTES})", not is_points),
+        "long": (f"bool_or({_is_long(table)})", not is_points),
+        "outside": (f"bool_or({_is_outside(table)})", reads_shapes),
+        **{side: (f"ST_{side}(ST_Extent({g}))", reads_shapes) for side in _SIDES},
+    }
+    asked = [f'{fact if needed else "NULL"} AS "{name}"' for name, (fact, needed) in wanted.items()]
+    return transaction.records(f"SELECT {', '.join(asked)} FROM {table.source} t")[0]
+
+
+def _check(table: Table, facts: dict[str, Any]) -> None:
+    layer = table.layer
     if facts["least_srid"] != facts["most_srid"]:
         mixed = f"{facts['least_srid']} and {facts['most_srid']}"
         raise checks.mismatch(layer, f"its geometry column mixes frames, among them {mixed}")
     if facts["least_srid"] is not None:
-        checks.check(layer, replace(relation.stored, epsg=facts["least_srid"] or None))
+        stored = checks.Stored(columns={}, epsg=facts["least_srid"] or None, kind=None, key=None)
+        checks.check(replace(layer, fields={}, id=None), stored)
     problems = {
         f"none of its features is a {layer.geometry}": facts["of_kind"] is False,
         meshes.PROBLEM: facts["meshes"],
         "some features have no id": facts["null_ids"],
+        "most of its keys name no feature of the layer that locates it": facts["unplaced"],
         "its ids repeat": facts["repeated_ids"],
         "an integer field holds a fraction": facts["fractions"],
     }
     if any(problems.values()):
         raise checks.mismatch(layer, *(problem for problem, found in problems.items() if found))
-    table = replace(
-        table,
-        # Unless a constraint says so, ids that are distinct today need not be tomorrow.
-        ids_are_unique=id_column in relation.unique or not relation.has_row_ids,
-        rows=facts["rows"],
-        shapeless=facts["shapeless"],
-        is_curved=bool(facts["curved"]),
-        only_points=layer.geometry == "point" and not facts["multiple"],
-        in_domain=facts["x0"] is None
-        or _in_domain(layer, [facts[k] for k in ("x0", "y0", "x1", "y1")]),
+
+
+def _is_hidden(transaction: Transaction, origin: Source) -> bool:
+    return any(
+        each.relation.hides_rows
+        and not transaction.rows(f"SELECT FROM {each.relation.name} LIMIT 1")
+        for each in (origin, origin.locator)
+        if each
     )
-    if layer.geometry == "point":
-        return table
-    if facts["large"]:
-        key, size = table.key("t"), f"ST_MemSize({table.raw('t')})"
-        select = f"""SELECT {key}::text, pg_typeof({key})::text FROM {table.name} t
-          WHERE {size} > {_LARGE_BYTES} ORDER BY {size} DESC LIMIT {_MOST_LARGE}"""
-        keys, types = zip(*RawCursor(connection).execute(select).fetchall(), strict=True)
-        table = replace(table, large=keys, key_type=types[0])
-    return replace(table, bow_m=_bow_m(connection, table) if facts["long"] else _LEAST_BOW_M)
 
 
-def _scan(connection: Connection[Any], table: Table) -> dict[str, Any]:
-    layer, relation, g = table.layer, table.relation, table.raw("t")
-    located, constrained = table.located("t"), table.id_column in relation.unique
-    fractions = [
-        f"t.{quoted(field.column)} <> trunc(t.{quoted(field.column)})"
-        for field in layer.fields.values()
-        if field.column
-        and (field.type, relation.stored.columns[field.column].type) == ("integer", "number")
-    ]
-    fixed_frame, is_points = relation.stored.epsg, layer.geometry == "point"
-    dimension = crs_bounds.DIMENSIONS[layer.geometry]
-    srid = f"ST_SRID({g})) FILTER (WHERE {located}"
-    wanted = {
-        "rows": "count(*)",
-        "shapeless": f"count(*) FILTER (WHERE ({located}) IS NOT TRUE)",
-        "least_srid": "NULL" if fixed_frame else f"min({srid})",
-        "most_srid": "NULL" if fixed_frame else f"max({srid})",
-        "of_kind": "NULL"
-        if relation.stored.kind
-        else f"bool_or(ST_Dimension({g}) = {dimension}) FILTER (WHERE {located})",
-        "null_ids": "false" if constrained else f"count({table.id('t')}) < count(*)",
-        "repeated_ids": "false"
-        if constrained or relation.has_row_ids
-        else f"count(DISTINCT {table.id('t')}) < count({table.id('t')})",
-        "fractions": f"bool_or({' OR '.join(fractions) or 'false'})",
-        "curved": "false"
-        if is_points
-        else f"bool_or(GeometryType({g}) ~ 'CURVE|CIRCULAR|SURFACE')",
-        "meshes": "false"
-        if relation.stored.kind
-        else f"bool_or(GeometryType({g}) ~* '^({'|'.join(meshes.WKB_TYPES)})')",
-        "multiple": f"bool_or(ST_IsCollection({g}) OR ST_NPoints({g}) > 1)"
-        if is_points
-        else "true",
-        "large": "false" if is_points else f"bool_or(ST_MemSize({g}) > {_LARGE_BYTES})",
-        "long": "false" if is_points else f"bool_or({_is_long(table)})",
-        **{
-            key: f"ST_{side}(ST_Extent({g}))"
-            for key, side in {"x0": "XMin", "y0": "YMin", "x1": "XMax", "y1": "YMax"}.items()
-        },
-    }
-    select = f"SELECT {', '.join(wanted.values())} FROM {table.name} t"
-    return dict(zip(wanted, RawCursor(connection).execute(select).fetchall()[0], strict=True))
+def _is_outside(table: Table) -> str:
+    """A quick test that holds for every row with an impossible position, and for few others."""
+    east, north = crs.WORLD_AND_ROUNDING
+    box = [-east, -north, east + 180, north]
+    if not crs.is_geographic(table.crs):
+        xy = crs.transform(_grid(crs_bounds.of(table.crs)), LONLAT, table.crs)
+        xy = xy[np.isfinite(xy).all(axis=1)]
+        box = [*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist()]
+    envelope = f"ST_MakeEnvelope({', '.join(map(repr, box))})"
+    return f"{table.located('t')} AND NOT {table.raw('t')} @ {envelope}"
+
+
+def _impossible(transaction: Transaction, table: Table, facts: dict[str, Any]) -> tuple[str, ...]:
+    import shapely
+
+    g = table.raw("t")
+    select = f"""SELECT Box2D({g})::text, ST_AsBinary(ST_Points({g}))
+      FROM {table.source} t WHERE {_is_outside(table)}"""
+    rows = transaction.rows(select)
+    xy, owners = shapely.get_coordinates(shapely.from_wkb([r[1] for r in rows]), return_index=True)
+    lon, lat = crs.transform(xy, table.crs, LONLAT).T
+    east, north = crs.WORLD_AND_ROUNDING
+    is_possible = (lon >= -east) & (lon <= east + 180) & (np.abs(lat) <= north)
+    impossible = np.unique(owners[~is_possible]).tolist()
+    if 2 * len(impossible) > facts["rows"] - facts["shapeless"]:
+        problem = f"it holds positions that cannot be in {crs.name(table.crs)}"
+        raise checks.mismatch(table.layer, problem)
+    return tuple({rows[at][0] for at in impossible})
 
 
 def _is_long(table: Table) -> str:
-    short = _SHORT_EDGE_M / crs.unit_metres(table.layer.epsg)
+    short = _SHORT_EDGE_M / crs.unit_metres(table.crs)
     return f"ST_Length(ST_BoundingDiagonal({table.raw('t')})) > {short!r}"
 
 
-def _bow_m(connection: Connection[Any], table: Table) -> float:
+def _bow_m(transaction: Transaction, table: Table) -> float:
     """A bound on how far an edge, read as a geodesic, lies from the same edge read as straight."""
-    epsg, g = table.layer.epsg, table.raw("t")
-    straight = f"ST_Force2D(ST_CurveToLine({g}))" if table.is_curved else g
+    g = table.raw("t")
+    straight = f"ST_Force2D(ST_CurveToLine({g}))" if table.origin.is_curved else g
     # Four times the sagitta, and in any case no point of an edge is farther than this from an end.
     bow = """least(metres / 2, metres ^ 2 / (2 * 6.3e6)
         * (1 + tand(least(89.9, poleward + metres / 2e5))))"""
@@ -126,21 +228,23 @@ def _bow_m(connection: Connection[Any], table: Table) -> float:
     jump = f"""CASE WHEN jumps THEN greatest(metres / 2,
         (ST_Dimension(shape) = 2)::int * (90 - poleward) * {crs.METRES_PER_DEGREE}) END"""
     select = f"""SELECT max(greatest({bow}, {jump}))
-      FROM (SELECT {geo.lonlat(straight, epsg)} AS shape FROM {table.name} t
+      FROM (SELECT {geo.lonlat(straight, table.crs)} AS shape FROM {table.source} t
             WHERE {_is_long(table)} OFFSET 0) long,
       LATERAL (SELECT greatest(ST_YMax(shape), -ST_YMin(shape)) AS poleward,
           bool_or(ST_XMax(geom) - ST_XMin(geom) > 180) AS jumps,
           1.01 * max(ST_DistanceSphere(ST_StartPoint(geom), ST_EndPoint(geom))) AS metres
         FROM ST_DumpSegments(shape)) edge"""
-    return max(RawCursor(connection).execute(select).fetchall()[0][0] or 0, _LEAST_BOW_M)
+    return max(transaction.rows(select)[0][0] or 0, _LEAST_BOW_M)
 
 
-def _in_domain(layer: Layer, extent: list[float]) -> bool:
-    x, y = np.meshgrid(np.linspace(*extent[::2], 5), np.linspace(*extent[1::2], 5))  # type: ignore[call-overload]
-    lonlat = crs.transform(np.column_stack([x.ravel(), y.ravel()]), layer.epsg, LONLAT)
+def _grid(box: Sequence[float]) -> crs.Floats:
+    x, y = np.meshgrid(np.linspace(box[0], box[2], 5), np.linspace(box[1], box[3], 5))
+    return np.column_stack([x.ravel(), y.ravel()])
+
+
+def _in_domain(system: Crs, extent: Sequence[float]) -> bool:
+    lonlat = crs.transform(_grid(extent), system, LONLAT)
     lonlat = lonlat[np.isfinite(lonlat).all(axis=1)]
-    if not len(lonlat) or (np.abs(lonlat) > crs.WORLD_AND_ROUNDING).any():
-        raise checks.mismatch(layer, f"it holds positions that cannot be in EPSG:{layer.epsg}")
-    west, south, east, north = crs_bounds.of(layer.epsg)
+    west, south, east, north = crs_bounds.of(system)
     lon, lat = np.clip(lonlat, (-180, -90), (180, 90)).T
     return bool((((lon - west) % 360 <= east - west) & (lat >= south) & (lat <= north)).all())

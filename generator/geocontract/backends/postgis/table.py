@@ -1,38 +1,26 @@
-"""A layer's table, as SQL expressions over one of its rows."""
+"""A layer as one caller sees it: what its survey found, and SQL expressions over a row."""
 
-import uuid
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
 
 from geocontract.backends.postgis import geo
-from geocontract.backends.postgis.statement import Statement, quoted
-from geocontract.backends.postgis.system_catalog import Relation
-from geocontract.contract.layers import Crs, Field, FieldType, Layer
-from geocontract.query.selections import Condition
-from geocontract.query.text_patterns import substring_pattern
+from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.source import Source
+from geocontract.backends.postgis.statement import Statement, all_of
+from geocontract.contract.layers import Crs, Field, Layer
+from geocontract.query.selections import AnyOf, Filter
 from geocontract.validation.formats import instant
 
-_SQL_TYPES: dict[FieldType, str] = {
-    "string": "text",
-    "integer": "bigint",
-    "number": "float8",
-    "boolean": "boolean",
-    "date": "date",
-    "datetime": "timestamptz",
-}
 _OPERATORS = {"eq": "=", "ne": "<>", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
-_BY_CODE_POINT = ' COLLATE "C"'
+_OPERATORS |= {"in": "= ANY", "not_in": "<> ALL"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    layer: Layer
-    relation: Relation
-    id_column: str
-    ids_are_unique: bool = True
+    origin: Source
     rows: int = 0
     shapeless: int = 0
-    is_curved: bool = False
+    is_hidden: bool = False
+    """Whether row-level security applies, and lets no row through."""
     only_points: bool = False
     large: tuple[str, ...] = ()
     """The keys of rows with very many vertices, largest first. They only steer joins."""
@@ -43,42 +31,54 @@ class Table:
     """Whether every row lies where search boxes can find it."""
 
     @property
-    def name(self) -> str:
-        return quoted(self.relation.schema, self.relation.name)
+    def layer(self) -> Layer:
+        return self.origin.layer
 
     @property
     def source(self) -> str:
         """What follows FROM, before an alias. It holds just the rows that the caller may see."""
-        return self.name
+        return self.origin.sql
 
     @property
     def crs(self) -> Crs:
         return self.layer.crs
 
-    def carried(self, row: str) -> str:
-        """The column that a subquery must pass on, for `raw` and `geometry` to work above it."""
-        return self.stored(row)
+    @property
+    def is_geography(self) -> bool:
+        return self.origin.geometry_column.is_geography
+
+    @property
+    def is_indexed(self) -> bool:
+        origin = self.origin
+        return not origin.locator and origin.geometry_column.name in origin.relation.indexed
+
+    @property
+    def ids_are_keys(self) -> bool:
+        """Unless a constraint says so, ids that are distinct today need not be tomorrow."""
+        relation = self.origin.relation
+        return self.origin.id_column in relation.unique or not relation.has_row_ids
 
     def stored(self, row: str) -> str:
-        """The column itself, which is what the index knows."""
-        return f"{row}.{quoted(self.relation.geometry_column)}"
+        """Only for the index: its box holds the row's shape, but it may be another shape."""
+        return self.origin.indexed(row)
+
+    def carried(self, row: str) -> str:
+        """The column that a subquery must pass on, for `raw` and `geometry` to work above it."""
+        return self.origin.carried(row)
 
     def raw(self, row: str) -> str:
-        return self.stored(row) + ("::geometry" if self.relation.is_geography else "")
+        return self.origin.raw(row)
 
     def located(self, row: str) -> str:
         return f"NOT ST_IsEmpty({self.raw(row)})"
 
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
-        straight = f"ST_CurveToLine({self.raw(row)})" if self.is_curved else self.raw(row)
-        if self.layer.geometry == "point":
-            return straight
-        return geo.valid(f"ST_Force2D({straight})")
+        return self.origin.geometry(row)
 
     def key(self, row: str) -> str:
         """Tells rows apart within one statement."""
-        return self.id(row) if self.ids_are_unique else f"{row}.ctid"
+        return self.id(row) if self.ids_are_keys else f"{row}.ctid"
 
     def keys(self, keys: tuple[str, ...], statement: Statement) -> str:
         return statement.bind(list(keys), f"{self.key_type}[]")
@@ -87,83 +87,49 @@ class Table:
         return f"{self.key(row)} = ANY({self.keys(keys, statement)})"
 
     def id(self, row: str) -> str:
-        return f"{row}.{quoted(self.id_column)}"
+        return self._id(row).sql
 
     def sortable_id(self, row: str) -> str:
-        if self.relation.stored.columns[self.id_column].type in ("integer", "number"):
-            return self.id(row)
-        return f"{self.id(row)}::text{_BY_CODE_POINT}"
+        return self.id(row) + ("" if self._id(row).is_numeric else f"::text{BY_CODE_POINT}")
 
     def has_id(self, row: str, text: str, statement: Statement) -> str:
-        """Compared in the column's own type where possible, so that its index serves."""
-        column = self.relation.stored.columns[self.id_column]
-        try:
-            if column.type == "integer":
-                fits = str(int(text)) == text and abs(int(text)) < 2**63
-                return (
-                    f"{self.id(row)} = {statement.bind(int(text), 'bigint')}" if fits else "false"
-                )
-            if column.type == "number":
-                fits = Decimal(text).is_finite() and abs(Decimal(text).adjusted()) < 300
-                return (
-                    f"{self.id(row)} = {statement.bind(text, 'text')}::numeric" if fits else "false"
-                )
-            if column.native == "uuid":
-                return f"{self.id(row)} = {statement.bind(uuid.UUID(text), 'uuid')}"
-        except (ValueError, InvalidOperation):
-            return "false"
-        return f"{self.id(row)}::text = {statement.bind(text, 'text')}"
+        return self._id(row).is_one_of([text], statement.bind)
 
     def label(self, row: str) -> str:
         label = self.layer.label
         return self.value(row, self.layer.fields[label]) if label else "NULL::text"
 
     def value(self, row: str, field: Field) -> str:
-        typed, finite = self._typed(row, field), self._finite(row, field)
-        value = f"CASE WHEN {finite} THEN {typed} END" if finite else typed
-        return f"({value}){_BY_CODE_POINT}" if field.type == "string" else value
+        if field.column:
+            return self.origin.column(row, field.column, field.join).value(field)
+        size = geo.size(self.geometry(row), self.crs, self.layer.geometry, field)
+        return f"CASE WHEN {self.located(row)} THEN {size} END"
 
-    def passes(self, row: str, condition: Condition, statement: Statement) -> str:
+    def passes(self, row: str, condition: Filter, statement: Statement) -> str:
+        if isinstance(condition, AnyOf):
+            tests = [self.passes(row, each, statement) for each in condition.conditions]
+            return f"({' OR '.join(tests) or 'false'})"
         field, op, operand = condition.field, condition.op, condition.value
+        value, sql_type = self.value(row, field), SQL_TYPES[field.type]
         if op == "is_null":
-            return f"({self.value(row, field)}) IS {'' if operand else 'NOT '}NULL"
-        if op == "matches":
-            return (
-                f"{self.value(row, field)} ~ {statement.bind(substring_pattern(operand), 'text')}"
-            )
-        typed, sql_type = self._typed(row, field), _SQL_TYPES[field.type]
-        if op == "in":
-            listed = statement.bind([_bindable(item, field) for item in operand], f"{sql_type}[]")
-            test = f"{typed} = ANY({listed})"
+            return f"({value}) IS {'' if operand else 'NOT '}NULL"
+        if condition.pattern is not None:
+            return f"{value} ~ {statement.bind(condition.pattern, 'text')}"
+        if isinstance(operand, list):
+            bound = statement.bind([_bindable(item, field) for item in operand], f"{sql_type}[]")
         else:
-            ordered = field.type == "string" and op not in ("eq", "ne")
             bound = statement.bind(_bindable(operand, field), sql_type)
-            test = f"{typed}{_BY_CODE_POINT if ordered else ''} {_OPERATORS[op]} {bound}"
-        return " AND ".join(filter(None, [test, self._finite(row, field)]))
+        test = f"{_OPERATORS[op]} ({bound})"
+        if not field.column or (field.type == "string" and op not in ("eq", "in")):
+            return f"{value} {test}"
+        # The column is left as bare as it can be, so that an index on it serves.
+        column = self.origin.column(row, field.column, field.join)
+        typed = column.typed(field)
+        tested = column.exactly(typed, test) if field.type == "string" else f"{typed} {test}"
+        return all_of([tested, *column.is_present(field)])
 
-    def _typed(self, row: str, field: Field) -> str:
-        if field.column is None:
-            return geo.size(self.geometry(row), self.layer.epsg, self.layer.geometry, field)
-        column, value = self.relation.stored.columns[field.column], f"{row}.{quoted(field.column)}"
-        if column.type == "integer" and field.type in ("integer", "boolean"):
-            return value if field.type == "integer" else f"({value} <> 0)"
-        if column.type == "string" and field.temporal:
-            value = f"nullif({value}::text, '')::timestamptz"
-        elif column.native == "float4" and field.type == "number":
-            value += "::text"  # So that a stored 0.1 does not become 0.10000000149.
-        return f"{value}::{_SQL_TYPES[field.type]}"
-
-    def _finite(self, row: str, field: Field) -> str | None:
-        """A test that fails for what JSON cannot carry, which then counts as null."""
-        if field.column is None:
-            return self.located(row)
-        stored, value = (
-            self.relation.stored.columns[field.column].type,
-            f"{row}.{quoted(field.column)}",
-        )
-        if stored == "number":
-            return f"abs({value})::float8 < 'Infinity'"
-        return f"isfinite({value})" if stored in ("date", "datetime") else None
+    def _id(self, row: str) -> StoredColumn:
+        return self.origin.column(row, self.origin.id_column)
 
 
 def _bindable(value: object, field: Field) -> object:

@@ -19,7 +19,8 @@ _SETTINGS = {
     "max_parallel_workers_per_gather": "0",
     "work_mem": "64MB",
     "TimeZone": "UTC",
-    "DateStyle": "ISO",
+    # Text such as 01.02.2019 is then an error, and never read month first.
+    "DateStyle": "ISO, YMD",
     # At 0, which some hosts set, a float loses its last digits on the way here.
     "extra_float_digits": "1",
     "client_min_messages": "error",
@@ -30,7 +31,8 @@ SELECT (SELECT count(set_config(name, value, true))
         FROM unnest($1::text[], $2::text[]) given(name, value)),
   (SELECT set_config('search_path', concat_ws(',',
      nullif(current_setting('search_path'), ''), extnamespace::regnamespace), true)
-   FROM pg_extension WHERE extname = 'postgis')"""
+   FROM pg_extension WHERE extname = 'postgis') AS search_path,
+  concat(txid_current_snapshot(), pg_last_wal_replay_lsn()) AS snapshot"""
 # The server's limit is renewed only once this share of the time has gone, to save round trips.
 _RENEWAL = 0.05
 
@@ -46,8 +48,10 @@ class Transaction:
         """What the caller should know about the tables that were opened."""
         self._allowed_s = math.inf
         given = {**settings, **_SETTINGS, "statement_timeout": self._time_limit()}
-        begun = RawCursor(connection).execute(_BEGIN, [list(given), list(given.values())])
-        self.has_postgis = begun.fetchall()[0][1] is not None
+        (begun,) = self.records(_BEGIN, [list(given), list(given.values())])
+        self.has_postgis = begun["search_path"] is not None
+        self.snapshot: str = begun["snapshot"]
+        """The same for two transactions only if nothing was written between them."""
 
     def rows(self, text: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
         self._renew()

@@ -1,0 +1,164 @@
+"""A stored column as SQL: read as a field, or compared with ids and keys."""
+
+import re
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from psycopg import sql
+
+from geocontract.backends import checks
+from geocontract.backends.postgis.statement import all_of
+from geocontract.contract.layers import UTC, Field, FieldType
+
+SQL_TYPES: dict[FieldType, str] = {
+    "string": "text",
+    "integer": "bigint",
+    "number": "float8",
+    "boolean": "boolean",
+    "date": "date",
+    "datetime": "timestamptz",
+}
+BY_CODE_POINT = ' COLLATE "C"'
+_HAS_OFFSET = r":\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$"
+# JSON has no infinite date, so one is shown as the first or last that it has.
+_ENDS = {
+    "date": ("0001-01-01", "9999-12-31"),
+    "datetime": ("0001-01-01 00:00:00Z", "9999-12-31 23:59:59Z"),
+}
+
+Bind = Callable[[Any, str], str]
+"""Gives the SQL for a value of some SQL type."""
+
+
+def literal(value: Any, sql_type: str) -> str:
+    """For what the spec or the application gives. A call's arguments are always parameters."""
+    return f"{sql.Literal(value).as_string()}::{sql_type}"
+
+
+@dataclass(frozen=True)
+class StoredColumn:
+    sql: str
+    stored: checks.Column
+    is_inexact: bool = False
+    """Whether its collation makes some different texts equal."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.stored.type in ("integer", "number")
+
+    @property
+    def text(self) -> str:
+        if self.stored.type == "number":
+            return f"trim_scale({self.sql}::text::numeric)::text"
+        return f"{self.sql}::text{BY_CODE_POINT if self.is_inexact else ''}"
+
+    def same_key(self, other: "StoredColumn") -> str:
+        """Keys compare as text. Where their own type says the same, an index on one serves."""
+        kinds = {
+            "integer" if c.stored.type == "integer" else c.stored.native for c in (self, other)
+        }
+        if kinds in ({"integer"}, {"uuid"}):
+            return f"{self.sql} = {other.sql}"
+        is_exact = not (self.is_inexact or other.is_inexact)
+        collation = ' COLLATE "default"' if is_exact else BY_CODE_POINT
+        return f"({self.text}){collation} = ({other.text}){collation}"
+
+    def is_one_of(self, texts: Iterable[str], bind: Bind) -> str:
+        """Compared in the column's own type where possible, so that its index serves."""
+        if self.stored.type == "integer":
+            return f"{self.sql} = ANY({bind(_parsed(texts, _bigint), 'bigint[]')})"
+        if self.stored.type == "number":
+            return f"{self.sql} = ANY({bind(_parsed(texts, _decimal), 'numeric[]')})"
+        if self.stored.native == "uuid":
+            return f"{self.sql} = ANY({bind(_parsed(texts, uuid.UUID), 'uuid[]')})"
+        storable = [text for text in texts if not re.search("[\0\ud800-\udfff]", text)]
+        return self.exactly(f"{self.sql}::text", f"= ANY({bind(storable, 'text[]')})")
+
+    def exactly(self, text: str, equality: str) -> str:
+        """An index follows the column's collation, so that narrows first."""
+        exact = [f"{text}{BY_CODE_POINT} {equality}"] if self.is_inexact else []
+        return all_of([f"{text} {equality}", *exact])
+
+    def typed(self, field: Field) -> str:
+        """As the field's type. It stands for null unless `is_present` holds."""
+        stored, value = self.stored.type, self.sql
+        if stored == "integer" and field.type in ("integer", "boolean"):
+            return value if field.type == "integer" else f"({value} <> 0)"
+        if stored == "string" and field.type != "string":
+            # A cast may run before the test that guards it, unless a CASE holds both.
+            present = all_of([f"btrim({value}::text) <> ''", *self._is_no_null(field)])
+            value = f"CASE WHEN {present} THEN btrim({value}::text) END"
+        elif self.stored.native == "float4" and field.type == "number":
+            value += "::text"  # So that a stored 0.1 does not become 0.10000000149.
+        if field.temporal:
+            return self._in_time(value, field)
+        return f"{value}::{SQL_TYPES[field.type]}"
+
+    def _in_time(self, value: str, field: Field) -> str:
+        # After a colon, CET is the zone with summer time and not the fixed offset of that name.
+        zone = f"AT TIME ZONE {literal(':' + field.timezone, 'text')}"
+        aware, naive = f"{value}::timestamptz", f"{value}::timestamp"
+        if field.type == "date":
+            aware, naive = f"({aware} {zone})::date", f"{value}::date"
+        elif field.timezone == UTC:
+            return aware
+        else:
+            naive = f"({naive} {zone})"
+        if self.stored.type == "string":
+            has_offset = f"{value} ~* {literal(_HAS_OFFSET, 'text')}"
+            return f"CASE WHEN {has_offset} THEN {aware} ELSE {naive} END"
+        return aware if self.stored.native == "timestamptz" else naive
+
+    def is_present(self, field: Field) -> list[str]:
+        """Tests that fail for the field's `nulls`, and for numbers that JSON cannot carry."""
+        is_float = self.stored.type == "number"
+        finite = [f"abs({self.sql})::float8 < 'Infinity'"] if is_float else []
+        return finite + self._is_no_null(field)
+
+    def _is_no_null(self, field: Field) -> list[str]:
+        if not field.nulls:
+            return []
+        if self.is_numeric:
+            numbers = literal(_parsed(field.nulls, _decimal), "numeric[]")
+            return [f"{self.sql}::text::numeric <> ALL({numbers})"]
+        texts = [f"btrim({self.text}) <> ALL({literal(list(field.nulls), 'text[]')})"]
+        if self.stored.type == "datetime":
+            moments = literal(_parsed(field.nulls, checks.moment), "timestamptz[]")
+            return [*texts, f"{self.sql}::timestamptz <> ALL({moments})"]
+        return texts
+
+    def value(self, field: Field) -> str:
+        value = self.typed(field)
+        if field.temporal:
+            first, last = _ENDS[field.type]
+            value = f"""CASE {value} WHEN '-infinity' THEN '{first}' WHEN 'infinity' THEN '{last}'
+      ELSE {value} END"""
+        if present := self.is_present(field):
+            value = f"CASE WHEN {all_of(present)} THEN {value} END"
+        return f"({value}){BY_CODE_POINT}" if field.type == "string" else value
+
+
+def _parsed(texts: Iterable[str], parse: Callable[[str], Any]) -> list[Any]:
+    """Text that is not of the column's type equals none of its values."""
+    found = []
+    for text in texts:
+        with suppress(ValueError, ArithmeticError):
+            found.append(parse(text))
+    return found
+
+
+def _bigint(text: str) -> int:
+    if str(int(text)) != text or abs(int(text)) >= 2**63:
+        raise ValueError(text)
+    return int(text)
+
+
+def _decimal(text: str) -> Decimal:
+    number = Decimal(text)
+    if not number.is_finite() or abs(number.adjusted()) > 308:
+        raise ValueError(text)
+    return number

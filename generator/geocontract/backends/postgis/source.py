@@ -1,0 +1,162 @@
+"""A layer as one expression for FROM: its table, joined, located and narrowed to a caller's rows.
+
+PostgreSQL folds such a subquery into the statement around it, so the table's indexes serve.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from geocontract.backends.postgis import geo
+from geocontract.backends.postgis.columns import StoredColumn, literal
+from geocontract.backends.postgis.statement import all_of, quoted
+from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
+from geocontract.contract.layers import Layer
+from geocontract.geo import crs, crs_bounds
+
+# The columns that a subquery adds. The space keeps them clear of a table's own.
+_BOX, _SHAPE, _NAMES = "geocontract box", "geocontract shape", "geocontract names"
+_LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    layer: Layer
+    relation: Relation
+    id_column: str
+    geometry_column: GeometryColumn
+    """Of the locator, if there is one."""
+    lookups: Mapping[str, Relation] = field(default_factory=dict)
+    """The tables of the joins that are in use."""
+    locator: "Source | None" = None
+    scope: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By column, the values, as text, that a row must have one of."""
+    impossible: tuple[str, ...] = ()
+    """The boxes, as text, of shapes that the CRS cannot hold. Those rows have no geometry."""
+    passes_180: bool = False
+    is_curved: bool = False
+
+    @property
+    def relations(self) -> list[Relation]:
+        located = self.locator.relations if self.locator else []
+        return [self.relation, *self.lookups.values(), *located]
+
+    def column(self, row: str, name: str, join: str | None = None) -> StoredColumn:
+        """As the statement around this source sees it."""
+        alias = f"geocontract {self._joined.index((join, name))}" if join else name
+        return self._column(f"{row}.{quoted(alias)}", name, join)
+
+    def key_of(self, row: str, join: str) -> StoredColumn:
+        """The key in a row of a join's own table."""
+        key = self.layer.joins[join].key
+        return self._column(f"{row}.{quoted(key)}", key, join)
+
+    def indexed(self, row: str) -> str:
+        """What the spatial index knows. Its box holds the row's shape."""
+        return f"{row}.{quoted(self.geometry_column.name if self._is_plain else _BOX)}"
+
+    def carried(self, row: str) -> str:
+        return f"{row}.{quoted(self.geometry_column.name if self._is_plain else _SHAPE)}"
+
+    def names_a_feature(self, row: str) -> str:
+        """Of a located row. Null if it has no key."""
+        return f"{row}.{quoted(_NAMES)}"
+
+    def raw(self, row: str) -> str:
+        return self.carried(row) + ("::geometry" if self.geometry_column.is_geography else "")
+
+    def geometry(self, row: str) -> str:
+        """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
+        return self._valid(self.raw(row))
+
+    @cached_property
+    def sql(self) -> str:
+        if self._is_plain:
+            return self.relation.name
+        if self.locator:
+            return f"({self._located(self.locator)})"
+        stored = f"own.{quoted(self.geometry_column.name)}"
+        kept, shape = [], stored
+        if self.layer.skips_other_geometries:
+            dimension = crs_bounds.DIMENSIONS[self.layer.geometry]
+            kept.append(f"ST_Dimension({stored}::geometry) = {dimension}")
+        if self.impossible:
+            boxes = literal(list(self.impossible), "text[]")
+            shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
+        if not self.passes_180:
+            return f"({self._select(stored, shape, kept)})"
+        # The index finds the rows that stay where they are. The rest are wrapped as they are read.
+        passes = f"ST_XMax({shape}) > {_LAST_LONGITUDE}"
+        staying = self._select(stored, shape, [*kept, f"({passes}) IS NOT TRUE"])
+        wrapped = f"ST_CollectionExtract(ST_WrapX({self._valid(stored)}, 180, -360))"
+        east = f"{stored} && ST_MakeEnvelope(180, -91, 361, 91)"
+        return f"({staying}\n    UNION ALL {self._select(wrapped, wrapped, [*kept, east, passes])})"
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        is_narrowed = self.scope or self.layer.skips_other_geometries
+        is_moved = self.locator or self.impossible or self.passes_180
+        return not (self.lookups or is_narrowed or is_moved)
+
+    @cached_property
+    def _joined(self) -> list[tuple[str | None, str | None]]:
+        return [(each.join, each.column) for each in self.layer.fields.values() if each.join]
+
+    def _valid(self, raw: str) -> str:
+        straight = f"ST_CurveToLine({raw})" if self.is_curved else raw
+        return straight if self.layer.geometry == "point" else geo.valid(f"ST_Force2D({straight})")
+
+    def _column(self, sql: str, name: str, join: str | None) -> StoredColumn:
+        relation = self.lookups[join] if join else self.relation
+        return StoredColumn(sql, relation.columns[name], name in relation.inexact)
+
+    def _inner(self, name: str, join: str | None = None) -> StoredColumn:
+        """As the subquery itself sees it."""
+        row = f"lookup_{list(self.lookups).index(join)}" if join else "own"
+        return self._column(f"{row}.{quoted(name)}", name, join)
+
+    def _in_scope(self, row: str) -> list[str]:
+        return [
+            self.column(row, name).is_one_of(values, literal) for name, values in self.scope.items()
+        ]
+
+    def _select(
+        self, box: str, shape: str, conditions: list[str], join: str = "", names: str = "NULL"
+    ) -> str:
+        # Only what is used is named, since the role may have no right to the other columns.
+        own = {self.id_column, *(f.column for f in self.layer.fields.values() if not f.join)}
+        columns = [f"own.{quoted(name)}" for name in sorted(filter(None, own))]
+        if self.relation.has_row_ids and self.id_column not in self.relation.unique:
+            columns.append("own.ctid")
+        for number, (lookup_name, name) in enumerate(self._joined):
+            columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
+        added = {_BOX: box, _SHAPE: shape, _NAMES: names}
+        columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
+        tables = [f"{self.relation.name} own"]
+        for number, (name, lookup) in enumerate(self.lookups.items()):
+            key = self.key_of(f"lookup_{number}", name)
+            same = self._inner(self.layer.joins[name].column).same_key(key)
+            tables.append(f"LEFT JOIN {lookup.name} lookup_{number} ON {same}")
+        return f"""SELECT {", ".join(columns)}
+    FROM {" ".join(tables)}{join} WHERE {all_of([*self._in_scope("own"), *conditions])}"""
+
+    def _located(self, locator: "Source") -> str:
+        assert self.layer.located_by
+        code = self._inner(self.layer.located_by.column, self.layer.located_by.join)
+        place = locator.column("place", locator.id_column)
+        # Behind this fence, the point is found once for a feature and not for each of its rows.
+        inside = f"SELECT ST_PointOnSurface({locator.geometry('place')}) AS point OFFSET 0"
+        join = f"""
+    LEFT JOIN ({locator.sql} place CROSS JOIN LATERAL ({inside}) inside)
+    ON {code.same_key(place)}"""
+        # A row is hidden with its feature. Under row security, one that is not found may be hidden.
+        kept = []
+        if locator.relation.hides_rows:
+            kept.append(f"({place.sql} IS NOT NULL OR {code.sql} IS NULL)")
+        elif locator.scope:
+            named = code.same_key(locator.column("other", locator.id_column))
+            hidden = f"""SELECT FROM {locator.relation.name} other
+      WHERE {named} AND ({all_of(locator._in_scope("other"))}) IS NOT TRUE"""
+            kept.append(f"({place.sql} IS NOT NULL OR NOT EXISTS ({hidden}))")
+        names = f"CASE WHEN {code.sql}::text <> '' THEN {place.sql} IS NOT NULL END"
+        return self._select(locator.indexed("place"), "inside.point", kept, join, names)
