@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "764b409788308854"
+DIGEST: Final = "4a2a242860557fdb"
 TOOLS: Final = (
     "find_features",
     "spatial_query",

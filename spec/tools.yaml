@@ -129,6 +129,7 @@ providers:
   - anthropic-strict
   - gemini
   - gemini-openapi
+  - gemini-interactions
   - bedrock
   - mistral
   - ollama

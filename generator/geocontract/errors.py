@@ -75,3 +75,14 @@ class CallFailed(GeocontractError):
     @property
     def retry(self) -> bool:
         return self.code in ("timeout", "unavailable")
+
+
+class IncompleteTurn(GeocontractError):
+    """A model's turn that holds no answer. `reason` is the provider's own stop reason."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.reason)

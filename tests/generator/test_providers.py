@@ -182,3 +182,15 @@ def test_what_the_ollama_client_keeps_still_describes_the_region(toolsets):
     region = sent.model_dump(exclude_none=True)["function"]["parameters"]["properties"]["region"]
     assert region["type"] == "object"
     assert all(word in region["description"] for word in ("Reference", "coordinates", "2249"))
+
+
+def test_the_interactions_file_fits_its_sdk(toolsets):
+    from google.genai import interactions
+
+    demo = toolsets("demo")
+    (declared,) = demo.definitions("gemini")
+    tools = demo.definitions("gemini-interactions")
+    for tool, expected in zip(tools, declared["functionDeclarations"], strict=True):
+        assert interactions.Function.model_validate(tool).model_dump(exclude_none=True) == tool
+        assert (tool["name"], tool["description"]) == (expected["name"], expected["description"])
+        assert tool["parameters"] == expected["parametersJsonSchema"]

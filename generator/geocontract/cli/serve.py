@@ -1,6 +1,7 @@
 """`serve`."""
 
 import os
+import signal
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -44,7 +45,10 @@ def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> N
     with runner:
         server = mcp.server(toolset, runner, context=context)
         if address is None:
-            transports.over_stdio(server)
+            if transports.over_stdio(server) == signal.SIGINT:
+                # A shell stops its script only if the command died of the interrupt.
+                runner.close()
+                signal.raise_signal(signal.SIGINT)
             return
         with address.listen() as listener:
             port = listener.getsockname()[1]

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from geocontract.runtime.package import Messages, Provider
+from geocontract.runtime.package import Provider
+from geocontract.runtime.provider_messages import Messages
 from geocontract.validation.provider_encoding import Spelling
 
 Keyword = Literal[

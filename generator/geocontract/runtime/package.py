@@ -5,23 +5,20 @@ import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.errors import GeocontractError
+from geocontract.runtime.provider_messages import Messages
 from geocontract.validation.provider_encoding import Spelling
 
 FORMAT = 1
 CONTENTS = "toolset.json"
 JOURNAL = ".generating.json"
 """Exists only while `generate` is replacing files."""
-
-Messages = Literal[
-    "openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "ollama", "mistral", "mcp"
-]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,21 +4,21 @@ import json
 import logging
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import pydantic_core
 
 from geocontract.contract import wording
-from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError, rejection
+from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan
-from geocontract.runtime import answers
+from geocontract.runtime import answers, provider_messages
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.package import Contents
-from geocontract.runtime.provider_messages import EXCHANGES, Message, NotAResponse, ToolCall
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
+from geocontract.runtime.turns import Turn
 from geocontract.validation import json_input
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.validator import Call, Validator
@@ -71,13 +71,24 @@ class Runner:
         self._log = log
         self._decode_stringified = decode_stringified
 
-    def call(self, tool: str, arguments: Any, context: Any = None) -> Answer:
-        """Answer one call, given as a dict or JSON text. A wrong one is answered, not raised."""
-        return finish(self._call(ToolCall(None, tool, arguments), context, in_this_thread))
+    def call(
+        self, tool: str, arguments: Any, context: Any = None, *, provider: str | None = None
+    ) -> Answer:
+        """Answer one call, given as a dict or JSON text. A wrong one is answered, not raised.
 
-    async def acall(self, tool: str, arguments: Any, context: Any = None) -> Answer:
+        With `provider`, the arguments are spelt as that provider's definitions ask.
+        """
+        return finish(self._call(tool, arguments, context, in_this_thread, provider))
+
+    async def acall(
+        self, tool: str, arguments: Any, context: Any = None, *, provider: str | None = None
+    ) -> Answer:
         """Like `call`, with everything that may block kept off the event loop."""
-        return await self._call(ToolCall(None, tool, arguments), context, on_the_loop)
+        return await self._call(tool, arguments, context, on_the_loop, provider)
+
+    def finished(self, provider: str, response: Any) -> bool:
+        """Whether a response is the model's answer. Raises `IncompleteTurn` if the turn failed."""
+        return self._turn(provider, response).is_final()
 
     def respond(self, provider: str, response: Any, context: Any = None) -> list[Any]:
         """Answer every tool call in a response, in order. Returns the result messages alone."""
@@ -99,47 +110,52 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _respond(
-        self, name: str, response: Any, context: Any, wait: Waiting
-    ) -> list[Message]:
-        provider = self._contents.provider(name)
-        if provider.messages is None:
-            raise GeocontractError(f"the dialect of `{name}` does not say which `messages` it uses")
-        exchange = EXCHANGES[provider.messages]
-        try:
-            calls = exchange.calls(response)
-        except NotAResponse:
-            kind = type(response).__name__
-            raise GeocontractError(f"this {kind} is not a whole response from {name}") from None
-        answered = []
-        # One at a time, since a call may depend on what an earlier one wrote.
-        for call in calls:
-            arguments = await wait(self._canonical, call, provider.spelling)
-            answer = await self._call(replace(call, arguments=arguments), context, wait)
-            answered.append((call, answer))
-        return exchange.messages(answered)
+    def _turn(self, provider: str, response: Any) -> Turn:
+        shape = self._contents.provider(provider).messages
+        return provider_messages.read(provider, shape, response, self._surface.name)
 
-    def _canonical(self, call: ToolCall, spelling: Spelling) -> Any:
+    async def _respond(
+        self, provider: str, response: Any, context: Any, wait: Waiting
+    ) -> list[Any]:
+        turn = self._turn(provider, response)
+        # One at a time, since a call may depend on what an earlier one wrote.
+        answered = [
+            await self._call(call.name, call.arguments, context, wait, provider, turn.refusal())
+            for call in turn.ours
+        ]
+        return provider_messages.write(self._contents.provider(provider).messages, turn, answered)
+
+    def _canonical(self, name: Any, arguments: Any, spelling: Spelling) -> Any:
         """Undo the provider's own spelling. Whatever is wrong is left for the validator to name."""
-        tool = self._surface.tools.get(call.name) if isinstance(call.name, str) else None
+        tool = self._surface.tools.get(name) if isinstance(name, str) else None
         if tool is None or spelling == Spelling():
-            return call.arguments
+            return arguments
         try:
-            sent = json_input.admit(call.arguments)[0]
+            sent = json_input.admit(arguments)[0]
         except ArgumentRejected:
-            return call.arguments
+            return arguments
         decoded = spelling.decode(tool.arguments, sent)
         if isinstance(decoded, str):  # The arguments were encoded twice, and must stay so.
             return json.dumps(decoded)
-        return decoded if isinstance(decoded, dict) else call.arguments
+        return decoded if isinstance(decoded, dict) else arguments
 
-    async def _call(self, call: ToolCall, context: Any, wait: Waiting) -> Answer:
-        tool, sent = call.name, call.arguments
+    async def _call(
+        self,
+        tool: Any,
+        sent: Any,
+        context: Any,
+        wait: Waiting,
+        provider: str | None,
+        refusal: GeocontractError | None = None,
+    ) -> Answer:
+        if provider is not None:
+            sent = await wait(
+                self._canonical, tool, sent, self._contents.provider(provider).spelling
+            )
         started, version = time.perf_counter(), self._surface.version
         try:
-            if call.is_cut_off:
-                message = "The output ran out of tokens inside this call. Send it again, whole."
-                raise rejection("arguments", "malformed_json", message)
+            if refusal:
+                raise refusal
             answer = await self._answer(tool, sent, context, wait)
         except ArgumentRejected as rejected:
             answer = answers.rejected(tool, version, rejected)
@@ -180,7 +196,7 @@ class Runner:
             body, notes = await wait(self._executor.answer, tool, plan, answer)
             return answers.completed(answer, body, notes)
         try:
-            returned = await wait(self._handlers[name], call.arguments, context)
+            returned = await wait(self._handlers[name], call.arguments, context, hook=True)
             result = await wait(_as_json, returned)
         except Exception:
             logger.exception("The handler of %s raised", name)
@@ -196,7 +212,7 @@ class Runner:
 
 async def _ask(name: str, hook: Callable[[Any], Any], request: Any, wait: Waiting) -> Any:
     try:
-        return await wait(hook, request)
+        return await wait(hook, request, hook=True)
     except Exception:
         logger.exception("%s raised, so the call is denied", name)
         raise _denied() from None

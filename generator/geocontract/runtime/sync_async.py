@@ -3,22 +3,40 @@
 import contextvars
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 T = TypeVar("T")
 
+HOOK_THREADS = 1024
+"""For each event loop. A thread is started only when all the others are busy."""
+_hook_pools: WeakKeyDictionary[object, ThreadPoolExecutor] = WeakKeyDictionary()
+
 
 class Waiting(Protocol):
-    async def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """The result of `function`, which may block or may be async."""
+    async def __call__(
+        self, function: Callable[..., Any], *arguments: Any, hook: bool = False
+    ) -> Any:
+        """The result of `function`, which may block or may be async.
+
+        A `hook` is the application's own code, which no timeout bounds.
+        """
 
 
-async def on_the_loop(function: Callable[..., Any], *arguments: Any) -> Any:
+async def on_the_loop(function: Callable[..., Any], *arguments: Any, hook: bool = False) -> Any:
     import asyncio
 
     if inspect.iscoroutinefunction(function):
         return await function(*arguments)
-    result = await asyncio.to_thread(_on_a_thread, function, *arguments)
+    loop, pool = asyncio.get_running_loop(), None
+    if hook:
+        # On the loop's few default threads, slow handlers would hold up every other call.
+        pool = _hook_pools.get(loop) or _hook_pools.setdefault(
+            loop, ThreadPoolExecutor(HOOK_THREADS)
+        )
+    run = contextvars.copy_context().run
+    result = await loop.run_in_executor(pool, lambda: run(_on_a_thread, function, *arguments))
     return await result if inspect.isawaitable(result) else result
 
 
@@ -30,7 +48,7 @@ def _on_a_thread(function: Callable[..., Any], *arguments: Any) -> Any:
         raise RuntimeError("StopIteration was raised") from error
 
 
-async def in_this_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+async def in_this_thread(function: Callable[..., Any], *arguments: Any, hook: bool = False) -> Any:
     """Never suspends, so `finish` can drive it with no event loop."""
     result = function(*arguments)
     return _awaited(result) if inspect.isawaitable(result) else result
@@ -47,7 +65,6 @@ def finish(pipeline: Coroutine[Any, Any, T]) -> T:
 
 def _awaited(awaitable: Awaitable[T]) -> T:
     import asyncio
-    from concurrent.futures import ThreadPoolExecutor
 
     async def wait() -> T:
         return await awaitable

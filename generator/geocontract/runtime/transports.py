@@ -3,13 +3,17 @@
 import asyncio
 import hmac
 import ipaddress
+import os
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 from geocontract.errors import GeocontractError, needs_extra
@@ -25,7 +29,7 @@ with needs_extra("mcp"):
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-# Calls mostly wait on a database or a handler, so the number of cores is the wrong measure.
+# Calls mostly wait on a database, so the number of cores is the wrong measure.
 _THREADS = 32
 
 
@@ -75,14 +79,64 @@ def origin(text: str) -> str:
     return f"{scheme}://{host}"
 
 
-def over_stdio(server: Server[Any]) -> None:
+def over_stdio(server: Server[Any]) -> int | None:
+    """Serve until the input ends or a signal comes, and finish the calls that have begun.
+
+    Returns the signal, if there was one.
+    """
+    lines: asyncio.Queue[str | None] = asyncio.Queue()
+    running: set[asyncio.Task[Any]] = set()
+    received: list[int] = []
+
+    async def track(request: Any, call_next: Any) -> Any:
+        if request.method == "tools/call" and (task := asyncio.current_task()):
+            running.add(task)
+            task.add_done_callback(running.discard)
+        return await call_next(request)
+
+    async def requests() -> AsyncIterator[str]:
+        while (line := await lines.get()) is not None:
+            yield line
+        # At the end of its input the SDK cancels whatever still runs.
+        while running:
+            await asyncio.wait(running)
+
     async def serve() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        put = partial(asyncio.get_running_loop().call_soon_threadsafe, lines.put_nowait)
+
+        def stop(number: int, frame: object) -> None:
+            received.append(number)
+            signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
+            put(None)
+
+        signal.signal(signal.SIGINT, stop)
+        signal.signal(signal.SIGTERM, stop)
+        # The SDK's own reader cannot be stopped while it waits for a line.
+        threading.Thread(target=_read_lines, args=(_take_stdin(), put), daemon=True).start()
+        async with stdio_server(stdin=cast(Any, requests())) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    # The SDK reads on a thread that cannot be cancelled, so an interrupt would wait for a line.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    server.middleware.append(track)
     _run(serve)
+    return received[0] if received else None
+
+
+def _take_stdin() -> int:
+    """A private copy of standard input, so that no handler or child process eats a request."""
+    private = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return private
+
+
+def _read_lines(descriptor: int, put: Callable[[str | None], object]) -> None:
+    # RuntimeError means that the loop has closed.
+    with suppress(RuntimeError), os.fdopen(descriptor, encoding="utf-8", errors="replace") as file:
+        try:
+            for line in file:
+                put(line)
+        finally:
+            put(None)
 
 
 def over_http(

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from agents import shop, wire
-from agents.wire import NEAR, TOWN_HALL
 from geocontract import GeocontractError
+from runtime import shop, wire
+from runtime.wire import NEAR, TOWN_HALL
 
 
 def answer(runner, provider, arguments, tool="spatial_query"):
@@ -98,6 +98,14 @@ def test_a_repeated_key_is_not_lost_in_undoing_a_spelling(provider, runner):
     assert faults(found) == {"arguments": "malformed_json"}
 
 
+def test_one_call_may_be_spelt_as_a_provider_asks(runner):
+    sent = wire.spelt("openai-chat", NEAR)
+    assert faults(runner.call("spatial_query", sent))["limit"] == "wrong_type"
+    expected = runner.call("spatial_query", NEAR)
+    assert runner.call("spatial_query", sent, provider="openai-chat") == expected
+    assert asyncio.run(runner.acall("spatial_query", sent, provider="openai-chat")) == expected
+
+
 def test_spelling_is_undone_in_the_applications_own_tools(toolsets):
     ring = [[0, 50], [1, 50], [1, 51], [0, 50]]
     area = {"type": "Polygon", "coordinates": [ring], "epsg": 4326}
@@ -118,7 +126,7 @@ def test_a_call_cut_off_by_the_token_limit_does_not_run(provider, key, runner):
     calls = [(call_id, "find_features", {"layer": "zoning"}) for call_id in "ab"]
     messages = runner.respond(provider, wire.response(provider, calls) | {key: "max_tokens"})
     found = [faults(each) for _, each in wire.results(provider, messages)]
-    assert found == [{}, {"arguments": "malformed_json"}]
+    assert found == [{"arguments": "malformed_json"}] * 2
 
 
 def test_absent_arguments_are_an_empty_object(runner):

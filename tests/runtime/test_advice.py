@@ -5,7 +5,7 @@ import json
 import pytest
 
 import support
-from agents import shop
+from runtime import shop
 
 ZONES = {"tool": "find_features", "arguments": {"layer": "zoning"}}
 WRONG = {"tool": "find_features", "arguments": {"layer": "nowhere"}}

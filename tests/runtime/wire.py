@@ -11,8 +11,11 @@ MATCHED = 9
 SIGNATURE = "c2lnbmVk"
 
 SHAPES = {"anthropic-strict": "anthropic", "gemini-openapi": "gemini"}
+USUAL = object()
+INCOMPLETE = ["max_output_tokens", "max_messages", "content_filter", "steered"]
+INCOMPLETE += ["reasoning_deadline_exceeded"]
 MODELS = ["openai-chat", "openai-responses", "anthropic", "gemini", "bedrock", "mistral", "ollama"]
-MODELS += SHAPES
+MODELS += [*SHAPES, "gemini-interactions"]
 
 
 def spelt(provider, arguments):
@@ -28,8 +31,12 @@ def _text(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def response(provider, calls, text="Let me look."):
+def response(provider, calls, text="Let me look.", stop=USUAL):
     """A model's turn. Each call is (id, tool, arguments)."""
+
+    def reason(with_calls, without):
+        return (with_calls if calls else without) if stop is USUAL else stop
+
     match SHAPES.get(provider, provider):
         case "openai-chat" | "mistral":
             uses = [
@@ -37,14 +44,14 @@ def response(provider, calls, text="Let me look."):
                 for i, n, a in calls
             ]
             message = {"role": "assistant", "content": text, "tool_calls": uses or None}
-            reason = "tool_calls" if calls else "stop"
+            choice = {"index": 0, "message": message, "finish_reason": reason("tool_calls", "stop")}
             return {
                 "id": "r",
                 "object": "chat.completion",
                 "created": 0,
                 "model": "m",
                 "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
-                "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+                "choices": [choice],
             }
         case "openai-responses":
             said = [{"type": "output_text", "text": text, "annotations": []}]
@@ -52,7 +59,11 @@ def response(provider, calls, text="Let me look."):
             for i, n, a in calls:
                 item = {"type": "function_call", "id": f"fc_{i}", "call_id": i}
                 output.append(item | {"name": n, "arguments": _text(a)})
-            return {"id": "r", "object": "response", "status": "completed", "output": output}
+            status = {"status": reason("completed", "completed")}
+            if stop in INCOMPLETE:
+                status = {"status": "incomplete", "incomplete_details": {"reason": stop}}
+            usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+            return {"id": "r", "object": "response", "output": output, "usage": usage, **status}
         case "anthropic":
             uses = [{"type": "tool_use", "id": i, "name": n, "input": a} for i, n, a in calls]
             return {
@@ -60,7 +71,8 @@ def response(provider, calls, text="Let me look."):
                 "type": "message",
                 "role": "assistant",
                 "content": [{"type": "text", "text": text}, *uses],
-                "stop_reason": "tool_use" if calls else "end_turn",
+                "stop_reason": reason("tool_use", "end_turn"),
+                "usage": {"input_tokens": 1, "output_tokens": 1},
             }
         case "gemini":
             uses = [
@@ -68,22 +80,40 @@ def response(provider, calls, text="Let me look."):
                 for i, n, a in calls
             ]
             content = {"role": "model", "parts": [{"text": text}, *uses]}
-            return {"candidates": [{"content": content, "finishReason": "STOP"}]}
-        case "bedrock":
+            candidate = {"content": content, "finishReason": reason("STOP", "STOP")}
+            usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+            return {"candidates": [candidate], "usageMetadata": usage}
+        case "gemini-interactions":
+            steps = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+            steps += [
+                {"type": "function_call", "id": i, "name": n, "arguments": a} for i, n, a in calls
+            ]
+            usage = {"total_input_tokens": 1, "total_output_tokens": 1, "total_tokens": 2}
+            status = reason("requires_action", "completed")
+            return {"id": "r", "status": status, "steps": steps, "usage": usage}
+        case "bedrock" | "bedrock-text":
             uses = [{"toolUse": {"toolUseId": i, "name": n, "input": a}} for i, n, a in calls]
             message = {"role": "assistant", "content": [{"text": text}, *uses]}
-            reason = "tool_use" if calls else "end_turn"
-            return {"output": {"message": message}, "stopReason": reason}
+            usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+            stopped = reason("tool_use", "end_turn")
+            return {"output": {"message": message}, "stopReason": stopped, "usage": usage}
         case "ollama":
             uses = [{"id": i, "function": {"name": n, "arguments": a}} for i, n, a in calls]
             message = {"role": "assistant", "content": text, "tool_calls": uses or None}
-            return {"model": "m", "message": message, "done": True}
+            ending = {"done": True, "done_reason": reason("stop", "stop")}
+            return {
+                "model": "m",
+                "message": message,
+                "prompt_eval_count": 1,
+                "eval_count": 1,
+                **ending,
+            }
 
 
 def results(provider, messages):
     """(id, answer) for each result in `messages`, once its shape and error marker are checked."""
     shape, found = SHAPES.get(provider, provider), []
-    if shape in ("anthropic", "gemini", "bedrock"):
+    if shape in ("anthropic", "gemini", "bedrock", "bedrock-text"):
         (turn,) = messages
         assert turn["role"] == "user"
         messages = turn["parts" if shape == "gemini" else "content"]
@@ -109,6 +139,10 @@ def _result(shape, sent):
             return i, answer, {"output": False, "error": True}[key]
         case "bedrock", {"toolResult": {"toolUseId": i, "content": [{"json": answer}]} as body}:
             return i, answer, body.get("status") == "error"
+        case "bedrock-text", {"toolResult": {"toolUseId": i, "content": [{"text": text}]}}:
+            return i, json.loads(text), None
+        case "gemini-interactions", {"type": "function_result", "call_id": i, "result": text}:
+            return i, json.loads(text), sent.get("is_error", False)
     raise AssertionError(f"not a result for {shape}: {sent}")
 
 

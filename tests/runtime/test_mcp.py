@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shlex
 import signal
 import socket
@@ -16,10 +17,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 import support
-from agents import page, shop, wire
 from geocontract import GeocontractError
 from geocontract.mcp import server
 from geocontract.runtime import transports
+from runtime import page, shop, wire
 
 # The first is the newest protocol, and the second the handshake that older hosts use.
 MODES = ["auto", "legacy"]
@@ -30,7 +31,7 @@ LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 def stdio(*arguments):
     arguments = ["-m", "geocontract", "serve", *map(str, arguments)]
-    return StdioServerParameters(command=sys.executable, args=arguments)
+    return StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
 
 @asynccontextmanager
@@ -247,6 +248,45 @@ def test_an_interrupt_stops_a_server_that_waits_on_its_input(packages):
         assert json.loads(process.stdout.readline())["id"] == LIST["id"]
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT
+
+
+SLOW_HOOKS = """
+import sys, time
+from runtime.shop import handlers
+
+def cancel_order(arguments, context):
+    print("begun", file=sys.stderr, flush=True)
+    time.sleep(0.3)
+    return "done"
+
+handlers |= {"cancel_order": cancel_order}
+"""
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, -2), (None, 0)])
+def test_a_call_that_has_begun_outlasts_a_signal_or_the_end_of_input(
+    stop, status, packages, tmp_path
+):
+    hooks, log = tmp_path / "hooks.py", tmp_path / "calls.jsonl"
+    hooks.write_text(SLOW_HOOKS)
+    served = stdio("--tools", packages("backoffice"), "--hooks", hooks, "--log", log)
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    call = {"name": "cancel_order", "arguments": {"order_id": shop.ANNS}}
+    pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "text": True}
+    with Popen([served.command, *served.args], cwd=support.TESTS, **pipes) as process:
+        for message in [
+            LIST | {"method": "initialize", "params": hello},
+            {"jsonrpc": "2.0", "method": "notifications/initialized"},
+            LIST | {"id": 2, "method": "tools/call", "params": call},
+        ]:
+            print(json.dumps(message), file=process.stdin, flush=True)
+        assert process.stderr.readline() == "begun\n"
+        process.send_signal(stop) if stop else process.stdin.close()
+        assert (process.wait(60), process.stderr.read()) == (status, "")
+        reply = json.loads(process.stdout.readlines()[-1])
+    assert reply["result"]["structuredContent"]["result"] == "done"
+    assert json.loads(log.read_text())["status"] == "ok"
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

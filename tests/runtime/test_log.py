@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 import pytest
 
 import support
-from agents import shop, wire
 from geocontract.runtime.log import CallLog
+from runtime import shop, wire
 
 KEYS = "format time tool schema_version spec_digest status arguments errors notes duration_ms"
 

@@ -12,9 +12,9 @@ from mcp import Client
 import datasets
 import servers
 import support
-from agents import page, wire
 from datasets import ok
 from geocontract import GeocontractError
+from runtime import page, wire
 
 POINTS = {"wells": datasets.Layer("point", 4326, ["POINT (1 1)"], {"name": ("string", ["a"])})}
 

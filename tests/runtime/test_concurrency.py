@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents import shop, wire
 from datasets import ref
 from geocontract.backends.files.backend import FileBackend
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.stores import SqliteStore
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.validator import Validator
+from runtime import shop, wire
 
 PATIENCE_S = 30
 ORDER = {"order_id": shop.ANNS}
@@ -64,6 +64,26 @@ def test_the_loop_turns_while_a_handler_blocks(toolsets):
         return quick["status"], (await slow)["result"]
 
     assert asyncio.run(agent()) == ("ok", True)
+
+
+def test_blocked_handlers_hold_up_no_other_call(toolsets):
+    many, released = 40, threading.Event()  # More than any default executor has threads.
+    entered = threading.Barrier(many + 1, timeout=PATIENCE_S)
+
+    def blocks(*_):
+        entered.wait()
+        return released.wait(PATIENCE_S)
+
+    runner = toolsets("backoffice").connect(handlers=shop.handlers | {"cancel_order": blocks})
+
+    async def agent():
+        slow = asyncio.gather(*(runner.acall("cancel_order", ORDER) for _ in range(many)))
+        await asyncio.to_thread(entered.wait)
+        quick = await runner.acall("search_orders", {"customer_id": "c-1"})
+        released.set()
+        return quick["result"], [answer["result"] for answer in await slow]
+
+    assert asyncio.run(agent()) == ([shop.ANNS], [True] * many)
 
 
 def test_a_cancelled_call_stops_its_handler_and_is_logged(toolsets, tmp_path):

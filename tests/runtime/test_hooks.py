@@ -10,9 +10,9 @@ from functools import partial
 import pytest
 
 import support
-from agents import page, shop
 from datasets import ok, ref
 from geocontract import GeocontractError
+from runtime import page, shop
 
 ORDER = {"order_id": shop.ANNS}
 

@@ -6,7 +6,8 @@ import os
 import pytest
 
 import support
-from agents import page, wire
+from geocontract import IncompleteTurn
+from runtime import page, wire
 
 ANSWER = "There are nine."
 HEADINGS = {
@@ -14,6 +15,7 @@ HEADINGS = {
     "openai-responses": "OpenAI Responses",
     "anthropic": "Anthropic",
     "gemini": "Gemini",
+    "gemini-interactions": "Gemini Interactions",
     "bedrock": "Bedrock",
 }
 
@@ -59,7 +61,10 @@ def check_conversation(model, provider):
     assert [(e["field"], e["code"]) for e in rejected["errors"]] == [("radius_m", "out_of_range")]
     assert (answered["status"], answered["matched"]) == ("ok", wire.MATCHED)
     assert answered["next_offset"] is None
-    assert "spatial_query" in json.dumps(history(second)[-2]), "the model's turn is missing"
+    if provider == "gemini-interactions":  # Its server keeps the history.
+        assert second["previous_interaction_id"] == "r"
+    else:
+        assert "spatial_query" in json.dumps(history(second)[-2]), "the model's turn is missing"
 
 
 def check_gemini_tools(sent, defined, provider):
@@ -72,13 +77,48 @@ def check_gemini_tools(sent, defined, provider):
             assert [*one["parameters"]["properties"]] == [*other["parameters"]["properties"]]
 
 
+def run_documented_loop(provider):
+    shape = wire.SHAPES.get(provider, provider)
+    (setup,), (loop,) = page.blocks("Loops"), page.blocks(HEADINGS[shape])
+    names = page.run(setup, MODEL="m")
+    with names["runner"]:
+        page.run(loop.replace(f'"{shape}"', f'"{provider}"'), **names)
+
+
+@pytest.mark.parametrize(
+    ("provider", "stop"),
+    [
+        ("openai-chat", "content_filter"),
+        ("openai-responses", "failed"),
+        ("openai-responses", "queued"),
+        ("anthropic", "max_tokens"),
+        ("gemini", "MALFORMED_FUNCTION_CALL"),
+        ("gemini-interactions", "failed"),
+        ("bedrock", "guardrail_intervened"),
+    ],
+)
+def test_the_documented_loop_takes_no_failed_turn_for_an_answer(
+    provider, stop, model, project, capsys
+):
+    model.replies.append(wire.response(provider, [], stop=stop))
+    with pytest.raises(IncompleteTurn, match=stop):
+        run_documented_loop(provider)
+    assert capsys.readouterr().out == ""
+
+
+def test_the_documented_loop_resumes_a_paused_turn(model, project, capsys):
+    paused = wire.response("anthropic", [], stop="pause_turn")
+    model.replies += [paused, wire.response("anthropic", [], ANSWER)]
+    run_documented_loop("anthropic")
+    assert history(model.requests[1])[-1] == {"role": "assistant", "content": paused["content"]}
+    assert capsys.readouterr().out == f"{ANSWER}\n"
+
+
 @pytest.mark.parametrize("provider", [*HEADINGS, *wire.SHAPES])
 def test_the_documented_loop_completes(provider, model, project, demo, capsys):
     shape = wire.SHAPES.get(provider, provider)
-    (setup,), (loop,) = page.blocks("Loops"), page.blocks(HEADINGS[shape])
     script(model, provider)
-    names = page.run(setup + loop.replace(f'"{shape}"', f'"{provider}"'), MODEL="m")
-    names["runner"].close()
+    run_documented_loop(provider)
 
     assert capsys.readouterr().out == f"{ANSWER}\n"
     check_conversation(model, provider)

@@ -1,0 +1,3 @@
+# The Interactions API, whose `parameters` is JSON Schema.
+like: gemini
+messages: gemini-interactions
