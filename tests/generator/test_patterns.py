@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import support
 from geocontract.spec import patterns
+from geocontract.validation import formats
 
 REWRITTEN = [
     (r"^\d{3}$", "^[0-9]{3}$"),
@@ -102,4 +103,4 @@ def test_anchors_change_no_meaning(pieces, text):
     written = patterns.portable("".join(pieces))
     emitted = patterns.for_grammars(written)
     assert (emitted[0], emitted[-1]) == ("^", "$")
-    assert patterns.matches(emitted, text) == patterns.matches(written, text)
+    assert formats.matches(emitted, text) == formats.matches(written, text)

@@ -100,6 +100,10 @@ class Parameter:
         tag = value.get("type") if isinstance(value, dict) else None
         return self.branches.get(tag) if isinstance(tag, str) else None
 
+    def holds(self, *types: str) -> bool:
+        """Whether it, or anything declared inside it, has one of these types."""
+        return self.type in types or any(inner.type in types for _, inner in self.walk())
+
     def walk(self, path: str = "") -> Iterator[tuple[str, "Parameter"]]:
         """Everything declared inside this parameter, by paths such as `where[].field`."""
         if self.items:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from geocontract.contract import limits
 from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import budgets, schema
 from geocontract.emit.describe import Describer, one_line
@@ -12,6 +11,7 @@ from geocontract.emit.templates import Templates
 from geocontract.operations.answer_schemas import envelope
 from geocontract.operations.registry import operation_of
 from geocontract.spec.findings import Findings
+from geocontract.spec.tools import check_length
 
 
 def entries(
@@ -57,16 +57,8 @@ def check_limits(
 def check_descriptions(
     surface: Surface, by_provider: Mapping[str, list[dict[str, Any]]], findings: Findings
 ) -> None:
-    longest: dict[str, int] = {}
-    for tools in by_provider.values():
-        for entry in tools:
-            longest[entry["name"]] = max(longest.get(entry["name"], 0), len(entry["description"]))
+    entries = [entry for tools in by_provider.values() for entry in tools]
     for tool in surface.offered:
-        # A tool with a faulty example has no entry, but its own words may be too long already.
-        name, length = tool.name, longest.get(tool.name, len(one_line(tool.description)))
-        if length > limits.TOOL_DESCRIPTION_LENGTH:
-            message = (
-                f"with its example the description of `{name}` has {length} characters, and "
-                f"providers take at most {limits.TOOL_DESCRIPTION_LENGTH}; shorten one of them"
-            )
-            findings.report(("tools", name, "description"), "provider-limit", message)
+        # A tool with a wrong example has no entry, but its own words may be too long already.
+        texts = [entry["description"] for entry in entries if entry["name"] == tool.name]
+        check_length(tool.name, max(texts, key=len, default=tool.description), findings)

@@ -5,7 +5,7 @@ from typing import Any
 
 from geocontract.contract import refs, wording
 from geocontract.contract.layers import LONLAT, Field, Layer, Region
-from geocontract.contract.parameters import REFERENCE, Parameter
+from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import ArgumentRejected
 from geocontract.geo import extents
@@ -23,8 +23,6 @@ class Checks:
     sent: dict[str, Any]
     valid: dict[str, Any]
     """The arguments in which nothing is wrong so far, with defaults."""
-    shapes: list[tuple[str, Parameter, dict[str, Any]]]
-    """Each inline geometry, with its path and its declaration."""
     verdict: Verdict
 
     def layer(self, name: str = "layer") -> Layer | None:

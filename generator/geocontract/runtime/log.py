@@ -86,8 +86,8 @@ class CallLog:
 def _as_sent(sent: Any) -> Any:
     """The object that was sent; or its text, if JSON cannot hold it; or None, if too large."""
     try:
-        value, strays = json_input.admit(sent)
-        if isinstance(value, dict) and not strays:
+        value, is_clean = json_input.admit(sent)
+        if isinstance(value, dict) and is_clean:
             return value
     except ArgumentRejected as rejected:
         if rejected.errors[0]["code"] == "too_large":

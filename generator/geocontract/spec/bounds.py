@@ -8,7 +8,7 @@ from geocontract.spec import syntax
 from geocontract.spec.context import check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.validation.messages import between
+from geocontract.validation.mismatches import between
 
 VERTICES = "vertices"
 _PAGE_SIZE = 50

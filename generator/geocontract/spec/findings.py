@@ -14,8 +14,7 @@ class Findings:
         self.diagnostics = list(document.diagnostics)
         self._dropped: set[KeyPath] = set()
         self._incomplete: set[KeyPath] = set()
-        # By node, the keys under which a fault lies. None stands for the node itself.
-        self._damaged: dict[KeyPath, set[str | int | None]] = {}
+        self._damaged: set[KeyPath] = set()
         self._ignored: tuple[str, ...] = ()
 
     def report(self, path: KeyPath, rule: RuleId, message: str, *, usable: bool = False) -> None:
@@ -33,18 +32,15 @@ class Findings:
         self._damage(path)
 
     def _damage(self, path: KeyPath) -> None:
-        for n, step in enumerate((*path, None)):
-            self._damaged.setdefault(path[:n], set()).add(step)
+        self._damaged.update(path[:n] for n in range(len(path) + 1))
 
     def incomplete(self, path: KeyPath) -> bool:
         """Whether this mapping lost a key, so that what it seems to lack may have been written."""
         return path in self._incomplete
 
     def damaged(self, path: KeyPath) -> bool:
+        """Whether there is an error at this node or under it."""
         return path in self._damaged
-
-    def damaged_only_under(self, path: KeyPath, keys: set[str]) -> bool:
-        return self._damaged.get(path, set()) <= keys
 
     def lost(self, name: str, section: KeyPath) -> bool:
         """Whether `section` may have declared `name` in a node that was taken out."""

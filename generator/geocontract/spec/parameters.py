@@ -67,11 +67,12 @@ def _resolve(
         return Parameter(
             name=name, type="union", description=written.description, any_of=(first, *others)
         )
-    return replace(
-        parameter,
-        default=values.as_typed(parameter.default, parameter, (*path, "default"), context),
-        example=values.as_typed(written.example, parameter, (*path, "example"), context),
-    )
+    default = values.as_typed(parameter.default, parameter, (*path, "default"), context)
+    example = values.as_typed(written.example, parameter, (*path, "example"), context)
+    if not context.findings.damaged(path):
+        values.check(default, parameter, (*path, "default"), context)
+        values.check(example, parameter, (*path, "example"), context)
+    return replace(parameter, default=default, example=example)
 
 
 def _shaped(

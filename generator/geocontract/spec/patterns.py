@@ -5,12 +5,12 @@ JSON Schema reads ECMA-262, the validator reads Rust's dialect, and Python tools
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import accumulate, pairwise
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
+from pydantic_core import SchemaError
 
 from geocontract.contract import wording
+from geocontract.validation import formats
 
 _SETS = {"d": "0-9", "w": "A-Za-z0-9_", "s": r" \t\n\v\f\r"}
 _POSIX = {
@@ -82,7 +82,7 @@ def portable(pattern: str) -> str:
         )
     rewritten = "".join(pieces)
     try:
-        _matcher(rewritten)
+        formats.matches(rewritten, "")
     except SchemaError as error:
         reason = str(error).splitlines()[-1].strip().removeprefix("error: ")
         raise UnportableError(reason) from None
@@ -124,16 +124,6 @@ def _with_common_escapes(piece: str) -> str:
         return "/" if escaped == "/" else _hexadecimal({"v": "\v", "f": "\f"}.get(escaped, escaped))
 
     return _ANY_CHARACTER if piece == _ANYTHING else re.sub(r"\\(.)", respelt, piece)
-
-
-def matches(pattern: str, text: str) -> bool:
-    """By the validator's own engine, since Python's `$` also matches before a last newline."""
-    return _matcher(pattern).isinstance_python(text)
-
-
-@cache
-def _matcher(pattern: str) -> SchemaValidator:
-    return SchemaValidator(core_schema.str_schema(pattern=pattern))
 
 
 def _pieces(pattern: str) -> Iterator[str]:

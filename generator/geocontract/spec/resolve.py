@@ -14,7 +14,6 @@ from geocontract.spec import (
     document,
     layers,
     operations,
-    partial_tools,
     prose,
     syntax,
     tools,
@@ -44,7 +43,7 @@ _VERSION = re.compile(r"(0|[1-9][0-9]*)(\.(0|[1-9][0-9]*)){2}(-[0-9A-Za-z.-]+)?(
 @dataclass(frozen=True)
 class Resolved:
     surface: Surface
-    """Whole only if there are no findings. Otherwise it holds what is valid of each tool."""
+    """Whole only if there are no findings. Otherwise it lacks the tools that have errors."""
     findings: Findings
     written: syntax.Spec
     used_bounds: frozenset[str]
@@ -106,9 +105,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         geometries=context.geometries,
         regions=regions,
         layers=found,
-        tools={
-            n: left for n, t in resolved_tools.items() if (left := partial_tools.of(t, findings))
-        },
+        tools={n: tool for n, tool in resolved_tools.items() if not findings.damaged(("tools", n))},
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
         timezone=spec.timezone,
     )

@@ -8,7 +8,7 @@ from geocontract.contract.parameters import COMPARISONS, Parameter, Rule, Trigge
 from geocontract.spec import key_hints, syntax, values
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
-from geocontract.validation.messages import has_type
+from geocontract.validation.mismatches import fits, has_type
 
 _GROUPS = ("exactly_one_of", "at_most_one_of")
 _LISTS = ("require", "forbid", *_GROUPS)
@@ -82,7 +82,7 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, context: Context) -
         if not has_type(parameter, value) or (parameter.values and value not in parameter.enum):
             fix = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
             report(at, "bad-value", f"{never}; use {fix}")
-        elif is_valid and (problem := values.conflict(value, parameter)):
+        elif is_valid and (problem := values.conflict(value, parameter, context)):
             report(at, "bad-value", f"{never}, which {problem}; change it or remove it")
     return Trigger(parameter=name, values=tuple(found.values()))
 
@@ -104,4 +104,4 @@ def _can_hold(trigger: Trigger, parameter: Parameter) -> bool:
         near = [math.floor(edge) + step for edge in edges for step in (-1, 0, 1)]
     else:
         near = [math.nextafter(edge, to) for edge in edges for to in (-math.inf, edge, math.inf)]
-    return any(trigger.holds(n) and not values.conflict(n, parameter) for n in near)
+    return any(trigger.holds(n) and fits(parameter, n) for n in near)

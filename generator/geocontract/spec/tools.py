@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from geocontract.contract import wording
+from geocontract.contract import limits, wording
 from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import REFERENCE, Parameter, Rule
 from geocontract.contract.surface import Tool
@@ -12,6 +12,7 @@ from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import operations, parameters, prose, rules, syntax, values
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.findings import Findings
 
 IGNORABLE = ("unbounded", "unit-in-name", "typed-number")
 _TOOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -40,7 +41,22 @@ def resolve(
         for index, rule in enumerate(written.rules)
     ]
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
-        return _with_placeholders(tool, written, own_rules, context)
+        tool = _with_placeholders(tool, written, own_rules, context)
+    # A tool with an error goes no further, so it gets here what checks it can.
+    if findings.damaged(path):
+        if not tool.operation and not findings.incomplete(path):
+            values.check(tool.example, tool.arguments, (*path, "example"), context)
+        check_length(name, tool.description, findings)
+    return tool
+
+
+def check_length(name: str, description: str, findings: Findings) -> None:
+    if len(description) > limits.TOOL_DESCRIPTION_LENGTH:
+        message = (
+            f"with its example the description of `{name}` has {len(description)} characters, and "
+            f"providers take at most {limits.TOOL_DESCRIPTION_LENGTH}; shorten one of them"
+        )
+        findings.report(("tools", name, "description"), "provider-limit", message)
 
 
 def _own(name: str, written: syntax.Tool, context: Context) -> Tool:

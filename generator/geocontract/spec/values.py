@@ -1,14 +1,15 @@
 """Values that the author typed, read as the type that they belong to."""
 
+import re
 from typing import Any
 
 from geocontract.contract import wording
 from geocontract.contract.parameters import Choice, Parameter
-from geocontract.spec import document, key_hints, patterns, prose
+from geocontract.spec import document, key_hints, prose
 from geocontract.spec.context import Context
-from geocontract.spec.diagnostics import KeyPath
-from geocontract.validation.formats import FORMATS
-from geocontract.validation.messages import between, has_type
+from geocontract.spec.diagnostics import KeyPath, RuleId
+from geocontract.spec.findings import Findings
+from geocontract.validation import expectations, mismatches
 
 
 def as_typed(value: Any, expected: Parameter, path: KeyPath, context: Context) -> Any:
@@ -41,29 +42,41 @@ def choices(
             meaning = as_typed(item, Parameter(name="", type="string"), at, context) or ""
         if not isinstance(meaning, str):
             context.findings.report(at, "bad-value", "the meaning of a value is a piece of text")
-        elif not has_type(expected, value):
+        elif not mismatches.has_type(expected, value):
             quoting = "put quotes around it" if expected.type == "string" else None
             fix = quoting or key_hints.unquote(value) or "remove it"
             shown = wording.echo(wording.literal(value))
             context.findings.report(
                 at, "bad-value", f"{shown} is not of type {expected.type}; {fix}"
             )
-        elif problem := conflict(value, expected) or (value in found and "is listed twice"):
+        elif problem := conflict(value, expected, context) or (
+            value in found and "is listed twice"
+        ):
             context.findings.report(at, "bad-value", f"{wording.literal(value)} {problem}")
         else:
             found[value] = Choice(value, prose.fill(meaning, at, context))
     return tuple(found.values())
 
 
-def conflict(value: Any, expected: Parameter) -> str | None:
+def conflict(value: Any, expected: Parameter, context: Context) -> str | None:
     """The constraint that a value of the right type breaks."""
-    if expected.format and not FORMATS[expected.format].accepts(value):
-        return f"is not {FORMATS[expected.format].words}"
-    if expected.pattern and not patterns.matches(expected.pattern, value):
-        return "does not match the pattern"
-    size, low, high = value, expected.min, expected.max
-    if isinstance(value, str):
-        size, low, high = len(value), expected.min_length, expected.max_length
-    if not between(size, low, high):
-        return f"is outside the bounds ({wording.span(low, high)})"
-    return None
+    if mismatches.fits(expected, value):
+        return None
+    return f"does not match its declaration: {expectations.kind(expected, context.units)}"
+
+
+def check(value: Any, expected: Parameter, path: KeyPath, context: Context) -> None:
+    """Report a `default` or `example` that breaks its declaration, unless that has an error."""
+    findings, owner = context.findings, path[:-1]
+    unsure = expected.holds("geometry") and any(map(findings.damaged, [("frames",), ("layers",)]))
+    for mismatch in () if value is None or unsure else mismatches.find(expected, value):
+        member = re.split(r"[.\[]", mismatch.path)[0]
+        if not findings.damaged((*owner, "parameters", member) if member else owner):
+            report(mismatch.path, mismatch.code, mismatch.message(context.units), path, findings)
+
+
+def report(field: str, code: str, message: str, path: KeyPath, findings: Findings) -> None:
+    """`path` ends with `default` or `example`, and `field` is the part of it that is rejected."""
+    subject = f"in this {path[-1]}, `{field}`" if field else f"this {path[-1]}"
+    rule: RuleId = "bad-example" if path[-1] == "example" else "bad-value"
+    findings.report((*path, field), rule, f"{subject} is rejected as {code}: {message}")

@@ -9,8 +9,7 @@ from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import COMPARISONS, Parameter
 from geocontract.contract.surface import Tool, Units
 from geocontract.query.text_patterns import substring_pattern
-from geocontract.validation import expectations, json_input, messages
-from geocontract.validation.formats import FORMATS
+from geocontract.validation import expectations, mismatches
 from geocontract.validation.verdict import Verdict
 
 LIST_OPS = ("in", "not_in")
@@ -27,7 +26,7 @@ def check_condition(
     field = named(entry.get("field"), f"{path}.field", layer, layer.fields, verdict)
     if not field or not verdict.sound(f"{path}.op"):
         return
-    op, value = entry["op"], entry.get("value", messages.ABSENT)
+    op, value = entry["op"], entry.get("value", mismatches.ABSENT)
     if verdict.sound(f"{path}.value"):
         _condition(field, op, value, None, path, units, verdict)
     else:
@@ -88,19 +87,19 @@ def _condition(
         operands = [(f"{path}[{i}]", item) for i, item in enumerate(value)]
     else:
         array = Parameter(name="value", type="array", items=expected)
-        messages.blame(_capped(array, declared) if declared else array, value, path, units, verdict)
+        mismatches.reject(
+            _capped(array, declared) if declared else array, value, path, units, verdict
+        )
         return
     for place, item in operands:
-        if not verdict.full and not _fits(expected, item):
-            if expected.type == "integer" and messages.has_type(expected, item):
-                ranged = replace(expected, min=-_BIGINT, max=_BIGINT)
-                messages.blame(ranged, item, place, units, verdict)
-            else:
-                messages.blame(expected, item, place, units, verdict)
+        is_whole = expected.type == "integer" and mismatches.has_type(expected, item)
+        overflows = is_whole and abs(item) > _BIGINT
+        limited = replace(expected, min=-_BIGINT, max=_BIGINT) if overflows else expected
+        mismatches.reject(limited, item, place, units, verdict)
     if op == "matches" and field.values and isinstance(value, str) and not _in_a_code(value, field):
         codes = operand(field)
         message = (
-            f"{messages.meant(codes, value)}matches reads the codes of {field.name}, and none "
+            f"{mismatches.meant(codes, value)}matches reads the codes of {field.name}, and none "
             f"holds this text. Use eq or in with {expectations.kind(codes, units)}."
         )
         verdict.reject(path, "not_in_enum", message)
@@ -136,7 +135,9 @@ def _capped(expected: Parameter, declared: Parameter) -> Parameter:
 
 def _miscounted(items: list[Any], declared: Parameter) -> bool:
     array = _option(declared, "array")
-    return array is not None and not messages.between(len(items), array.min_items, array.max_items)
+    return array is not None and not mismatches.between(
+        len(items), array.min_items, array.max_items
+    )
 
 
 def operand(field: Field, op: str = "eq") -> Parameter:
@@ -147,15 +148,3 @@ def operand(field: Field, op: str = "eq") -> Parameter:
         shape = "date" if field.type == "date" else "date-time"
         return Parameter(name="value", type="string", format=shape, values=field.values)
     return Parameter(name="value", type=field.type, unit=field.unit, values=field.values)
-
-
-def _fits(expected: Parameter, value: Any) -> bool:
-    if not messages.has_type(expected, value):
-        return False
-    if expected.values:
-        return value in expected.enum
-    if expected.format:
-        return FORMATS[expected.format].accepts(value)
-    if expected.max_length is not None and len(value) > expected.max_length:
-        return False
-    return abs(value) <= _BIGINT if expected.type == "integer" else json_input.carries(value)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from functools import cache
 from typing import Annotated
 
 from pydantic import AfterValidator
+from pydantic_core import SchemaValidator, core_schema
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _CLOCK = r"\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)"
@@ -81,6 +83,16 @@ FORMATS = {
         r"[\dA-Fa-f]{8}(-[\dA-Fa-f]{4}){3}-[\dA-Fa-f]{12}",
     ),
 }
+
+
+def matches(pattern: str, text: str) -> bool:
+    """By the models' own engine, since Python's `$` also matches before a last newline."""
+    return _matcher(pattern).isinstance_python(text)
+
+
+@cache
+def _matcher(pattern: str) -> SchemaValidator:
+    return SchemaValidator(core_schema.str_schema(pattern=pattern))
 
 
 def type_name(format_name: str) -> str:

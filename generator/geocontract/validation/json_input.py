@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sized
 from typing import Any
 
 import jiter
@@ -10,13 +11,8 @@ import pydantic_core
 from geocontract.contract import limits
 from geocontract.errors import ArgumentRejected, rejection
 
-Location = tuple[str | int, ...]
-
 # No database takes NUL, and no encoder takes half of a surrogate pair.
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-_SHORT = 4096
-_MARKS = bytes.maketrans(b"123456789E{", b"000000000e[")
 
 
 def parse(text: str | bytes, most_bytes: int = limits.ARGUMENT_BYTES) -> Any:
@@ -37,82 +33,62 @@ def parse(text: str | bytes, most_bytes: int = limits.ARGUMENT_BYTES) -> Any:
         raise rejection("arguments", "malformed_json", message) from None
 
 
-def admit(arguments: Any) -> tuple[Any, list[Location]]:
-    """The arguments as a value, and the places in it that hold something JSON should not."""
-    if not isinstance(arguments, (str, bytes)):
-        return admit_value(arguments)
-    value = parse(arguments)
-    return value, [] if _is_plainly_clean(arguments) else _strays(value)
-
-
-def _is_plainly_clean(text: str | bytes) -> bool:
-    """Whether JSON that has parsed is too short and simple to need the walk."""
-    if len(text) > _SHORT:
-        return False
-    raw = text.encode() if isinstance(text, str) else text
-    marks = raw.translate(_MARKS)
-    huge = b"0e000" in marks or b"0e+000" in marks or b"0" * 200 in marks
-    return not (huge or b"\\u0000" in raw or marks.count(b"[") > limits.ARGUMENT_LEVELS)
-
-
-def admit_value(value: Any) -> tuple[Any, list[Location]]:
-    strays = _strays(value)
-    encodable = isinstance(value, dict) and not strays
-    if encodable and len(pydantic_core.to_json(value)) > limits.ARGUMENT_BYTES:
+def admit(arguments: Any) -> tuple[Any, bool]:
+    """The arguments as a value, and whether JSON and a database can hold every part of it."""
+    if isinstance(arguments, (str, bytes)):
+        value = parse(arguments)
+        return value, is_clean(value)
+    clean = is_clean(arguments)
+    if clean and len(pydantic_core.to_json(arguments)) > limits.ARGUMENT_BYTES:
         raise _too_large()
-    return value, strays
+    return arguments, clean
 
 
-def _strays(value: Any) -> list[Location]:
+def is_clean(value: Any) -> bool:
+    """Whether `carries` holds for every scalar inside. Raises past a limit, or for a bad key."""
+    if not isinstance(value, (dict, list)):
+        return carries(value)
     walk = _Walk()
-    if isinstance(value, (dict, list)):
-        walk.visit(value, ())
-    return walk.strays
+    walk.visit(value, 0)
+    return walk.clean
 
 
 class _Walk:
     def __init__(self) -> None:
-        self.strays: list[Location] = []
+        self.clean = True
         # A lower bound on the bytes of JSON, which stops the walk early on a huge value.
         self._bytes = 0
 
-    def visit(self, container: dict[Any, Any] | list[Any], at: Location) -> None:
-        self._bytes += len(container)
-        if len(at) >= limits.ARGUMENT_LEVELS:
+    def visit(self, container: dict[Any, Any] | list[Any], depth: int) -> None:
+        if depth >= limits.ARGUMENT_LEVELS:
             raise _too_deep()
-        if self._bytes > limits.ARGUMENT_BYTES:
-            raise _too_large()
+        self._count(container)
         if isinstance(container, dict):
             for key in container:
-                if not isinstance(key, str) or self._unstorable(key):
+                if not isinstance(key, str) or not carries(self._count(key)):
                     message = "Every key must be text, with no NUL or lone surrogate in it."
                     raise rejection("arguments", "malformed_json", message)
-        for step, item in (
-            container.items() if isinstance(container, dict) else enumerate(container)
-        ):
-            if isinstance(item, float):
-                if not math.isfinite(item):
-                    self.strays.append((*at, step))
+        for item in container.values() if isinstance(container, dict) else container:
+            if isinstance(item, float):  # Coordinates make up most of a large call.
+                self.clean &= math.isfinite(item)
             elif isinstance(item, (list, dict)):
-                self.visit(item, (*at, step))
-            elif self._unstorable(item) if isinstance(item, str) else not _is_plain(item):
-                self.strays.append((*at, step))
+                self.visit(item, depth + 1)
+            else:
+                self.clean &= carries(self._count(item) if isinstance(item, str) else item)
 
-    def _unstorable(self, text: str) -> bool:
-        self._bytes += len(text)
+    def _count(self, item: Sized) -> Sized:
+        self._bytes += len(item)
         if self._bytes > limits.ARGUMENT_BYTES:
             raise _too_large()
-        return bool(UNSTORABLE.search(text))
+        return item
 
 
 def carries(item: object) -> bool:
-    """Whether a scalar is one that the walk lets through."""
+    """Whether JSON and a database can hold this scalar."""
     if isinstance(item, str):
         return not UNSTORABLE.search(item)
-    return math.isfinite(item) if isinstance(item, float) else _is_plain(item)
-
-
-def _is_plain(item: object) -> bool:
+    if isinstance(item, float):
+        return math.isfinite(item)
     # Past 1023 bits an integer overflows a float.
     return item is None or (isinstance(item, int) and item.bit_length() <= 1023)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
-from geocontract.validation import messages
+from geocontract.validation import mismatches
 
 
 def number_as_text(value: Any) -> str:
@@ -34,7 +34,7 @@ class Spelling:
 
     def decode(self, expected: Parameter, value: Any) -> Any:
         """A copy of `value` in canonical spelling. Whatever is wrong with it stays wrong."""
-        if (parsed := messages.unstringified(expected, value)) is not None:
+        if (parsed := mismatches.unstringified(expected, value)) is not None:
             # It stays a string, for `decode_stringified` to parse or the validator to refuse.
             decoded = self.decode(expected, parsed)
             return value if decoded == parsed else json.dumps(decoded, ensure_ascii=False)

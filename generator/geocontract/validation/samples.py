@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 from typing import Any
 
 from geocontract.contract import limits
@@ -93,7 +92,7 @@ def _somewhere(parameter: Parameter, surface: Surface) -> tuple[float, float]:
     return 10.0, 50.0
 
 
-def lawful(tool: Tool, call: dict[str, Any], surface: Surface) -> dict[str, Any]:
+def completed(tool: Tool, call: dict[str, Any], surface: Surface) -> dict[str, Any]:
     """`call` with what its tool's schema and rules demand added, in the declared order."""
     members = tool.arguments.members
     call = {p.name: value(p, surface) for p in tool.parameters if p.required} | call
@@ -107,15 +106,3 @@ def lawful(tool: Tool, call: dict[str, Any], surface: Surface) -> dict[str, Any]
         call = {name: value(members[name], surface) for name in needed} | call
         call = {name: item for name, item in call.items() if name not in rule.forbid}
     return {name: call[name] for name in members if name in call}
-
-
-def placed(parent: Parameter, holder: Any, path: str, item: Any, surface: Surface) -> Any:
-    """A copy of `holder` with `item` at a path such as `where[].op`, and all that leads to it."""
-    if not path:
-        return item
-    step, rest = re.findall(r"^(\[\]|[^.\[]+)\.?(.*)", path)[0]
-    holder = value(parent, surface) if holder is None else holder
-    if parent.items:
-        first = placed(parent.items, holder[0] if holder else None, rest, item, surface)
-        return [first, *holder[1:]]
-    return holder | {step: placed(parent.members[step], holder.get(step), rest, item, surface)}

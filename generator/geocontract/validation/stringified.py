@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
-from geocontract.validation import messages
+from geocontract.validation import mismatches
 from geocontract.validation.verdict import Verdict
 
 Choose = Callable[[Parameter, dict[str, Any]], Parameter]
@@ -15,7 +15,7 @@ def decode(
     expected: Parameter, value: Any, choose: Choose, verdict: Verdict, path: str = ""
 ) -> Any:
     """A copy of `value` with each such string parsed, and a note for each."""
-    if (parsed := messages.unstringified(expected, value)) is not None:
+    if (parsed := mismatches.unstringified(expected, value)) is not None:
         verdict.note("stringified", f"{path or 'arguments'} came as a string and was parsed.")
         value = parsed
     expected = expected.branch_for(value) or expected

@@ -1,6 +1,6 @@
 """The one path that every call takes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,11 @@ from pydantic import ValidationError
 
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
-from geocontract.contract.parameters import REFERENCE, Parameter, count_positions
 from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import rejection
 from geocontract.operations.checks import Checks
 from geocontract.operations.registry import operation_of
-from geocontract.validation import json_input, messages, rules, stringified
+from geocontract.validation import json_input, mismatches, parts, rules, stringified
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.verdict import Verdict
 
@@ -34,41 +33,45 @@ class Validator:
         self._surface = surface
         self._models = models
         self._spatial = {
-            name: [p for p in tool.parameters if _holds_geometry(p)]
+            name: [p for p in tool.parameters if p.holds("geometry")]
             for name, tool in surface.tools.items()
         }
 
     def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
         surface, tool, verdict = self._surface, self._tool(name), Verdict()
-        operation = operation_of(tool)
-        sent, strays = json_input.admit(arguments)
-        if decode_stringified and not strays:
-            decoded = stringified.decode(tool.arguments, sent, operation.option_meant, verdict)
-            sent, strays = json_input.admit_value(decoded)
-        if not isinstance(sent, dict):
-            messages.blame(tool.arguments, sent, "arguments", surface.units, verdict)
-            verdict.raise_if_rejected()
-        shapes = [
-            found for p in self._spatial[name] for found in _geometries(p, sent.get(p.name), p.name)
-        ]
-        for path, parameter, shape in shapes:
-            _cap_vertices(path, parameter, shape, verdict)
+        # In text that parses, a built-in tool's own checks refuse all that is unclean but NUL.
+        if isinstance(arguments, str) and tool.operation and "\\u0000" not in arguments:
+            sent, is_clean = json_input.parse(arguments), True
+        else:
+            sent, is_clean = json_input.admit(arguments)
+        if decode_stringified and is_clean:
+            option_meant = operation_of(tool).option_meant
+            sent = stringified.decode(tool.arguments, sent, option_meant, verdict)
+            is_clean = not isinstance(sent, dict) or json_input.admit(sent)[1]
 
-        try:
-            model = self._models[name].model_validate(sent)
-        except ValidationError as error:
-            details = error.errors(include_url=False, include_context=False, include_input=False)
-            strays += [detail["loc"] for detail in details]
-        if strays:
-            messages.explain(strays, tool.arguments, sent, surface.units, verdict)
-
-        trusted = verdict.trusted(tool.defaults | sent)
-        rules.check(tool, sent, trusted, verdict)
-        operation.check(Checks(tool, surface, sent, trusted, shapes, verdict))
+        model = self._model(name, sent) if is_clean and isinstance(sent, dict) else None
+        if model is None:
+            json_input.is_clean(sent)  # Raises if the call is nested too deep to look into.
+            mismatches.reject(tool.arguments, sent, "", surface.units, verdict)
+            if not verdict.errors:
+                verdict.reject("arguments", "wrong_type", "The tool's model refuses this call.")
+        if isinstance(sent, dict):
+            check_meaning(tool, surface, sent, verdict)
         verdict.raise_if_rejected()
         if tool.deprecated is not None:
             verdict.note("deprecated", f"{name} is deprecated: {wording.sentence(tool.deprecated)}")
         return Call(name, model, verdict.notes, surface.version)
+
+    def _model(self, name: str, sent: dict[str, Any]) -> Arguments | None:
+        """None if the call breaks the schema, or the cap on vertices that no schema can state."""
+        for member in self._spatial[name]:
+            for _, expected, value in parts.of(member, sent.get(member.name), member.name):
+                if expected.branch_for(value) and mismatches.too_many_vertices(expected, value):
+                    return None
+        try:
+            return self._models[name].model_validate(sent)
+        except ValidationError:
+            return None
 
     def _tool(self, name: object) -> Tool:
         if isinstance(name, str) and name in self._surface.tools:
@@ -77,26 +80,8 @@ class Validator:
         raise rejection("tool", "unknown_tool", f"No such tool. Call {offered}.")
 
 
-def _holds_geometry(parameter: Parameter) -> bool:
-    return parameter.type == "geometry" or any(p.type == "geometry" for _, p in parameter.walk())
-
-
-def _geometries(
-    parameter: Parameter, value: Any, path: str
-) -> Iterator[tuple[str, Parameter, dict[str, Any]]]:
-    if (branch := parameter.branch_for(value)) and branch.name != REFERENCE:
-        yield path, parameter, value
-    elif parameter.items and isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _geometries(parameter.items, item, f"{path}[{index}]")
-    elif isinstance(value, dict):
-        for member in parameter.parameters:
-            yield from _geometries(member, value.get(member.name), f"{path}.{member.name}")
-
-
-def _cap_vertices(path: str, parameter: Parameter, shape: dict[str, Any], verdict: Verdict) -> None:
-    count = count_positions(shape)
-    if parameter.max_vertices is not None and count > parameter.max_vertices:
-        most = wording.count(None, parameter.max_vertices, "position")
-        message = f"Too many vertices: {count}. Give {most}; simplify the shape."
-        verdict.reject(f"{path}.coordinates", "bad_length", message)
+def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
+    """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
+    valid = verdict.trusted(tool.defaults | sent)
+    rules.check(tool, sent, valid, verdict)
+    operation_of(tool).check(Checks(tool, surface, sent, valid, verdict))

@@ -10,7 +10,7 @@ from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.spec.values import conflict
-from geocontract.validation.messages import has_type
+from geocontract.validation.mismatches import has_type
 
 # Each bound, with its value when there is none, and the direction in which it tightens.
 _BOUNDS = {
