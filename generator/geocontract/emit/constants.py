@@ -10,8 +10,8 @@ _Constant = tuple[tuple[str, ...], Any]
 _FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
 
 
-def sections(surface: Surface, digest: str) -> dict[str, dict[str, str]]:
-    """Python source for each constant, by its name, under the heading that it belongs to."""
+def sections(surface: Surface, digest: str) -> dict[str, dict[str, Any]]:
+    """Each constant, by its name, under the heading that it belongs to."""
     groups: dict[str, list[_Constant]] = {
         "The tool surface": [
             (("name",), surface.name),
@@ -49,13 +49,13 @@ def sections(surface: Surface, digest: str) -> dict[str, dict[str, str]]:
     }
 
     taken: set[str] = set()
-    named: dict[str, dict[str, str]] = {}
+    named: dict[str, dict[str, Any]] = {}
     for heading, constants in groups.items():
         for parts, value in constants:
             if value is not None and value != ():
                 name = identifiers.unused(identifiers.constant(*parts), taken, "_")
                 taken.add(name)
-                named.setdefault(heading, {})[name] = repr(value)
+                named.setdefault(heading, {})[name] = value
     return named
 
 

@@ -8,6 +8,7 @@ from geocontract.emit import (
     examples,
     formatting,
     models,
+    outputs,
     providers,
     reference,
     rejected,
@@ -15,6 +16,7 @@ from geocontract.emit import (
 )
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import CANONICAL
+from geocontract.emit.folder import MANIFEST
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.runtime import package
@@ -48,6 +50,8 @@ class Draft:
             for index, name in enumerate(surface.providers)
             if findings.known(name, available, (), ("providers", index), "provider")
         }
+        for index, name in enumerate(resolved.written.outputs):
+            findings.known(name, templates.outputs(), (), ("outputs", index), "output")
         self.entries = {
             name: providers.entries(surface, dialect, self.examples, self.describers, templates)
             for name, dialect in self.dialects.items()
@@ -68,9 +72,10 @@ def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
     surface = resolved.surface
     contents = package.dump(surface, {n: dialect.provider for n, dialect in draft.dialects.items()})
     heading = {"name": surface.name, "version": surface.version}
+    sections = constants.sections(surface, contents["digest"])
     sources: dict[str, dict[str, Any]] = {
         "__init__.py": {"classes": draft.models.classes},
-        "constants.py": {"sections": constants.sections(surface, contents["digest"])},
+        "constants.py": {"sections": sections},
         "models.py": {"models": draft.models.source},
         formatting.SETTINGS: {},
     }
@@ -94,6 +99,10 @@ def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
 
     pages = reference.variables(surface, draft.examples, draft.describers)
     files |= {page: templates.text(f"{page}.jinja", **heading, **pages) for page in reference.PAGES}
+    for name in dict.fromkeys(resolved.written.outputs):
+        tools = providers.entries(surface, CANONICAL, draft.examples, draft.describers, templates)
+        given = outputs.variables(surface, tools) | heading | {"constants": sections}
+        files |= outputs.render(name, templates, [*files, MANIFEST], **given)
     return dict(sorted(files.items()))
 
 

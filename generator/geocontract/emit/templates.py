@@ -20,6 +20,7 @@ from geocontract.spec.diagnostics import SpecError
 from geocontract.validation import expectations
 
 _PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
+_OUTPUT = re.compile(r"outputs/([\w-]+)/([^_./][^/]*)\.jinja")
 
 
 class Templates:
@@ -51,7 +52,9 @@ class Templates:
             markdown=markdown.line,
             number=wording.number,
             passage=markdown.passage,
+            python=repr,
             sentence=wording.sentence,
+            source=_source,
             span=wording.span,
             values=expectations.values,
         )
@@ -68,6 +71,13 @@ class Templates:
 
     def providers(self) -> list[str]:
         return [found[1] for name in self._names if (found := _PROVIDER.fullmatch(name))]
+
+    def outputs(self) -> dict[str, dict[str, str]]:
+        """For each output, the template of each file that it writes."""
+        outputs: dict[str, dict[str, str]] = {}
+        for found in filter(None, map(_OUTPUT.fullmatch, self._names)):
+            outputs.setdefault(found[1], {})[found[2]] = found[0]
+        return outputs
 
     def dialect(self, provider: str) -> Dialect:
         name = f"providers/{provider}.yaml"
@@ -105,6 +115,12 @@ def _blaming(template: str) -> Iterator[None]:
 
 def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _source(value: Any) -> str:
+    """JSON to stand in source code, where some compilers end a line at an unprintable character."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def _encoded(value: Any) -> str:

@@ -29,19 +29,25 @@ def distance(units: Units) -> Schema:
     return {units.distance_name: {"type": "number"}}
 
 
-def envelope(body: Schema) -> Schema:
-    """The whole answer, around the keys of one operation."""
+def by_status(body: Schema) -> dict[str, Schema]:
+    """The whole answer for each status. `body` has the keys of one operation."""
+    notes = array(record({"code": TEXT, "message": TEXT}))
     error = {"field": TEXT, "code": TEXT | {"enum": get_args(RejectionCode)}, "message": TEXT}
-    status = TEXT | {"enum": ["ok", "rejected", "failed"]}
-    return record(
-        {"status": status, "tool": TEXT, "schema_version": TEXT},
-        {
-            **body,
-            "arguments": {"type": "object"},
-            "notes": array(record({"code": TEXT, "message": TEXT})),
-            "errors": array(record(error)),
-            "code": TEXT | {"enum": get_args(FailureCode)},
-            "message": TEXT,
-            "retry": FLAG,
-        },
-    )
+    keys: dict[str, Schema] = {
+        "ok": {**body, "arguments": {"type": "object"}, "notes": notes},
+        "rejected": {"errors": array(record(error))},
+        "failed": {"code": TEXT | {"enum": get_args(FailureCode)}, "message": TEXT, "retry": FLAG},
+    }
+    return {status: record(_heading([status]) | own) for status, own in keys.items()}
+
+
+def envelope(body: Schema) -> Schema:
+    """One object for every status, since MCP takes no union as an output schema."""
+    answers = by_status(body)
+    heading = _heading(list(answers))
+    keys = {key: each for answer in answers.values() for key, each in answer["properties"].items()}
+    return record(heading, {key: each for key, each in keys.items() if key not in heading})
+
+
+def _heading(statuses: list[str]) -> Schema:
+    return {"status": TEXT | {"enum": statuses}, "tool": TEXT, "schema_version": TEXT}

@@ -226,6 +226,7 @@ class Spec(Section):
     layers: dict[str, Layer] = {}
     tools: dict[str, Tool] | None = Field(None, description="Default: the five built-in tools.")
     providers: Some[str] | None = None
+    outputs: Names = Field([], description="More files to generate, such as `typescript`.")
     lint: Lint = Field(default_factory=lambda: Lint.model_validate({}))
 
 
