@@ -52,6 +52,12 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    with servers.PgBouncer(postgres) as pooler:
+        yield pooler
+
+
+@pytest.fixture(scope="session")
 def build_town():
     return runpy.run_path(str(support.ROOT / "demo/build_town.py"))["build"]
 

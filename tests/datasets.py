@@ -98,7 +98,7 @@ def store(engine, layers, folder, request):
     url = request.getfixturevalue("postgres").database()
     for name, layer in layers.items():
         write_table(url, name, layer)
-    return url
+    return request.getfixturevalue("pgbouncer").url(url) if engine == "pgbouncer" else url
 
 
 def toolset_of(layers, folder, /, **keys):

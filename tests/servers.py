@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on loopback."""
+"""Throwaway PostgreSQL, PgBouncer and Redis servers on loopback."""
 
 import os
 import shutil
@@ -56,9 +56,9 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="geocontract-pg-"))
         self.port = free_port()
         # PostgreSQL refuses to run as root.
-        self._user = "postgres" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
         if primary:
             self._run("pg_basebackup", "-D", "data", "-R", "-c", "fast", "-d", primary.url())
         else:
@@ -67,7 +67,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self.programs / program, *arguments]
-        subprocess.run(command, cwd=self.folder, user=self._user, check=True, capture_output=True)
+        subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
 
     def start(self):
         settings = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync=off"
@@ -122,6 +122,36 @@ def execute(url, statement, parameters=None):
     with psycopg.connect(url, autocommit=True) as connection:
         cursor = connection.execute(statement, parameters)
         return cursor.fetchall() if cursor.description else None
+
+
+class PgBouncer:
+    """In transaction mode, with two server connections for all the clients of a database."""
+
+    def __init__(self, postgres):
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        self.port, self._behind = free_port(), postgres.port
+        users, settings = postgres.folder / "users", postgres.folder / "pgbouncer.ini"
+        users.write_text('"postgres" ""\n"reader" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {users}\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        command = [program or lacking("pgbouncer"), "--quiet", settings]
+        self._process = subprocess.Popen(command, user=postgres.user)
+        wait_until(lambda: listens(self.port))
+
+    def url(self, direct):
+        """The same database through the pooler, which knows the roles postgres and reader."""
+        return direct.replace(f":{self._behind}/", f":{self.port}/")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
 
 
 class Redis:

@@ -77,7 +77,7 @@ def toolset(tmp_path_factory):
     return datasets.toolset_of(LAYERS, tmp_path_factory.mktemp("tools"), regions=REGIONS)
 
 
-@pytest.fixture(scope="module", params=datasets.ENGINES)
+@pytest.fixture(scope="module", params=[*datasets.ENGINES, "pgbouncer"])
 def data(request, tmp_path_factory):
     return datasets.store(request.param, LAYERS, tmp_path_factory.mktemp("data"), request)
 

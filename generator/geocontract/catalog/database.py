@@ -211,7 +211,7 @@ def _row(key: str | None, keys: Sequence[str], at: int) -> str:
 @contextmanager
 def _reading(connection: psycopg.Connection[Any]) -> Iterator[Transaction]:
     try:
-        with connection.transaction():
+        with connection.transaction(force_rollback=True):
             yield Transaction(connection, Deadline(math.inf), {})
     except psycopg.Error as error:
         if connection.broken:

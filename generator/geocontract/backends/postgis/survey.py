@@ -90,7 +90,7 @@ def _source(
         id_column=id_column,
         geometry_column=geometry,
         lookups=lookups,
-        locator=locator and locator.origin,
+        locator=locator.origin if locator else None,
         scope=scope,
     )
 
