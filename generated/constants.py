@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "4a2a242860557fdb"
+DIGEST: Final = "e647ff9ac40de5f1"
 TOOLS: Final = (
     "find_features",
     "spatial_query",

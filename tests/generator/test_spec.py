@@ -220,7 +220,7 @@ ONE_FAULT = [
         "degrees",
     ),
     (layer().replace('"1.0.0"', "1.10"), "bad-value", "`1.10.0`"),
-    (layer().replace("format: 1", "format: 2"), "bad-value", "format: 1"),
+    (layer().replace("format: 1", "format: 3"), "bad-value", "format: 1"),
     (layer().replace("name: test\n", ""), "missing-key", "`name`"),
     (layer(more="name: again"), "bad-yaml", "already set on line 2"),
     (layer(more="description: !!python/name:os.system x"), "bad-yaml", "tags"),

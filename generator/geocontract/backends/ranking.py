@@ -15,6 +15,32 @@ RATIO_DIGITS = 6
 _TESTS = {"eq": operator.eq, **COMPARISONS}
 
 
+class Ranked:
+    def __init__(self, ranking: Ranking, found: Figures, *, descending: bool) -> None:
+        self.figures = columns(ranking, found)
+        self.numbers = numbers(ranking, self.figures)
+        places = kept(ranking, self.numbers)
+        keys = -self.numbers[places] if descending else self.numbers[places]
+        self.order = places[keys.argsort(kind="stable")]
+        """The places of the kept rows, with null last and ties as the backend listed them."""
+        self._is_ratio = ranking.combine == "ratio"
+
+    def overall(self) -> dict[str, float]:
+        """Over the numbers of all kept rows. A null is NaN."""
+        values = self.numbers[self.order]
+        values = values[~np.isnan(values)]
+        stats: dict[str, Any] = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max}
+        found = {"count": len(values), "sum": values.sum()}
+        found |= {name: stat(values) if len(values) else np.nan for name, stat in stats.items()}
+        if self._is_ratio:
+            pairs = np.array(self.figures)[:, self.order]
+            first, second = pairs[:, ~np.isnan(pairs).any(axis=0)].sum(axis=1)
+            found |= {"sum": np.nan, "ratio": first / second if second else np.nan}
+        digits = RATIO_DIGITS if self._is_ratio else precision.SUM_DIGITS
+        rounded = significant(np.array(list(found.values()), dtype=float), digits)
+        return dict(zip(found, rounded.tolist(), strict=True)) | {"count": len(values)}
+
+
 def columns(ranking: Ranking, found: Figures) -> list[Floats]:
     """Each figure as an answer shows it, with NaN for null."""
     return [

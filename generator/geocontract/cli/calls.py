@@ -13,6 +13,7 @@ from geocontract.backends.checks import is_database
 from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options
 from geocontract.contract.layers import Layer
+from geocontract.contract.surface import Tool
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import NO_SUCH_RESULT, Plan
@@ -68,6 +69,7 @@ def call(
         maps.check_path(drawing)
     with redirect_stdout(sys.stderr):
         toolset, runner, context = connect(**settings)
+    tools = toolset._contents.surface.tools
     last: list[Any] = []
     passed_over = "there was no call"
 
@@ -75,13 +77,13 @@ def call(
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
             reply = runner.call(name, sent, Caller(context, None) if context else None)
-        if not _why_shapeless(reply):
+        if not _why_shapeless(reply, tools):
             last[:] = name, sent
         return reply
 
     def heard(reply: Answer) -> None:
         nonlocal passed_over
-        passed_over = _why_shapeless(reply)
+        passed_over = _why_shapeless(reply, tools)
         _hint_at_results(reply, settings["results"])
 
     with runner:
@@ -113,12 +115,13 @@ def _spare_layers(path: Path, data: str | None, layers: Iterable[Layer]) -> None
                 raise GeocontractError(f"cannot write {path}: {problem}; name another file")
 
 
-def _why_shapeless(reply: Answer) -> str:
+def _why_shapeless(reply: Answer, tools: dict[str, Tool]) -> str:
     """Empty if there is something to export."""
     if reply["status"] != "ok":
         return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
-    if "result" in reply:
-        return f"{reply['tool']} is run by the application, so it has no features"
+    if not operation_of(tool := tools[reply["tool"]]).matches:
+        why = "only describes the data" if tool.operation else "is run by the application"
+        return f"{tool.name} {why}, so it has no features"
     return ""
 
 
@@ -148,6 +151,8 @@ def _planned(runner: Runner, tool: str, sent: Any) -> tuple[Executor, Plan]:
     plan = runner._prepare(tool, sent)[2]
     if plan is None or runner._executor is None:
         raise GeocontractError(f"{tool} is run by the application, so it has no query")
+    if plan.query is None:
+        raise GeocontractError(f"this call of {tool} reads no data, so it has no query")
     return runner._executor, plan
 
 

@@ -77,6 +77,8 @@ class Units:
 
 @dataclass(frozen=True, kw_only=True)
 class Surface:
+    format: int = 1
+    """Of the spec, which selects the built-in tools."""
     name: str
     version: str
     description: str = ""
@@ -98,3 +100,11 @@ class Surface:
     def offered(self) -> list[Tool]:
         """The tools that a model is told about."""
         return [tool for tool in self.tools.values() if tool.deprecated is None]
+
+    @property
+    def ignores_accents(self) -> bool:
+        """Whether the ops that search text do."""
+        return self.format >= 2
+
+    def offering(self, operation: str) -> Tool | None:
+        return next((tool for tool in self.offered if tool.operation == operation), None)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
@@ -24,7 +24,9 @@ _RESERVED_BYTES = 2000
 _FRACTIONAL = (float, Decimal)
 
 
-def features(find: Find, found: Features, units: Units) -> list[Answer]:
+def features(
+    find: Find, found: Features, units: Units, more: Mapping[str, Sequence[Any]] = {}
+) -> list[Answer]:
     layer = find.selection.layer
     # Ids share one type, and a whole number or text needs no tidying.
     ref = _ref if found.ids and isinstance(found.ids[0], _FRACTIONAL) else refs.to_feature
@@ -33,6 +35,7 @@ def features(find: Find, found: Features, units: Units) -> list[Answer]:
         columns[name] = map(plain, values) if layer.fields[name].temporal else values
     if found.distances_m is not None:
         columns[units.distance_name] = distances(found.distances_m, units)
+    columns |= {name: values for name, values in more.items() if name not in columns}
     return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -51,6 +54,12 @@ def figure(value: Any, field: Field) -> Any:
     if field.is_size:
         return round(value, precision.measure_scale(field)[1])
     return float(f"{value:.{precision.SUM_DIGITS}g}")
+
+
+def number(value: float, is_whole: bool = False) -> float | None:
+    if math.isnan(value):
+        return None
+    return int(value) if is_whole else float(value)
 
 
 def _ref(layer: Layer, feature_id: Any) -> str:

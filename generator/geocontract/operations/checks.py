@@ -47,9 +47,7 @@ class Checks:
         """Check `where` and `among_ref` against `layer`, and return that layer."""
         if layer := self.layer():
             for path, entry in self.entries("where") if "where" in self.sent else ():
-                fields.check_condition(
-                    entry, path, self.tool, layer, self.surface.units, self.verdict
-                )
+                fields.check_condition(entry, path, self.tool, layer, self.surface, self.verdict)
         self.among("among_ref", layer)
         return layer
 

@@ -31,6 +31,16 @@ def coded(layer: Layer) -> tuple[str, Any] | None:
     return next(((f.name, f.values[0].value) for f in layer.fields.values() if f.values), None)
 
 
+def zoned(candidates: list[Layer]) -> tuple[Layer, Layer] | None:
+    """A layer of things to count, and one of zones to count them in."""
+    polygons = [layer for layer in candidates if is_polygon(layer)]
+    others = [layer for layer in candidates if not is_polygon(layer)]
+    if not (polygons and others):
+        return None
+    # Districts have names, where parcels and footprints have numbers.
+    return first(others, is_point), first(polygons, lambda layer: "name" in (layer.label or ""))
+
+
 def predicate(tool: Tool, surface: Surface, *preferred: str) -> dict[str, Any]:
     offered = tool.arguments.members["predicate"].enum
     chosen = next((name for name in preferred if name in offered), offered[0])

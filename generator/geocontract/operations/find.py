@@ -1,11 +1,19 @@
 """`find_features`: the features of one layer, by their fields."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from geocontract.backends.protocol import Session
 from geocontract.contract.surface import Surface, Tool, Units
 from geocontract.export.matches import Matches
-from geocontract.operations import answer_rows, answer_schemas, captions, examples, geometries
+from geocontract.operations import (
+    advice,
+    answer_rows,
+    answer_schemas,
+    captions,
+    examples,
+    geometries,
+)
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.answer_schemas import PAGING, RESULT_REF, TEXT, Schema, array, record
 from geocontract.operations.checks import Checks
@@ -13,6 +21,7 @@ from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
 from geocontract.query.queries import Find
+from geocontract.query.rows import Features
 from geocontract.query.selections import Relation
 from geocontract.validation import fields
 
@@ -31,12 +40,14 @@ def plan(call: Planner, relation: Relation | None = None) -> Find:
 
 
 def answer(query: Find, reply: Reply) -> Answer:
-    found = reply.session.features(query)
-    rows = reply.fitted(answer_rows.features(query, found, reply.surface.units))
-    if query.selection.relation:
-        reply.note_no_geometry(query.selection)
+    return page(query, reply.session.features(query), reply)
+
+
+def page(query: Find, found: Features, reply: Reply, **more: Sequence[Any]) -> Answer:
+    """`more` are columns to put beside the fields."""
+    rows = reply.fitted(answer_rows.features(query, found, reply.surface.units, more))
     if not found.matched:
-        reply.note_near_miss(query.selection)
+        advice.on_near_miss(reply, query.selection)
     reply.result = query.selection
     return {"features": rows, **reply.paging(rows, found.matched, query.page)}
 
@@ -65,5 +76,6 @@ OPERATION = Operation(
     answer_schema=answer_schema,
     example=example,
     matches=matches,
+    omitted_with={"match": "where"},
     option_meant=fields.option_meant,
 )

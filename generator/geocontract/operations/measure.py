@@ -6,7 +6,15 @@ from geocontract.backends.protocol import Session
 from geocontract.contract import refs
 from geocontract.contract.surface import Surface, Tool, Units
 from geocontract.export.matches import Matches
-from geocontract.operations import answer_rows, answer_schemas, captions, examples, geometries
+from geocontract.operations import (
+    advice,
+    answer_rows,
+    answer_schemas,
+    bearings,
+    captions,
+    examples,
+    geometries,
+)
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.answer_schemas import Schema
 from geocontract.operations.checks import Checks
@@ -17,11 +25,14 @@ from geocontract.query.queries import Measure
 from geocontract.query.selections import Selection, Target
 
 _ENDS = ("from_ref", "to_ref")
+# A centroid reads every shape, which would slow a distance that the index finds at once.
+_MOST_CENTRED = 20_000
 
 
 def check(call: Checks) -> None:
+    by_edge = (call.tool.fixed | call.valid).get("rule") == "edge"
     for name in _ENDS:
-        call.place(name, call.valid.get(name), None, measured=call.valid.get("rule") == "edge")
+        call.place(name, call.valid.get(name), None, measured=by_edge)
 
 
 def plan(call: Planner) -> Measure:
@@ -33,7 +44,27 @@ def answer(query: Measure, reply: Reply) -> Answer:
     metres, units = _distance_m(query, reply.session), reply.surface.units
     if not metres and not query.between_centroids:
         _note_same_layer(query.one, query.other, reply)
-    return {units.distance_name: answer_rows.distances([metres], units)[0]}
+    advice.on_locations(reply, query.one, query.other, "nearest")
+    body: Answer = {units.distance_name: answer_rows.distances([metres], units)[0]}
+    if bearings.offered(reply.surface):
+        body[bearings.KEY] = _bearing(query, reply)
+    return body
+
+
+def _bearing(query: Measure, reply: Reply) -> float | None:
+    if bearings.unplaced(query.one, query.other):
+        return None
+    if (
+        not query.between_centroids
+        and (most := max(map(reply.count, (query.one, query.other)))) > 1
+    ):
+        message = "The bearing is between the centres of the refs, not their closest points."
+        if most > _MOST_CENTRED:
+            reply.note("bearing_of_sets", f"{message} For so many it takes rule centroid.")
+            return None
+        reply.note("bearing_of_sets", message)
+    origin, end = _centroids(query, reply.session)
+    return bearings.from_origin(origin, [end])[0]
 
 
 def _distance_m(query: Measure, session: Session) -> float:
@@ -45,9 +76,7 @@ def _distance_m(query: Measure, session: Session) -> float:
 
 
 def _centroids(query: Measure, session: Session) -> list[tuple[float, float]]:
-    from geocontract.backends import centroids
-
-    return [centroids.centroid(end, session) for end in (query.one, query.other)]
+    return [bearings.centroid(end, session) for end in (query.one, query.other)]
 
 
 def _note_same_layer(one: Target, other: Target, reply: Reply) -> None:
@@ -62,7 +91,7 @@ def _note_same_layer(one: Target, other: Target, reply: Reply) -> None:
 
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    return answer_schemas.distance(surface.units)
+    return answer_schemas.distance(surface.units) | bearings.schema(surface)
 
 
 def example(tool: Tool, surface: Surface) -> dict[str, Any]:
@@ -70,7 +99,7 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     target = examples.first(layers, examples.is_point)
     others = [layer.name for layer in layers if layer is not target]
     origin = [*map(refs.to_region, surface.regions), *others, refs.to_feature(target, 1)][0]
-    return {"from_ref": origin, "to_ref": target.name, "rule": "edge"}
+    return {"from_ref": origin, "to_ref": target.name}
 
 
 def matches(query: Measure, units: Units, session: Session) -> Matches:

@@ -7,11 +7,12 @@ from typing import Any
 from geocontract.contract import limits, refs
 from geocontract.contract.layers import Layer, Region
 from geocontract.contract.parameters import REFERENCE
-from geocontract.contract.surface import Surface
+from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import rejection
 from geocontract.operations.checks import among_advice
+from geocontract.query import text_patterns
 from geocontract.query.queries import Page, operands
-from geocontract.query.selections import Condition, Relation, Selection, Shape, Target
+from geocontract.query.selections import AnyOf, Condition, Relation, Selection, Shape, Target
 
 NO_SUCH_RESULT = "No such result; it may have expired. Repeat its call for a fresh result_ref."
 
@@ -35,7 +36,8 @@ class Plan:
     @property
     def layers(self) -> frozenset[str]:
         """Every layer that the call reads, through refs too."""
-        tops = [*operands(self.query), *(referent.selection for referent in self.referents)]
+        tops: list[Target] = [referent.selection for referent in self.referents]
+        tops += operands(self.query) if self.query else ()
         return frozenset(
             each.layer.name
             for top in tops
@@ -46,6 +48,7 @@ class Plan:
 
 @dataclass
 class Planner:
+    tool: Tool
     arguments: dict[str, Any]
     surface: Surface
     load_result: Callable[[str], Selection | None]
@@ -57,8 +60,10 @@ class Planner:
 
     @property
     def radius_m(self) -> float | None:
-        radius = self.arguments.get(self.surface.units.radius_name)
-        return None if radius is None else radius * self.surface.units.metres
+        return self.metres(self.arguments.get(self.surface.units.radius_name))
+
+    def metres(self, distance: float | None) -> float | None:
+        return None if distance is None else distance * self.surface.units.metres
 
     def selection(
         self, layer: str = "layer", among: str = "among_ref", relation: Relation | None = None
@@ -70,7 +75,9 @@ class Planner:
             if not isinstance(found, Selection) or found.layer is not chosen:
                 raise rejection(among, "unknown_ref", among_advice(chosen))
             self.referents.append(Referent(among, narrowed := found, is_place=False))
-        where = tuple(_condition(entry, chosen) for entry in self.arguments.get("where", ()))
+        where = tuple(self._condition(entry, chosen) for entry in self.arguments.get("where", ()))
+        if self.arguments.get("match") == "any" and len(where) > 1:
+            return Selection(chosen, None, (AnyOf(where),), narrowed, relation)
         return Selection(chosen, None, where, narrowed, relation)
 
     def place(self, path: str, text: str, *, may_be_empty: bool = True) -> Target:
@@ -82,6 +89,12 @@ class Planner:
     def region(self, path: str, region: dict[str, Any]) -> Target:
         is_ref = region["type"] == REFERENCE
         return self.place(f"{path}.ref", region["ref"]) if is_ref else Shape(region)
+
+    def _condition(self, entry: dict[str, Any], layer: Layer) -> Condition:
+        field, op, value = layer.fields[entry["field"]], entry["op"], entry["value"]
+        if field.type == "integer" and op != "is_null":
+            value = [int(item) for item in value] if isinstance(value, list) else int(value)
+        return Condition(field, op, value, op in text_patterns.OPS and self.surface.ignores_accents)
 
     def _resolve(self, path: str, text: str) -> Target:
         ref = refs.parse(text, self.surface, path)
@@ -98,13 +111,6 @@ class Planner:
             )
             raise rejection("arguments", "too_large", message)
         return result
-
-
-def _condition(entry: dict[str, Any], layer: Layer) -> Condition:
-    field, op, value = layer.fields[entry["field"]], entry["op"], entry["value"]
-    if field.type == "integer" and op != "is_null":
-        value = [int(item) for item in value] if isinstance(value, list) else int(value)
-    return Condition(field, op, value)
 
 
 def _levels(result: Selection) -> int:

@@ -1,7 +1,7 @@
 """The operations, by the name that a spec gives as `operation`."""
 
 from geocontract.contract.surface import Tool
-from geocontract.operations import find, handler, measure, query, relate, summarise
+from geocontract.operations import describe, find, handler, measure, query, rank, relate, summarise
 from geocontract.operations.operation import Operation
 
 BUILT_IN = {
@@ -10,6 +10,8 @@ BUILT_IN = {
     "measure": measure.OPERATION,
     "relate": relate.OPERATION,
     "summarise": summarise.OPERATION,
+    "rank": rank.OPERATION,
+    "describe": describe.OPERATION,
 }
 
 

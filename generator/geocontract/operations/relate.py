@@ -9,7 +9,14 @@ from geocontract.contract import limits
 from geocontract.contract.predicates import DISTANCE_PREDICATES, NEGATIONS, converse
 from geocontract.contract.surface import Surface, Tool, Units
 from geocontract.export.matches import Feature, Matches
-from geocontract.operations import answer_rows, answer_schemas, captions, examples, geometries
+from geocontract.operations import (
+    advice,
+    answer_rows,
+    answer_schemas,
+    captions,
+    examples,
+    geometries,
+)
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.answer_schemas import (
     FLAG,
@@ -49,7 +56,8 @@ def plan(call: Planner) -> Relate:
 def answer(query: Relate, reply: Reply) -> Answer:
     found = reply.session.pairs(query)
     rows = reply.fitted(_rows(query, found, reply.surface.units))
-    reply.note_no_geometry(query.left, query.right)
+    advice.on_no_geometry(reply, query.left, query.right)
+    advice.on_locations(reply, query.left, query.right, query.predicate)
     return {
         "pairs": rows,
         **reply.paging(rows, found.matched, query.page),

@@ -1,21 +1,18 @@
 """An answer while it is put together: its session, its notes and its paging."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from geocontract.backends.protocol import Session
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
-from geocontract.errors import CallFailed, rejection
+from geocontract.errors import rejection
 from geocontract.operations import answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Referent
-from geocontract.query.queries import Page
-from geocontract.query.selections import Condition, Selection
-
-# Each value of an `in` that is tried with `matches` may cost a pass over the layer.
-_MOST_NEAR_MISSES = 10
+from geocontract.query.queries import Page, Summarise
+from geocontract.query.selections import Selection, Shape, Target
 
 
 @dataclass
@@ -51,8 +48,8 @@ class Reply:
             raise rejection(path, "unknown_ref", f"{problem} Give another.")
         self.note("empty_ref", f"{path}: {problem}")
 
-    def fitted(self, rows: list[Answer]) -> list[Answer]:
-        return answer_rows.fitted(rows, self.heading, self.notes)
+    def fitted(self, rows: list[Answer], beside: Any = None) -> list[Answer]:
+        return answer_rows.fitted(rows, [self.heading, beside], self.notes)
 
     def paging(self, rows: list[Any], matched: int, page: Page) -> Answer:
         end = page.offset + len(rows)
@@ -67,31 +64,7 @@ class Reply:
             "next_offset": end if can_go_on else None,
         }
 
-    def note_no_geometry(self, *selections: Selection) -> None:
-        for name, layer in {each.layer.name: each.layer for each in selections}.items():
-            if count := self.session.shapeless(layer):
-                message = f"Rows with no geometry were skipped; {name} has {count} in all."
-                self.note("no_geometry", message)
-
-    def note_near_miss(self, selection: Selection) -> None:
-        """Say so if a text filter that found nothing would have found something with `matches`."""
-        for index, condition in enumerate(selection.where):
-            if not isinstance(condition, Condition):
-                continue
-            field = condition.field
-            if field.type != "string" or field.values or condition.op not in ("eq", "in"):
-                continue
-            texts = [condition.value] if condition.op == "eq" else condition.value
-            # Empty text is a part of every value, so it would always seem a near miss.
-            for text in list(dict.fromkeys(filter(None, texts)))[:_MOST_NEAR_MISSES]:
-                where = list(selection.where)
-                where[index] = replace(condition, op="matches", value=text)
-                try:
-                    found = self.session.exists(replace(selection, where=tuple(where)))
-                except CallFailed:
-                    return  # Advice is not worth losing the answer for.
-                if found:
-                    which = "that" if len(texts) == 1 else wording.echo(wording.literal(text))
-                    message = f"No {field.name} is exactly {which}, but op matches finds some."
-                    self.note("try_matches", message)
-                    return
+    def count(self, target: Target) -> int:
+        if isinstance(target, Shape) or target.id is not None:
+            return 1
+        return self.session.summary(Summarise(target, None, None, None, (), 1)).overall.count

@@ -4,35 +4,63 @@ from dataclasses import replace
 from typing import Any
 
 from geocontract.backends.protocol import Session
-from geocontract.contract import refs
+from geocontract.contract import refs, wording
+from geocontract.contract.layers import Field, Layer
 from geocontract.contract.surface import Surface, Tool, Units
 from geocontract.export.matches import Matches
-from geocontract.operations import answer_rows, captions, examples, geometries
+from geocontract.operations import advice, answer_rows, captions, examples, geometries
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import COUNT, COUNTS, NAMED, Schema, array, record
+from geocontract.operations.answer_schemas import (
+    COUNT,
+    COUNTS,
+    NAMED,
+    PAGING,
+    Schema,
+    array,
+    record,
+)
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
+from geocontract.query import precision
 from geocontract.query.queries import Metric, Summarise
 from geocontract.query.rows import Group
-from geocontract.query.selections import Relation, Shape
+from geocontract.query.selections import Relation, Selection, Shape
 from geocontract.validation import fields
+
+DATE_PARTS = ("year", "month", "day", "month_of_year", "weekday", "hour")
+_LARGE_BESIDE_RADIUS = 0.5
 
 
 def check(call: Checks) -> None:
     if layer := call.selection():
+        key = None
         if "group_by" in call.sent:
-            call.field("group_by", call.sent["group_by"], layer, fields.groupable(layer))
+            key = call.field("group_by", call.sent["group_by"], layer, fields.groupable(layer))
+        if "date_part" in call.valid:
+            _check_date_part(call, key, layer)
         for path, metric in call.entries("metrics"):
-            adds = metric.get("stat") in ("sum", "mean")
-            usable = {n: f for n, f in fields.measurable(layer).items() if f.numeric or not adds}
+            orders = metric.get("stat") not in ("sum", "mean", "median")
+            usable = fields.measurable(layer) if orders else fields.numeric(layer)
             call.field(f"{path}.field", metric.get("field"), layer, usable)
     call.place("per_ref", call.valid.get("per_ref"), layer, measured=call.radius is not None)
     call.note_limit_of_one()
     call.note_radius(
         "per_ref" in call.sent, "The radius was not used; it applies only with per_ref."
     )
+
+
+def _check_date_part(call: Checks, key: Field | None, layer: Layer) -> None:
+    if key and key.type == "date" and call.valid["date_part"] == "hour":
+        message = f"{key.name} is a date, with no hour. Give another part."
+        call.verdict.reject("date_part", "not_in_enum", message)
+    elif not (key and key.temporal) and not call.verdict.rejects("group_by"):
+        dates = [name for name, field in layer.fields.items() if field.temporal]
+        advised = (
+            f"Give {wording.choices(dates)} as group_by" if dates else f"{layer.name} has none"
+        )
+        call.verdict.reject("date_part", "rule", f"This needs a date to group by. {advised}.")
 
 
 def plan(call: Planner) -> Summarise:
@@ -45,24 +73,52 @@ def plan(call: Planner) -> Summarise:
         zones=call.place("per_ref", arguments["per_ref"]) if "per_ref" in arguments else None,
         radius_m=call.radius_m,
         metrics=tuple(dict.fromkeys(metrics)),
-        limit=arguments["limit"],
+        limit=call.page.limit,
+        offset=call.page.offset,
+        date_part=arguments.get("date_part"),
+        order=arguments.get("order", "value" if "date_part" in arguments else "highest"),
     )
 
 
 def answer(query: Summarise, reply: Reply) -> Answer:
-    found = reply.session.summary(query)
+    size = next((metric.field for metric in query.metrics if metric.field.is_size), None)
+    takes_whole = size is not None and query.zones is not None and query.radius_m is not None
+    # The largest feature tells whether taking them whole matters.
+    largest = [Metric("max", size)] if size and takes_whole else []
+    found = reply.session.summary(replace(query, metrics=(*query.metrics, *largest)))
     rows = reply.fitted([_keys(query, group) | _figures(query, group) for group in found.groups])
-    if query.zones is not None or any(metric.field.is_size for metric in query.metrics):
-        reply.note_no_geometry(query.selection)
+    if query.zones is not None or size:
+        advice.on_no_geometry(reply, query.selection)
+    if query.zones is not None:
+        test = "intersects" if query.radius_m is None else "dwithin"
+        advice.on_locations(reply, query.selection, query.zones, test)
+    if isinstance(query.zones, Selection) and found.matched > 1 and rows:
+        advice.on_shared_label(reply, query.zones, rows[0]["zone"]["label"])
+    if size and takes_whole and found.overall.count:
+        _note_whole_features(query, size, found.overall.metrics[-1], reply)
+    if query.date_part and query.order == "lowest":
+        reply.note("empty_periods", "Periods with no features are left out, so some may have 0.")
     if not found.overall.count:
-        reply.note_near_miss(query.selection)
-    return {
-        "groups": rows,
-        "overall": _figures(query, found.overall),
-        "returned": len(rows),
-        "matched": found.matched,
-        "truncated": len(rows) < found.matched,
-    }
+        advice.on_near_miss(reply, query.selection)
+    body = {"groups": rows, "overall": _figures(query, found.overall)}
+    if _pages(reply.surface):
+        return body | reply.paging(rows, found.matched, query.page)
+    counts = {"returned": len(rows), "matched": found.matched}
+    return body | counts | {"truncated": len(rows) < found.matched}
+
+
+def _pages(surface: Surface) -> bool:
+    return surface.format >= 2
+
+
+def _note_whole_features(query: Summarise, size: Field, largest: float, reply: Reply) -> None:
+    is_area = query.selection.layer.geometry == "polygon"
+    across_m = ((largest or 0) * precision.measure_scale(size)[0]) ** (0.5 if is_area else 1)
+    if across_m > (query.radius_m or 0) * _LARGE_BESIDE_RADIUS:
+        message = f"With a radius, {size.name} counts each feature whole, and some are large."
+        if rank := reply.surface.offering("rank"):
+            message += f" For only the part within the radius, use {rank.name} with stat covered."
+        reply.note("whole_features", message)
 
 
 def _keys(query: Summarise, group: Group) -> Answer:
@@ -77,21 +133,29 @@ def _keys(query: Summarise, group: Group) -> Answer:
 
 
 def _figures(query: Summarise, group: Group) -> Answer:
-    metrics = zip(query.metrics, group.metrics, strict=True)
+    metrics = zip(query.metrics, group.metrics, strict=False)
     return {"count": group.count} | {m.name: answer_rows.figure(n, m.field) for m, n in metrics}
 
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:
     group = record({"count": COUNT}, {"zone": NAMED, "value": {}})
-    return {"groups": array(group), "overall": record({"count": COUNT}), **COUNTS}
+    paging = PAGING if _pages(surface) else COUNTS
+    return {"groups": array(group), "overall": record({"count": COUNT}), **paging}
 
 
 def example(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layer = examples.first(examples.layers(tool, surface), examples.coded)
+    layers = examples.layers(tool, surface)
+    if (
+        surface.format >= 2
+        and "per_ref" in tool.arguments.members
+        and (pair := examples.zoned(layers))
+    ):
+        return {"layer": pair[0].name, "per_ref": pair[1].name}
+    layer = examples.first(layers, examples.coded)
     call: dict[str, Any] = {"layer": layer.name}
     if coded := examples.coded(layer):
         call["group_by"] = coded[0]
-    if numeric := [name for name, f in fields.measurable(layer).items() if f.numeric and f.unit]:
+    if numeric := [name for name, field in fields.numeric(layer).items() if field.unit]:
         call["metrics"] = [{"stat": "mean", "field": numeric[-1]}]
     return call
 
@@ -118,5 +182,5 @@ OPERATION = Operation(
     example=example,
     matches=matches,
     option_meant=fields.option_meant,
-    omitted_with={"$radius": "per_ref"},
+    omitted_with={"$radius": "per_ref", "match": "where", "date_part": "group_by"},
 )

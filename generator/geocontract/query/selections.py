@@ -111,6 +111,21 @@ class Figure:
     """Takes the place of the predicate. For `distance` it caps the search."""
 
     @property
+    def test(self) -> str:
+        """The spatial test that it makes."""
+        if self.stat == "distance":
+            return "nearest"
+        return self.predicate if self.radius_m is None else "dwithin"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is always an integer."""
+        is_exact = self.stat not in ("mean", "median")
+        return self.stat == "count" or (
+            is_exact and self.field is not None and self.field.type == "integer"
+        )
+
+    @property
     def step(self) -> dict[str, Any]:
         return {
             "stat": self.stat,

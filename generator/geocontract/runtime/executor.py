@@ -11,6 +11,7 @@ from geocontract.contract import refs
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import CallFailed
+from geocontract.operations import advice
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan, Planner
 from geocontract.operations.registry import operation_of
@@ -32,7 +33,7 @@ class Executor:
 
     def plan(self, tool: Tool, arguments: dict[str, Any]) -> Plan | None:
         """Reads stored results, which are queries, but no data."""
-        planner = Planner(tool.fixed | arguments, self.surface, self.results.load)
+        planner = Planner(tool, tool.fixed | arguments, self.surface, self.results.load)
         plan = operation_of(tool).plan
         return Plan(plan(planner), planner.referents) if plan else None
 
@@ -46,6 +47,7 @@ class Executor:
             reply = Reply(tool, self.surface, session, heading)
             for referent in plan.referents:
                 reply.check_referent(referent)
+                advice.on_earlier_locations(reply, referent.selection)
             return answer(plan.query, reply) if answer else {}, reply
 
         body, reply = self.run(plan, work)

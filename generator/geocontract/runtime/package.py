@@ -15,7 +15,8 @@ from geocontract.errors import GeocontractError
 from geocontract.runtime.provider_messages import Messages
 from geocontract.validation.provider_encoding import Spelling
 
-FORMAT = 1
+FORMAT = 2
+"""A runtime that predates a key would pass over it, so it must refuse the package."""
 CONTENTS = "toolset.json"
 JOURNAL = ".generating.json"
 """Exists only while `generate` is replacing files."""

@@ -3,11 +3,22 @@
 import json
 from typing import Any
 
+from geocontract.contract.layers import Field, Layer
 from geocontract.contract.surface import Surface
-from geocontract.query.selections import Condition, Relation, Selection, Shape
+from geocontract.query.selections import (
+    AnyOf,
+    Condition,
+    Figure,
+    Filter,
+    Ranking,
+    Relation,
+    Selection,
+    Shape,
+    Target,
+)
 from geocontract.runtime.stores import Store
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Results:
@@ -35,17 +46,52 @@ class Results:
             return None
 
     def _selection(self, step: dict[str, Any], known: dict[str, Selection]) -> Selection:
-        layer = self._surface.layers[step["layer"]]
-        fields = {(field.name, field.type): field for field in layer.fields.values()}
-        where = [
-            Condition(fields[name, kind], *test) for name, kind, *test in step.get("where", ())
-        ]
-        relation = None
-        if target := step.get("target"):
-            target = known[target] if isinstance(target, str) else Shape(target)
-            relation = Relation(step["predicate"], target, step["radius_m"], step["count"])
+        layer, relation, ranking = self._surface.layers[step["layer"]], None, None
+        if "target" in step:
+            test = step["radius_m"], step["count"], step.get("azimuth")
+            relation = Relation(step["predicate"], _target(step["target"], known), *test)
+        if "ranking" in step:
+            ranking = _ranking(step["ranking"], known)
+        where = tuple(_filter(each, layer) for each in step.get("where", ()))
         among = known[step["among"]] if "among" in step else None
-        return Selection(layer, step.get("id"), tuple(where), among, relation)
+        return Selection(layer, step.get("id"), where, among, relation, ranking)
 
     def close(self) -> None:
         self._store.close()
+
+
+def _field(step: list[Any], layer: Layer) -> Field:
+    if (field := layer.fields[step[0]]).type != step[1]:
+        raise LookupError
+    return field
+
+
+def _target(step: Any, known: dict[str, Selection]) -> Target:
+    return known[step] if isinstance(step, str) else Shape(step)
+
+
+def _condition(step: list[Any], layer: Layer) -> Condition:
+    return Condition(_field(step, layer), *step[2:])
+
+
+def _filter(step: Any, layer: Layer) -> Filter:
+    if isinstance(step, list):
+        return _condition(step, layer)
+    return AnyOf(tuple(_condition(each, layer) for each in step["any"]))
+
+
+def _ranking(step: dict[str, Any], known: dict[str, Selection]) -> Ranking:
+    rows, figures = known[step["selection"]], []
+    for each in step["figures"]:
+        target = each["target"] and _target(each["target"], known)
+        source = target if isinstance(target, Selection) else rows
+        field = each["field"] and _field(each["field"], source.layer)
+        figures.append(Figure(each["stat"], target, field, each["predicate"], each["radius_m"]))
+    return Ranking(
+        selection=rows,
+        figures=tuple(figures),
+        merge_by=step["merge_by"] and _field(step["merge_by"], rows.layer),
+        combine=step["combine"],
+        keep=tuple(step["keep"]),
+        distance_unit_m=step["distance_unit_m"],
+    )

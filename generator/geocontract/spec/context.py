@@ -10,7 +10,8 @@ from geocontract.spec import syntax
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 
-NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+NAME_LENGTH = 64
+NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{NAME_LENGTH - 1}}}")
 
 
 @dataclass
@@ -21,7 +22,8 @@ class Context:
     bounds: dict[str, Bound]
     frames: tuple[int, ...]
     geometries: tuple[str, ...]
-    tool_names: list[str]
+    tools: dict[str, syntax.Tool]
+    """As written, or else the default ones."""
     used_bounds: set[str] = field(default_factory=set)
 
     def bound(self, name: str) -> Bound:

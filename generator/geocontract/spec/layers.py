@@ -52,6 +52,9 @@ def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
     if written.geometry in measure:
         measure_name, unit = measure[written.geometry]
         found[measure_name] = Field(name=measure_name, type="number", unit=unit)
+    if context.spec.format >= 2 and not written.located_by:
+        for axis in ("longitude", "latitude"):
+            found.setdefault(axis, Field(name=axis, type="number", centroid=axis, unit="deg"))
     return Layer(
         name=name,
         description=prose.fill(written.description, (*path, "description"), context),

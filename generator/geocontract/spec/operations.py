@@ -10,9 +10,12 @@ from geocontract.contract import refs, wording
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DISTANCE_PREDICATES
+from geocontract.operations import bearings
 from geocontract.operations.registry import BUILT_IN
+from geocontract.operations.summarise import DATE_PARTS
+from geocontract.query.selections import SECTOR_DEG
 from geocontract.spec import bounds, document, syntax
-from geocontract.spec.context import Context
+from geocontract.spec.context import NAME_LENGTH, Context
 from geocontract.validation import fields
 
 _MEANINGS = {
@@ -30,20 +33,28 @@ _MEANINGS = {
 }
 
 
+LISTED_FIELDS = 40
+"""Past so many names, schemas leave the fields to a tool that describes them."""
+
+
 @cache
-def declarations() -> dict[str, Any]:
-    """The built-in tools by their default names."""
+def _formats() -> dict[str, Any]:
     source = resources.files("geocontract.operations").joinpath("declarations.yaml").read_bytes()
-    tools: dict[str, Any] = document.parse(source, "declarations.yaml").root.plain()
+    formats: dict[str, Any] = document.parse(source, "declarations.yaml").root.plain()
+    return formats
+
+
+def declarations(spec_format: int = syntax.FORMAT) -> dict[str, Any]:
+    """The built-in tools by their default names."""
+    tools: dict[str, Any] = _formats()[f"format {spec_format}"]
     return tools
 
 
-def _template(operation: str | None) -> Any:
-    return next(t for t in declarations().values() if t["operation"] == operation)
-
-
-def parameters_of(operation: str | None) -> list[str]:
-    return list(_template(operation)["parameters"])
+def declaration(operation: str | None, spec_format: int = syntax.FORMAT) -> Any:
+    """None if that format has no such tool."""
+    return next(
+        (t for t in declarations(spec_format).values() if t["operation"] == operation), None
+    )
 
 
 def roles(operation: str) -> dict[str, str]:
@@ -57,12 +68,13 @@ def roles(operation: str) -> dict[str, str]:
         for name, member in node.get("parameters", {}).items():
             yield from walk(f"{path}.{name}".lstrip("."), member)
 
-    return dict(walk("", _template(operation)))
+    return dict(walk("", declaration(operation)))
 
 
-def omitted_with(operation: str, omit: list[str], context: Context) -> list[str]:
+def omitted_with(operation: str, is_kept: Callable[[str], bool], context: Context) -> list[str]:
+    """The parameters that mean nothing without one that is not kept."""
     needs = _filled(BUILT_IN[operation].omitted_with, {"radius": context.units.radius_name})
-    return [name for name, needed in needs.items() if needed in omit]
+    return [name for name, needed in needs.items() if not is_kept(needed)]
 
 
 def declare(
@@ -75,11 +87,16 @@ def declare(
     forms = ["a layer's name", "a feature's ref", "a result_ref"]
     saved = [refs.to_region(name) for name in context.spec.regions]
     forms += saved if len(saved) <= 3 else [f"a saved region ({refs.to_region('NAME')})"]
+    every_field = names(lambda layer: layer.fields)
     facts = {
         "layers": [layer.name for layer in layers],
-        "fields": names(lambda layer: layer.fields),
+        "fields": every_field,
         "groupable": names(fields.groupable),
         "measurable": names(fields.measurable),
+        "numeric": names(fields.numeric),
+        "date_parts": list(DATE_PARTS) if any(map(_has_dates, layers)) else [],
+        "directions": list(bearings.DIRECTIONS),
+        "sector": SECTOR_DEG,
         "predicates": {name: _MEANINGS[name] for name in predicates},
         "radius": context.units.radius_name,
         "distance": context.units.distance,
@@ -88,8 +105,11 @@ def declare(
         "limit": bounds.page_size(limit),
         "offset": offset.default or offset.min,
     }
-    tool = _filled(_template(operation), facts)
-    parameters = {name: p for name, p in tool["parameters"].items() if not _is_empty(p)}
+    describer = _describer(layers, context) if len(every_field) > LISTED_FIELDS else None
+    tool = _fitted(_filled(declaration(operation, context.spec.format), facts), describer)
+    parameters = tool["parameters"]
+    for name in omitted_with(operation, parameters.__contains__, context):
+        parameters.pop(name, None)
     if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
         del parameters[context.units.radius_name]
     rules = list(_offered(tool.get("rules", []), predicates, parameters))
@@ -98,9 +118,7 @@ def declare(
 
 def _filled(node: Any, facts: dict[str, Any]) -> Any:
     if isinstance(node, dict):
-        return {
-            _filled(k, facts): _filled(value, facts) for k, value in node.items() if k != "role"
-        }
+        return {_filled(k, facts): _filled(value, facts) for k, value in node.items()}
     if isinstance(node, list):
         return [_filled(item, facts) for item in node]
     if not isinstance(node, str) or "$" not in node:
@@ -108,9 +126,42 @@ def _filled(node: Any, facts: dict[str, Any]) -> Any:
     return facts[node[1:]] if node[1:] in facts else Template(node).substitute(facts)
 
 
-def _is_empty(parameter: dict[str, Any]) -> bool:
-    inner = [*parameter.get("parameters", {}).values(), *filter(None, [parameter.get("items")])]
-    return ("values" in parameter and not parameter["values"]) or any(map(_is_empty, inner))
+def _has_dates(layer: Layer) -> bool:
+    return any(field.temporal for field in layer.fields.values())
+
+
+def _describer(layers: list[Layer], context: Context) -> str | None:
+    """The name of a tool that lists the fields of all these layers."""
+    for name, tool in context.tools.items():
+        covers = tool.layers is None or {layer.name for layer in layers} <= set(tool.layers)
+        is_usable = covers and not tool.deprecated and "layer" not in tool.omit
+        if tool.operation == "describe" and is_usable:
+            return name
+    return None
+
+
+def _fitted(node: dict[str, Any], describer: str | None) -> Any:
+    """Without the parameters that have nothing to choose from. None if this is one of those."""
+    node = dict(node)
+    role = node.pop("role", None)
+    if "values" in node and not node["values"]:
+        return None
+    if role == "field" and describer:
+        del node["values"]
+        pointer = f"{describer} lists the fields."
+        node |= {
+            "max_length": NAME_LENGTH,
+            "description": f"{node.get('description', '')} {pointer}".strip(),
+        }
+    if "items" in node:
+        node["items"] = _fitted(node["items"], describer)
+        return node if node["items"] else None
+    if "parameters" in node:
+        members = {name: _fitted(member, describer) for name, member in node["parameters"].items()}
+        if any(not each and "omitted" not in node["parameters"][n] for n, each in members.items()):
+            return None
+        node["parameters"] = {name: member for name, member in members.items() if member}
+    return node
 
 
 def _offered(rules: list[Any], predicates: list[str], parameters: dict[str, Any]) -> Iterable[Any]:

@@ -45,7 +45,7 @@ def fill(
         if name not in values:
             _report_unknown(name, values, path, context)
             return found[0]
-        if head == "tools" and rest in context.tool_names:
+        if head == "tools" and rest in context.tools:
             _check_offered(rest, path, context)
         elif head in context.bounds and head not in (parameters or {}):
             context.bound(head)
@@ -62,9 +62,7 @@ def _report_unknown(name: str, names: Iterable[str], path: KeyPath, context: Con
     if head == "tools" and rest:
         if findings.lost(rest, ("tools",)):
             return
-        message = (
-            f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, context.tool_names)}"
-        )
+        message = f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, context.tools)}"
     elif findings.lost(name, ("constants",)):
         return
     else:
@@ -92,4 +90,4 @@ def _placeholders(context: Context, parameters: Mapping[str, Parameter]) -> dict
         for fact in _FACTS:
             if (value := getattr(owner, fact, None)) is not None:
                 values[f"{name}.{fact}"] = wording.literal(value)
-    return values | {f"tools.{name}": name for name in context.tool_names}
+    return values | {f"tools.{name}": name for name in context.tools}

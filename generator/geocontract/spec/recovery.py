@@ -108,7 +108,7 @@ def _complaint(error: ErrorDetails) -> str:
         return f"`{name}` takes the code alone; write `{code[1]}`"
     if error["type"] == "literal_error":
         if name == "format" and len(error["loc"]) == 1:
-            return f"this release reads `format: {syntax.FORMAT}` only, not {got}"
+            return f"this release reads `format: 1` to `format: {syntax.FORMAT}`, not {got}"
         options = [
             option
             for annotation in _annotations(error["loc"])

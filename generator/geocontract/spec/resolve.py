@@ -22,7 +22,7 @@ from geocontract.spec.context import Context, check_name
 from geocontract.spec.findings import Findings
 from geocontract.spec.recovery import recover
 
-# What `format: 1` means where a key is left out. These never change.
+# What formats 1 and 2 mean where a key is left out. These never change.
 PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
 GEOMETRIES = ("Point", "LineString", "Polygon", "MultiPolygon")
 PROVIDERS = (
@@ -81,7 +81,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         bounds=bounds.resolve(spec.bounds, units, findings),
         frames=tuple(dict.fromkeys(frames)),
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
-        tool_names=list(written_tools),
+        tools=written_tools,
     )
     found = layers.resolve(context)
     regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}
@@ -90,6 +90,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         for name, tool in written_tools.items()
     }
     surface = Surface(
+        format=spec.format,
         name=spec.name,
         version=spec.version,
         description=prose.fill(spec.description, ("description",), context),
@@ -147,6 +148,6 @@ def _default_tools(
         return {}
     return {
         name: syntax.Tool.model_validate({"operation": tool["operation"]})
-        for name, tool in operations.declarations().items()
+        for name, tool in operations.declarations(spec.format).items()
         if set(predicates) - set(BUILT_IN[tool["operation"]].without_predicates)
     }

@@ -13,7 +13,8 @@ from geocontract.contract.surface import Effect
 from geocontract.operations.registry import BUILT_IN
 from geocontract.validation.formats import FORMATS
 
-FORMAT = 1
+FORMAT = 2
+"""The latest. Every earlier one is still read."""
 
 
 def _number(value: Any) -> Any:
@@ -30,7 +31,7 @@ def _values(value: Any) -> Any:
 
 def _format(value: Any) -> Any:
     if value is True:
-        raise ValueError(str(FORMAT))
+        raise ValueError(f"1 or {FORMAT}")
     return value
 
 
@@ -211,7 +212,9 @@ class Lint(Section):
 class Spec(Section):
     """A geocontract spec."""
 
-    format: Annotated[Literal[1], BeforeValidator(_format)]
+    format: Annotated[Literal[1, 2], BeforeValidator(_format)] = Field(
+        description="Selects the built-in tools."
+    )
     name: str
     version: str = Field(description="The semantic version of the tool surface.")
     description: str = ""
@@ -224,7 +227,7 @@ class Spec(Section):
     geometries: Some[GeometryType] | None = None
     regions: dict[str, Region] = {}
     layers: dict[str, Layer] = {}
-    tools: dict[str, Tool] | None = Field(None, description="Default: the five built-in tools.")
+    tools: dict[str, Tool] | None = Field(None, description="Default: the built-in tools.")
     providers: Some[str] | None = None
     outputs: Names = Field([], description="More files to generate, such as `typescript`.")
     lint: Lint = Field(default_factory=lambda: Lint.model_validate({}))

@@ -87,6 +87,10 @@ def _built_in(
 ) -> Tool:
     path, findings = ("tools", name), context.findings
     assert written.operation
+    if operations.declaration(written.operation, context.spec.format) is None:
+        message = f"this operation needs `format: {syntax.FORMAT}`; change that line at the top"
+        findings.report((*path, "operation"), "bad-value", message)
+        return Tool(name=name, operation=written.operation)
     if written.parameters is not None:
         message = "a built-in tool has its own parameters; remove this, or remove `operation`"
         findings.report((*path, "parameters"), "bad-value", message)
@@ -131,14 +135,15 @@ def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
     optional = [p.name for p in tool.parameters if not p.required]
     for name in omit:
         # A faulty layer may have lost the fields that this parameter chooses from.
-        if not (findings.damaged(("layers",)) and name in operations.parameters_of(tool.operation)):
+        declared = operations.declaration(tool.operation, context.spec.format)["parameters"]
+        if not (findings.damaged(("layers",)) and name in declared):
             findings.known(name, optional, (), at, "optional parameter")
         for rule in tool.rules:
             if name in rule.require:
                 needing = wording.listing(map(str, rule.when[0].values), "and")
                 message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
                 findings.report(at, "bad-value", message)
-    omit = [*omit, *operations.omitted_with(str(tool.operation), omit, context)]
+    omit = [*omit, *operations.omitted_with(str(tool.operation), lambda n: n not in omit, context)]
     return replace(
         tool,
         parameters=tuple(p for p in tool.parameters if p.name not in omit),

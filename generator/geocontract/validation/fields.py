@@ -7,8 +7,8 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import COMPARISONS, Parameter
-from geocontract.contract.surface import Tool, Units
-from geocontract.query.text_patterns import substring_pattern
+from geocontract.contract.surface import Surface, Tool
+from geocontract.query import text_patterns
 from geocontract.validation import expectations, mismatches
 from geocontract.validation.verdict import Verdict
 
@@ -16,24 +16,38 @@ LIST_OPS = ("in", "not_in")
 _BIGINT = 2**63 - 1
 _OWN_OPERAND = {
     "is_null": Parameter(name="value", type="boolean"),
-    "matches": Parameter(name="value", type="string"),
+    **dict.fromkeys(text_patterns.OPS, Parameter(name="value", type="string")),
 }
 
 
 def check_condition(
-    entry: dict[str, Any], path: str, tool: Tool, layer: Layer, units: Units, verdict: Verdict
+    entry: dict[str, Any], path: str, tool: Tool, layer: Layer, surface: Surface, verdict: Verdict
 ) -> None:
     field = named(entry.get("field"), f"{path}.field", layer, layer.fields, verdict)
     if not field or not verdict.sound(f"{path}.op"):
         return
-    op, value = entry["op"], entry.get("value", mismatches.ABSENT)
-    if verdict.sound(f"{path}.value"):
-        _condition(field, op, value, None, path, units, verdict)
+    op, value, at = entry["op"], entry.get("value", mismatches.ABSENT), f"{path}.value"
+    if not _applies(op, field):
+        ops = [each for each in _declared(tool, "op").enum if _applies(str(each), field)]
+        message = f"{field.name} is of type {field.type}. Give {wording.choices(ops)}."
+        verdict.reject(f"{path}.op", "not_in_enum", message)
+    elif verdict.sound(at):
+        _operand(field, op, value, None, at, surface, verdict)
     else:
         # The model knows only what some field takes, and this one may take less.
-        declared, closer = dict(tool.arguments.walk())["where[].value"], Verdict()
-        _condition(field, op, value, declared, path, units, closer)
-        verdict.refine(f"{path}.value", closer)
+        closer = Verdict()
+        _operand(field, op, value, _declared(tool, "value"), at, surface, closer)
+        verdict.refine(at, closer)
+
+
+def _declared(tool: Tool, key: str) -> Parameter:
+    return dict(tool.arguments.walk())[f"where[].{key}"]
+
+
+def _applies(op: str, field: Field) -> bool:
+    if op in text_patterns.OPS:
+        return field.type == "string"
+    return op not in COMPARISONS or field.type != "boolean"
 
 
 def option_meant(declared: Parameter, entry: dict[str, Any]) -> Parameter:
@@ -46,7 +60,13 @@ def groupable(layer: Layer) -> dict[str, Field]:
 
 
 def measurable(layer: Layer) -> dict[str, Field]:
-    return {name: field for name, field in layer.fields.items() if field.numeric or field.temporal}
+    """What has a least and a greatest value. A mean of longitudes would be no place."""
+    fields = layer.fields.items()
+    return {name: f for name, f in fields if (f.numeric or f.temporal) and not f.centroid}
+
+
+def numeric(layer: Layer) -> dict[str, Field]:
+    return {name: field for name, field in measurable(layer).items() if field.numeric}
 
 
 def named(
@@ -61,27 +81,20 @@ def named(
     return None
 
 
-def _condition(
+def _operand(
     field: Field,
     op: str,
     value: Any,
     declared: Parameter | None,
     path: str,
-    units: Units,
+    surface: Surface,
     verdict: Verdict,
 ) -> None:
     """`declared` is the schema's own `value`, given if the model has not vouched for its limits."""
-    if (op == "matches" and field.type != "string") or (
-        op in COMPARISONS and field.type == "boolean"
-    ):
-        ops = ["eq", "ne", *(() if field.type == "boolean" else COMPARISONS), "in", "is_null"]
-        message = f"{field.name} is of type {field.type}. Give {wording.listing(ops)}."
-        verdict.reject(f"{path}.op", "not_in_enum", message)
-        return
-    path, expected = f"{path}.value", operand(field, op)
+    expected, units = operand(field, op), surface.units
     if declared:
         expected = _capped(expected, declared)
-    if op != "in":
+    if op not in LIST_OPS:
         operands = [(path, value)]
     elif isinstance(value, list) and not (declared and _miscounted(value, declared)):
         operands = [(f"{path}[{i}]", item) for i, item in enumerate(value)]
@@ -96,24 +109,24 @@ def _condition(
         overflows = is_whole and abs(item) > _BIGINT
         limited = replace(expected, min=-_BIGINT, max=_BIGINT) if overflows else expected
         mismatches.reject(limited, item, place, units, verdict)
-    if op == "matches" and field.values and isinstance(value, str) and not _in_a_code(value, field):
+    searches_codes = op in text_patterns.OPS and field.values and isinstance(value, str)
+    if searches_codes and not _in_a_code(op, value, field, surface):
         codes = operand(field)
         message = (
-            f"{mismatches.meant(codes, value)}matches reads the codes of {field.name}, and none "
+            f"{mismatches.meant(codes, value)}{op} reads the codes of {field.name}, and none "
             f"holds this text. Use eq or in with {expectations.kind(codes, units)}."
         )
         verdict.reject(path, "not_in_enum", message)
 
 
-def _in_a_code(text: str, field: Field) -> bool:
-    codes = [
-        c.value for c in field.values if isinstance(c.value, str) and len(c.value) >= len(text)
-    ]
-    lowered = text.lower()
-    # The engines' own pattern knows more letter cases, but is slow to compile.
-    return any(lowered in code.lower() for code in codes) or any(
-        re.search(substring_pattern(text), code) for code in codes
-    )
+def _in_a_code(op: str, text: str, field: Field, surface: Surface) -> bool:
+    # One letter may stand for two, so a code can hold text of twice its length and no more.
+    codes = [code for c in field.values if 2 * len(code := str(c.value)) >= len(text)]
+    # The backends' own pattern knows more spellings, but is slow to compile.
+    if not codes or any(code.lower().startswith(text.lower()) for code in codes):
+        return bool(codes)
+    pattern = text_patterns.pattern(op, text, ignores_accents=surface.ignores_accents)
+    return any(re.search(pattern, code) for code in codes)
 
 
 def _option(declared: Parameter, kind: str) -> Parameter | None:

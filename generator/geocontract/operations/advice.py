@@ -1,0 +1,85 @@
+"""Notes that several operations give once they have looked at the data."""
+
+from dataclasses import replace
+from typing import Any
+
+from geocontract.contract import wording
+from geocontract.errors import CallFailed
+from geocontract.operations.reply import Reply
+from geocontract.query.selections import AnyOf, Condition, Selection, Target
+
+# Each value of an `in` that is tried with `matches` may cost a pass over the layer.
+_MOST_NEAR_MISSES = 10
+# These ask only which feature a point is in, and not where in it.
+_CONTAINMENT = ("intersects", "within", "contains", "disjoint", "centre")
+
+
+def on_no_geometry(reply: Reply, *selections: Selection) -> None:
+    for name, layer in {each.layer.name: each.layer for each in selections}.items():
+        if count := reply.session.shapeless(layer):
+            message = f"Rows with no geometry were skipped; {name} has {count} in all."
+            reply.note("no_geometry", message)
+
+
+def on_locations(reply: Reply, one: Target, other: Target, predicate: str) -> None:
+    """Warn if the comparison uses the made-up position of a row that is located by a code."""
+    for rows, zones in ((one, other), (other, one)):
+        if not isinstance(rows, Selection) or not (located := rows.layer.located_by):
+            continue
+        in_own_zones = isinstance(zones, Selection) and zones.layer.name == located.layer
+        if not (in_own_zones and predicate in _CONTAINMENT):
+            by = located.layer if located.layer in reply.surface.layers else "another layer"
+            message = (
+                f"The rows of {rows.layer.name} have no position of their own. Each stands at one "
+                f"point inside its feature of {by}, so this is exact only for zones made of those."
+            )
+            reply.note("approximate_location", message)
+
+
+def on_earlier_locations(reply: Reply, result: Selection) -> None:
+    """An answer that builds on an approximate one is approximate too."""
+    for step in result.lineage().values():
+        if step.relation:
+            on_locations(reply, step, step.relation.target, step.relation.predicate)
+        for figure in step.ranking.figures if step.ranking else ():
+            if figure.target:
+                on_locations(reply, step, figure.target, figure.test)
+
+
+def on_shared_label(reply: Reply, features: Selection, label: Any) -> None:
+    """Ranking the blocks of streets is a plausible and wrong answer about streets."""
+    layer, rank = features.layer, reply.surface.offering("rank")
+    if not (rank and "merge_by" in rank.arguments.members and layer.label and label):
+        return
+    if layer.name not in rank.arguments.members["layer"].enum:
+        return
+    namesakes = Selection(layer, where=(Condition(layer.fields[layer.label], "eq", label),))
+    if (count := reply.count(namesakes)) > 1:
+        message = (
+            f"{count} features of {layer.name} share the first row's {layer.label}, and each has "
+            f"its own row. To count them as one, use {rank.name} with merge_by {layer.label}."
+        )
+        reply.note("shared_label", message)
+
+
+def on_near_miss(reply: Reply, selection: Selection) -> None:
+    """Say so if a text filter that found nothing would have found something with `matches`."""
+    for index, test in enumerate(selection.where):
+        for condition in test.conditions if isinstance(test, AnyOf) else [test]:
+            field = condition.field
+            if field.type != "string" or field.values or condition.op not in ("eq", "in"):
+                continue
+            texts = [condition.value] if condition.op == "eq" else condition.value
+            # Empty text is a part of every value, so it would always seem a near miss.
+            for text in list(dict.fromkeys(filter(None, texts)))[:_MOST_NEAR_MISSES]:
+                where = list(selection.where)
+                where[index] = Condition(field, "matches", text, reply.surface.ignores_accents)
+                try:
+                    found = reply.session.exists(replace(selection, where=tuple(where)))
+                except CallFailed:
+                    return  # Advice is not worth losing the answer for.
+                if found:
+                    which = "that" if len(texts) == 1 else wording.echo(wording.literal(text))
+                    message = f"No {field.name} is exactly {which}, but op matches finds some."
+                    reply.note("try_matches", message)
+                    return

@@ -1,0 +1,50 @@
+"""Bearings: the geodesic's starting azimuth from one centroid to another, clockwise from north."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from geocontract.backends.protocol import Session
+from geocontract.contract.layers import Layer
+from geocontract.contract.surface import Surface
+from geocontract.query.selections import Selection, Target
+
+KEY = "bearing_deg"
+_POINTS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+DIRECTIONS = {name: index * 360 / len(_POINTS) for index, name in enumerate(_POINTS)}
+_DIGITS = 3
+
+Position = tuple[float, float]
+
+
+def offered(surface: Surface) -> bool:
+    return surface.format >= 2
+
+
+def schema(surface: Surface) -> dict[str, Any]:
+    return {KEY: {"type": ["number", "null"]}} if offered(surface) else {}
+
+
+def unplaced(*targets: Target) -> Layer | None:
+    """A layer among these whose rows are located by a code, and so have no bearing."""
+    layers = (target.layer for target in targets if isinstance(target, Selection))
+    return next((layer for layer in layers if layer.located_by), None)
+
+
+def centroid(target: Target, session: Session) -> Position:
+    from geocontract.backends import centroids
+
+    return centroids.centroid(target, session)
+
+
+def from_origin(origin: Position, ends: Sequence[Position | None]) -> list[float | None]:
+    """None for an end that has no position, or that lies at the origin."""
+    from geocontract.geo.crs import WGS84
+    from geocontract.query.precision import DISTANCE_DIGITS
+
+    found: list[float | None] = []
+    for end in ends:
+        azimuth, _, metres = WGS84.inv(*origin, *(end or origin))
+        found.append(
+            round(azimuth % 360, _DIGITS) % 360 if round(metres, DISTANCE_DIGITS) else None
+        )
+    return found
