@@ -11,6 +11,7 @@ from typing import Any, Literal
 from geocontract.contract import units
 from geocontract.contract.layers import UTC, Extent, Layer, Region
 from geocontract.contract.parameters import Bound, Number, Parameter, Rule
+from geocontract.contract.sql import Sql
 
 Effect = Literal["read", "write", "destructive"]
 
@@ -31,6 +32,12 @@ class Tool:
     idempotent: bool = False
     returns: Parameter | None = None
     """What the handler must return."""
+    sql: Sql | None = None
+
+    @property
+    def has_handler(self) -> bool:
+        """Whether the application runs it."""
+        return self.operation is None and self.sql is None
 
     @cached_property
     def arguments(self) -> Parameter:

@@ -1,0 +1,50 @@
+"""The query of a tool that is written in SQL, with its placeholders already found."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from geocontract.contract.layers import Field, Layer
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    """`:name` or `{name}`."""
+
+    kind: Literal["parameter", "layer"]
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sql:
+    text: str
+    """One statement, as written but with no closing semicolon."""
+    placeholders: tuple[Placeholder, ...] = ()
+    words: tuple[str, ...] = ()
+    """Every word outside strings and comments that is the name of some field."""
+    layer: str | None = None
+    """The layer whose features it returns, if it does not return plain rows."""
+    columns: dict[str, Field] = field(default_factory=dict)
+
+    @property
+    def layers(self) -> list[str]:
+        """Those that it reads or returns."""
+        read = [each.name for each in self.placeholders if each.kind == "layer"]
+        return list(dict.fromkeys(filter(None, [self.layer, *read])))
+
+    def can_run(self, declared: Mapping[str, Layer], visible: Mapping[str, Layer]) -> bool:
+        """Whether a caller who sees only `visible` sees every layer and field that it names."""
+        return all(
+            name in visible
+            and (declared[name].fields.keys() - visible[name].fields).isdisjoint(self.words)
+            for name in self.layers
+        )
+
+    def filled(self, fill: Callable[[Placeholder], str]) -> str:
+        pieces, at = [], 0
+        for each in self.placeholders:
+            pieces += [self.text[at : each.start], fill(each)]
+            at = each.end
+        return "".join([*pieces, self.text[at:]])
