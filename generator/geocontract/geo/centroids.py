@@ -24,10 +24,7 @@ def of_traced(shapes: Array, system: Crs) -> Floats:
     shapes = shapes[present]
     xy, owner = shapely.get_coordinates(shapes, return_index=True)
     lonlat, first = crs.transform(xy, system, LONLAT), owner.searchsorted(np.arange(len(shapes)))
-    vectors = crs.unit_vectors(lonlat)
-    middle = crs.lonlat_of(
-        np.minimum.reduceat(vectors, first) + np.maximum.reduceat(vectors, first)
-    )
+    middle = crs.middles(crs.unit_vectors(lonlat), first)
     axes, stretch = crs.local_axes(_on_sphere(middle)), _stretch(middle[:, 1])
 
     local = np.einsum("nij,nj->ni", axes[owner], crs.unit_vectors(_on_sphere(lonlat)))

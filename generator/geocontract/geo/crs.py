@@ -119,6 +119,11 @@ def lonlat_of(vectors: Floats) -> Floats:
     return np.column_stack([lon, lat])
 
 
+def middles(vectors: Floats, starts: npt.NDArray[np.intp]) -> Floats:
+    """The longitude and latitude of the middle of each run of unit vectors."""
+    return lonlat_of(np.minimum.reduceat(vectors, starts) + np.maximum.reduceat(vectors, starts))
+
+
 def local_axes(lonlat: Floats) -> Floats:
     """For each position, the unit vectors that point east, north and up."""
     lon, up = np.radians(lonlat[:, 0]), unit_vectors(lonlat)
@@ -133,3 +138,10 @@ def geodesics(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
         return np.array([azimuth]), np.array([metres])
     azimuths, _, lengths = WGS84.inv(starts[:, 0], starts[:, 1], ends[:, 0], ends[:, 1])
     return np.asarray(azimuths), np.asarray(lengths)
+
+
+def destinations(starts: Floats, azimuths: Floats, metres: Floats) -> Floats:
+    """Where each geodesic ends."""
+    if len(starts) == 1:
+        return np.array([WGS84.fwd(starts[0, 0], starts[0, 1], azimuths[0], metres[0])[:2]])
+    return np.column_stack(WGS84.fwd(starts[:, 0], starts[:, 1], azimuths, metres)[:2])

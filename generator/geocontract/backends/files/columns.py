@@ -12,9 +12,9 @@ from geocontract.backends.files.arrays import Array, Indices, Mask
 from geocontract.contract.layers import FieldType
 from geocontract.contract.parameters import COMPARISONS
 from geocontract.query.selections import Condition
-from geocontract.query.text_patterns import substring_pattern
 
 _TESTS = {"eq": operator.eq, "ne": operator.ne, **COMPARISONS}
+_LIST_OPS = ("in", "not_in")
 _MOMENTS = {"date": "datetime64[D]", "datetime": "datetime64[us]"}
 
 
@@ -23,6 +23,11 @@ class Values:
     values: Array
     """Where `null` is set this holds a filler of the right type."""
     null: Mask
+
+    @classmethod
+    def of_numbers(cls, numbers: Array) -> "Values":
+        """NaN is null."""
+        return cls(np.nan_to_num(numbers), np.isnan(numbers))
 
     def take(self, rows: Indices) -> "Values":
         return Values(self.values[rows], self.null[rows])
@@ -35,23 +40,28 @@ class Values:
 
     def ranks(self, *, descending: bool = False) -> Indices:
         """Numbers that sort as the values do, equal for equal values, with nulls last."""
-        ranks = np.unique(self.values, return_inverse=True)[1]
+        if self.values.dtype == object:
+            # Far quicker than sorting every text, when many are the same.
+            rank_of = {value: rank for rank, value in enumerate(sorted(set(self.values)))}
+            ranks = np.fromiter(map(rank_of.get, self.values), np.intp, len(self.values))
+        else:
+            ranks = np.unique(self.values, return_inverse=True)[1]
         return np.where(self.null, len(ranks), -ranks if descending else ranks)
 
     def passes(self, condition: Condition) -> Mask:
         op, kind, operand = condition.op, condition.field.type, condition.value
         if op == "is_null":
             return self.null if operand else ~self.null
-        if op == "matches":
-            search = re.compile(substring_pattern(operand)).search
+        if (pattern := condition.pattern) is not None:
+            search = re.compile(pattern).search
             hits = np.fromiter(map(bool, map(search, self.values)), bool, len(self.values))
-        elif op == "in" and kind == "string":
+        elif op in _LIST_OPS and kind == "string":
             hits = np.fromiter(map(set(operand).__contains__, self.values), bool, len(self.values))
-        elif op == "in":
+        elif op in _LIST_OPS:
             hits = np.isin(self.values, [_typed(item, kind) for item in operand])
         else:
             hits = _TESTS[op](self.values, _typed(operand, kind))
-        passed: Mask = hits & ~self.null
+        passed: Mask = (~hits if op == "not_in" else hits) & ~self.null
         return passed
 
 

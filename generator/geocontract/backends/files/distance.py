@@ -1,4 +1,4 @@
-"""Ground distance between geometries, edge to edge.
+"""Distance on the ellipsoid between shapes with geodesic edges.
 
 Closest points are found on a sphere, by descending two trees at once for all questions together.
 Every pair that the flattening could make the closest is then measured on the ellipsoid.
@@ -9,69 +9,87 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import Indices, Mask, run_starts, spread
-from geocontract.backends.files.edgetree import EdgeTree, norm
-from geocontract.backends.files.enclosure import dot, enclosed
-from geocontract.backends.files.geodesic_geometry import Ground, geodesic_m
-from geocontract.geo.crs import Floats, lonlat_of
+from geocontract.backends.files.arrays import Indices, Mask, dot, norm, run_starts, spread
+from geocontract.backends.files.edgetree import EdgeTree
+from geocontract.backends.files.geodesic_geometry import GeodesicShapes
+from geocontract.backends.files.gnomonic import enclosed
+from geocontract.geo.crs import Floats, geodesics, lonlat_of
 from geocontract.query.precision import DISTANCE_DIGITS
 
 # The ellipsoid's radii of curvature run from this least one to 1.01% more.
 _LEAST_RADIUS_M = 6_335_439.0
 _FLATTENING = 1.0102
 _TOUCHING = 1e-11
-_BATCH = 8192
+_BATCH = 4096
 
-_trees: WeakKeyDictionary[Ground, EdgeTree] = WeakKeyDictionary()
+_trees: WeakKeyDictionary[GeodesicShapes, EdgeTree] = WeakKeyDictionary()
+
+Groups = tuple[Indices, Indices]
+"""A number for each shape on two sides. Shapes with the same number are never compared."""
 
 
 def between(
-    a: Ground, in_a: Indices, b: Ground, in_b: Indices, cap_m: float, deadline: Deadline
+    a: GeodesicShapes,
+    in_a: Indices,
+    b: GeodesicShapes,
+    in_b: Indices,
+    cap_m: float,
+    deadline: Deadline,
 ) -> Floats:
-    """The distance of each pair of geometries. One over `cap_m` may be given as infinite."""
+    """The distance of each pair of shapes. One over `cap_m` may be given as infinite."""
     if a.is_points and b.is_points:
-        return geodesic_m(a.lonlat[in_a], b.lonlat[in_b]).round(DISTANCE_DIGITS)
-    one, other = _overlapping(a, b)
-    apart = np.flatnonzero(~np.isin(in_a * b.count + in_b, one * b.count + other))
+        return _metres(a.lonlat[in_a], b.lonlat[in_b])
     metres = np.zeros(len(in_a))
-    if len(apart):
+    if len(metres):
+        (used_a, in_a), (used_b, in_b) = (np.unique(at, return_inverse=True) for at in (in_a, in_b))
+        a, b = a.take(used_a), b.take(used_b)
+        one, other = _overlapping(a, b)
+        apart = np.flatnonzero(~np.isin(in_a * len(b) + in_b, one * len(b) + other))
         trees = _tree(a), _tree(b)
         roots = trees[0].roots[in_a[apart]], trees[1].roots[in_b[apart]]
-        caps, nobody = np.full(len(apart), cap_m), np.full(len(apart), -1)
-        metres[apart] = _search(*trees, *roots, caps, nobody, deadline)[0]
+        groups = np.full(len(apart), -1), np.arange(len(b))
+        metres[apart] = _search(*trees, *roots, np.full(len(apart), cap_m), groups, deadline)[0]
     return metres
 
 
 def nearest(
-    a: Ground, b: Ground, itself: Indices, cap_m: float, deadline: Deadline
+    a: GeodesicShapes, b: GeodesicShapes, groups: Groups, cap_m: float, deadline: Deadline
 ) -> tuple[Floats, Indices]:
-    """For each geometry of `a`, the distance to the nearest of `b`, and the first so near.
+    """For each shape of `a`, the distance to the nearest of `b`, and the first so near.
 
-    `itself` says which of `b` each must ignore, or -1. Past `cap_m` a distance may be infinite.
+    Past `cap_m` a distance may be infinite.
     """
-    if not a.count or not b.count:
-        return np.full(a.count, np.inf), np.full(a.count, -1)
-    if a.is_points and b.is_points and b.count == 1:
-        metres = geodesic_m(a.lonlat, b.lonlat.repeat(a.count, axis=0)).round(DISTANCE_DIGITS)
-        metres[itself == 0] = np.inf
-        return metres, np.zeros(a.count, dtype=np.intp)
+    if a.is_points and b.is_points and len(b) == 1:
+        metres = _metres(a.lonlat, b.lonlat.repeat(len(a), axis=0))
+        return np.where(groups[0] == groups[1], np.inf, metres), np.zeros(len(a), dtype=np.intp)
     one, other = _overlapping(a, b)
-    distinct = itself[one] != other
-    overlapped = np.full(a.count, b.count)
-    np.minimum.at(overlapped, one[distinct], other[distinct])
-    inside = overlapped < b.count
+    counts = groups[0][one] != groups[1][other]
+    caps = np.full(len(a), cap_m)
+    caps[one[counts]] = 0
     trees = _tree(a), _tree(b)
-    tops, caps = np.full(a.count, trees[1].top), np.where(inside, 0, cap_m)
-    metres, which = _search(*trees, trees[0].roots, tops, caps, itself, deadline)
-    keeps = (metres == 0) & (which < overlapped) | ~inside
-    return np.where(inside, 0, metres), np.where(keeps, which, overlapped)
+    found = _search(*trees, trees[0].roots, np.full(len(a), trees[1].top), caps, groups, deadline)
+    return with_zeros(*found, one[counts], other[counts])
 
 
-def _tree(ground: Ground) -> EdgeTree:
-    return _trees.get(ground) or _trees.setdefault(ground, EdgeTree(ground))
+def with_zeros(
+    metres: Floats, which: Indices, one: Indices, other: Indices
+) -> tuple[Floats, Indices]:
+    """What `nearest` found, corrected for some pairs that are known to be at distance 0."""
+    which[one[metres[one] > 0]] = np.iinfo(np.intp).max
+    np.minimum.at(which, one, other)
+    metres[one] = 0
+    return metres, which
 
 
-def _overlapping(a: Ground, b: Ground) -> tuple[Indices, Indices]:
+def _metres(starts: Floats, ends: Floats) -> Floats:
+    return geodesics(starts, ends)[1].round(DISTANCE_DIGITS)
+
+
+def _tree(shapes: GeodesicShapes) -> EdgeTree:
+    return _trees.get(shapes) or _trees.setdefault(shapes, EdgeTree(shapes))
+
+
+def _overlapping(a: GeodesicShapes, b: GeodesicShapes) -> tuple[Indices, Indices]:
     (inner_a, outer_b), (inner_b, outer_a) = enclosed(a, b), enclosed(b, a)
     return np.concatenate([inner_a, outer_a]), np.concatenate([outer_b, inner_b])
 
@@ -82,7 +100,7 @@ def _search(
     from_a: Indices,
     from_b: Indices,
     caps_m: Floats,
-    ignored: Indices,
+    groups: Groups,
     deadline: Deadline,
 ) -> tuple[Floats, Indices]:
     """For each question, the distance between the edges under two nodes, and b's owner there."""
@@ -91,14 +109,14 @@ def _search(
     best = 2 * np.sin(np.minimum(caps_m / _LEAST_RADIUS_M, np.pi) / 2)
     for low in range(0, len(best), _BATCH):
         batch = np.arange(low, min(low + _BATCH, len(best)))
-        asked, edge_a, edge_b = _descend(a, b, from_a, from_b, batch, best, ignored, deadline)
+        asked, edge_a, edge_b = _descend(a, b, from_a, from_b, batch, best, groups, deadline)
         here, there = _closest_points(
             a.start[edge_a], a.end[edge_a], b.start[edge_b], b.end[edge_b]
         )
         chords = norm(here - there)
         np.minimum.at(best, asked, chords)
         rivals = np.flatnonzero(chords <= best[asked] * _FLATTENING + _TOUCHING)
-        found = geodesic_m(lonlat_of(here[rivals]), lonlat_of(there[rivals])).round(DISTANCE_DIGITS)
+        found = _metres(lonlat_of(here[rivals]), lonlat_of(there[rivals]))
         asked, owner = asked[rivals], b.owner[edge_b[rivals]]
         order = np.lexsort((owner, found, asked))
         winners = order[run_starts(asked[order])]
@@ -113,7 +131,7 @@ def _descend(
     from_b: Indices,
     asked: Indices,
     best: Floats,
-    ignored: Indices,
+    groups: Groups,
     deadline: Deadline,
 ) -> tuple[Indices, ...]:
     """The pairs of edges that could be closest. `best` is lowered on the way."""
@@ -122,7 +140,7 @@ def _descend(
     while len(asked):
         deadline.check()
         edge_a, edge_b = a.nodes.edge[p], b.nodes.edge[q]
-        counts = b.owner[edge_b] != ignored[asked]
+        counts = groups[1][b.owner[edge_b]] != groups[0][asked]
         np.minimum.at(best, asked, np.where(counts, norm(a.start[edge_a] - b.start[edge_b]), 2))
         gap = norm(a.nodes.centre[p] - b.nodes.centre[q]) - a.nodes.radius[p] - b.nodes.radius[q]
         near = gap <= best[asked] * _FLATTENING + _TOUCHING

@@ -1,11 +1,11 @@
-"""The edges of some geometries in a hierarchy of bounding spheres, on the unit sphere."""
+"""The edges of some shapes in a hierarchy of bounding spheres, on the unit sphere."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from geocontract.backends.files.arrays import Array, Indices, run_starts
-from geocontract.backends.files.geodesic_geometry import Ground
+from geocontract.backends.files.arrays import Indices, norm, run_starts, z_order
+from geocontract.backends.files.geodesic_geometry import GeodesicShapes
 from geocontract.geo import crs
 from geocontract.geo.crs import Floats
 
@@ -23,22 +23,22 @@ class Nodes(NamedTuple):
 
 
 class EdgeTree:
-    def __init__(self, ground: Ground) -> None:
-        vectors = crs.unit_vectors(ground.lonlat)
-        start, end = ground.edges()
-        self.start, self.end, self.owner = vectors[start], vectors[end], ground.owner(start)
+    def __init__(self, shapes: GeodesicShapes) -> None:
+        vectors = crs.unit_vectors(shapes.lonlat)
+        path, start, end = shapes.edges()
+        self.start, self.end, self.owner = vectors[start], vectors[end], shapes.path_owners[path]
         self._levels: list[Nodes] = []
         none = np.zeros(len(start), dtype=np.intp)
         half = (self.end - self.start) / 2
         leaves = Nodes(self.start + half, norm(half), none, none, np.arange(len(start)))
 
         roots = self._grow(leaves, self.owner)
-        order = _along_a_curve(roots.centre)
-        self.roots = np.empty(ground.count, dtype=np.intp)
-        """The node of each geometry."""
-        self.roots[order] = self._size() + np.arange(ground.count)
+        order = z_order(roots.centre)
+        self.roots = np.empty(len(shapes), dtype=np.intp)
+        """The node of each shape."""
+        self.roots[order] = self._size() + np.arange(len(shapes))
         sorted_roots = Nodes._make(column[order] for column in roots)
-        self._levels.append(self._grow(sorted_roots, np.zeros(ground.count, dtype=np.intp)))
+        self._levels.append(self._grow(sorted_roots, np.zeros(len(shapes), dtype=np.intp)))
         self.top = self._size() - 1
         """The node of them all."""
         self.nodes = Nodes(*map(np.concatenate, zip(*self._levels, strict=True)))
@@ -68,18 +68,3 @@ class EdgeTree:
             self._levels.append(level)
             level, group = parents, group[first]
         return level
-
-
-def norm(vectors: Floats) -> Floats:
-    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return lengths
-
-
-def _along_a_curve(points: Floats) -> Array:
-    """An order in which neighbours are mostly close: that of a Z curve."""
-    low = points.min(axis=0)
-    cells = ((points - low) / (np.ptp(points, axis=0).max() + 1e-15) * (2**14 - 1)).astype(np.int64)
-    code = np.zeros(len(points), dtype=np.int64)
-    for bit in range(14):
-        code |= ((cells >> bit) & 1) @ np.array([1, 2, 4]) << (3 * bit)
-    return code.argsort()

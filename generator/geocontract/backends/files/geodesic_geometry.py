@@ -1,137 +1,173 @@
-"""Geometries as they lie on the ellipsoid: vertices in lon/lat, joined by geodesics."""
+"""Shapes as they lie on the ellipsoid: vertices in lon/lat, joined by geodesics."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import shapely
+from shapely import GeometryType
 
-from geocontract.backends.files.arrays import Array, Indices, run_starts
+from geocontract.backends.files.arrays import Array, Indices, Mask, offsets, spread
 from geocontract.backends.files.index import PointIndex
-from geocontract.contract.layers import LONLAT
-from geocontract.geo import crs, crs_bounds
+from geocontract.contract.layers import LONLAT, Crs, LayerKind
+from geocontract.geo import authalic, crs, crs_bounds, edges
 from geocontract.geo.crs import WGS84, Floats
 
-_NONE = np.empty(0, dtype=np.intp)
 # Keeps rounding from pushing a feature on the very rim out of a search box.
 _RIM_DEG = 1e-7
+# About 500 m. Along a shorter edge the two kinds of geodesic enclose under 0.01 m2 between them.
+_SHORT_EDGE_RAD = 8e-5
 
 
-class Ground:
-    """Non-empty geometries, taken apart into paths: points, lines and the rings of polygons."""
+@dataclass(frozen=True, eq=False)
+class GeodesicShapes:
+    """Non-empty shapes, taken apart into paths: points, lines and the rings of polygons."""
 
-    def __init__(self, lonlat: Floats, path: Indices, path_owner: Indices, count: int) -> None:
-        self.lonlat = lonlat
-        self.path = path
-        """Of each vertex. The vertices of a path, and the paths of a geometry, are adjacent."""
-        self.path_owner = path_owner
-        self.count = count
-        self.polygons: Array = np.empty(0, dtype=object)
-        """Each polygon part, in lon/lat."""
-        self.polygon_owner = _NONE
-        self._ring_sign: Array = np.zeros(len(path_owner), dtype=np.int8)
+    lonlat: Floats
+    path_sizes: Indices
+    ring_signs: Array
+    """Of each path: 1 for a shell, -1 for a hole, and 0 for a point or line."""
+    path_counts: Indices
+    shapes: Array
+    """With the same vertices in their own CRS. They may be None if all are single points."""
+    wide: Mask
 
     @classmethod
     def of_points(cls, lonlat: Floats) -> Self:
-        each = np.arange(len(lonlat))
-        return cls(lonlat, each, each, len(lonlat))
+        ones, zeros = np.ones(len(lonlat), np.intp), np.zeros(len(lonlat), np.int8)
+        return cls(lonlat, ones, zeros, ones, np.empty(len(lonlat), object), zeros.view(bool))
 
     @classmethod
-    def of(cls, geometries: Array, epsg: int) -> Self:
-        parts = shapely.transform(geometries, lambda xy: crs.transform(xy, epsg, LONLAT))
-        owner = np.arange(len(parts))
-        while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-            parts, source = shapely.get_parts(parts, return_index=True)
-            owner = owner[source]
-        filled = ~shapely.is_empty(parts)
-        parts, owner = parts[filled], owner[filled]
-        is_polygon = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
-        rings, polygon = shapely.get_rings(parts[is_polygon], return_index=True)
-        sign = np.full(len(rings), -1, dtype=np.int8)
-        sign[run_starts(polygon)] = 1
-        path_owner = np.concatenate([owner[is_polygon][polygon], owner[~is_polygon]])
-        order = path_owner.argsort(kind="stable")
-        paths = np.concatenate([rings, parts[~is_polygon]])[order]
-        lonlat, path = shapely.get_coordinates(paths, return_index=True)
-        ground = cls(lonlat, path, path_owner[order], len(geometries))
-        ground.polygons, ground.polygon_owner = parts[is_polygon], owner[is_polygon]
-        ground._ring_sign[: len(sign)] = sign
-        ground._ring_sign = ground._ring_sign[order]
-        return ground
+    def of(cls, shapes: Array, system: Crs, wide: Mask | bool = False) -> Self:
+        """Those marked `wide` are traced whatever their size."""
+        wide = edges.is_wide(shapes, system) | wide
+        shapes = edges.traced(shapes, system, wide)
+        owner, sizes, signs = _paths(shapes)
+        lonlat = crs.transform(shapely.get_coordinates(shapes), system, LONLAT)
+        return cls(lonlat, sizes, signs, np.bincount(owner, minlength=len(shapes)), shapes, wide)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([vars(p)[f.name] for p in parts]) for f in fields(cls)))
+
+    def take(self, at: Indices) -> "GeodesicShapes":
+        """Some of the shapes, given in order and each once."""
+        if len(at) == len(self):
+            return self
+        if self.is_points:
+            return GeodesicShapes.of_points(self.lonlat[at])
+        paths = spread(self._first_paths[at], self.path_counts[at])[1]
+        lonlat = self.lonlat[spread(self.starts[at], self.sizes[at])[1]]
+        by_path = self.path_sizes[paths], self.ring_signs[paths]
+        return GeodesicShapes(
+            lonlat, *by_path, self.path_counts[at], self.shapes[at], self.wide[at]
+        )
+
+    def __len__(self) -> int:
+        return len(self.path_counts)
 
     @property
     def is_points(self) -> bool:
-        return len(self.lonlat) == self.count
+        return len(self.lonlat) == len(self)
+
+    @cached_property
+    def _first_paths(self) -> Indices:
+        return offsets(self.path_counts)
 
     @cached_property
     def path_starts(self) -> Indices:
-        return run_starts(self.path)
+        return offsets(self.path_sizes)
 
     @cached_property
-    def start_index(self) -> PointIndex:
-        """The first vertex of each path, which tells whether a polygon holds the path."""
-        return PointIndex(self.lonlat[self.path_starts], self.path_starts)
+    def starts(self) -> Indices:
+        """The first vertex of each shape."""
+        return self.path_starts[self._first_paths]
 
-    def first_vertices(self) -> "Ground":
-        return Ground.of_points(self.lonlat[self.path_starts[run_starts(self.path_owner)]])
+    @cached_property
+    def sizes(self) -> Indices:
+        """How many vertices each shape has."""
+        return np.diff(self.starts, append=len(self.lonlat))
 
-    def owner(self, vertices: Indices) -> Indices:
-        return self.path_owner[self.path[vertices]]
+    @cached_property
+    def path_owners(self) -> Indices:
+        return np.arange(len(self)).repeat(self.path_counts)
 
-    def edges(self) -> tuple[Indices, Indices]:
-        """The vertices at both ends of each edge. A point is an edge of no length."""
-        joined = np.diff(self.path, append=-1) == 0
-        begins = joined.copy()
-        begins[self.path_starts] = True
-        starts = np.flatnonzero(begins)
-        return starts, starts + joined[starts]
+    @cached_property
+    def path_index(self) -> PointIndex:
+        """Of paths by their first vertex, which tells whether a polygon holds the path."""
+        return PointIndex(self.lonlat[self.path_starts], np.arange(len(self.path_sizes)))
+
+    def edges(self) -> tuple[Indices, Indices, Indices]:
+        """The path of each edge, and the vertices at its ends. A point is an edge of no length."""
+        path, start = spread(self.path_starts, np.maximum(self.path_sizes - 1, 1))
+        return path, start, start + (self.path_sizes[path] > 1)
+
+    def drawn(self, xy: Floats, at: Indices) -> Array:
+        """The shapes `at`, as geometries whose vertices are at their places in `xy`."""
+        if self.is_points:
+            return np.asarray(shapely.points(xy[at]))
+        vertices = spread(self.starts[at], self.sizes[at])[1]
+        return shapely.set_coordinates(self.shapes[at], xy[vertices])
 
     @cached_property
     def boxes(self) -> Floats:
-        """A box for each geometry that holds its geodesic edges."""
+        """A lon/lat box for each shape that holds its geodesic edges."""
         if self.is_points:
             return np.concatenate([self.lonlat, self.lonlat], axis=1)
-        return _boxes(self.lonlat, self.path, run_starts(self.path_owner[self.path]))
+        west, south = np.minimum.reduceat(self.lonlat, self.starts).T
+        east, north = np.maximum.reduceat(self.lonlat, self.starts).T
+        spans = np.abs(np.diff(self.lonlat[:, 0], prepend=0))
+        spans[self.path_starts] = 0
+        widest = np.maximum.reduceat(spans, self.starts)
+        # A geodesic bows towards the pole, by no more than this.
+        narrowing = np.cos(np.radians(np.minimum(widest, 180) / 2))
+        top, bottom = np.degrees(np.arctan2(np.tan(np.radians([north, south])), narrowing))
+        # An edge over the antimeridian leaves the box on both sides, and its ring may hold a pole.
+        west, east = np.where(widest >= 180, -180, west), np.where(widest >= 180, 180, east)
+        return np.column_stack([west, np.minimum(south, bottom), east, np.maximum(north, top)])
 
-    @cached_property
-    def polygon_boxes(self) -> Floats:
-        lonlat, polygon = shapely.get_coordinates(self.polygons, return_index=True)
-        return _boxes(lonlat, polygon, run_starts(polygon))
+    def measures(self, kind: LayerKind) -> Floats:
+        """The length of each shape's lines, or the area of its polygons, in metres."""
+        return self._lengths() if kind == "line" else self._areas()
 
-    def lengths_m(self) -> Floats:
-        start, end = self.edges()
-        of_lines = self._ring_sign[self.path[start]] == 0
-        start, end = start[of_lines], end[of_lines]
-        metres = geodesic_m(self.lonlat[start], self.lonlat[end])
-        return np.bincount(self.owner(start), metres, self.count).astype(float)
+    def _lengths(self) -> Floats:
+        path, start, end = self.edges()
+        lines = self.ring_signs[path] == 0
+        metres = crs.geodesics(self.lonlat[start[lines]], self.lonlat[end[lines]])[1]
+        return np.bincount(self.path_owners[path[lines]], metres, len(self)).astype(float)
 
-    def areas_m2(self) -> Floats:
-        paths = np.split(self.lonlat, self.path_starts[1:])
-        rings = np.flatnonzero(self._ring_sign)
-        sizes = [WGS84.polygon_area_perimeter(*paths[ring].T)[0] for ring in rings.tolist()]
-        signed = np.abs(sizes) * self._ring_sign[rings]
-        return np.bincount(self.path_owner[rings], signed, self.count).astype(float)
+    def _areas(self) -> Floats:
+        """Each ring is summed on the equal-area sphere, from its edges to the equator."""
+        path, start, end = self.edges()
+        lon, lat = self.lonlat[:, 0], np.radians(authalic.latitude(self.lonlat[:, 1]))
+        turn, tan = lon[end] - lon[start], np.tan(lat / 2)
+        turn = np.radians(turn - 360 * np.round(turn / 360))
+        ratio = (tan[start] + tan[end]) / np.maximum(1 + tan[start] * tan[end], 1e-300)
+        excess = np.abs(np.bincount(path, 2 * np.arctan(np.tan(turn / 2) * ratio)))
+        holds_pole = np.abs(np.bincount(path, turn)) > np.pi
+        rings = np.where(holds_pole, 2 * np.pi - excess, excess) * authalic.RADIUS_M**2
+        # A long geodesic of the ellipsoid is not quite one of the sphere.
+        is_long = np.bincount(path, np.hypot(turn, lat[end] - lat[start]) > _SHORT_EDGE_RAD) > 0
+        for ring in np.flatnonzero(is_long & ~self.wide[self.path_owners] & (self.ring_signs != 0)):
+            vertices = self.lonlat[self.path_starts[ring] :][: self.path_sizes[ring]]
+            rings[ring] = abs(WGS84.polygon_area_perimeter(*vertices.T)[0])
+        return np.bincount(self.path_owners, rings * self.ring_signs, len(self)).astype(float)
 
 
-def geodesic_m(one: Floats, other: Floats) -> Floats:
-    if len(one) == 1:  # pyproj would take one-element arrays for scalars.
-        return np.array([WGS84.inv(*one[0].tolist(), *other[0].tolist())[2]])
-    return np.asarray(WGS84.inv(one[:, 0], one[:, 1], other[:, 0], other[:, 1])[2])
-
-
-def _boxes(lonlat: Floats, path: Indices, starts: Indices) -> Floats:
-    """The box of each run of vertices, grown to hold the geodesics between them."""
-    west, south = np.minimum.reduceat(lonlat, starts).T
-    east, north = np.maximum.reduceat(lonlat, starts).T
-    spans = np.append(np.abs(np.diff(lonlat[:, 0])) * (path[1:] == path[:-1]), 0)
-    widest = np.maximum.reduceat(spans, starts)
-    # A geodesic bows towards the pole, by no more than this.
-    narrowing = np.cos(np.radians(np.minimum(widest, 180) / 2))
-    top, bottom = np.degrees(np.arctan2(np.tan(np.radians([north, south])), narrowing))
-    # An edge over the antimeridian leaves the box on both sides, and its ring may hold a pole.
-    jumps = widest >= 180
-    south, north = np.minimum(south, bottom), np.maximum(north, top)
-    return np.column_stack([np.where(jumps, -180, west), south, np.where(jumps, 180, east), north])
+def _paths(shapes: Array) -> tuple[Indices, Indices, Array]:
+    """The shape, size and ring sign of each path, in the order of the shapes' vertices."""
+    parts, owner = shapes, np.arange(len(shapes))
+    while (shapely.get_type_id(parts) >= GeometryType.MULTIPOINT).any():
+        parts, source = shapely.get_parts(parts, return_index=True)
+        owner = owner[source]
+    counts = shapely.get_num_interior_rings(parts).astype(np.intp) + 1
+    part, ring = spread(np.zeros_like(counts), counts)
+    sizes = shapely.get_num_coordinates(parts)[part].astype(np.intp)
+    sizes[counts[part] > 1] = shapely.get_num_coordinates(shapely.get_rings(parts[counts > 1]))
+    signs = np.where(ring, -1, shapely.get_dimensions(parts)[part] == 2).astype(np.int8)
+    return owner[part][sizes > 0], sizes[sizes > 0], signs[sizes > 0]
 
 
 def search_boxes(boxes: Floats, radius_m: float) -> tuple[Indices, Floats]:

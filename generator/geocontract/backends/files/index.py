@@ -5,7 +5,7 @@ import math
 import numpy as np
 import shapely
 
-from geocontract.backends.files.arrays import Indices, spread
+from geocontract.backends.files.arrays import Array, Indices, spread
 from geocontract.geo.crs import Floats
 
 
@@ -37,8 +37,8 @@ class PointIndex:
 
 
 class BoxIndex:
-    def __init__(self, boxes: Floats, rows: Indices) -> None:
-        self._tree = shapely.STRtree(np.asarray(shapely.box(*boxes.T)))
+    def __init__(self, shapes: Array, rows: Indices) -> None:
+        self._tree = shapely.STRtree(shapes)
         self._rows = rows
 
     def query(self, boxes: Floats) -> tuple[Indices, Indices]:

@@ -1,144 +1,118 @@
-"""Finds the rows of a table that stand in some relation to an operand, through its index.
+"""Finds the rows of a table that lie near an operand. No feature is paired with itself.
 
-A pair is the place of a geometry in the operand, and a row. No feature is paired with itself.
+The index selects candidates by padded boxes, and their distance is then found on the ellipsoid.
 """
 
 import math
 
 import numpy as np
-import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import distance
-from geocontract.backends.files.arrays import Array, Indices, Mask
-from geocontract.backends.files.geodesic_geometry import Ground, search_boxes
-from geocontract.backends.files.operand import Narrowing, Operand
-from geocontract.backends.files.table import Table
-from geocontract.contract.predicates import converse, must_be_whole
-from geocontract.geo import crs_bounds, reproject
+from geocontract.backends.files import distance, gnomonic
+from geocontract.backends.files.arrays import NONE, Indices, Mask, batches, distinct, z_order
+from geocontract.backends.files.geodesic_geometry import GeodesicShapes, search_boxes
+from geocontract.backends.files.geometry_column import GeometryColumn
+from geocontract.backends.files.operand import Narrowing, Operand, Pairs, joined
+from geocontract.backends.files.overlay import Overlay
+from geocontract.geo import crs_bounds, edges
 from geocontract.geo.crs import Floats
-
-_BATCH = 20_000
-
-
-class Overlay:
-    """An operand and a table in one frame, with the pairs whose boxes meet."""
-
-    def __init__(self, probe: Operand, predicate: str, table: Table, narrow: Narrowing) -> None:
-        """`predicate` reads *probe, predicate, row*."""
-        own = table.layer.epsg
-        self.epsg = crs_bounds.common_frame(probe.epsg, probe.is_points, own)
-        self._predicate = predicate
-        whole = must_be_whole(predicate)
-        self.probes = reproject.moved(probe.geometries, probe.epsg, self.epsg, whole=whole)
-        if self.epsg == own:
-            boxes = shapely.bounds(self.probes)
-            source = np.flatnonzero(~np.isnan(boxes[:, 0]))
-            box, rows = table.flat_index.query(boxes[source])
-        else:
-            # Densified, so that its geodesic edges follow the straight ones.
-            dense = Ground.of(reproject.densified(self.probes, self.epsg), self.epsg)
-            source, boxes = search_boxes(dense.boxes, crs_bounds.STEP_M)
-            box, rows = table.ground_index.query(boxes)
-        self.place, self.rows = _sifted(probe, source[box], table, rows, narrow)
-        distinct, self._which = np.unique(self.rows, return_inverse=True)
-        whole = must_be_whole(converse(predicate))
-        self._features = reproject.moved(table.geometries(distinct), own, self.epsg, whole=whole)
-
-    @property
-    def features(self) -> Array:
-        """The row's geometry in each pair."""
-        return self._features[self._which]
-
-    def holds(self, deadline: Deadline, predicate: str | None = None) -> Mask:
-        test = predicate or self._predicate
-        sides = [(self.probes, self.place), (self._features, self._which)]
-        # Preparing pays on the side with more vertices.
-        weights = [shapely.get_num_coordinates(shapes)[at].sum() for shapes, at in sides]
-        if weights[1] > weights[0] and predicate is None:
-            test, sides = converse(test), sides[::-1]
-        (first, in_first), (second, in_second) = sides
-        # On copies, since a prepared geometry cannot be shared between threads.
-        first = shapely.transform(first, lambda xy: xy)
-        shapely.prepare(first)
-        found = np.zeros(len(self.rows), dtype=bool)
-        for low in range(0, len(found), _BATCH // 10):
-            deadline.check()
-            batch = slice(low, low + _BATCH // 10)
-            found[batch] = getattr(shapely, test)(first[in_first[batch]], second[in_second[batch]])
-        return found
-
-    def keep(self, pairs: Mask) -> None:
-        self.place, self.rows, self._which = self.place[pairs], self.rows[pairs], self._which[pairs]
-
-
-def meeting(
-    probe: Operand, predicate: str, table: Table, narrow: Narrowing, deadline: Deadline
-) -> Overlay:
-    overlay = Overlay(probe, predicate, table, narrow)
-    overlay.keep(overlay.holds(deadline))
-    return overlay
 
 
 def pairs_within(
-    probe: Operand, radius_m: float, table: Table, narrow: Narrowing, deadline: Deadline
-) -> tuple[Indices, Indices, Floats]:
-    found = [(np.arange(0), np.arange(0), np.zeros(0))]
-    # In batches that grow while the pairs stay few, since a wide radius pairs all with all.
-    low, size = 0, 1
-    while low < len(probe.rows):
-        deadline.check()
-        source, boxes = search_boxes(probe.ground.boxes[low : low + size], radius_m)
-        box, rows = table.ground_index.query(boxes)
-        place, rows = _sifted(probe, source[box] + low, table, rows, narrow)
-        if len(rows):
-            distinct, which = np.unique(rows, return_inverse=True)
-            near = table.ground(distinct)
-            metres = distance.between(probe.ground, place, near, which, radius_m, deadline)
-            within = metres <= radius_m
-            found.append((place[within], rows[within], metres[within]))
-        low, size = low + size, max(1, min(size * 16, size * 10 * _BATCH // (len(box) + 1)))
-    place, rows, metres = map(np.concatenate, zip(*found, strict=True))
-    return place, rows, metres
+    probe: Operand, radius_m: float, table: GeometryColumn, narrow: Narrowing, deadline: Deadline
+) -> Pairs:
+    """In no order."""
+
+    def search(places: Indices) -> Pairs:
+        source, boxes = search_boxes(probe.geodesic.boxes[places], radius_m)
+        box, rows = table.geodesic_index.query(boxes)
+        return places[source[box]], rows
+
+    def kept(place: Indices, rows: Indices) -> Pairs:
+        a, in_a, b, in_b = sides = _sides(probe, place, table, rows)
+        within, rim = gnomonic.settle(*sides, radius_m, deadline)
+        within[rim] = distance.between(a, in_a[rim], b, in_b[rim], radius_m, deadline) <= radius_m
+        within[~within] = _are_touching(probe, place[~within], table, rows[~within], deadline)
+        return place[within], rows[within]
+
+    # Neighbours go together, so that each batch fits a small map.
+    order = z_order(probe.geodesic.boxes[:, :2]) if probe else NONE
+    return joined(kept(*some) for some in probe.candidates(order, search, table, narrow, deadline))
+
+
+def pair_distances(
+    probe: Operand, place: Indices, table: GeometryColumn, rows: Indices, deadline: Deadline
+) -> Floats:
+    metres = distance.between(*_sides(probe, place, table, rows), math.inf, deadline)
+    return np.where(_are_touching(probe, place, table, rows, deadline), 0, metres)
+
+
+def nearest(
+    a: Operand, b: Operand, cap_m: float, deadline: Deadline, groups: Indices | None = None
+) -> tuple[Floats, Indices]:
+    """For each shape of `a`, the distance to the nearest of `b` and the place of that.
+
+    Past `cap_m` a distance may be infinite. Rows of one table are not compared if they have the
+    same number in `groups`, or by default if they are the same.
+    """
+    metres, which = np.full(len(a), np.inf), np.full(len(a), -1)
+    if not a or not b:
+        return metres, which
+    numbers = np.full(len(a), -1), b.rows
+    if a.source is b.source:
+        numbers = (a.rows, b.rows) if groups is None else (groups[a.rows], groups[b.rows])
+    for part in batches(a.source.vertices(a.rows), deadline):
+        some, ignored = a.take(part).geodesic, (numbers[0][part], numbers[1])
+        metres[part], which[part] = distance.nearest(some, b.geodesic, ignored, cap_m, deadline)
+    apart = np.flatnonzero(metres)
+    one, other = _touching(a.take(apart), b, deadline)
+    counts = numbers[0][apart[one]] != numbers[1][other]
+    return distance.with_zeros(metres, which, apart[one[counts]], other[counts])
 
 
 def rows_within(
-    probe: Operand, radius_m: float, table: Table, narrow: Narrowing, deadline: Deadline
+    probe: Operand, radius_m: float, table: GeometryColumn, narrow: Narrowing, deadline: Deadline
 ) -> tuple[Indices, Floats]:
-    """The rows within `radius_m` of any geometry, each with its least distance."""
+    """The rows within `radius_m` of any shape, each with its least distance."""
     rows = narrow(_candidates(probe, radius_m, table))
-    metres = _least_distances(probe, rows, table, radius_m, deadline)
+    metres = nearest(Operand(table, rows), probe, radius_m, deadline)[0]
     return rows[metres <= radius_m], metres[metres <= radius_m]
 
 
 def rows_reached(
-    probe: Operand, radius_m: float, table: Table, narrow: Narrowing, deadline: Deadline
+    probe: Operand, radius_m: float, table: GeometryColumn, narrow: Narrowing, deadline: Deadline
 ) -> Indices:
     """Like `rows_within` with no distances, so one vertex that is near enough settles a row."""
     rows = narrow(_candidates(probe, radius_m, table))
-    if not len(rows):
-        return rows
-    vertices, itself = table.ground(rows).first_vertices(), probe.places(table, rows)
-    near = distance.nearest(vertices, probe.ground, itself, radius_m, deadline)[0] <= radius_m
-    if not table.is_points:
-        near[~near] = _least_distances(probe, rows[~near], table, radius_m, deadline) <= radius_m
+    near = np.zeros(len(rows), dtype=bool)
+    if len(rows) and not table.is_points:
+        shapes = table.geodesic(rows)
+        vertices = GeodesicShapes.of_points(shapes.lonlat[shapes.starts])
+        numbers = rows if table is probe.source else np.full(len(rows), -1), probe.rows
+        near = (
+            distance.nearest(vertices, probe.geodesic, numbers, radius_m, deadline)[0] <= radius_m
+        )
+    near[~near] = nearest(Operand(table, rows[~near]), probe, radius_m, deadline)[0] <= radius_m
     return rows[near]
 
 
 def rows_nearest(
-    probe: Operand, count: int, cap_m: float, table: Table, narrow: Narrowing, deadline: Deadline
+    probe: Operand,
+    count: int,
+    cap_m: float,
+    table: GeometryColumn,
+    narrow: Narrowing,
+    deadline: Deadline,
 ) -> tuple[Indices, Floats]:
     """In order of row, not of distance."""
-    radius_m = (
-        min(likely_radius_m(table.extent, len(table.rows), count), cap_m)
-        if len(table.rows)
-        else cap_m
-    )
+    radius_m = cap_m
+    if len(table.rows):
+        radius_m = min(likely_radius_m(table.extent, len(table.rows), count), cap_m)
     while True:
         deadline.check()
         rows = narrow(_candidates(probe, radius_m, table))
         if len(rows) >= count or radius_m >= cap_m:
-            metres = _least_distances(probe, rows, table, cap_m, deadline)
+            metres = nearest(Operand(table, rows), probe, cap_m, deadline)[0]
             best = metres.argsort(kind="stable")[:count]
             # Any `count` rows bound the answer, so one more search at that bound settles it.
             bound = metres[best[-1]] if len(best) else math.inf
@@ -160,40 +134,59 @@ def likely_radius_m(extent: Floats, features: int, count: int) -> float:
     )
 
 
-def _candidates(probe: Operand, radius_m: float, table: Table) -> Indices:
-    if not len(probe.rows):
-        return probe.rows
-    if len(probe.rows) > len(table.rows):
+def _candidates(probe: Operand, radius_m: float, table: GeometryColumn) -> Indices:
+    if not probe:
+        return NONE
+    if len(probe) > len(table.rows) / 10 + 1:
         return table.rows
-    boxes = search_boxes(probe.ground.boxes, radius_m)[1]
-    if len(probe.rows) > 1:
+    boxes = search_boxes(probe.geodesic.boxes, radius_m)[1]
+    if len(probe) > 1:
         # Boxes that pile up would return the same rows again and again.
         around = np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])[None]
         if _area(boxes) > 4 * _area(around):
             boxes = around
-    rows = table.ground_index.query(boxes)[1]
-    return np.sort(rows) if len(boxes) == 1 else np.unique(rows)
+    rows = table.geodesic_index.query(boxes)[1]
+    return np.sort(rows) if len(boxes) == 1 else distinct(rows)
 
 
 def _area(boxes: Floats) -> float:
     return float((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum())
 
 
-def _least_distances(
-    probe: Operand, rows: Indices, table: Table, cap_m: float, deadline: Deadline
-) -> Floats:
-    if not len(rows):
-        return np.zeros(0)
-    itself = probe.places(table, rows)
-    return distance.nearest(table.ground(rows), probe.ground, itself, cap_m, deadline)[0]
+def _sides(
+    probe: Operand, place: Indices, table: GeometryColumn, rows: Indices
+) -> tuple[GeodesicShapes, Indices, GeodesicShapes, Indices]:
+    (places, in_a), (used, in_b) = (np.unique(at, return_inverse=True) for at in (place, rows))
+    return probe.geodesic.take(places), in_a, table.geodesic(used), in_b
 
 
-def _sifted(
-    probe: Operand, place: Indices, table: Table, rows: Indices, narrow: Narrowing
-) -> tuple[Indices, Indices]:
-    """Each pair once and in order, less those that the selection or the rule of self excludes."""
-    place, rows = np.divmod(
-        np.unique(place * max(len(table.ids), 1) + rows), max(len(table.ids), 1)
-    )
-    kept = np.isin(rows, narrow(np.unique(rows))) & (probe.places(table, rows) != place)
-    return place[kept], rows[kept]
+def _touching(a: Operand, b: Operand, deadline: Deadline) -> Pairs:
+    """The places of the pairs that are at distance 0 because they intersect."""
+    if not (a and b and edges.intersecting_is_zero(a.source.kind, b.source.kind)):
+        return NONE, NONE
+    if len(b) < len(a):
+        return _touching(b, a, deadline)[::-1]
+    place, rows = Overlay(a, "intersects", b.source, deadline).pairs(b.narrow)
+    counts = _may_touch(a.source, a.rows[place]) & _may_touch(b.source, rows)
+    return place[counts], b.rows.searchsorted(rows[counts])
+
+
+def _are_touching(
+    probe: Operand, place: Indices, table: GeometryColumn, rows: Indices, deadline: Deadline
+) -> Mask:
+    """Which of some pairs are at distance 0 because they intersect."""
+    found = np.zeros(len(rows), dtype=bool)
+    if len(rows) and edges.intersecting_is_zero(probe.source.kind, table.kind):
+        one, other = probe.geodesic.boxes[place], table.boxes(rows)
+        at = np.flatnonzero(((one[:, :2] <= other[:, 2:]) & (other[:, :2] <= one[:, 2:])).all(1))
+        at = at[Overlay(probe, "intersects", table, deadline).holds(place[at], rows[at])]
+        found[at] = _may_touch(probe.source, probe.rows[place[at]]) & _may_touch(table, rows[at])
+    return found
+
+
+def _may_touch(column: GeometryColumn, rows: Indices) -> Mask:
+    """The exceptions are lines and polygons, as a point has no edge to be read in two ways."""
+    if column.kind == "point":
+        return np.ones(len(rows), dtype=bool)
+    used, which = np.unique(rows, return_inverse=True)
+    return ~edges.is_geodesic_only(column.geometries(used), column.crs)[which]

@@ -1,64 +1,92 @@
-"""Some located geometries to compare with: rows of a table, or one shape from a call."""
+"""Some shapes to compare with: located rows of a layer, or a shape from a call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import shapely
 
-from geocontract.backends.files.arrays import Array, Indices
-from geocontract.backends.files.geodesic_geometry import Ground
-from geocontract.backends.files.table import Table
-from geocontract.contract.layers import LONLAT
-from geocontract.geo import crs
+from geocontract.backends.deadline import Deadline
+from geocontract.backends.files.arrays import NONE, Array, Indices, distinct, distinct_pairs
+from geocontract.backends.files.geodesic_geometry import GeodesicShapes
+from geocontract.backends.files.geometry_column import GeometryColumn
+from geocontract.contract.layers import Crs, LayerKind
 from geocontract.query.selections import Shape
 
 Narrowing = Callable[[Indices], Indices]
 """Takes sorted rows, and keeps those that pass a selection's other tests."""
+Pairs = tuple[Indices, Indices]
+"""The places of shapes in an operand, and rows of a table."""
+
+_KINDS: tuple[LayerKind, ...] = ("point", "line", "polygon")
+_BATCH_PAIRS = 100_000
 
 
 @dataclass(frozen=True)
 class Operand:
-    source: Table | Shape
+    source: GeometryColumn
     rows: Indices
+    """Sorted and distinct."""
 
     @classmethod
     def of_shape(cls, shape: Shape) -> Self:
-        return cls(shape, np.zeros(1, dtype=np.intp))
+        if shape.geometry["type"] == "Point":
+            return cls.of(np.array([shape.geometry["coordinates"][:2]], float), shape.epsg, "point")
+        kind = _KINDS[shapely.get_dimensions(shape.flat)]
+        return cls.of(np.array([shape.flat]), shape.epsg, kind)
 
     @classmethod
-    def of_rows(cls, table: Table, rows: Indices) -> Self:
-        return cls(table, rows[table.located[rows]])
+    def of(cls, geometry: Array, system: Crs, kind: LayerKind) -> Self:
+        column = GeometryColumn(geometry, system, kind)
+        return cls(column, column.rows)
 
-    @property
-    def epsg(self) -> int:
-        return self.source.epsg if isinstance(self.source, Shape) else self.source.layer.epsg
+    @classmethod
+    def of_rows(cls, column: GeometryColumn, rows: Indices) -> Self:
+        return cls(column, rows[column.located[rows]])
 
-    @property
-    def is_points(self) -> bool:
-        if isinstance(self.source, Shape):
-            return bool(self.source.geometry["type"].endswith("Point"))
-        return self.source.layer.geometry == "point"
+    def __len__(self) -> int:
+        return len(self.rows)
 
-    @cached_property
-    def geometries(self) -> Array:
-        if isinstance(self.source, Shape):
-            return np.array([self.source.flat], dtype=object)
-        return self.source.geometries(self.rows)
+    def take(self, places: Indices | slice) -> "Operand":
+        rows = self.rows[places]
+        return self if len(rows) == len(self) else Operand(self.source, rows)
 
     @cached_property
-    def ground(self) -> Ground:
-        if not isinstance(self.source, Shape):
-            return self.source.ground(self.rows)
-        if self.source.geometry["type"] != "Point":
-            return Ground.of(self.geometries, self.epsg)
-        xy = np.array([self.source.geometry["coordinates"][:2]], dtype=float)
-        return Ground.of_points(crs.transform(xy, self.epsg, LONLAT))
+    def geodesic(self) -> GeodesicShapes:
+        return self.source.geodesic(self.rows)
 
-    def places(self, table: Table, rows: Indices) -> Indices:
-        """Where each of a table's `rows` stands among these geometries, or -1."""
-        if table is not self.source or not len(self.rows):
-            return np.full(len(rows), -1)
-        at = np.minimum(self.rows.searchsorted(rows), len(self.rows) - 1)
-        return np.where(self.rows[at] == rows, at, -1)
+    def narrow(self, rows: Indices) -> Indices:
+        """Those of its table's `rows` that are among these."""
+        return rows[self.rows[self.rows.searchsorted(rows) % len(self)] == rows] if self else NONE
+
+    def candidates(
+        self,
+        order: Indices,
+        search: Callable[[Indices], Pairs],
+        table: GeometryColumn,
+        narrow: Narrowing,
+        deadline: Deadline,
+    ) -> Iterator[Pairs]:
+        """The pairs that `search` finds, for a batch of places at a time, taken in `order`.
+
+        Those that the selection excludes are dropped, and no feature is paired with itself.
+        """
+        # A batch grows only while its pairs stay few, since a wide search pairs all with all.
+        low, size = 0, max(1, _BATCH_PAIRS // (len(table.rows) + 1))
+        while low < len(order):
+            deadline.check()
+            place, rows = distinct_pairs(*search(np.sort(order[low : low + size])))
+            low += size
+            size = max(1, min(size * 16, size * _BATCH_PAIRS // (len(rows) + size)))
+            kept = np.isin(rows, narrow(distinct(rows)))
+            if table is self.source:
+                kept &= self.rows[place] != rows
+            if kept.any():
+                yield place[kept], rows[kept]
+
+
+def joined(parts: Iterator[Pairs]) -> Pairs:
+    place, rows = map(np.concatenate, zip((NONE, NONE), *parts, strict=True))
+    return place, rows

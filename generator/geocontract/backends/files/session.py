@@ -1,23 +1,39 @@
 """Answers the queries of one call from tables in memory."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from geocontract.backends import ranking as rankings
+from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import distance, joins, summary
-from geocontract.backends.files.arrays import Indices
-from geocontract.backends.files.operand import Operand
+from geocontract.backends.files import joins
+from geocontract.backends.files.arrays import NONE, Array, Indices, Mask, distinct, in_batches
+from geocontract.backends.files.figures import Ranker
+from geocontract.backends.files.operand import Narrowing, Operand
+from geocontract.backends.files.overlay import Overlay
+from geocontract.backends.files.summary import Summariser
 from geocontract.backends.files.table import Table
-from geocontract.contract.layers import Layer
+from geocontract.contract.layers import Field, Layer
+from geocontract.contract.notes import Note
 from geocontract.contract.predicates import NEGATIONS, converse
-from geocontract.geo import crs_bounds
+from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
-from geocontract.query.queries import Find, Relate, Summarise
-from geocontract.query.rows import Features, Named, Pairs, Summary
-from geocontract.query.selections import Relation, Selection, Shape, Target
+from geocontract.query.queries import Find, Query, Relate, Summarise, operands
+from geocontract.query.rows import Features, Figures, Named, Pairs, Summary
+from geocontract.query.selections import (
+    SECTOR_DEG,
+    AnyOf,
+    Filter,
+    Ranking,
+    Relation,
+    Selection,
+    Shape,
+    Target,
+)
 
 _Match = tuple[Indices, Floats | None]
 """Sorted rows, with their distances if the selection measures any."""
@@ -25,107 +41,138 @@ _Match = tuple[Indices, Floats | None]
 
 class FileSession:
     def __init__(self, table_of: Callable[[Layer], Table], deadline: Deadline) -> None:
+        self.notes: list[Note] = []
         self._table_of = table_of
         self._deadline = deadline
-        self._matches: dict[str, _Match] = {}
+        self._matches: dict[tuple[str, bool], _Match] = {}
 
     def features(self, query: Find) -> Features:
-        table = self._table_of(query.selection.layer)
-        rows, metres = self._match(query.selection)
+        layer = query.selection.layer
+        table, (rows, metres) = self._table_of(layer), self._match(query.selection, measured=True)
         page: Any = slice(query.page.offset, query.page.end)
-        if metres is not None:
-            page = metres.argsort(kind="stable")[page]
-        elif query.order_by:
-            ranks = table.values(query.order_by, rows).ranks(descending=query.descending)
-            page = ranks.argsort(kind="stable")[page]
+        keys: list[Array] = [] if metres is None else [metres]
+        if query.order_by:
+            values = table.values(query.order_by, rows, self._deadline)
+            keys.append(values.ranks(descending=query.descending))
+        page = np.lexsort(keys)[page] if keys else page
         shown = rows[page]
+        found = table.centroids(shown, self._deadline).tolist() if query.with_centroids else []
         return Features(
             ids=table.ids[shown].tolist(),
-            columns={n: table.values(f, shown).tolist() for n, f in table.layer.fields.items()},
+            columns={name: self._shown(table, f, shown) for name, f in layer.fields.items()},
             distances_m=None if metres is None else metres[page].tolist(),
             matched=len(rows),
+            centroids=[None if np.isnan(lon) else (lon, lat) for lon, lat in found],
         )
 
     def pairs(self, query: Relate) -> Pairs:
-        left, right = self._table_of(query.left.layer), self._table_of(query.right.layer)
-        found, count = [(np.arange(0), np.arange(0), np.zeros(0))], 0
-        for batch in self._pair_batches(query, right):
+        found, count = [(NONE, NONE, np.zeros(0))], 0
+        for batch in self._pair_batches(query):
             found.append(batch)
             if (count := count + len(batch[0])) >= query.enough:
                 break
         page = slice(query.page.offset, query.page.end)
         lefts, rights, metres = (np.concatenate(part)[page] for part in zip(*found, strict=True))
         distances = [None if np.isnan(m) else m for m in metres.tolist()]
-        rows = zip(_named(left, lefts), _named(right, rights), distances, strict=True)
-        return Pairs(list(rows), min(count, query.enough))
+        sides = self._named(query.left.layer, lefts), self._named(query.right.layer, rights)
+        return Pairs(list(zip(*sides, distances, strict=True)), min(count, query.enough))
 
-    def _pair_batches(
-        self, query: Relate, right: Table
-    ) -> Iterator[tuple[Indices, Indices, Floats]]:
+    def _pair_batches(self, query: Relate) -> Iterator[tuple[Indices, Indices, Floats]]:
         """Pairs in their final order, a few left features at a time so that counting can stop."""
-        left, deadline = self._table_of(query.left.layer), self._deadline
-        rows, narrow = self._operand(query.left).rows, self._member_of(query.right)
+        lefts, right = self._operand(query.left), self._table_of(query.right.layer)
+        narrow, deadline = self._member_of(query.right), self._deadline
         partners = self._operand(query.right) if query.predicate == "nearest" else None
         cap_m = crs_bounds.cap_m(query.radius_m)
         low, size = 0, 8
-        while low < len(rows):
-            probe = Operand(left, rows[low : low + size])
-            if partners:
-                itself = partners.places(left, probe.rows)
-                metres, which = distance.nearest(
-                    probe.ground, partners.ground, itself, cap_m, deadline
-                )
+        while low < len(lefts):
+            probe = lefts.take(slice(low, low + size))
+            if partners is not None:
+                metres, which = joins.nearest(probe, partners, cap_m, deadline)
                 near = metres <= cap_m
                 yield probe.rows[near], partners.rows[which[near]], metres[near]
             elif query.predicate == "dwithin":
-                place, found, metres = joins.pairs_within(probe, cap_m, right, narrow, deadline)
-                order = np.lexsort((found, metres, place))
-                yield probe.rows[place[order]], found[order], metres[order]
+                place, rows = joins.pairs_within(probe, cap_m, right, narrow, deadline)
+                metres = joins.pair_distances(probe, place, right, rows, deadline)
+                order = np.lexsort((rows, metres, place))
+                yield probe.rows[place[order]], rows[order], metres[order]
             else:
-                met = joins.meeting(probe, query.predicate, right, narrow, deadline)
-                yield probe.rows[met.place], met.rows, np.full(len(met.rows), np.nan)
+                place, rows = Overlay(probe, query.predicate, right, deadline).pairs(narrow)
+                yield probe.rows[place], rows, np.full(len(rows), np.nan)
             low, size = low + size, min(size * 4, 16_384)
 
     def summary(self, query: Summarise) -> Summary:
-        table = self._table_of(query.selection.layer)
+        summariser = Summariser(query, self._table_of(query.selection.layer), self._deadline)
         if query.zones is None:
-            return summary.plain(query, table, self._match(query.selection)[0])
+            return summariser.plain(self._rows(query.selection))
         zones = self._operand(query.zones)
         if isinstance(query.zones, Shape):
             places, names = zones.rows, [(None, None)]
         else:
-            listed = self._match(query.zones)[0]
-            places = listed.searchsorted(zones.rows)
-            names = _named(self._table_of(query.zones.layer), listed)
-        narrow = self._member_of(query.selection)
-        return summary.zoned(query, table, narrow, zones, places, names, self._deadline)
+            listed = self._rows(query.zones)
+            places, names = listed.searchsorted(zones.rows), self._named(query.zones.layer, listed)
+        return summariser.zoned(self._member_of(query.selection), zones, places, names)
+
+    def figures(self, ranking: Ranking) -> Figures:
+        return self._ranked(ranking)[0]
+
+    def _ranked(self, ranking: Ranking) -> tuple[Figures, Indices, Indices]:
+        """The figures, the features that were ranked, and the row that each went into."""
+        layer = ranking.selection.layer
+        table, listed = self._table_of(layer), self._rows(ranking.selection)
+        if ranking.merge_by:
+            values = table.values(ranking.merge_by, listed, self._deadline)
+            rows, values = listed[~values.null], values.take(np.flatnonzero(~values.null))
+            _, first, group = np.unique(values.ranks(), return_index=True, return_inverse=True)
+            keys, labels = values.take(first).tolist(), []
+        else:
+            rows, group = listed, np.arange(len(listed))
+            keys, labels = table.ids[rows].tolist(), self._labels(layer, rows)
+        ranker = Ranker(table, rows, group, self._deadline)
+        columns = [
+            ranker.figure(figure, None if figure.target is None else self._operand(figure.target))
+            for figure in ranking.figures
+        ]
+        found = Figures(keys, labels, columns, len(listed) - len(rows), ranker.counted_twice)
+        return found, rows, group
+
+    def explain(self, query: Query, *, analyze: bool) -> list[str]:
+        tops = [each for each in operands(query) if isinstance(each, Selection)]
+        steps = {key: each.step for top in tops for key, each in top.lineage().items()}
+        heading = "-- Files take no SQL. These selections run on an index in memory:"
+        return [heading, *(f"{key} {json.dumps(step)}" for key, step in steps.items())]
 
     def distance_m(self, one: Target, other: Target) -> float:
-        few, many = sorted(map(self._operand, (one, other)), key=lambda side: len(side.rows))
+        few, many = sorted(map(self._operand, (one, other)), key=len)
+        if few.source is many.source and len(many.narrow(few.rows)):
+            return 0.0
         cap_m = crs_bounds.HALF_THE_GLOBE_M
-        if isinstance(many.source, Table) and many.source is not few.source:
-            narrow = partial(np.intersect1d, many.rows, assume_unique=True)
-            if len(many.rows) == len(many.source.rows):
-                narrow = partial(np.asarray)
-            return float(
-                joins.rows_nearest(few, 1, cap_m, many.source, narrow, self._deadline)[1][0]
-            )
-        nobody = np.full(len(few.rows), -1)
         return float(
-            distance.nearest(few.ground, many.ground, nobody, cap_m, self._deadline)[0].min()
+            joins.rows_nearest(few, 1, cap_m, many.source, many.narrow, self._deadline)[1][0]
         )
 
-    def shapes(self, selection: Selection) -> list[Any]:
-        return list(self._table_of(selection.layer).geometries(self._match(selection)[0]))
+    def shapes(self, selection: Selection, limit: int | None = None) -> list[Any]:
+        return list(self._table_of(selection.layer).geometries(self._rows(selection)[:limit]))
 
     def exists(self, selection: Selection) -> bool:
-        return len(self._match(selection)[0]) > 0
+        return len(self._rows(selection)) > 0
 
     def has_geometry(self, selection: Selection) -> bool:
-        return len(self._operand(selection).rows) > 0
+        return len(self._operand(selection)) > 0
 
     def shapeless(self, layer: Layer) -> int:
         return self._table_of(layer).shapeless
+
+    def _shown(self, table: Table, field: Field, rows: Indices) -> list[Any]:
+        return table.values(field, rows, self._deadline).tolist()
+
+    def _labels(self, layer: Layer, rows: Indices) -> list[Any]:
+        if layer.label is None:
+            return [None] * len(rows)
+        return self._shown(self._table_of(layer), layer.fields[layer.label], rows)
+
+    def _named(self, layer: Layer, rows: Indices) -> list[Named]:
+        ids = self._table_of(layer).ids[rows].tolist()
+        return list(zip(ids, self._labels(layer, rows), strict=True))
 
     def _operand(self, target: Target) -> Operand:
         if isinstance(target, Shape):
@@ -133,68 +180,88 @@ class FileSession:
         table = self._table_of(target.layer)
         if target.is_whole:
             return Operand(table, table.rows)
-        return Operand.of_rows(table, self._match(target)[0])
+        return Operand.of_rows(table, self._rows(target))
 
-    def _member_of(self, selection: Selection) -> Callable[[Indices], Indices]:
-        if selection.relation is None:
+    def _member_of(self, selection: Selection) -> Narrowing:
+        if selection.relation is None and selection.ranking is None:
             return partial(self._narrow, selection)
-        return partial(np.intersect1d, self._match(selection)[0], assume_unique=True)
+        return Operand(self._table_of(selection.layer), self._rows(selection)).narrow
 
     def _narrow(self, selection: Selection, rows: Indices) -> Indices:
         """Apply all of a selection but its spatial test."""
         table = self._table_of(selection.layer)
         if selection.id is not None:
-            rows = np.intersect1d(rows, table.rows_with_id(selection.id), assume_unique=True)
+            rows = Operand(table, table.rows_with_id(selection.id)).narrow(rows)
         if selection.among:
             rows = self._member_of(selection.among)(rows)
-        for condition in selection.where:
-            self._deadline.check()
-            rows = rows[table.values(condition.field, rows).passes(condition)]
+        for test in selection.where:
+            passes = partial(self._passes, table, test)
+            rows = rows[in_batches(passes, np.ones_like(rows), self._deadline, rows)]
         return rows
 
-    def _match(self, selection: Selection) -> _Match:
-        if selection.key not in self._matches:
+    def _passes(self, table: Table, test: Filter, rows: Indices) -> Mask:
+        if isinstance(test, AnyOf):
+            passed: Mask = np.any([self._passes(table, each, rows) for each in test.conditions], 0)
+            return passed
+        return table.values(test.field, rows, self._deadline).passes(test)
+
+    def _rows(self, selection: Selection) -> Indices:
+        return (self._matches.get((selection.key, True)) or self._match(selection))[0]
+
+    def _match(self, selection: Selection, *, measured: bool = False) -> _Match:
+        """Unless it is to be `measured`, a search by radius may leave out the distances."""
+        relation = selection.relation
+        key = selection.key, measured and relation is not None and relation.predicate == "dwithin"
+        if key not in self._matches:
             table = self._table_of(selection.layer)
-            if selection.relation:
-                found = self._related(selection, selection.relation, table)
+            if relation:
+                found = self._related(selection, relation, table, measured)
+            elif selection.ranking:
+                figures, rows, group = self._ranked(selection.ranking)
+                columns = rankings.columns(selection.ranking, figures)
+                kept = rankings.kept(
+                    selection.ranking, rankings.numbers(selection.ranking, columns)
+                )
+                found = rows[np.isin(group, kept)], None
             elif selection.id is not None:
                 found = self._narrow(selection, table.rows_with_id(selection.id)), None
             else:
-                among = selection.among
-                rows = self._match(among)[0] if among else np.arange(len(table.ids))
+                rows = self._rows(selection.among) if selection.among else np.arange(len(table.ids))
                 found = self._narrow(selection, rows), None
             self._deadline.check()
-            self._matches[selection.key] = found
-        return self._matches[selection.key]
+            self._matches[key] = found
+        return self._matches[key]
 
-    def _related(self, selection: Selection, relation: Relation, table: Table) -> _Match:
-        probe, narrow = self._operand(relation.target), partial(self._narrow, selection)
-        cap_m = crs_bounds.cap_m(relation.radius_m)
-        test, metres = NEGATIONS.get(relation.predicate, relation.predicate), None
-        if not len(probe.rows):
-            rows = probe.rows
-            metres = np.zeros(0) if test in ("dwithin", "nearest") else None
-        elif relation.count is not None:
-            rows, metres = joins.rows_nearest(
-                probe, relation.count, cap_m, table, narrow, self._deadline
-            )
-        elif relation.predicate == "beyond":
-            rows = joins.rows_reached(probe, cap_m, table, narrow, self._deadline)
-        elif test == "dwithin":
-            rows, metres = joins.rows_within(probe, cap_m, table, narrow, self._deadline)
+    def _related(
+        self, selection: Selection, relation: Relation, table: Table, measured: bool
+    ) -> _Match:
+        probe, narrow = self._operand(relation.target), self._eligible(selection, relation, table)
+        cap_m, deadline = crs_bounds.cap_m(relation.radius_m), self._deadline
+        test = NEGATIONS.get(relation.predicate, relation.predicate)
+        if relation.count is not None:
+            return joins.rows_nearest(probe, relation.count, cap_m, table, narrow, deadline)
+        if relation.predicate == "dwithin" and measured:
+            return joins.rows_within(probe, cap_m, table, narrow, deadline)
+        if test == "dwithin":
+            rows = joins.rows_reached(probe, cap_m, table, narrow, deadline)
         else:
-            rows = np.unique(
-                joins.meeting(probe, converse(test), table, narrow, self._deadline).rows
-            )
+            rows = distinct(Overlay(probe, converse(test), table, deadline).pairs(narrow)[1])
         if relation.predicate not in NEGATIONS:
-            return rows, metres
+            return rows, None
         # A feature that is the whole of the region has nothing left to be compared with.
-        if probe.source is table and len(probe.rows) == 1:
+        if probe.source is table and len(probe) == 1:
             rows = np.union1d(rows, probe.rows)
         return np.setdiff1d(narrow(table.rows), rows, assume_unique=True), None
 
+    def _eligible(self, selection: Selection, relation: Relation, table: Table) -> Narrowing:
+        """Keeps the rows that pass the selection's filters and lie in the relation's direction."""
+        if (azimuth := relation.azimuth) is None:
+            return partial(self._narrow, selection)
+        origin = centroid(relation.target, self)
 
-def _named(table: Table, rows: Indices) -> list[Named]:
-    label = table.layer.label
-    labels = table.values(table.layer.fields[label], rows).tolist() if label else [None] * len(rows)
-    return list(zip(table.ids[rows].tolist(), labels, strict=True))
+        def narrow(rows: Indices) -> Indices:
+            rows = self._narrow(selection, rows)
+            bearings = centroids.bearings_deg(origin, table.centroids(rows, self._deadline))
+            return rows[np.abs((bearings - azimuth + 180) % 360 - 180) <= SECTOR_DEG]
+
+        return narrow

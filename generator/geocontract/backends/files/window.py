@@ -33,7 +33,7 @@ def read(source: reader.Source, query: Find, deadline: Deadline) -> Table | None
         radius_m = 3 * joins.likely_radius_m(
             np.array(layer.extent), info["features"], relation.count
         )
-    boxes = search_boxes(Operand.of_shape(relation.target).ground.boxes, radius_m)[1]
+    boxes = search_boxes(Operand.of_shape(relation.target).geodesic.boxes, radius_m)[1]
     trusted = np.array(crs_bounds.of(layer.epsg))
     if len(boxes) > 1 or (boxes[0, :2] < trusted[:2]).any() or (boxes[0, 2:] > trusted[2:]).any():
         return None
