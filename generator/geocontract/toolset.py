@@ -1,6 +1,5 @@
 """The object that a generated package exports."""
 
-import json
 import math
 import os
 from collections.abc import Mapping
@@ -11,11 +10,18 @@ from typing import Any
 from geocontract.backends.registry import open_backend
 from geocontract.contract import limits
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package
+from geocontract.runtime import definitions, package
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.results import Results
-from geocontract.runtime.runner import Authorize, Handler, Runner, check_handlers, check_hook
+from geocontract.runtime.runner import (
+    Authorize,
+    Handler,
+    OnCall,
+    Runner,
+    check_handlers,
+    check_hook,
+)
 from geocontract.runtime.stores import open_store
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.validator import Call, Validator
@@ -46,13 +52,11 @@ class Toolset:
     @property
     def prompt(self) -> str:
         """The catalogue of layers and fields, for a system prompt."""
-        return (self._folder / "prompt.md").read_text(encoding="utf-8")
+        return definitions.prompt(self._folder)
 
     def definitions(self, provider: str) -> list[Any]:
         """A fresh copy of the list that `provider` takes as `tools`."""
-        self._contents.provider(provider)
-        tools: list[Any] = json.loads((self._folder / f"providers/{provider}.json").read_bytes())
-        return tools
+        return definitions.read(self._folder, self._contents, provider)
 
     def validate(
         self,
@@ -70,6 +74,7 @@ class Toolset:
         *,
         handlers: Mapping[str, Handler] | None = None,
         authorize: Authorize | None = None,
+        on_call: OnCall | None = None,
         log: str | os.PathLike[str] | None = None,
         log_values: bool = True,
         results: str | os.PathLike[str] | None = None,
@@ -84,6 +89,7 @@ class Toolset:
         surface, executor = self._contents.surface, None
         check_handlers(self._contents, handlers or {})
         check_hook("authorize", authorize)
+        check_hook("on_call", on_call)
         for name, seconds in {"timeout": timeout, "results_lifetime": results_lifetime}.items():
             if not 0 < seconds < math.inf:
                 raise GeocontractError(f"{name} must be a positive number of seconds")
@@ -100,12 +106,15 @@ class Toolset:
                 kept = Results(open_store(results, results_lifetime), surface)
                 on_failure.pop_all()
             executor = Executor(surface, engine, kept, timeout)
+        path = None if log is None else Path(log)
         return Runner(
             contents=self._contents,
+            folder=self._folder,
             validator=self._validator,
             executor=executor,
             handlers=handlers or {},
             authorize=authorize,
-            log=None if log is None else CallLog(Path(log), self.digest, log_values),
+            log=CallLog(path, self.digest, log_values) if path or on_call else None,
+            on_call=on_call,
             decode_stringified=decode_stringified,
         )

@@ -299,7 +299,7 @@ def authorize(request):
     [
         (None, "cannot load hooks.py: FileNotFoundError"),
         ("1 / 0", "cannot load hooks.py: ZeroDivisionError"),
-        ("x = 1", "defines none of handlers, authorize and context"),
+        ("x = 1", "defines none of handlers, authorize, context"),
         ("handlers = {}\nauthorise = bool", "the hook is spelt authorize"),
         ("context = 'admin'", "`context` must be a function"),
     ],

@@ -69,4 +69,7 @@ class Backend(Protocol):
     ) -> T:
         """Give `work` a session. `query` is only a hint of what it will ask."""
 
+    def ping(self, deadline: Deadline) -> None:
+        """Raises `CallFailed` if the data as a whole is out of reach. Reads no rows."""
+
     def close(self) -> None: ...

@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_HOOKS = ("handlers", "authorize", "context")
+_HOOKS = ("handlers", "authorize", "context", "on_call", "verify_token")
 
 _OPTIONS = [
     options.tools,
@@ -28,7 +29,7 @@ _OPTIONS = [
     click.option(
         "--hooks",
         metavar="FILE|MODULE",
-        help="Python that defines any of: handlers, authorize, context.",
+        help=f"Python that defines any of: {', '.join(_HOOKS)}.",
     ),
     click.option("--log", type=options.FILE, help="Append every call to this file."),
     click.option(
@@ -58,14 +59,28 @@ def connection_options(command: F) -> F:
 
 def connect(tools: Path, hooks: str | None, **settings: Any) -> tuple[Toolset, Runner, Any]:
     """The toolset, its runner, and the user's `context` function or None."""
+    toolset, found = load(tools, hooks)
+    return toolset, toolset.connect(**found.of_runner, **settings), found.context
+
+
+@dataclass(frozen=True)
+class Hooks:
+    of_runner: dict[str, Any]
+    """Those that `Toolset.connect` takes."""
+    context: Any
+    verify_token: Any
+
+
+def load(tools: Path, hooks: str | None) -> tuple[Toolset, Hooks]:
     toolset, found = options.load_toolset(tools), {}
     if hooks is not None:
         earlier = set(sys.modules)
         found = _load(hooks)
         toolset = _imported(tools, sys.modules.keys() - earlier) or toolset
-    context = found.pop("context", None)
-    check_hook("context", context)
-    return toolset, toolset.connect(**found, **settings), context
+    of_server = {name: found.pop(name, None) for name in ("context", "verify_token")}
+    for name, hook in of_server.items():
+        check_hook(name, hook)
+    return toolset, Hooks(found, **of_server)
 
 
 def _load(source: str) -> dict[str, Any]:

@@ -4,11 +4,12 @@ import os
 import signal
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 import click
 
-from geocontract.cli.connection import connect, connection_options
+from geocontract.cli.connection import connection_options, load
 from geocontract.errors import GeocontractError
 
 # Not a flag, since anyone on the machine can read a command line.
@@ -20,12 +21,15 @@ TOKEN_VARIABLE = "GEOCONTRACT_TOKEN"
 @click.option(
     "--http",
     metavar="[HOST:]PORT",
-    help=f"Serve streamable HTTP at /mcp. Any host but loopback needs {TOKEN_VARIABLE}.",
+    help=f"Serve streamable HTTP at /mcp. Any host but loopback needs {TOKEN_VARIABLE} "
+    "or the hook verify_token.",
 )
 @click.option(
     "--allow-origin", metavar="URL", multiple=True, help="A web origin that may call over HTTP."
 )
-def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> None:
+def serve(
+    tools: Path, hooks: str | None, http: str | None, allow_origin: tuple[str, ...], **settings: Any
+) -> None:
     """Serve the tools by MCP, on standard input and output unless --http is given."""
     from geocontract import mcp
     from geocontract.runtime import transports
@@ -35,22 +39,28 @@ def serve(http: str | None, allow_origin: tuple[str, ...], **settings: Any) -> N
     origins = [transports.origin(text) for text in allow_origin]
     if origins and address is None:
         raise click.UsageError("--allow-origin needs --http")
-    if address and not address.is_loopback and not token:
-        raise GeocontractError(
-            f"{address.host} is open to other machines; set a bearer token in {TOKEN_VARIABLE}"
-        )
     # Standard output belongs to the protocol.
     with redirect_stdout(sys.stderr):
-        toolset, runner, context = connect(**settings)
+        toolset, found = load(tools, hooks)
+        runner = toolset.connect(**found.of_runner, **settings)
+    verifier = found.verify_token and mcp.Verifier(found.verify_token)
     with runner:
-        server = mcp.server(toolset, runner, context=context)
+        server = mcp.server(toolset, runner, context=found.context or (verifier and mcp.verified))
         if address is None:
             if transports.over_stdio(server) == signal.SIGINT:
                 # A shell stops its script only if the command died of the interrupt.
                 runner.close()
                 signal.raise_signal(signal.SIGINT)
             return
+        if token and verifier:
+            raise GeocontractError(f"{TOKEN_VARIABLE} is set and so is `verify_token`; keep one")
+        if not (address.is_loopback or token or verifier):
+            raise GeocontractError(
+                f"{address.host} is open to other machines; set a bearer token in "
+                f"{TOKEN_VARIABLE}, or define `verify_token` in --hooks"
+            )
+        runner.ping()
         with address.listen() as listener:
             port = listener.getsockname()[1]
             click.echo(f"Serving {toolset.name} at http://{address.url_host}:{port}/mcp", err=True)
-            transports.over_http(server, address, listener, token, origins)
+            transports.over_http(server, address, listener, origins, runner.ping, token, verifier)

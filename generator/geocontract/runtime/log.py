@@ -23,8 +23,8 @@ logger = logging.getLogger("geocontract")
 
 
 class CallLog:
-    def __init__(self, path: Path, digest: str, keeps_values: bool) -> None:
-        self._path = path.absolute()
+    def __init__(self, path: Path | None, digest: str, keeps_values: bool) -> None:
+        self._path = path and path.absolute()
         self._digest = digest
         self._keeps_values = keeps_values
         self._is_failing = False
@@ -33,7 +33,8 @@ class CallLog:
         self._dropped = 0
         self._lock = threading.Lock()
 
-    def record(self, answer: Answer, sent: Any, duration_s: float) -> None:
+    def record(self, answer: Answer, sent: Any, duration_s: float) -> bytes:
+        """The call's line, which is also appended to the file, if there is one."""
         line = {
             "format": FORMAT,
             "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
@@ -41,7 +42,7 @@ class CallLog:
             "schema_version": answer["schema_version"],
             "spec_digest": self._digest,
             "status": answer["status"],
-            "arguments": _as_sent(sent),
+            "arguments": as_sent(sent),
             "errors": answer.get("errors", []),
             "notes": answer.get("notes", []),
             "duration_ms": round(duration_s * 1000, 3),
@@ -51,10 +52,12 @@ class CallLog:
         if not self._keeps_values:
             line |= _without_values(line)
         encoded = json.dumps(line).encode() + b"\n"
-        with self._lock:
-            self._held.append(encoded)
-            self._held_bytes += len(encoded)
-            self._flush()
+        if self._path:
+            with self._lock:
+                self._held.append(encoded)
+                self._held_bytes += len(encoded)
+                self._flush()
+        return encoded
 
     def close(self) -> None:
         with self._lock:
@@ -63,8 +66,8 @@ class CallLog:
 
     def _flush(self) -> None:
         try:
-            while self._held:
-                _append(self._path, self._held[0])
+            while self._path and self._held:
+                append_line(self._path, self._held[0])
                 self._held_bytes -= len(self._held.popleft())
         except (OSError, ValueError) as error:  # The second is for a path that no file can have.
             if not self._is_failing:
@@ -83,7 +86,7 @@ class CallLog:
         self._dropped = 0
 
 
-def _as_sent(sent: Any) -> Any:
+def as_sent(sent: Any) -> Any:
     """The object that was sent; or its text, if JSON cannot hold it; or None, if too large."""
     try:
         value, is_clean = json_input.admit(sent)
@@ -107,7 +110,7 @@ def _without_values(line: dict[str, Any]) -> dict[str, Any]:
     return blank | {"arguments": names, "values_kept": False}
 
 
-def _append(path: Path, line: bytes) -> None:
+def append_line(path: Path, line: bytes) -> None:
     # Opened for each line, so that a log that was rotated away is started afresh.
     with path.open("a+b", buffering=0) as file:
         if sys.platform != "win32":

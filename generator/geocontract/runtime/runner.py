@@ -5,20 +5,22 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import pydantic_core
 
+from geocontract.backends.deadline import Deadline
 from geocontract.contract import wording
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan
-from geocontract.runtime import answers, provider_messages
+from geocontract.runtime import answers, definitions, provider_messages, telemetry
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.package import Contents
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
-from geocontract.runtime.turns import Turn
+from geocontract.runtime.turns import ToolCall, Turn
 from geocontract.validation import json_input
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.validator import Call, Validator
@@ -46,6 +48,7 @@ class Caller:
 
 Handler = Callable[[Any, Any], Any]
 Authorize = Callable[[AccessRequest], Any]
+OnCall = Callable[[dict[str, Any]], Any]
 
 
 class Runner:
@@ -55,21 +58,42 @@ class Runner:
         self,
         *,
         contents: Contents,
+        folder: Path,
         validator: Validator,
         executor: Executor | None,
         handlers: Mapping[str, Handler],
         authorize: Authorize | None,
         log: CallLog | None,
+        on_call: OnCall | None,
         decode_stringified: bool,
     ) -> None:
         self._contents = contents
+        self._folder = folder
         self._surface = contents.surface
         self._validator = validator
         self._executor = executor
         self._handlers = dict(handlers)
         self._authorize = authorize
         self._log = log
+        self._on_call = on_call
         self._decode_stringified = decode_stringified
+
+    def definitions(self, provider: str, context: Any = None) -> list[Any]:
+        """A fresh copy of the list that `provider` takes as `tools`."""
+        return definitions.read(self._folder, self._contents, provider)
+
+    def prompt(self, context: Any = None) -> str:
+        """The catalogue of layers and fields, for a system prompt."""
+        return definitions.prompt(self._folder)
+
+    def ping(self) -> None:
+        """Raises `GeocontractError`, with the cause, if the data cannot be reached."""
+        try:
+            if self._executor:
+                self._executor.backend.ping(Deadline(self._executor.timeout_s))
+        except CallFailed as failure:
+            cause = f" ({str(failure.__cause__).strip()})" if failure.__cause__ else ""
+            raise GeocontractError(f"{failure}{cause}") from failure
 
     def call(
         self, tool: str, arguments: Any, context: Any = None, *, provider: str | None = None
@@ -78,13 +102,15 @@ class Runner:
 
         With `provider`, the arguments are spelt as that provider's definitions ask.
         """
-        return finish(self._call(tool, arguments, context, in_this_thread, provider))
+        return finish(
+            self._call(ToolCall(None, tool, arguments), context, in_this_thread, provider)
+        )
 
     async def acall(
         self, tool: str, arguments: Any, context: Any = None, *, provider: str | None = None
     ) -> Answer:
         """Like `call`, with everything that may block kept off the event loop."""
-        return await self._call(tool, arguments, context, on_the_loop, provider)
+        return await self._call(ToolCall(None, tool, arguments), context, on_the_loop, provider)
 
     def finished(self, provider: str, response: Any) -> bool:
         """Whether a response is the model's answer. Raises `IncompleteTurn` if the turn failed."""
@@ -120,8 +146,7 @@ class Runner:
         turn = self._turn(provider, response)
         # One at a time, since a call may depend on what an earlier one wrote.
         answered = [
-            await self._call(call.name, call.arguments, context, wait, provider, turn.refusal())
-            for call in turn.ours
+            await self._call(call, context, wait, provider, turn.refusal()) for call in turn.ours
         ]
         return provider_messages.write(self._contents.provider(provider).messages, turn, answered)
 
@@ -141,50 +166,58 @@ class Runner:
 
     async def _call(
         self,
-        tool: Any,
-        sent: Any,
+        call: ToolCall,
         context: Any,
         wait: Waiting,
         provider: str | None,
         refusal: GeocontractError | None = None,
     ) -> Answer:
+        tool, sent = call.name, call.arguments
         if provider is not None:
-            sent = await wait(
-                self._canonical, tool, sent, self._contents.provider(provider).spelling
-            )
+            spelling = self._contents.provider(provider).spelling
+            sent = await wait(self._canonical, tool, sent, spelling)
         started, version = time.perf_counter(), self._surface.version
-        try:
-            if refusal:
-                raise refusal
-            answer = await self._answer(tool, sent, context, wait)
-        except ArgumentRejected as rejected:
-            answer = answers.rejected(tool, version, rejected)
-        except CallFailed as failure:
-            if failure.__cause__:
-                logger.warning("%s failed: %s (%s)", tool, failure, failure.__cause__)
-            answer = answers.failed(tool, version, failure)
-        except Exception:
-            logger.exception("%s failed", tool)
-            answer = answers.failed(tool, version, _internal())
-        except BaseException:
-            # Cancelled, perhaps after a handler has acted, so the log must still show it.
-            cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
-            self._record(cancelled, sent, time.perf_counter() - started)
-            raise
-        if self._log:
-            await wait(self._record, answer, sent, time.perf_counter() - started)
+        with telemetry.call(self._known(tool), call.id, sent) as trace:
+            try:
+                if refusal:
+                    raise refusal
+                answer = await self._answer(tool, sent, context, wait)
+            except ArgumentRejected as rejected:
+                answer = answers.rejected(tool, version, rejected)
+            except CallFailed as failure:
+                if failure.__cause__:
+                    logger.warning("%s failed: %s (%s)", tool, failure, failure.__cause__)
+                answer = answers.failed(tool, version, failure)
+            except Exception:
+                logger.exception("%s failed", tool)
+                answer = answers.failed(tool, version, _internal())
+            except BaseException:
+                # Cancelled, perhaps after a handler has acted, so the log must still show it.
+                cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
+                await self._record(cancelled, sent, started, in_this_thread)
+                raise
+            trace(answer)
+            await self._record(answer, sent, started, wait)
         return answer
 
-    def _record(self, answer: Answer, sent: Any, duration_s: float) -> None:
+    def _known(self, tool: Any) -> str:
+        """A name that a model made up must not become a label of a metric."""
+        return tool if isinstance(tool, str) and tool in self._surface.tools else "_OTHER"
+
+    async def _record(self, answer: Answer, sent: Any, started: float, wait: Waiting) -> None:
+        if not self._log:
+            return
         try:
-            if self._log:
-                self._log.record(answer, sent, duration_s)
+            line = await wait(self._log.record, answer, sent, time.perf_counter() - started)
+            if self._on_call:
+                await wait(self._on_call, json.loads(line), hook=True)
         except Exception:
             # The call has had its effect, so its answer must not be lost.
             logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
 
     async def _answer(self, name: Any, sent: Any, context: Any, wait: Waiting) -> Answer:
-        call, answer, plan = await wait(self._prepare, name, sent)
+        with telemetry.step("validate", self._known(name)):
+            call, answer, plan = await wait(self._prepare, name, sent)
         if isinstance(context, Caller):
             context = await _ask("context", context.identify, context.request, wait)
         if self._authorize is not None:
@@ -193,7 +226,8 @@ class Runner:
                 raise _denied()
         if plan and self._executor:
             tool = self._surface.tools[name]
-            body, notes = await wait(self._executor.answer, tool, plan, answer)
+            with telemetry.step("query", name):
+                body, notes = await wait(self._executor.answer, tool, plan, answer)
             return answers.completed(answer, body, notes)
         try:
             returned = await wait(self._handlers[name], call.arguments, context, hook=True)

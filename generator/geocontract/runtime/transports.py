@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import ipaddress
+import logging
 import os
 import signal
 import socket
@@ -11,7 +12,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -20,17 +20,24 @@ from geocontract.errors import GeocontractError, needs_extra
 
 with needs_extra("mcp"):
     import uvicorn
+    from mcp.server.auth.provider import TokenVerifier
+    from mcp.server.auth.settings import AuthSettings
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.server.transport_security import TransportSecuritySettings
     from starlette.datastructures import Headers
     from starlette.middleware.cors import CORSMiddleware
     from starlette.responses import PlainTextResponse
+    from starlette.routing import Route
     from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 # Calls mostly wait on a database, so the number of cores is the wrong measure.
 _THREADS = 32
+_ALIVE, _READY = "/healthz", "/readyz"
+_NO_DISCOVERY = {"issuer_url": "http://localhost", "resource_server_url": None}
+
+logger = logging.getLogger("geocontract")
 
 
 @dataclass(frozen=True)
@@ -88,11 +95,11 @@ def over_stdio(server: Server[Any]) -> int | None:
     running: set[asyncio.Task[Any]] = set()
     received: list[int] = []
 
-    async def track(request: Any, call_next: Any) -> Any:
-        if request.method == "tools/call" and (task := asyncio.current_task()):
+    async def track(ctx: Any, call_next: Any) -> Any:
+        if ctx.method == "tools/call" and (task := asyncio.current_task()):
             running.add(task)
             task.add_done_callback(running.discard)
-        return await call_next(request)
+        return await call_next(ctx)
 
     async def requests() -> AsyncIterator[str]:
         while (line := await lines.get()) is not None:
@@ -102,7 +109,10 @@ def over_stdio(server: Server[Any]) -> int | None:
             await asyncio.wait(running)
 
     async def serve() -> None:
-        put = partial(asyncio.get_running_loop().call_soon_threadsafe, lines.put_nowait)
+        loop = asyncio.get_running_loop()
+
+        def put(line: str | None) -> None:
+            loop.call_soon_threadsafe(lines.put_nowait, line)
 
         def stop(number: int, frame: object) -> None:
             received.append(number)
@@ -143,19 +153,27 @@ def over_http(
     server: Server[Any],
     address: Address,
     listener: socket.socket,
-    token: str | None,
     origins: Sequence[str],
+    ping: Callable[[], None],
+    token: str | None,
+    verifier: TokenVerifier | None,
 ) -> None:
     hosts = [f"{host}{port}" for host in (*_LOOPBACK, address.url_host) for port in ("", ":*")]
     security = TransportSecuritySettings(
         allowed_hosts=hosts,
         allowed_origins=[*origins, *(f"http://{host}" for host in hosts)],
         # With a token the server may be reached by any name, as behind a proxy.
-        validate_host=not token,
+        validate_host=not (token or verifier),
     )
     # Stateless, so that any of several servers can take any request.
     app: ASGIApp = server.streamable_http_app(
-        stateless_http=True, json_response=True, transport_security=security
+        stateless_http=True,
+        json_response=True,
+        transport_security=security,
+        custom_starlette_routes=_probes(ping),
+        token_verifier=verifier,
+        # The SDK asks for an issuer, but with no resource URL it shows it to nobody.
+        auth=AuthSettings.model_validate(_NO_DISCOVERY) if verifier else None,
     )
     if token:
         app = _guarded(app, token)
@@ -165,6 +183,31 @@ def over_http(
     # Uvicorn drains and then raises the signal again, which must still let the runner close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _run(lambda: uvicorn.Server(uvicorn.Config(app, log_level="warning")).serve([listener]))
+
+
+def _probes(ping: Callable[[], None]) -> list[Route]:
+    """They need no token, so they say nothing of the data, and requests share one ping."""
+    pinging: asyncio.Task[bool] | None = None
+
+    def is_ready() -> bool:
+        try:
+            ping()
+        except GeocontractError as error:
+            logger.warning("Not ready: %s", error)
+            return False
+        return True
+
+    async def alive(_: object) -> PlainTextResponse:
+        return PlainTextResponse("ok")
+
+    async def ready(_: object) -> PlainTextResponse:
+        nonlocal pinging
+        if pinging is None or pinging.done():
+            pinging = asyncio.create_task(asyncio.to_thread(is_ready))
+        reached = await asyncio.shield(pinging)
+        return PlainTextResponse("ok") if reached else PlainTextResponse("unavailable", 503)
+
+    return [Route(_ALIVE, alive), Route(_READY, ready)]
 
 
 def _run(serve: Callable[[], Awaitable[None]]) -> None:
@@ -179,7 +222,7 @@ def _run(serve: Callable[[], Awaitable[None]]) -> None:
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan":
+        if scope["type"] != "lifespan" and scope["path"] not in (_ALIVE, _READY):
             scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
             matches = hmac.compare_digest(given.encode("latin-1"), token.encode())
             if scheme.lower() != "bearer" or not matches:

@@ -53,6 +53,15 @@ class FileBackend:
 
         return work(FileSession(table_of, deadline))
 
+    def ping(self, deadline: Deadline) -> None:
+        paths = (
+            path
+            for layer in self._layers.values()
+            for path in datasets.candidates(self._data, layer)
+        )
+        if not any(path.exists() for path in paths):
+            raise CallFailed("unavailable", f"{self._data} holds the file of no layer.")
+
     def close(self) -> None:
         self._tables.clear()
 

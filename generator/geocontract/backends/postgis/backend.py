@@ -33,6 +33,12 @@ class PostgisBackend:
         work: Callable[[PostgisSession], T],
         access: Access = FULL_ACCESS,
     ) -> T:
+        return self._run(deadline, work, access)
+
+    def ping(self, deadline: Deadline) -> None:
+        self._run(deadline, lambda _: None, FULL_ACCESS)
+
+    def _run(self, deadline: Deadline, work: Callable[[PostgisSession], T], access: Access) -> T:
         """Reads are safe to repeat, so a lost connection only moves `work` to another."""
         lost: BaseException | None = None
         servers, refused = self._servers.in_turn(), 0
