@@ -22,6 +22,7 @@ POINT = {"type": "Point", "coordinates": [10.1, 50.1], "epsg": 4326}
 BAND = [[[-170, -60], [0, -60], [170, -60], [170, 60], [0, 60], [-170, 60], [-170, -60]]]
 LAYER = {"description": "Wells.", "geometry": "point", "epsg": 4326, "extent": [10, 50, 11, 51]}
 OPTIONAL = {"type": "boolean", "omitted": "off"}
+JOIN = {"key": "k", "column": "part"}
 BASE = {
     "format": 1,
     "name": "test",
@@ -35,16 +36,23 @@ BASE = {
     "layers": {
         "wells": LAYER
         | {
+            "joins": {"parts": JOIN},
             "fields": {
                 "kind": {"type": "string", "values": ["a", "b"]},
-                "rank": {"type": "integer"},
+                "rank": {"type": "integer", "nulls": ["a", "b"]},
                 "seen": {"type": "date"},
                 "state": {"type": "string", "values": {"A": "dry", "B": "wet", "C": None}},
                 "flow_gpm": {"type": "number", "unit": "gpm"},
                 "depth": {"type": "integer", "values": {"1": "< 1.5 m"}},
-            }
+            },
         },
         "parks": LAYER | {"geometry": "polygon", "fields": {"rank": {"type": "number"}}},
+        "pumps": LAYER,
+        "visits": {
+            "description": "Visits.",
+            "joins": {"parts": JOIN},
+            "located_by": {"layer": "pumps", "column": "pump"},
+        },
     },
     "tools": {
         "near": {"operation": "query"},
@@ -70,6 +78,22 @@ BASE = {
 P = "tools.act.parameters"
 STATE = "layers.wells.fields.state.values"
 RULE = "tools.act.rules.0"
+READING = {"file": "f.csv", "file_layer": "a", "table": "t", "encoding": "cp1252"}
+READING |= {"delimiter": ";", "decimal": ",", "header_row": 2}
+SOURCES = {
+    **READING,
+    **{f"joins.parts.{key}": value for key, value in READING.items()},
+    "joins.parts.key": "c",
+    "joins.parts.column": "c",
+    "joins.more": JOIN,
+    "label": "kind",
+    "geometry_column": "g",
+    "wkt_column": "w",
+    "other_geometries": "skip",
+    "fields.rank.from": "parts",
+    "fields.rank.nulls": [-1],
+    "fields.seen.format": "%d.%m.%Y",
+}
 
 
 def edited(spec, edits):
@@ -151,6 +175,16 @@ CASES = [
     ({"tools.act.effect": "write"}, "effect-changed", "effect-changed"),
     ({"layers.wells.id": "no"}, "source-changed", "source-changed"),
     ({"layers.wells.fields.rank.column": "R"}, "source-changed", "source-changed"),
+    *(({f"layers.wells.{k}": v}, "source-changed", "source-changed") for k, v in SOURCES.items()),
+    ({"layers.wells.epsg": GONE, "layers.wells.crs": "ESRI:102003"}, "source-changed", None),
+    ({"layers.wells.epsg": GONE, "layers.wells.crs": "EPSG:4326"}, "", ""),
+    ({"layers.wells.x_column": "x", "layers.wells.y_column": "y"}, "source-changed", None),
+    ({"layers.visits.located_by.layer": "wells"}, "source-changed", "source-changed"),
+    ({"layers.visits.located_by.column": "c"}, "source-changed", "source-changed"),
+    ({"layers.visits.located_by.from": "parts"}, "source-changed", "source-changed"),
+    ({"layers.wells.fields.rank.nulls": ["b", "a"]}, "", ""),
+    ({"layers.wells.fields.rank.list_values": False}, "wording-changed", "wording-changed"),
+    ({"timezone": "Europe/Oslo"}, "source-changed", "source-changed"),
     ({"tools.act.deprecated": "use near"}, "tool-deprecated", "tool-deprecated"),
     ({"tools.act.description": "Acts."}, "wording-changed", "wording-changed"),
     ({f"{P}.kind.values": ["c", "b", "a"]}, "order-changed", "order-changed"),

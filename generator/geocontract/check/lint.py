@@ -10,14 +10,10 @@ from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates, compact
-from geocontract.spec import naming, resolve
+from geocontract.spec import naming, operations, resolve
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.syntax import Lint
-from geocontract.validation.operations import AMONG
-
-# These take a ref to any layer, whichever `layers` their tool offers.
-_PLACES = ("region", "from_ref", "per_ref")
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
 def wanted(
     found: Iterable[Diagnostic], settings: Lint, ignore: Iterable[str], tools: Mapping[str, KeyPath]
 ) -> Iterator[Diagnostic]:
-    """The found that are not switched off. `tools` says where each tool stands."""
+    """The findings that are not switched off. `tools` says where each tool stands."""
     everywhere = {*settings.ignore, *ignore}
     for each in found:
         spared = [tools[n] for n in settings.ignore_only.get(each.rule, ()) if n in tools]
@@ -68,9 +64,8 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
     for at, rule in named.items():
         if rule not in WARNINGS:
             fix = "it is an error" if rule in LINT else wording.cure(rule, WARNINGS)
-            yield Diagnostic(
-                ("lint", *at), "unknown-name", f"there is no warning {quote(rule)}; {fix}"
-            )
+            message = f"there is no warning {quote(rule)}; {fix}"
+            yield Diagnostic(("lint", *at), "unknown-name", message)
     tools = resolved.written.tools or resolved.surface.tools
     for rule, names in settings.ignore_only.items():
         for index, name in enumerate(names):
@@ -100,18 +95,24 @@ def _unused(resolved: Resolved) -> Iterator[Diagnostic]:
 
 
 def _unread(surface: Surface) -> Iterator[Diagnostic]:
-    built_in = [tool for tool in surface.tools.values() if tool.operation]
-    if surface.layers and not built_in:
+    if surface.layers and not any(tool.operation for tool in surface.tools.values()):
         message = (
             "no tool reads the layers, since `tools` replaces the built-in tools; "
             "list those that you want, such as `find_features: {operation: find}`"
         )
         yield Diagnostic(("tools",), "unused-layer", message)
         return
-    parameters = [parameter for tool in built_in for parameter in tool.parameters]
-    if any(parameter.name in _PLACES for parameter in parameters):
+    roles = [
+        (operations.roles(tool.operation).get(path), parameter)
+        for tool in surface.tools.values()
+        if tool.operation
+        for path, parameter in tool.arguments.walk()
+    ]
+    # A place may be a ref to any layer, whichever `layers` its tool offers.
+    if any(role == "place" for role, _ in roles):
         return
-    read = {name for p in parameters if p.name in AMONG.values() for name in p.enum}
+    read = {name for role, parameter in roles if role == "layer" for name in parameter.enum}
+    read |= {layer.located_by.layer for layer in surface.layers.values() if layer.located_by}
     for name in surface.layers.keys() - read:
         message = f"no tool reads {quote(name)}; add it to the `layers` of one, or remove it"
         yield Diagnostic(("layers", name), "unused-layer", message)

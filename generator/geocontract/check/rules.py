@@ -77,7 +77,7 @@ DIFF = {
             "meaning-changed": "A value stands for something else.",
             "unit-changed": "The same number is in another unit, or its unit has another name.",
             "effect-changed": "A tool has another `effect`.",
-            "source-changed": "A layer or field has another source, CRS, id or label.",
+            "source-changed": "Data has another source, spelling, CRS, time zone, id or label.",
             "region-changed": "A saved region has another shape.",
         },
     ),

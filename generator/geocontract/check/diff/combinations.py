@@ -11,13 +11,13 @@ from itertools import pairwise, product
 from typing import Any
 
 from geocontract.check.diff.change import Location
-from geocontract.check.diff.parameters import accepts
 from geocontract.check.rules import quote
 from geocontract.contract import wording
 from geocontract.contract.parameters import Parameter, Rule
 from geocontract.contract.surface import Tool
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation import rules
+from geocontract.validation.mismatches import fits
 from geocontract.validation.verdict import Verdict
 
 _MOST_CALLS = 20_000
@@ -40,16 +40,16 @@ def _newly_rejected(rule: Rule, old: Tool, new: Tool) -> str | None:
     def options(names: list[str]) -> list[list[Any]]:
         return [_options(old.arguments.members.get(name), [rule, *old.rules]) for name in names]
 
-    def fits(names: list[str]) -> bool:
+    def is_small(names: list[str]) -> bool:
         return math.prod(map(len, options(names))) <= _MOST_CALLS
 
     names, held = _names(rule), []
-    if not fits(names):
+    if not is_small(names):
         return "a rule changed that has too many cases to try, so it may reject a valid call"
     # Leaving an old rule out can only find too many calls, never too few.
     for other in sorted(old.rules, key=lambda other: len(set(_names(other)) - set(names))):
         wider = list(dict.fromkeys([*names, *_names(other)]))
-        if _can_reject(other) and set(names) & set(_names(other)) and fits(wider):
+        if _can_reject(other) and set(names) & set(_names(other)) and is_small(wider):
             names = wider
             held.append(other)
     before, after = replace(old, rules=tuple(held)), replace(new, rules=(rule,))
@@ -95,13 +95,13 @@ def _samples(parameter: Parameter, marks: list[Any]) -> list[Any]:
     if parameter.type == "boolean":
         return [True, False]
     if parameter.type not in ("integer", "number"):
-        return [*(mark for mark in marks if accepts(parameter, mark)), _OTHER]
+        return [*(mark for mark in marks if fits(parameter, mark)), _OTHER]
     points = sorted(
         {n for n in (*marks, parameter.min, parameter.max) if isinstance(n, int | float)}
     )
     whole = [math.floor(point) + step for point in points for step in (-1, 1)]
     middles = [low / 2 + high / 2 for low, high in pairwise(points)]
-    return [n for n in (*points, *whole, *middles, 0) if accepts(parameter, n)]
+    return [n for n in (*points, *whole, *middles, 0) if fits(parameter, n)]
 
 
 def _passes(tool: Tool, call: dict[str, Any]) -> bool:

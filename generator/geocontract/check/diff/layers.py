@@ -1,34 +1,47 @@
 """Compares the layers, fields and saved regions of two surfaces."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from functools import reduce
+from typing import Any
 
 from geocontract.check.diff import change, parameters
 from geocontract.check.diff.change import Location
 from geocontract.contract import wording
-from geocontract.contract.layers import Extent, Field, Layer, Region
+from geocontract.contract.layers import Extent, Field, Layer, ReadOptions, Region
 from geocontract.geo import extents
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation import fields, geometry
 from geocontract.validation.verdict import Verdict
 
-_SOURCE = ("geometry", "epsg", "id", "label", "file", "file_layer", "table", "geometry_column")
+# Any other attribute of a layer or field says where its data comes from, or how it is read.
+_COMPARED_APART = {
+    *("name", "description", "extent", "fields", "epsg", "crs_definition"),
+    *("type", "unit", "values", "list_values", "timezone"),
+}
+# The keys of the spec, where an attribute has another name.
+_KEYS = {"join": "from", "skips_other_geometries": "other_geometries"}
 
 
 def layer(old: Layer, new: Layer, where: Location) -> Iterator[Diagnostic]:
     yield from change.words("description", old.description, new.description, where)
-    for key in _SOURCE:
-        if (before := getattr(old, key)) != (after := getattr(new, key)):
-            yield where.inside(key).change("source-changed", change.went(f"`{key}`", before, after))
-    if old.extent != new.extent:
-        rule = "extent-moved" if _leaves_behind(old.extent, new.extent) else "extent-changed"
-        boxes = (", ".join(map(wording.number, extent)) for extent in (old.extent, new.extent))
-        yield where.inside("extent").change(rule, change.went("the extent", *boxes))
+    yield from _source(old, new, where)
+    if old.crs != new.crs:
+        key = "crs" if new.crs_definition else "epsg"
+        yield where.inside(key).change("source-changed", change.went(f"`{key}`", old.crs, new.crs))
+    yield from extent(old.extent, new.extent, where.inside("extent"))
     where = where.inside("fields")
     yield from change.keys("field", old.fields, new.fields, where)
     for name, field in old.fields.items():
         if name in new.fields:
             yield from _field(field, new.fields[name], where.inside(name))
+
+
+def extent(old: Extent | None, new: Extent | None, where: Location) -> Iterator[Diagnostic]:
+    if old != new:
+        rule = "extent-moved" if old and new and _leaves_behind(old, new) else "extent-changed"
+        boxes = (box and ", ".join(map(wording.number, box)) for box in (old, new))
+        yield where.change(rule, change.went("the extent", *boxes))
 
 
 def region(old: Region, new: Region, where: Location) -> Iterator[Diagnostic]:
@@ -40,11 +53,34 @@ def region(old: Region, new: Region, where: Location) -> Iterator[Diagnostic]:
     yield where.change("region-changed", "the geometry changed")
 
 
+def _source(old: Layer | Field, new: Layer | Field, where: Location) -> Iterator[Diagnostic]:
+    before, after = (
+        dict(_settings({k: v for k, v in vars(each).items() if k not in _COMPARED_APART}))
+        for each in (old, new)
+    )
+    for path in before | after:
+        if (was := before.get(path)) != (now := after.get(path)):
+            message = change.went(f"`{path[-1]}`", was, now)
+            yield reduce(Location.inside, path, where).change("source-changed", message)
+
+
+def _settings(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each plain value inside, under the keys that a spec gives it."""
+    if isinstance(value, ReadOptions):
+        path = path[:-1]
+    if not (isinstance(value, dict) or is_dataclass(value)):
+        yield path, sorted(value) if isinstance(value, tuple) else value
+        return
+    for key, inner in (value if isinstance(value, dict) else vars(value)).items():
+        yield from _settings(inner, (*path, _KEYS.get(key, key)))
+
+
 def _field(old: Field, new: Field, where: Location) -> Iterator[Diagnostic]:
     if old.column and not new.column:
-        yield where.change("field-removed", "it is now a measure, which cannot be grouped by")
-    elif old.column != new.column:
-        yield where.change("source-changed", change.went("the column", old.column, new.column))
+        yield where.change("field-removed", "it is now computed, and cannot be grouped by")
+    else:
+        yield from _source(old, new, where)
+    yield from change.words("listing of its values", old.list_values, new.list_values, where)
     # A type also decides which comparisons and statistics apply, whatever the values are.
     if old.type != new.type and (old.type, new.type) != ("integer", "number"):
         yield where.change("type-changed", change.went("the type", old.type, new.type))

@@ -9,8 +9,7 @@ from geocontract.check.diff.change import Location
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import Diagnostic
-from geocontract.spec.values import conflict
-from geocontract.validation.mismatches import has_type
+from geocontract.validation.mismatches import fits, has_type
 
 # Each bound, with its value when there is none, and the direction in which it tightens.
 _BOUNDS = {
@@ -65,15 +64,6 @@ def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
     yield from members(old, new, where)
 
 
-def accepts(parameter: Parameter, value: Any) -> bool:
-    """Whether a scalar is a valid value of `parameter`."""
-    if not has_type(parameter, value):
-        return False
-    if parameter.values:
-        return value in parameter.enum
-    return not conflict(value, parameter)
-
-
 def _presence(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     if new.required and not old.required:
         yield where.change("parameter-required", "it can no longer be left out")
@@ -97,7 +87,7 @@ def _values(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
         rule = "wording-changed" if _lists_all(old, new) else "constraint-tightened"
         yield where.change(rule, f"it now takes only {change.listed(new.enum)}")
     elif not new.values:
-        if lost := [value for value in old.enum if not accepts(new, value)]:
+        if lost := [value for value in old.enum if not fits(new, value)]:
             yield where.change("value-removed", f"it no longer takes {change.listed(lost)}")
         yield where.change("constraint-relaxed", "it is no longer held to a list of values")
     else:
@@ -122,7 +112,7 @@ def _lists_all(old: Parameter, new: Parameter) -> bool:
     """Whether a range of integers was merely written out."""
     if old.type != "integer" or old.min is None or old.max is None:
         return False
-    return sum(accepts(old, value) for value in new.enum) == old.max - old.min + 1
+    return sum(fits(old, value) for value in new.enum) == old.max - old.min + 1
 
 
 def _offered(what: str, old: Any, new: Any, where: Location) -> Iterator[Diagnostic]:

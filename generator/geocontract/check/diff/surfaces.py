@@ -58,6 +58,10 @@ def _changes(old: Surface, new: Surface) -> Iterator[Diagnostic]:
     yield from change.words("name", old.name, new.name, top.inside("name"))
     where = top.inside("description")
     yield from change.words("description", old.description, new.description, where)
+    if old.timezone != new.timezone:
+        message = change.went("the time zone", old.timezone, new.timezone)
+        yield top.inside("timezone").change("source-changed", message)
+    yield from layers.extent(old.extent, new.extent, top.inside("extent"))
     yield from _units(old, new, top.inside("units"))
     yield from change.keys("provider", old.providers, new.providers, top.inside("providers"))
 

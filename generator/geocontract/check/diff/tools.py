@@ -7,6 +7,7 @@ from geocontract.check.diff import change, combinations, parameters
 from geocontract.check.diff.change import Location
 from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.surface import Tool
+from geocontract.spec import operations
 from geocontract.spec.diagnostics import Diagnostic
 
 
@@ -26,9 +27,10 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
     yield from change.words("description", old.description, new.description, where)
     yield from change.words("example", old.example, new.example, where)
 
-    before, after = (
-        _chosen(tool.arguments, layers) if tool.operation else tool.arguments for tool in (old, new)
-    )
+    before, after = old.arguments, new.arguments
+    if old.operation:
+        roles = operations.roles(old.operation)
+        before, after = (_chosen(each, "", roles, layers) for each in (before, after))
     yield from parameters.members(before, after, where)
     for name, value in old.fixed.items():
         if (default := (new.fixed | new.defaults).get(name)) != value:
@@ -41,18 +43,22 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
         yield where.inside("rules").change("rule-changed", message)
 
 
-def _chosen(parameter: Parameter, layers: Collection[str]) -> Parameter:
+def _chosen(
+    parameter: Parameter, path: str, roles: dict[str, str], layers: Collection[str]
+) -> Parameter:
     """A built-in parameter without what follows from the layers, where changes are reported."""
     values = parameter.values
-    if parameter.name in ("field", "group_by"):
+    if roles.get(path) == "field":
+        parameter = Parameter(name=parameter.name, type="string", omitted=parameter.omitted)
         values = ()
-    elif parameter.name.endswith("layer"):
+    elif roles.get(path) == "layer":
         # The blank keeps this an enumeration even if no layer is left.
         values = (Choice(""), *(Choice(name) for name in layers if name in parameter.enum))
+    inner = {f"{path}.{member.name}".lstrip("."): member for member in parameter.parameters}
     return replace(
         parameter,
         description="",
         values=values,
-        items=parameter.items and _chosen(parameter.items, layers),
-        parameters=tuple(_chosen(member, layers) for member in parameter.parameters),
+        items=parameter.items and _chosen(parameter.items, f"{path}[]", roles, layers),
+        parameters=tuple(_chosen(member, at, roles, layers) for at, member in inner.items()),
     )
