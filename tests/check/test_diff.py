@@ -15,7 +15,7 @@ from geocontract.emit import models
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
 from geocontract.validation.validator import Validator
-from support import cli, files_of
+from support import cli, files_of, spec_text
 
 GONE = object()
 POINT = {"type": "Point", "coordinates": [10.1, 50.1], "epsg": 4326}
@@ -185,6 +185,11 @@ CASES = [
     ({"layers.wells.fields.rank.nulls": ["b", "a"]}, "", ""),
     ({"layers.wells.fields.rank.list_values": False}, "wording-changed", "wording-changed"),
     ({"timezone": "Europe/Oslo"}, "source-changed", "source-changed"),
+    (
+        {"format": 2},
+        "format-changed field-added parameter-added value-added wording-changed",
+        "format-changed field-removed parameter-removed value-removed wording-changed",
+    ),
     ({"tools.act.deprecated": "use near"}, "tool-deprecated", "tool-deprecated"),
     ({"tools.act.description": "Acts."}, "wording-changed", "wording-changed"),
     ({f"{P}.kind.values": ["c", "b", "a"]}, "order-changed", "order-changed"),
@@ -204,6 +209,17 @@ def test_every_rule_has_a_case():
     assert {rule for _, *both in CASES for rules in both for rule in (rules or "").split()} == set(
         DIFF
     )
+
+
+def test_raising_the_format_is_a_minor_change_that_names_what_is_new():
+    old, new = (
+        resolve(spec_text("world").replace("format: 1", f"format: {n}").encode(), "spec.yaml")
+        for n in (1, 2)
+    )
+    comparison = surfaces.compare(old, new)
+    assert comparison.bump == "minor"
+    new_things = {"tools.spatial_rank", "tools.describe_layers", "tools.spatial_query.direction"}
+    assert new_things <= {found.subject for found in comparison.findings}
 
 
 def test_a_tightened_rule_shows_a_call_that_it_rejects():

@@ -61,6 +61,11 @@ def wordy(length):
     return spec(tool(f"x: {{type: boolean, description: {'o' * length}}}"))
 
 
+def briefed(length, provider="anthropic"):
+    return spec(top=f"description: {'o' * length}\nproviders: [{provider}]")
+
+
+SEVEN = spec_text("world").replace("format: 1", "format: 2")
 NUMBER = "type: number, min: 0, max: 9"
 TEXT = "type: string, max_length: 99"
 CODE = f"{TEXT}, pattern: '^c-[0-9]+$'"
@@ -121,6 +126,10 @@ CASES = [
         spec(tool(f"n: {{{NUMBER}, description: A. B. C. D.}}")),
         spec(tool(f"n: {{{NUMBER}, default: 1, description: A. B. C.}}")),
     ),
+    ("long-prompt", briefed(20_000), briefed(19_000)),
+    ("provider-risk", briefed(4100, "mcp"), briefed(4000, "mcp")),
+    ("too-many-tools", SEVEN + "lint: {max_tools: 5}", SEVEN),
+    ("too-many-parameters", SEVEN + "lint: {max_parameters: 10}", SEVEN),
     ("too-many-parameters", spec(tool(many(9, FLAG))), spec(tool(many(8, FLAG)))),
     ("too-many-optional", spec(tool(many(8, MAYBE))), spec(tool(many(7, MAYBE)))),
     ("long-enum", listing(21), listing(20)),

@@ -278,10 +278,11 @@ def test_a_provider_of_your_own_is_only_data(findings, tmp_path):
     assert found["message"] == "acme would refuse `default`, in `act`"
 
 
-@pytest.mark.parametrize("name", ["demo", "world", "backoffice", "awkward"])
+@pytest.mark.parametrize("name", ["demo", "world", "seven", "backoffice", "awkward"])
 def test_generated_definitions_raise_no_alarm(findings, name):
     # The body of an email is long enough to be a risk, which is a true alarm.
-    files = files_of(AWKWARD if name == "awkward" else spec_text(name).replace("20000", "1500"))
+    written = {"awkward": AWKWARD, "seven": spec_text("world").replace("format: 1", "format: 2")}
+    files = files_of(written.get(name) or spec_text(name).replace("20000", "1500"))
     lists = {path: text for path, text in files.items() if path.startswith("providers/")}
     assert len(lists) >= 9
     assert {path: found for path, text in lists.items() if (found := findings(text.encode()))} == {}

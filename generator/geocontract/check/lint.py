@@ -8,8 +8,10 @@ from geocontract.check import outline, provider_risks, style
 from geocontract.check.rules import LINT, WARNINGS, quote
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
+from geocontract.emit import reference
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates, compact
+from geocontract.operations.registry import operation_of
 from geocontract.spec import naming, operations, resolve
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
@@ -37,10 +39,12 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
         *_unused(resolved),
         *_risks(draft),
     ]
-    places = {name: ("tools", name) for name in resolved.surface.tools}
-    findings = {each.located(document) for each in wanted(found, settings, ignore, places)}
     # With an error some tools may be missing, and a size would mislead.
     whole = {} if errors else draft.definitions
+    if whole:
+        found += _prompt(resolved, draft, templates)
+    places = {name: ("tools", name) for name in resolved.surface.tools}
+    findings = {each.located(document) for each in wanted(found, settings, ignore, places)}
     sizes = {name: len(compact(tools).encode()) for name, tools in whole.items()}
     return LintResult(sorted({*errors, *findings}), sizes)
 
@@ -116,6 +120,25 @@ def _unread(surface: Surface) -> Iterator[Diagnostic]:
     for name in surface.layers.keys() - read:
         message = f"no tool reads {quote(name)}; add it to the `layers` of one, or remove it"
         yield Diagnostic(("layers", name), "unused-layer", message)
+
+
+def _prompt(resolved: Resolved, draft: Draft, templates: Templates) -> Iterator[Diagnostic]:
+    surface, most = resolved.surface, resolved.written.lint.max_prompt_characters
+    given = reference.variables(surface, draft.examples, draft.describers)
+    text = templates.text("prompt.md.jinja", name=surface.name, version=surface.version, **given)
+    at, size = ("layers" if surface.layers else "description",), f"{len(text)} characters"
+    if len(text) > most:
+        fix = "offer fewer layers, fields or values, or split the spec"
+        message = f"the prompt has {size}, over the limit of {most}; {fix}"
+        yield Diagnostic(at, "long-prompt", message)
+    # With a tool that describes the data, a server's instructions only point to that.
+    if not any(operation_of(tool).describes_data for tool in surface.offered):
+        for dialect in draft.dialects.values():
+            limit, harm = dialect.risks.get("instructions", (len(text), ""))
+            if len(text) > limit:
+                fix = "shorten them, or offer `describe_layers` of `format: 2`"
+                message = f"the MCP instructions have {size}, and past {limit} {harm}; {fix}"
+                yield Diagnostic(at, "provider-risk", message)
 
 
 def _risks(draft: Draft) -> Iterator[Diagnostic]:

@@ -34,8 +34,8 @@ class Outline:
     at: KeyPath
     description: str
     entries: list[Entry]
-    built_in: bool = False
-    """Its enumerations follow from the layers, so nobody keeps them by hand."""
+    operation: str | None = None
+    """If set, the parameters are the generator's, and the author cannot reword them."""
     rules: tuple[Rule, ...] = ()
     example: dict[str, Any] | None = None
     example_at: KeyPath = ()
@@ -64,7 +64,7 @@ def _outline(tool: Tool) -> Outline:
         at=("tools", tool.name),
         description=tool.description,
         entries=[Entry(path, key_path(tool.name, path), p) for path, p in tool.arguments.walk()],
-        built_in=tool.operation is not None,
+        operation=tool.operation,
         rules=tool.rules,
         example=tool.example,
         example_at=("tools", tool.name, "example"),

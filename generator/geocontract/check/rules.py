@@ -33,6 +33,7 @@ LINT = {
             "confusable-tools": "No two tools have near names or overlapping descriptions.",
             "missing-description": "Every tool and parameter says what it is for.",
             "long-description": "A description, as its author wrote it, is a few sentences.",
+            "long-prompt": "The prompt, which goes with every request, is short.",
             "too-many-parameters": "A tool takes few parameters.",
             "too-many-optional": "A tool leaves few parameters to the model's discretion.",
             "long-enum": "A list of values that is kept by hand is short.",
@@ -84,6 +85,7 @@ DIFF = {
     **_records(
         "prompt",
         {
+            "format-changed": "The built-in tools are those of another `format`.",
             "tool-added": "There is a new tool.",
             "tool-deprecated": "A tool is withdrawn from the definitions, or offered again.",
             "parameter-added": "There is a new optional parameter.",

@@ -7,6 +7,7 @@ from geocontract.check import english, similar_tools
 from geocontract.check.outline import Entry, Outline
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
+from geocontract.operations.registry import BUILT_IN
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.syntax import Lint
 
@@ -32,16 +33,17 @@ _JOBS = {"create", "add", "get", "read", "list", "search", "update", "edit", "de
 
 def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Diagnostic]:
     """`at` is where the list of tools stands."""
-    if len(tools) > settings.max_tools:
+    count = sum(not (tool.operation and BUILT_IN[tool.operation].describes_data) for tool in tools)
+    if count > settings.max_tools:
         message = (
-            f"{len(tools)} tools are offered, over the limit of {settings.max_tools}; "
+            f"{count} tools are offered, over the limit of {settings.max_tools}; "
             "merge some, or split them between agents"
         )
         yield Diagnostic(at, "too-many-tools", message)
     yield from similar_tools.check(tools, settings.max_overlap_percent)
     for tool in tools:
         yield from _tool(tool, settings)
-        for entry in tool.entries:
+        for entry in () if tool.operation else tool.entries:
             yield from _parameter(entry, tool, settings)
 
 
@@ -52,11 +54,13 @@ def _tool(tool: Outline, settings: Lint) -> Iterator[Diagnostic]:
         yield Diagnostic(tool.at, "missing-description", message)
     yield from _length(name, tool.description, tool.at, settings)
     optional = {p.name for p in tool.parameters if not p.required}
-    for rule, count, limit, what in (
-        ("too-many-parameters", len(tool.parameters), settings.max_parameters, "parameters"),
-        ("too-many-optional", len(optional), settings.max_optional, "optional parameters"),
+    for rule, count, key, what in (
+        ("too-many-parameters", len(tool.parameters), "max_parameters", "parameters"),
+        ("too-many-optional", len(optional), "max_optional", "optional parameters"),
     ):
-        if count > limit:
+        limit = getattr(settings, key)
+        # A built-in tool is held only to a limit that the author chose.
+        if count > limit and (not tool.operation or key in settings.model_fields_set):
             message = f"{name} has {count} {what}, over the limit of {limit}"
             yield Diagnostic(tool.at, rule, f"{message}; drop those that `report` shows unused")
     free = optional - tool.demanded
@@ -73,7 +77,7 @@ def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Diagnost
     if needs_words and not parameter.description.strip():
         yield Diagnostic(entry.at, "missing-description", f"{name} has no description; add one")
     yield from _length(name, parameter.description, entry.at, settings)
-    if len(parameter.values) > settings.max_values and not tool.built_in:
+    if len(parameter.values) > settings.max_values:
         message = (
             f"{name} lists {len(parameter.values)} values, over the limit of "
             f"{settings.max_values}; take an id that another tool looks up"
@@ -82,7 +86,7 @@ def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Diagnost
     if _is_geometry_text(parameter):
         message = f"{name} looks like a geometry in free text; use a spec's `type: geometry`"
         yield Diagnostic(entry.at, "geometry-as-text", message)
-    if entry.top and not tool.built_in and _is_mode(parameter, tool):
+    if entry.top and _is_mode(parameter, tool):
         message = f"{name} seems to choose what the tool does; make a tool for each job"
         yield Diagnostic(entry.at, "mode-flag", message)
     if not parameter.required and _is_crs(parameter.name):

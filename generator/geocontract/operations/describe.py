@@ -116,5 +116,6 @@ OPERATION = Operation(
     answer=answer,
     answer_schema=answer_schema,
     example=example,
+    describes_data=True,
     omitted_with={"field": "layer"},
 )

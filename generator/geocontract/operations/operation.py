@@ -29,6 +29,8 @@ class Operation:
     """The shapes behind an answer, for a map or a GeoJSON file."""
     option_meant: Choose = lambda member, _: member
     """Which form of a union to expect, where a host has turned a value into a string."""
+    describes_data: bool = False
+    """It tells a model what the other tools can be asked, and answers no question itself."""
     without_predicates: tuple[str, ...] = ()
     """Predicates that it never offers."""
     omitted_with: dict[str, str] = field(default_factory=dict)

@@ -200,6 +200,7 @@ class Lint(Section):
     max_optional: Count = Field(7, description="Optional parameters of one tool.")
     max_sentences: Count = Field(3, description="Sentences that you write in one description.")
     max_values: Count = Field(20, description="Values that you list for one parameter.")
+    max_prompt_characters: Count = Field(20_000, description="The length of `prompt.md`.")
     max_overlap_percent: int = Field(
         60, ge=0, le=100, description="Words common to the descriptions of two tools."
     )

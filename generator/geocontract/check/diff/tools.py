@@ -46,8 +46,8 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
 def _chosen(
     parameter: Parameter, path: str, roles: dict[str, str], layers: Collection[str]
 ) -> Parameter:
-    """A built-in parameter without what follows from the layers, where changes are reported."""
-    values = parameter.values
+    """A built-in parameter without its wording, or what follows from the layers."""
+    values = tuple(map(Choice, parameter.enum))
     if roles.get(path) == "field":
         parameter = Parameter(name=parameter.name, type="string", omitted=parameter.omitted)
         values = ()
@@ -58,6 +58,7 @@ def _chosen(
     return replace(
         parameter,
         description="",
+        omitted=parameter.omitted and "as the tool says",
         values=values,
         items=parameter.items and _chosen(parameter.items, f"{path}[]", roles, layers),
         parameters=tuple(_chosen(member, at, roles, layers) for at, member in inner.items()),

@@ -11,7 +11,7 @@ from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.schemas import SchemaNode
 from geocontract.contract.parameters import REFERENCE, Choice, Parameter, ParameterType
 from geocontract.errors import ArgumentRejected
-from geocontract.spec import operations
+from geocontract.spec import operations, syntax
 from geocontract.validation import json_input
 
 _BY_RULE = re.compile(r"\bRequired when\b|\bexactly one of\b")
@@ -28,7 +28,7 @@ class SchemaPart:
     in_geometry: bool = False
     """A part of a GeoJSON-like object, which is described and bounded as a whole."""
     any_value: bool = False
-    """A branch of a union that takes every kind of scalar, as the operand of a filter does."""
+    """The operand of a filter: a `value` beside an `op`, or a branch of a union of all scalars."""
 
 
 def of(definition: Definition) -> list[SchemaPart]:
@@ -58,6 +58,7 @@ def _walk(part: SchemaPart) -> Iterator[SchemaPart]:
             node=member,
             optional=name not in required or member.nullable or defaulted,
             description=member.description,
+            any_value=name == "value" and not node.members.keys().isdisjoint({"op", "operator"}),
             in_geometry=shaped and bool(part.path) and name in ("type", "coordinates", "ref"),
         )
         yield from _walk(inner)
@@ -77,7 +78,7 @@ def outline(definition: Definition, parts: list[SchemaPart]) -> Outline:
         at=definition.at,
         description=english.authored(definition.description),
         entries=list(entries.values()),
-        built_in=_is_built_in(definition.schema.root),
+        operation=_operation(definition.schema.root),
         example=_sparsest(definition.examples or _example_in(definition.description)),
         example_at=(*definition.at, "input_examples"),
         demanded=frozenset(p.path for p in parts if _BY_RULE.search(p.description)),
@@ -99,13 +100,15 @@ def _parameter(part: SchemaPart) -> Parameter:
     )
 
 
-def _is_built_in(root: SchemaNode) -> bool:
-    """Whether this is one of the generator's own tools, known by the words of its first key."""
-    return any(
-        name in root.members and root.members[name].description.startswith(declared["description"])
-        for tool in operations.declarations().values()
-        for name, declared in [next(iter(tool["parameters"].items()))]
-    )
+def _operation(root: SchemaNode) -> str | None:
+    """A built-in tool is known by the description of its first parameter."""
+    for spec_format in range(1, syntax.FORMAT + 1):
+        for tool in operations.declarations(spec_format).values():
+            name, first = next(iter(tool["parameters"].items()))
+            opening = first["description"].partition("$")[0]
+            if name in root.members and root.members[name].description.startswith(opening):
+                return str(tool["operation"])
+    return None
 
 
 def _example_in(description: str) -> list[dict[str, Any]]:
