@@ -30,6 +30,11 @@ class GeometryColumn:
         """Those that have a geometry."""
         self._computed: dict[str, Floats] = {}
 
+    def prepare(self) -> None:
+        """Build now what is too slow to build within a call's deadline. Points are quick."""
+        if not self.is_points:
+            _ = self.planar_index, self.geodesic_index
+
     def sizes(self, rows: Indices, deadline: Deadline) -> Floats:
         """Lengths or areas, in metres or square metres."""
 

@@ -40,9 +40,16 @@ _Match = tuple[Indices, Floats | None]
 
 
 class FileSession:
-    def __init__(self, table_of: Callable[[Layer], Table], deadline: Deadline) -> None:
+    def __init__(
+        self,
+        table_of: Callable[[Layer], Table],
+        deadline: Deadline,
+        visible_of: Callable[[Layer], Mask | None] = lambda _: None,
+    ) -> None:
+        """`visible_of` marks the rows of a table that the caller may see, unless that is all."""
         self.notes: list[Note] = []
         self._table_of = table_of
+        self._visible_of = visible_of
         self._deadline = deadline
         self._matches: dict[tuple[str, bool], _Match] = {}
 
@@ -160,7 +167,10 @@ class FileSession:
         return len(self._operand(selection)) > 0
 
     def shapeless(self, layer: Layer) -> int:
-        return self._table_of(layer).shapeless
+        table, visible = self._table_of(layer), self._visible_of(layer)
+        if visible is None or not table.shapeless:
+            return table.shapeless
+        return int(np.count_nonzero(visible & ~table.located))
 
     def _shown(self, table: Table, field: Field, rows: Indices) -> list[Any]:
         return table.values(field, rows, self._deadline).tolist()
@@ -178,7 +188,7 @@ class FileSession:
         if isinstance(target, Shape):
             return Operand.of_shape(target)
         table = self._table_of(target.layer)
-        if target.is_whole:
+        if target.is_whole and self._visible_of(target.layer) is None:
             return Operand(table, table.rows)
         return Operand.of_rows(table, self._rows(target))
 
@@ -188,8 +198,10 @@ class FileSession:
         return Operand(self._table_of(selection.layer), self._rows(selection)).narrow
 
     def _narrow(self, selection: Selection, rows: Indices) -> Indices:
-        """Apply all of a selection but its spatial test."""
+        """Apply all of a selection but its spatial test. Every row that is used passes here."""
         table = self._table_of(selection.layer)
+        if (visible := self._visible_of(selection.layer)) is not None:
+            rows = rows[visible[rows]]
         if selection.id is not None:
             rows = Operand(table, table.rows_with_id(selection.id)).narrow(rows)
         if selection.among:
