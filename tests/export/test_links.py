@@ -99,27 +99,28 @@ def test_both_ends_of_a_measure_are_shown(export, rule):
 @pytest.mark.parametrize(
     ("tool", "arguments", "title"),
     [
-        ("spatial_relate", PAIRS | {"predicate": "within"}, "wells within plots"),
+        ("spatial_relate", PAIRS | {"predicate": "within"}, "Wells within plots"),
         (
             "spatial_relate",
             PAIRS | {"predicate": "nearest", "radius_m": 900, "left_among_ref": "wells:3"},
-            "wells:3, each with the nearest of plots, within 900 m",
+            "wells:3, each with the nearest of plots within 900 m",
         ),
+        ("spatial_summarise", {"layer": "wells", "group_by": "side"}, "Summary of wells by side"),
         ("spatial_measure", ENDS | {"rule": "edge"}, "Distance from wells to plots:2"),
         (
             "spatial_query",
             {"layer": "wells", "region": HOME, "predicate": "beyond", "radius_m": 50},
-            "wells more than 50 m from a Point",
+            "Wells more than 50 m from the given Point",
         ),
         (
             "find_features",
             {"layer": "wells", "where": [{"field": "side", "op": "ne", "value": "a"}]},
-            "wells (side ≠ a)",
+            "Wells where side is not a",
         ),
         (
             "spatial_summarise",
             {"layer": "wells", "per_ref": "plots", "group_by": "side"},
-            "Summary of wells in plots by side",
+            "Plots, by number of wells",
         ),
     ],
 )

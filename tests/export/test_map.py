@@ -111,3 +111,38 @@ def test_text_stays_text(tmp_path):
 def test_a_path_is_refused_before_any_work(tmp_path, name):
     with pytest.raises(GeocontractError):
         maps.check_path(tmp_path / name)
+
+
+def test_a_stray_row_is_left_off_the_page_and_counted(tmp_path):
+    town = [*around(10, 50, 500), *around(10, 50, 250)]
+    alone = drawn(tmp_path, town)
+    groups = drawn(tmp_path, [*town, Point(0, 0)])
+    assert [dot(groups[f"match-{n}"]) for n in range(1, 17)] == [
+        dot(alone[f"match-{n}"]) for n in range(1, 17)
+    ]
+    assert "match-17" not in groups
+    assert "off the map: 1." in (tmp_path / "map.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("shapes", "regions"),
+    [
+        ([*around(10, 50, 500), *around(11, 50, 500)], []),
+        (around(10, 50, 500), [Point(11, 50)]),
+        ([*around(10, 50, 500), Point(GEOD.fwd(10, 50, 0, 1200)[:2])], []),
+        ([Point(10, 50), Point(10.001, 50), Point(12, 50)], []),
+    ],
+    ids=["a second town", "a far region", "an outskirt", "too few to tell"],
+)
+def test_what_is_no_stray(tmp_path, shapes, regions):
+    groups = drawn(tmp_path, shapes, regions)
+    marks = [group for name, group in groups.items() if name.startswith("match")]
+    marks += [groups["regions"]] * len(regions)
+    assert len(marks) == len(shapes) + len(regions)
+    assert all(shapely.box(0, 0, 960, 620).contains(dot(mark)) for mark in marks)
+
+
+def test_a_line_that_runs_far_out_of_town_is_cropped(tmp_path):
+    groups = drawn(tmp_path, [*around(10, 50, 500), LineString([(10, 50), (10, 53)])])
+    assert dot(groups["match-1"]).distance(dot(groups["match-5"])) > 500
+    assert groups["match-9"].find("{*}path") is not None

@@ -2,17 +2,15 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
-from geocontract.backends.checks import is_database
 from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options
-from geocontract.contract.layers import Layer
+from geocontract.cli.exports import NO_CONTEXT, Exports
 from geocontract.contract.surface import Tool
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
@@ -51,22 +49,26 @@ def validate(
 @connection_options
 @click.option("--geojson", type=options.FILE, help="Write the last answer's matches, for QGIS.")
 @click.option("--map", "drawing", type=options.FILE, help="Draw them, as .svg or .html.")
+@click.option(
+    "--map-context",
+    metavar=f"LAYER|{NO_CONTEXT}",
+    help="The layer to draw faintly behind them. By default one is chosen.",
+)
 def call(
     tool: str | None,
     arguments: str | None,
     geojson: Path | None,
     drawing: Path | None,
+    map_context: str | None,
     **settings: Any,
 ) -> None:
     """Run one call, or each {tool, arguments} line of standard input."""
-    if geojson:
-        from geocontract.export import geojson as geojson_files
-
-        geojson_files.check_path(geojson)
-    if drawing:
-        from geocontract.export import map as maps
-
-        maps.check_path(drawing)
+    if map_context and not drawing:
+        raise click.UsageError("--map-context needs --map")
+    # Hooks may keep layers from this caller, so with them a map shows none that was not named.
+    exports = Exports(geojson, drawing, map_context or (NO_CONTEXT if settings["hooks"] else None))
+    if exports.paths:
+        exports.check_paths()
     with redirect_stdout(sys.stderr):
         toolset, runner, context = connect(**settings)
     tools = toolset._contents.surface.tools
@@ -87,32 +89,17 @@ def call(
         _hint_at_results(reply, settings["results"])
 
     with runner:
-        if geojson:
-            _spare_layers(geojson, settings["data"], toolset._contents.surface.layers.values())
+        exports.check_layers(toolset._contents.surface, settings["data"])
         try:
             all_ok = lines.answer_all(tool, arguments, toolset.version, answer, heard)
         finally:  # Ctrl-C is a common way to end calls that are typed in.
-            if last and (geojson or drawing):
-                _export(runner, last[0], last[1], geojson, drawing)
-    for path in filter(None, [geojson, drawing]) if passed_over else ():
+            if last and exports.paths:
+                exports.write(last[0], *_planned(runner, *last))
+    for path in exports.paths if passed_over else ():
         outcome = f"shows an earlier call of {last[0]}" if last else "is not written"
         terminal.say(f"{path} {outcome}: {passed_over}.", err=True)
     if not all_ok:
         sys.exit(options.FINDINGS)
-
-
-def _spare_layers(path: Path, data: str | None, layers: Iterable[Layer]) -> None:
-    """An export must neither replace a layer's file nor be taken for it."""
-    if not data or is_database(data):
-        return
-    from geocontract.backends.files import datasets
-
-    for layer in layers:
-        for source in datasets.candidates(Path(data), layer):
-            is_same = path.exists() and source.exists() and path.samefile(source)
-            if is_same or path.resolve() == source.resolve():
-                problem = f"the layer {layer.name} is read from there"
-                raise GeocontractError(f"cannot write {path}: {problem}; name another file")
 
 
 def _why_shapeless(reply: Answer, tools: dict[str, Tool]) -> str:
@@ -127,24 +114,8 @@ def _why_shapeless(reply: Answer, tools: dict[str, Tool]) -> str:
 
 def _hint_at_results(reply: Answer, store: str | None) -> None:
     if store is None and any(e["message"] == NO_SUCH_RESULT for e in reply.get("errors", ())):
-        cure = "To keep it, give every command the same --results FILE."
-        terminal.say(f"A result_ref ends with the command that made it. {cure}", err=True)
-
-
-def _export(
-    runner: Runner, tool: str, sent: Any, geojson: Path | None, drawing: Path | None
-) -> None:
-    from geocontract.export import geojson as geojson_files
-    from geocontract.export import map as maps
-
-    executor, plan = _planned(runner, tool, sent)
-    collect, units = operation_of(executor.surface.tools[tool]).matches, executor.surface.units
-    assert collect
-    found = executor.run(plan, lambda session: collect(plan.query, units, session))
-    if geojson:
-        geojson_files.write(found, geojson)
-    if drawing:
-        maps.write(found, drawing)
+        fix = "To keep it, give every command the same --results FILE."
+        terminal.say(f"A result_ref ends with the command that made it. {fix}", err=True)
 
 
 def _planned(runner: Runner, tool: str, sent: Any) -> tuple[Executor, Plan]:

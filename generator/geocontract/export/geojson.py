@@ -11,15 +11,12 @@ from geocontract.export import antimeridian, saving
 from geocontract.export.matches import Matches
 
 
-def check_path(path: Path) -> None:
-    saving.check_folder(path)
-
-
 def write(matches: Matches, path: Path) -> None:
     """No region or link is written, so that a GIS opens the file as one layer."""
+    rows = matches.both_sides if matches.written_instead is None else matches.written_instead
     features = [
         {"type": "Feature", "properties": properties, "geometry": _geometry(shape)}
-        for properties, shape in matches.both_sides
+        for properties, shape in rows
     ]
     collection = {"type": "FeatureCollection", "features": features}
     saving.replace(

@@ -11,6 +11,14 @@ Feature = tuple[dict[str, Any], "Geometry | None"]
 
 
 @dataclass(frozen=True)
+class Backdrop:
+    """A layer that is drawn faintly, to show where the matches are."""
+
+    label: str
+    shapes: "list[Geometry | None]"
+
+
+@dataclass(frozen=True)
 class Matches:
     """Every geometry is in longitude and latitude."""
 
@@ -29,6 +37,17 @@ class Matches:
     others_label: str = "Region"
     """For the regions or the partners. No answer has both."""
     links_label: str = ""
+    names: list[str] = field(default_factory=list)
+    """One for each feature, or none."""
+    figures: list[Any] = field(default_factory=list)
+    """One for each feature, to shade it by, or none. The features are in order of these."""
+    lowest_first: bool = False
+    radius_is_of_features: bool = False
+    """Otherwise it is drawn around the regions or the partners."""
+    whole_layers: frozenset[str] = frozenset()
+    """Those that are drawn in full, and so are of no use as a backdrop."""
+    written_instead: list[Feature] | None = None
+    """What a GeoJSON file holds, if not both sides."""
 
     @property
     def both_sides(self) -> list[Feature]:

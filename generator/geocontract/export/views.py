@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import shapely
+from pyproj import Proj
 from shapely import Geometry
 
 from geocontract.export import antimeridian
@@ -19,6 +21,7 @@ _LOCAL_M = 7_000_000
 _SHORT_OF_ANTIPODE_M = 19_500_000
 _STEP_DEGREES = 0.25
 _TILE_DEGREES = 4
+_EQUAL_EARTH = Proj("+proj=eqearth +ellps=WGS84")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Local:
 
     lon: float
     lat: float
+
+    @property
+    def description(self) -> str:
+        return f"Azimuthal equidistant about longitude {self.lon:.4f}, latitude {self.lat:.4f}."
 
     def forward(self, lonlat: Floats) -> Floats:
         bearing, _, metres = crs.WGS84.inv(*self._origin(lonlat), *lonlat.T.tolist())
@@ -41,41 +48,55 @@ class Local:
     def _origin(self, positions: Floats) -> tuple[list[float], list[float]]:
         return [self.lon] * len(positions), [self.lat] * len(positions)
 
-    def place(self, shape: Geometry) -> Geometry:
-        return shapely.transform(shapely.segmentize(shape, _STEP_DEGREES), self.forward)
+    def place(self, shapes: Any) -> Any:
+        return shapely.transform(shapely.segmentize(shapes, _STEP_DEGREES), self.forward)
+
+    def ground(self, area: Geometry) -> Geometry:
+        """The part of the globe, in lon/lat, that an area of this view stands for."""
+
+        def inside(ring: Geometry) -> Geometry:
+            found = antimeridian.enclosed(self.back(shapely.get_coordinates(ring)))
+            witness = shapely.point_on_surface(shapely.polygons(shapely.get_coordinates(ring)))
+            # A ring round more than half the globe holds the larger side.
+            if shapely.intersects(found, shapely.transform(witness, self.back)):
+                return found
+            return shapely.difference(antimeridian.WORLD, found)
+
+        globe = shapely.Point(0, 0).buffer(_SHORT_OF_ANTIPODE_M, quad_segs=90)
+        area = shapely.segmentize(globe & area, min(shapely.length(area) / 100, 100_000))
+        parts = []
+        for part in shapely.get_parts(area):
+            shell, *holes = map(inside, shapely.get_rings(part))
+            parts.append(shapely.difference(shell, shapely.union_all(holes)))
+        return shapely.union_all(parts)
 
     def adopt(self, area: Geometry, drawn_in: "Local") -> Geometry:
         return shapely.transform(area, lambda xy: self.forward(drawn_in.back(xy)))
 
-    def north_is_up(self, width_m: float) -> bool:
+    def has_north_arrow(self, width_m: float) -> bool:
         """Meridians fan out on a map that is wide for its distance from the pole."""
         return width_m < (90 - abs(self.lat)) * _METRES_PER_DEGREE / 4
 
 
 @dataclass(frozen=True)
 class World:
-    """Equirectangular, in metres along the equator."""
+    """Equal Earth, on which a shaded country has its true share of the page."""
 
-    def place(self, shape: Geometry) -> Geometry:
-        return shapely.transform(shape, lambda lonlat: lonlat * _METRES_PER_DEGREE)
+    description = "Equal Earth projection."
+
+    def place(self, shapes: Any) -> Any:
+        dense = shapely.segmentize(shapes, 2)
+        return shapely.transform(dense, lambda xy: np.column_stack(_EQUAL_EARTH(*xy.T.tolist())))
+
+    def ground(self, area: Geometry) -> Geometry:
+        return antimeridian.WORLD
 
     def adopt(self, area: Geometry, drawn_in: Local) -> Geometry:
-        def inside(ring: Geometry) -> Geometry:
-            found = antimeridian.enclosed(drawn_in.back(shapely.get_coordinates(ring)))
-            witness = shapely.point_on_surface(shapely.polygons(shapely.get_coordinates(ring)))
-            # A ring round more than half the globe holds the larger side.
-            if shapely.intersects(found, shapely.transform(witness, drawn_in.back)):
-                return found
-            return shapely.difference(antimeridian.WORLD, found)
+        placed: Geometry = self.place(drawn_in.ground(area))
+        return placed
 
-        parts = []
-        for part in shapely.get_parts(area):
-            shell, *holes = map(inside, shapely.get_rings(part))
-            parts.append(shapely.difference(shell, shapely.union_all(holes)))
-        return self.place(shapely.union_all(parts))
-
-    def north_is_up(self, width_m: float) -> bool:
-        return True
+    def has_north_arrow(self, width_m: float) -> bool:
+        return False
 
 
 View = Local | World

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from geocontract.backends.protocol import Session
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations import (
     advice,
     answer_rows,
     answer_schemas,
-    captions,
     examples,
     geometries,
 )
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.answer_schemas import PAGING, RESULT_REF, TEXT, Schema, array, record
+from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
@@ -64,9 +64,9 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     return {"layer": layer.name, "where": [{"field": coded[0], "op": "eq", "value": coded[1]}]}
 
 
-def matches(query: Find, units: Units, session: Session) -> Matches:
-    title = captions.selection(query.selection, units)
-    return geometries.selected(query.selection, title, units, session)
+def matches(query: Find, surface: Surface, session: Session) -> Matches:
+    words = Captions(surface.units, session)
+    return geometries.selected(query.selection, words.name(query.selection), words)
 
 
 OPERATION = Operation(

@@ -4,19 +4,19 @@ from typing import Any
 
 from geocontract.backends.protocol import Session
 from geocontract.contract import refs
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations import (
     advice,
     answer_rows,
     answer_schemas,
     bearings,
-    captions,
     examples,
     geometries,
 )
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.answer_schemas import Schema
+from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
@@ -102,9 +102,11 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     return {"from_ref": origin, "to_ref": target.name}
 
 
-def matches(query: Measure, units: Units, session: Session) -> Matches:
+def matches(query: Measure, surface: Surface, session: Session) -> Matches:
     from shapely import Point
 
+    words = Captions(units := surface.units, session)
+    origin, goal = words.name(query.one), words.name(query.other)
     starts, ends = (geometries.features(end, units, session) for end in (query.one, query.other))
     if query.between_centroids:
         one, other = map(Point, _centroids(query, session))
@@ -112,13 +114,14 @@ def matches(query: Measure, units: Units, session: Session) -> Matches:
         one, other = (geometries.together([shape for _, shape in side]) for side in (starts, ends))
     what = "Distance between centroids" if query.between_centroids else "Distance"
     return Matches(
-        title=f"{what} from {captions.name(query.one)} to {captions.name(query.other)}",
+        title=f"{what} from {origin} to {goal}",
         features=geometries.marked(starts, "from"),
         partners=geometries.marked(ends, "to"),
         links=[(one, other)],
-        features_label=f"From {captions.name(query.one)}",
-        others_label=f"To {captions.name(query.other)}",
-        links_label=f"Distance: {captions.length(_distance_m(query, session), units)}",
+        features_label=f"From {origin}",
+        others_label=f"To {goal}",
+        links_label=f"Distance: {words.length(_distance_m(query, session))}",
+        whole_layers=geometries.whole_layers(query.one, query.other),
     )
 
 

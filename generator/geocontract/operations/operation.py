@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from geocontract.backends.protocol import Session
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.checks import Checks
@@ -25,7 +25,7 @@ class Operation:
     """JSON Schema for each key that `answer` gives."""
     example: Callable[[Tool, Surface], dict[str, Any]] = lambda *_: {}
     """The arguments of a worked call. Required ones that it leaves out are filled in."""
-    matches: Callable[[Any, Units, Session], Matches] | None = None
+    matches: Callable[[Any, Surface, Session], Matches] | None = None
     """The shapes behind an answer, for a map or a GeoJSON file."""
     option_meant: Choose = lambda member, _: member
     """Which form of a union to expect, where a host has turned a value into a string."""

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 from geocontract.backends.protocol import Session
 from geocontract.contract import wording
 from geocontract.contract.layers import Layer, Region
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations import (
     advice,
     answer_rows,
-    captions,
     examples,
     geometries,
 )
@@ -25,6 +24,7 @@ from geocontract.operations.answer_schemas import (
     array,
     record,
 )
+from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
@@ -240,9 +240,28 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     return {"layer": layers[0].name, "figures": [{"stat": "distance", "ref": layers[-1].name}]}
 
 
-def matches(query: Rank, units: Units, session: Session) -> Matches:
-    title = f"{captions.name(query.ranking.selection)}, ranked"
-    return geometries.selected(_kept(query.ranking), title, units, session)
+def matches(query: Rank, surface: Surface, session: Session) -> Matches:
+    """Every kept row, as the answer has it, with its shape."""
+    ranking, words = query.ranking, Captions(surface.units, session)
+    found = session.figures(ranking)
+    rows = _rows(ranking, found, _ranked(query, found), geometries.EVERY_ROW)
+    key, column = ("group", ranking.merge_by.name) if ranking.merge_by else ("ref", "ref")
+    shapes = geometries.grouped(
+        geometries.features(ranking.selection, words.units, session), column
+    )
+    figure = next((each for each in ranking.figures if each.target), ranking.figures[0])
+    drawn = geometries.shaded(
+        [(row, shapes.get(row[key])) for row in rows],
+        [row["value"] for row in rows],
+        of=_kept(ranking) if ranking.keep else ranking.selection,
+        beside=figure.target,
+        title=words.kept(ranking),
+        legend=words.number(ranking),
+        words=words,
+    )
+    radius_m = figure.radius_m if figure.stat == "covered" else None
+    label = words.length(radius_m)
+    return replace(drawn, lowest_first=not query.descending, radius_m=radius_m, radius_label=label)
 
 
 OPERATION = Operation(

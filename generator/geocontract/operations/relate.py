@@ -1,6 +1,5 @@
 """`spatial_relate`: pairs of features from two layers."""
 
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +25,7 @@ from geocontract.operations.answer_schemas import (
     array,
     record,
 )
+from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
@@ -92,7 +92,8 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     return {"left_layer": left.name, "right_layer": right.name, **test}
 
 
-def matches(query: Relate, units: Units, session: Session) -> Matches:
+def matches(query: Relate, surface: Surface, session: Session) -> Matches:
+    words = Captions(units := surface.units, session)
     is_apart = query.predicate in DISTANCE_PREDICATES
     radius_m = query.radius_m if is_apart else None
     lefts, rights = (geometries.features(side, units, session) for side in _candidates(query))
@@ -116,23 +117,23 @@ def matches(query: Relate, units: Units, session: Session) -> Matches:
     links = _links(pairs[:_MOST_LINKS], lefts, rights)
     first = "the first " if matched > _MOST_LINKS else ""
     return Matches(
-        title=_title(query, units),
+        title=captions.heading(_title(query, words)),
         features=geometries.marked(lefts, "left"),
         partners=geometries.marked(rights, "right"),
         radius_m=radius_m,
-        radius_label=captions.length(radius_m or 0, units),
+        radius_label=words.length(radius_m),
         links=links,
-        features_label=f"Left, {query.left.layer.name}: {len(lefts):,}",
-        others_label=f"Right, {query.right.layer.name}: {len(rights):,}",
+        features_label=f"{geometries.counted(query.left, lefts)} (left)",
+        others_label=f"{geometries.counted(query.right, rights)} (right)",
         links_label=f"Pairs, by their shortest lines: {first}{len(links):,}",
     )
 
 
-def _title(query: Relate, units: Units) -> str:
-    left, right = captions.name(query.left), captions.name(query.right)
+def _title(query: Relate, words: Captions) -> str:
+    left, right = words.name(query.left), words.name(query.right)
     if query.predicate == "nearest":
-        return f"{left}, each with the nearest of {right}{captions.cap(query.radius_m, units)}"
-    return f"{left} {captions.predicate(query.predicate, query.radius_m, units)} {right}"
+        return f"{left}, each with the nearest of {right}{words.within(query.radius_m)}"
+    return f"{left} {words.predicate(query.predicate, query.radius_m)} {right}"
 
 
 def _candidates(query: Relate) -> tuple[Selection, Selection]:
@@ -150,21 +151,13 @@ def _candidates(query: Relate) -> tuple[Selection, Selection]:
 def _links(
     pairs: list[Answer], lefts: list[Feature], rights: list[Feature]
 ) -> list[tuple[Any, Any]]:
-    starts, ends = _by_ref(lefts), _by_ref(rights)
+    starts, ends = geometries.grouped(lefts, "ref"), geometries.grouped(rights, "ref")
     return [
-        (geometries.together(starts[left]), geometries.together(ends[right]))
+        (starts[left], ends[right])
         for pair in pairs
         # The data may have changed since the pairs were found.
         if (left := pair["left"]["ref"]) in starts and (right := pair["right"]["ref"]) in ends
     ]
-
-
-def _by_ref(features: list[Feature]) -> dict[str, list[Any]]:
-    shapes = defaultdict(list)
-    for row, shape in features:
-        if shape is not None:
-            shapes[row["ref"]].append(shape)
-    return shapes
 
 
 OPERATION = Operation(

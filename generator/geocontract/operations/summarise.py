@@ -6,7 +6,7 @@ from typing import Any
 from geocontract.backends.protocol import Session
 from geocontract.contract import refs, wording
 from geocontract.contract.layers import Field, Layer
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations import advice, answer_rows, captions, examples, geometries
 from geocontract.operations.answer_rows import Answer
@@ -19,6 +19,7 @@ from geocontract.operations.answer_schemas import (
     array,
     record,
 )
+from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
@@ -26,7 +27,7 @@ from geocontract.operations.reply import Reply
 from geocontract.query import precision
 from geocontract.query.queries import Metric, Summarise
 from geocontract.query.rows import Group
-from geocontract.query.selections import Relation, Selection, Shape
+from geocontract.query.selections import Relation, Selection, Shape, Target
 from geocontract.validation import fields
 
 DATE_PARTS = ("year", "month", "day", "month_of_year", "weekday", "hour")
@@ -160,18 +161,58 @@ def example(tool: Tool, surface: Surface) -> dict[str, Any]:
     return call
 
 
-def matches(query: Summarise, units: Units, session: Session) -> Matches:
-    selection = query.selection
-    title = f"Summary of {captions.selection(selection, units)}"
-    if query.zones:
-        predicate = "intersects" if query.radius_m is None else "dwithin"
-        selection = replace(selection, relation=Relation(predicate, query.zones, query.radius_m))
-        test = (
-            "in" if query.radius_m is None else captions.predicate(predicate, query.radius_m, units)
-        )
-        title += f" {test} {captions.name(query.zones)}"
-    title += f" by {query.group_by.name}" if query.group_by else ""
-    return geometries.selected(selection, title, units, session)
+def matches(query: Summarise, surface: Surface, session: Session) -> Matches:
+    words = Captions(surface.units, session)
+    if query.zones is None:
+        by = f" by {captions.spaced(query.group_by.name)}" if query.group_by else ""
+        title = f"Summary of {words.name(query.selection)}{by}"
+        return geometries.selected(query.selection, title, words)
+    drawn = _shaded_zones(query, query.zones, words)
+    if surface.format >= 2:
+        return drawn
+    # Format 1 was released with the features that were counted in its GeoJSON, and not the zones.
+    predicate = "intersects" if query.radius_m is None else "dwithin"
+    counted = replace(query.selection, relation=Relation(predicate, query.zones, query.radius_m))
+    return replace(drawn, written_instead=geometries.features(counted, surface.units, session))
+
+
+def _shaded_zones(query: Summarise, zones: Target, words: Captions) -> Matches:
+    """Each zone with its totals, and under `group_by` its groups too."""
+    session, lowest_first = words.session, query.order == "lowest"
+    every = replace(query, limit=geometries.EVERY_ROW.limit, offset=0)
+    totals = replace(
+        every, group_by=None, date_part=None, order="lowest" if lowest_first else "highest"
+    )
+    rows = [
+        _keys(totals, group)["zone"] | _figures(totals, group)
+        for group in session.summary(totals).groups
+    ]
+    if query.group_by:
+        groups = {row["ref"]: row.setdefault("groups", []) for row in rows}
+        for group in session.summary(every).groups:
+            keys = _keys(every, group)
+            groups.get(keys.pop("zone")["ref"], []).append(keys | _figures(every, group))
+
+    shapes = geometries.grouped(geometries.features(zones, words.units, session), "ref")
+    first = query.metrics[0] if query.metrics else None
+    stat, field = (first.stat, first.field) if first else ("count", None)
+    legend = words.total(stat, field, words.name(query.selection)) + words.within(query.radius_m)
+    drawn = geometries.shaded(
+        [(row, shapes.get(row["ref"])) for row in rows],
+        [row[first.name if first else "count"] for row in rows],
+        of=zones,
+        beside=query.selection,
+        title=f"{words.name(zones)}, by {legend}",
+        legend=legend,
+        words=words,
+    )
+    return replace(
+        drawn,
+        lowest_first=lowest_first,
+        radius_m=query.radius_m,
+        radius_label=words.length(query.radius_m),
+        radius_is_of_features=True,
+    )
 
 
 OPERATION = Operation(

@@ -1,0 +1,71 @@
+"""Sorts the figures of a map into classes, each with a colour and a line of the legend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+# Each ramp darkens steadily, so that it can be read in grey and without full colour vision.
+_RISING = ("#ece29c", "#a3d3a4", "#55b0b4", "#3576ad", "#283c82")
+_POSITIVE = ("#b5d6e6", "#5f9fcb", "#27599b")
+_NEGATIVE = ("#f5cf9f", "#e0904a", "#a34f14")
+_ZERO = "#e2dfd0"
+_NULL = "#b4bac0"
+_DIGITS = 3
+
+
+@dataclass(frozen=True)
+class Shade:
+    colour: str
+    weight: float
+    """From 0 to 1. It sets the width of a line and the size of a dot."""
+    label: str
+    rows: list[int]
+
+
+def classes(figures: Sequence[Any]) -> list[Shade]:
+    """Quantiles of the distinct figures, highest first. Figures of both signs diverge from 0."""
+    distinct = sorted({figure for figure in figures if figure is not None})
+    zero = [(_ZERO, 0.0, [0])] if 0 in distinct else []
+    if distinct and not isinstance(distinct[0], str) and distinct[0] < 0 < distinct[-1]:
+        below = _split([each for each in reversed(distinct) if each < 0], _NEGATIVE)
+        parts = [*reversed(below), *zero, *_split([f for f in distinct if f > 0], _POSITIVE)]
+    elif distinct[:1] == [0]:  # None at all is another answer than a little.
+        parts = [*zero, *_split(distinct[1:], _RISING)]
+    else:
+        parts = _split(distinct, _RISING)
+    spans = [(min(members), max(members)) for _, _, members in parts]
+    lows = [low for low, _ in spans]
+    digits = next(n for n in count(_DIGITS) if len({text(low, n) for low in lows}) == len(lows))
+
+    shades: list[Shade] = []
+    for (colour, weight, _), (low, high) in zip(parts, spans, strict=True):
+        label = " to ".join(dict.fromkeys([text(low, digits), text(high, digits)]))
+        rows = [at for at, each in enumerate(figures) if each is not None and low <= each <= high]
+        shades.insert(0, Shade(colour, weight, label, rows))
+    if nulls := [at for at, figure in enumerate(figures) if figure is None]:
+        shades.append(Shade(_NULL, 0, text(None), nulls))
+    return shades
+
+
+def text(figure: Any, digits: int = _DIGITS) -> str:
+    """A number keeps its whole part, and at least so many significant digits. A date is text."""
+    if figure is None or isinstance(figure, str):
+        return figure or "no value"
+    if abs(figure) >= 10 ** (digits - 1):
+        return f"{round(figure):,}"
+    return f"{Decimal(f'{figure:.{digits}g}'):,f}"
+
+
+def _split(distinct: list[Any], ramp: Sequence[str]) -> list[tuple[str, float, list[Any]]]:
+    if not (many := min(len(ramp), len(distinct))):
+        return []
+    weights = np.linspace(0, 1, many).tolist() if many > 1 else [0.5]
+    cuts = [len(distinct) * part // many for part in range(many + 1)]
+    return [
+        (ramp[round(weight * (len(ramp) - 1))], weight, distinct[start:end])
+        for weight, start, end in zip(weights, cuts, cuts[1:], strict=False)
+    ]
