@@ -19,24 +19,37 @@ Values = TypeAliasType(
 
 
 class WhereItem(Arguments):
-    field: Literal[
-        "address",
-        "area_m2",
-        "class",
-        "flow_lps",
-        "height_m",
-        "inspected",
-        "length_m",
-        "listed",
-        "name",
-        "risk",
-        "status",
-        "tag",
-        "use",
-        "value_gbp",
+    field: Annotated[
+        Literal[
+            "address",
+            "area_m2",
+            "class",
+            "flow_lps",
+            "height_m",
+            "inspected",
+            "length_m",
+            "listed",
+            "name",
+            "risk",
+            "status",
+            "tag",
+            "use",
+            "value_gbp",
+        ],
+        Field(description="A field of this layer."),
     ]
-    op: Literal["eq", "ne", "lt", "lte", "gt", "gte", "in", "matches", "is_null"]
-    value: int | Text | float | bool | Values
+    op: Annotated[
+        Literal["eq", "ne", "lt", "lte", "gt", "gte", "in", "matches", "is_null"],
+        Field(
+            description="in: value is a list; matches: substring, any letter case; is_null: value is true or false."
+        ),
+    ]
+    value: Annotated[
+        int | Text | float | bool | Values,
+        Field(
+            description="Of the field's own type; a date is YYYY-MM-DD, and a datetime needs an offset."
+        ),
+    ]
 
 
 class OrderBy(Arguments):
@@ -62,12 +75,39 @@ class OrderBy(Arguments):
 class FindFeaturesArguments(Arguments):
     """The arguments of find_features."""
 
-    layer: Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"]
-    where: Annotated[list[WhereItem] | None, Field(max_length=8)] = None
-    among_ref: Annotated[str | None, Field(max_length=256)] = None
-    order_by: OrderBy | None = None
-    limit: Annotated[int, Field(ge=1, le=100)] = 20
-    offset: Annotated[int, Field(ge=0, le=100000)] = 0
+    layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer to read."),
+    ]
+    where: Annotated[
+        list[WhereItem] | None,
+        Field(
+            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            max_length=8,
+        ),
+    ] = None
+    among_ref: Annotated[
+        str | None,
+        Field(
+            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    order_by: Annotated[
+        OrderBy | None,
+        Field(description="The order of the features, nulls last. If omitted: by id."),
+    ] = None
+    limit: Annotated[
+        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+    ] = 20
+    offset: Annotated[
+        int,
+        Field(
+            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
+            ge=0,
+            le=100000,
+        ),
+    ] = 0
 
 
 class Reference(Arguments):
@@ -113,44 +153,129 @@ class MultiPolygon(Arguments):
 class SpatialQueryArguments(Arguments):
     """The arguments of spatial_query."""
 
-    layer: Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"]
+    layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer to read."),
+    ]
     region: Annotated[
         Reference | Point | LineString | Polygon | MultiPolygon,
-        Field(discriminator="type"),
+        Field(
+            description='What to compare with. A ref is a layer\'s name, a feature\'s ref, a result_ref, region:town_hall or region:harbour_quarter. Give {"type":"Reference","ref":...}, or a GeoJSON Point, LineString, Polygon or MultiPolygon as type, coordinates and epsg (4326, 3857, 27700 or 32630), with at most 10000 vertices. A position is [x, y], so longitude comes first; a third number is ignored. A line has 2 positions or more. A ring has 4 positions or more and ends where it starts.',
+            discriminator="type",
+        ),
     ]
-    predicate: Literal[
-        "intersects", "within", "contains", "dwithin", "beyond", "nearest"
+    predicate: Annotated[
+        Literal["intersects", "within", "contains", "dwithin", "beyond", "nearest"],
+        Field(
+            description="Read as feature, predicate, region. intersects: shares any point; within: lies wholly inside; contains: wholly surrounds; dwithin: is within the radius; beyond: is farther than the radius; nearest: closest first."
+        ),
     ]
-    radius_m: Annotated[float | None, Field(ge=1.0, le=5000.0)] = None
-    where: Annotated[list[WhereItem] | None, Field(max_length=8)] = None
-    among_ref: Annotated[str | None, Field(max_length=256)] = None
-    limit: Annotated[int, Field(ge=1, le=100)] = 20
-    offset: Annotated[int, Field(ge=0, le=100000)] = 0
+    radius_m: Annotated[
+        float | None,
+        Field(
+            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin or beyond. Not allowed when predicate is within. If omitted: no limit on distance.",
+            ge=1.0,
+            le=5000.0,
+        ),
+    ] = None
+    where: Annotated[
+        list[WhereItem] | None,
+        Field(
+            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            max_length=8,
+        ),
+    ] = None
+    among_ref: Annotated[
+        str | None,
+        Field(
+            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    limit: Annotated[
+        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+    ] = 20
+    offset: Annotated[
+        int,
+        Field(
+            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
+            ge=0,
+            le=100000,
+        ),
+    ] = 0
 
 
 class SpatialMeasureArguments(Arguments):
     """The arguments of spatial_measure."""
 
-    from_ref: Annotated[str, Field(max_length=256)]
-    to_ref: Annotated[str, Field(max_length=256)]
-    rule: Literal["edge", "centroid"]
+    from_ref: Annotated[
+        str,
+        Field(
+            description="One end: a layer's name, a feature's ref, a result_ref, region:town_hall or region:harbour_quarter.",
+            max_length=256,
+        ),
+    ]
+    to_ref: Annotated[
+        str, Field(description="The other end, in the same form.", max_length=256)
+    ]
+    rule: Annotated[
+        Literal["edge", "centroid"],
+        Field(
+            description="Where to measure. edge: between the closest points; centroid: between the centres."
+        ),
+    ]
 
 
 class SpatialRelateArguments(Arguments):
     """The arguments of spatial_relate."""
 
-    left_layer: Literal[
-        "parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"
+    left_layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer whose features lead the pairs."),
     ]
-    right_layer: Literal[
-        "parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"
+    right_layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer to pair them with."),
     ]
-    predicate: Literal["intersects", "within", "contains", "dwithin", "nearest"]
-    radius_m: Annotated[float | None, Field(ge=1.0, le=5000.0)] = None
-    left_among_ref: Annotated[str | None, Field(max_length=256)] = None
-    right_among_ref: Annotated[str | None, Field(max_length=256)] = None
-    limit: Annotated[int, Field(ge=1, le=100)] = 20
-    offset: Annotated[int, Field(ge=0, le=100000)] = 0
+    predicate: Annotated[
+        Literal["intersects", "within", "contains", "dwithin", "nearest"],
+        Field(
+            description="Read as left, predicate, right; nearest gives each left feature one partner. intersects: shares any point; within: lies wholly inside; contains: wholly surrounds; dwithin: is within the radius; nearest: closest first."
+        ),
+    ]
+    radius_m: Annotated[
+        float | None,
+        Field(
+            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin. Not allowed when predicate is within. If omitted: no limit on distance.",
+            ge=1.0,
+            le=5000.0,
+        ),
+    ] = None
+    left_among_ref: Annotated[
+        str | None,
+        Field(
+            description="A result_ref that narrows left_layer. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    right_among_ref: Annotated[
+        str | None,
+        Field(
+            description="A result_ref that narrows right_layer. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    limit: Annotated[
+        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+    ] = 20
+    offset: Annotated[
+        int,
+        Field(
+            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
+            ge=0,
+            le=100000,
+        ),
+    ] = 0
 
 
 class MetricsItem(Arguments):
@@ -163,10 +288,25 @@ class MetricsItem(Arguments):
 class SpatialSummariseArguments(Arguments):
     """The arguments of spatial_summarise."""
 
-    layer: Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"]
-    where: Annotated[list[WhereItem] | None, Field(max_length=8)] = None
-    among_ref: Annotated[str | None, Field(max_length=256)] = None
-    group_by: (
+    layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer to read."),
+    ]
+    where: Annotated[
+        list[WhereItem] | None,
+        Field(
+            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            max_length=8,
+        ),
+    ] = None
+    among_ref: Annotated[
+        str | None,
+        Field(
+            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    group_by: Annotated[
         Literal[
             "address",
             "class",
@@ -181,9 +321,33 @@ class SpatialSummariseArguments(Arguments):
             "use",
             "value_gbp",
         ]
-        | None
-    ) = None
-    per_ref: Annotated[str | None, Field(max_length=256)] = None
-    radius_m: Annotated[float | None, Field(ge=1.0, le=5000.0)] = None
-    metrics: Annotated[list[MetricsItem] | None, Field(max_length=5)] = None
-    limit: Annotated[int, Field(ge=1, le=100)] = 20
+        | None,
+        Field(
+            description="A field of this layer to group by. If omitted: no split by value."
+        ),
+    ] = None
+    per_ref: Annotated[
+        str | None,
+        Field(
+            description="Makes one group per feature of this ref, which is a layer's name, a feature's ref, a result_ref, region:town_hall or region:harbour_quarter. Without a radius, lengths and areas count only the part inside. If omitted: no zones.",
+            max_length=256,
+        ),
+    ] = None
+    radius_m: Annotated[
+        float | None,
+        Field(
+            description="With per_ref, a zone takes whole features within this distance. 1 to 5000 metres. If omitted: a zone takes what it touches.",
+            ge=1.0,
+            le=5000.0,
+        ),
+    ] = None
+    metrics: Annotated[
+        list[MetricsItem] | None,
+        Field(
+            description="Figures to give besides the count. At most 5 items. If omitted: counts only.",
+            max_length=5,
+        ),
+    ] = None
+    limit: Annotated[
+        int, Field(description="Groups to return. 1 to 100. Default: 20.", ge=1, le=100)
+    ] = 20

@@ -5,10 +5,14 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, cast
+
+from typing_extensions import TypeVar
 
 from geocontract.backends.registry import open_backend
 from geocontract.contract import limits
+from geocontract.contract.parameters import REFERENCE
+from geocontract.contract.surface import Tool
 from geocontract.errors import GeocontractError
 from geocontract.runtime import definitions, package
 from geocontract.runtime.executor import Executor
@@ -16,7 +20,6 @@ from geocontract.runtime.log import CallLog
 from geocontract.runtime.results import Results
 from geocontract.runtime.runner import (
     Authorize,
-    Handler,
     OnCall,
     Runner,
     check_handlers,
@@ -28,8 +31,11 @@ from geocontract.validation.validator import Call, Validator
 
 DATA_VARIABLE = "GEOCONTRACT_DATA"
 
+Runner_co = TypeVar("Runner_co", bound=Runner, default=Runner, covariant=True)
+"""A generated package gives type checkers a runner that knows each tool's answer."""
 
-class Toolset:
+
+class Toolset(Generic[Runner_co]):
     """The tools of one spec. Get it from the generated package: `from generated import toolset`."""
 
     def __init__(self, init_file: str, models: Mapping[str, type[Arguments]]) -> None:
@@ -61,18 +67,18 @@ class Toolset:
     def validate(
         self,
         tool: str,
-        arguments: dict[str, Any] | str | bytes,
+        arguments: dict[str, Any] | str | bytes | Arguments,
         *,
         decode_stringified: bool = False,
     ) -> Call:
-        """Check one call, given as a dict or as JSON text. Raises `ArgumentRejected`."""
+        """Check one call, given as a dict, JSON text or its model. Raises `ArgumentRejected`."""
         return self._validator.validate(tool, arguments, decode_stringified=decode_stringified)
 
     def connect(
         self,
         data: str | os.PathLike[str] | None = None,
         *,
-        handlers: Mapping[str, Handler] | None = None,
+        handlers: Mapping[str, Any] | None = None,
         authorize: Authorize | None = None,
         on_call: OnCall | None = None,
         log: str | os.PathLike[str] | None = None,
@@ -81,7 +87,7 @@ class Toolset:
         results_lifetime: float = limits.RESULT_LIFETIME_S,
         timeout: float = limits.TIMEOUT_S,
         decode_stringified: bool = False,
-    ) -> Runner:
+    ) -> Runner_co:
         """A runner over `data`, a folder of files or a `postgresql://` URL. Times are in seconds.
 
         `results` is a SQLite file or a `redis://` URL; by default results stay in memory.
@@ -93,7 +99,7 @@ class Toolset:
         for name, seconds in {"timeout": timeout, "results_lifetime": results_lifetime}.items():
             if not 0 < seconds < math.inf:
                 raise GeocontractError(f"{name} must be a positive number of seconds")
-        if any(tool.operation for tool in surface.tools.values()):
+        if any(map(_reads_data, surface.tools.values())):
             data = data or os.environ.get(DATA_VARIABLE)
             if not data:
                 raise GeocontractError(
@@ -107,7 +113,7 @@ class Toolset:
                 on_failure.pop_all()
             executor = Executor(surface, engine, kept, timeout)
         path = None if log is None else Path(log)
-        return Runner(
+        runner = Runner(
             contents=self._contents,
             folder=self._folder,
             validator=self._validator,
@@ -118,3 +124,10 @@ class Toolset:
             on_call=on_call,
             decode_stringified=decode_stringified,
         )
+        return cast(Runner_co, runner)
+
+
+def _reads_data(tool: Tool) -> bool:
+    """A handler's own refs are checked to exist."""
+    inside = (inner for _, inner in tool.arguments.walk())
+    return not tool.has_handler or any(p.role == "ref" or REFERENCE in p.geometries for p in inside)

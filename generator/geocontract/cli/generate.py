@@ -25,13 +25,17 @@ def generate(
 ) -> None:
     """Write tool definitions, validators, examples and docs from SPEC."""
     from geocontract.emit import folder
-    from geocontract.emit.generate import generate
+    from geocontract.emit.generate import Draft, render
     from geocontract.emit.templates import Templates
     from geocontract.spec import resolve
 
-    files = generate(resolve.read(spec), Templates(templates))
+    resolved, loaded = resolve.read(spec), Templates(templates)
+    draft = Draft(resolved, loaded)
+    files = render(draft, resolved, loaded)
     if not check:
         changed = folder.write(files, out)
+        for provider, tools in draft.not_strict.items():
+            click.echo(f"{provider}: emitted without strict: {', '.join(tools)}")
         click.echo(f"{out}: {len(changed)} files changed" if changed else f"{out} is up to date")
     elif drift := folder.diff(files, out):
         click.echo(drift.encode(), nl=False)

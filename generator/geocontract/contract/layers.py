@@ -123,3 +123,11 @@ class Region:
     name: str
     geometry: dict[str, Any]
     description: str = ""
+
+
+@dataclass(frozen=True)
+class Area:
+    """Where a shape is expected to lie, and what to call that in a message."""
+
+    name: str
+    extent: Extent

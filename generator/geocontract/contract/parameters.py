@@ -15,6 +15,8 @@ GeometryType = Literal[
 ]
 REFERENCE = "Reference"
 REF_LENGTH = 256
+BBOX_SIDES = {"west": 180, "south": 90, "east": 180, "north": 90}
+"""Each side of a bbox, with the most degrees that it may have."""
 
 COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
@@ -72,6 +74,8 @@ class Parameter:
     excludes_min: bool = False
     excludes_max: bool = False
     """Whether the bound itself is refused."""
+    role: Literal["ref", "bbox"] | None = None
+    """What a string or an object of the application's own tool stands for."""
     layer: str | None = None
     """The one layer that a ref may name."""
     type_name: str | None = None
@@ -92,6 +96,15 @@ class Parameter:
         return {member.name: member for member in self.parameters}
 
     @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {p.name: p.default for p in self.parameters if p.default is not None}
+
+    @cached_property
+    def options(self) -> tuple["Parameter", ...]:
+        """The forms that a union may take, none of them a union. Of anything else, itself."""
+        return tuple(leaf for option in self.any_of for leaf in option.options) or (self,)
+
+    @cached_property
     def branches(self) -> dict[str, "Parameter"]:
         """A geometry as the closed objects that it may be, by their `type` tag."""
         return {tag: _branch(tag, self.frames) for tag in self.geometries}
@@ -105,7 +118,13 @@ class Parameter:
         return self.type in types or any(inner.type in types for _, inner in self.walk())
 
     def walk(self, path: str = "") -> Iterator[tuple[str, "Parameter"]]:
-        """Everything declared inside this parameter, by paths such as `where[].field`."""
+        """Everything declared inside this parameter, by paths such as `where[].field`.
+
+        `[]` is an item of an array or a value of a map, and `|0` the first option of a union.
+        """
+        for index, option in enumerate(self.any_of):
+            yield f"{path}|{index}", option
+            yield from option.walk(f"{path}|{index}")
         if self.items:
             yield f"{path}[]", self.items
             yield from self.items.walk(f"{path}[]")

@@ -1,5 +1,6 @@
 """Refs: the short names by which a call points at a layer, feature, saved region or result."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from geocontract.contract import wording
@@ -32,11 +33,18 @@ def parse(text: str, surface: Surface, field: str) -> LayerRef | ResultRef | Reg
         return surface.regions[tail]
     if head in surface.layers and (tail or not colon):
         return LayerRef(surface.layers[head], tail or None)
-    forms = [f"a layer ({wording.choices(surface.layers)})", "a feature's ref from an answer"]
+    kinds = [f"a layer ({wording.choices(surface.layers)})", "a feature's ref from an answer"]
     if surface.regions:
-        forms.append(f"a saved region ({wording.choices(map(to_region, surface.regions))})")
-    forms.append("the result_ref of an answer")
-    raise rejection(field, "unknown_ref", f"No such ref. Give {wording.listing(forms)}.")
+        kinds.append(f"a saved region ({wording.choices(map(to_region, surface.regions))})")
+    kinds.append("the result_ref of an answer")
+    raise rejection(field, "unknown_ref", f"No such ref. Give {wording.listing(kinds)}.")
+
+
+def forms(regions: Collection[str]) -> str:
+    """What a ref may be, for a description."""
+    saved = [*map(to_region, regions)]
+    named = saved if len(saved) <= 3 else [f"a saved region ({to_region('NAME')})"]
+    return wording.listing(["a layer's name", "a feature's ref", "a result_ref", *named])
 
 
 def to_feature(layer: Layer, feature_id: object) -> str:

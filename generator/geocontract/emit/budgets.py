@@ -10,8 +10,19 @@ def nodes(schema: Mapping[str, Any], level: int = 0) -> Iterator[tuple[int, Mapp
     """Every schema inside, with its level: one more for each property, `items` and branch."""
     yield level, schema
     inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
-    for child in [*inner, *filter(None, [schema.get("items")])]:
+    for child in [*inner, *filter(None, [schema.get("items"), schema.get("additionalProperties")])]:
         yield from nodes(child, level + 1)
+
+
+def left_out(schemas: Mapping[str, Mapping[str, Any]], limits: Limits) -> list[str]:
+    """The tools for which there is no room, if each is taken in turn while it fits."""
+    if not any(exceeded(schemas, limits)):
+        return []
+    taken: dict[str, Mapping[str, Any]] = {}
+    for name, schema in schemas.items():
+        if not any(exceeded(taken | {name: schema}, limits)):
+            taken[name] = schema
+    return [name for name in schemas if name not in taken]
 
 
 def exceeded(

@@ -61,6 +61,8 @@ def sections(surface: Surface, digest: str) -> dict[str, dict[str, Any]]:
 
 def _of_tool(tool: Tool, surface: Surface) -> Iterator[_Constant]:
     for path, parameter in tool.arguments.walk():
+        if tool.operation and "|" in path:
+            continue  # The caps on a condition's value only guard the server.
         stem = (tool.name, path.replace("[]", "_item"))
         shared = vars(surface.bounds[parameter.bound]) if parameter.bound else {}
         yield (*stem, "values"), tuple(parameter.enum)

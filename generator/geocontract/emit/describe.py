@@ -1,42 +1,56 @@
 """Gathers the facts that a description states. The templates put them in sentences."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from typing import Any
 
+from geocontract.contract import refs
 from geocontract.contract.parameters import Parameter
-from geocontract.contract.surface import Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit.templates import Templates
 from geocontract.validation import expectations
 from geocontract.validation.formats import FORMATS
 
 
 class Describer:
-    """Words the parameters of one tool."""
+    """Words the parameters of one tool, and its result."""
 
-    def __init__(self, tool: Tool, units: Units, templates: Templates) -> None:
-        self._tool = tool
-        self._units = units
+    def __init__(self, tool: Tool, surface: Surface, templates: Templates) -> None:
+        self.tool = tool
+        self._surface = surface
+        self._units = surface.units
         self._templates = templates
-        self._said: dict[Any, str] = {}
+        # Each text is kept beside its parameter, so that no other parameter can get that id.
+        self._said: dict[Any, tuple[Parameter, str]] = {}
+        roots = filter(None, [tool.arguments, tool.returns])
+        declared = [inner for root in roots for _, inner in [("", root), *root.walk()]]
+        self._rules = {id(member): each.rules for each in declared for member in each.parameters}
 
     def parameter(
         self, parameter: Parameter, dropped: Collection[str] = (), *, null_for_omitted: bool = False
     ) -> str:
         """`dropped` names the keywords that the schema could not carry."""
         # A built-in tool's caps on text only guard the server, so they are said only if dropped.
-        lengths = self._tool.operation is None or "maxLength" in dropped
+        lengths = self.tool.operation is None or "maxLength" in dropped
         key = id(parameter), lengths, null_for_omitted and not parameter.required
         if key not in self._said:
-            self._said[key] = self._render(parameter, lengths, null_for_omitted)
-        return self._said[key]
+            self._said[key] = parameter, self._render(parameter, lengths, null_for_omitted)
+        return self._said[key][1]
 
     def with_contents(self, parameter: Parameter) -> str:
         """A description that stands alone, for when the schemas inside it may never arrive."""
         parts = [self.parameter(parameter, ["maxLength"])]
-        for path, inner in parameter.walk(parameter.name):
+        if parameter.any_of:
+            parts.append(f"Give {expectations.kind(parameter, self._units)}.")
+        for path, inner in worth_listing(parameter, parameter.name):
             optional = "" if inner.required else "optional, "
             kind = expectations.kind(inner, self._units)
-            words = [inner.description, self._omission(inner)]
+            is_spatial = inner.role or inner.geometries
+            words = (
+                [self.parameter(inner)]
+                if is_spatial
+                else [inner.description, self._omission(inner)]
+            )
             parts.append(" ".join([f"{path}: {optional}{kind}.", *filter(None, words)]))
         return " ".join(parts)
 
@@ -47,16 +61,12 @@ class Describer:
         return self._render(bare, False, False)
 
     def _render(self, parameter: Parameter, lengths: bool, null_for_omitted: bool) -> str:
-        own = self._tool.arguments.members.get(parameter.name) is parameter
         name = parameter.name
         rules = [
             {"rule": rule, "when": expectations.when(rule)}
-            for rule in self._tool.rules
-            if own
-            and (
-                name in (*rule.require, *rule.forbid, *rule.exactly_one_of, *rule.at_most_one_of)
-                or (rule.note and rule.when and rule.when[0].parameter == name)
-            )
+            for rule in self._rules.get(id(parameter), ())
+            if name in (*rule.require, *rule.forbid, *rule.exactly_one_of, *rule.at_most_one_of)
+            or (rule.note and rule.when and rule.when[0].parameter == name)
         ]
         text = self._templates.text(
             "descriptions/parameter.txt.jinja",
@@ -64,10 +74,22 @@ class Describer:
             quantity=expectations.quantity(parameter, self._units),
             format=FORMATS[parameter.format].words if parameter.format else None,
             rules=rules,
+            # A built-in tool says this in its own words.
+            refs=None if self.tool.operation else refs.forms(self._surface.regions),
             lengths=lengths,
             null_for_omitted=null_for_omitted,
         )
         return one_line(text)
+
+
+def worth_listing(parent: Parameter, at: str = "") -> Iterator[tuple[str, Parameter]]:
+    """What lies inside `parent`, but for plain options, which their union's own line covers."""
+    for path, inner in parent.walk(at):
+        if not re.search(r"\|[^.]*$", path) or inner.description or inner.role or inner.geometries:
+            yield (
+                re.sub(r"\|[0-9]+", lambda option: f" (form {int(option[0][1:]) + 1})", path),
+                inner,
+            )
 
 
 def one_line(text: str) -> str:

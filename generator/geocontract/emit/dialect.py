@@ -11,6 +11,8 @@ from geocontract.validation.provider_encoding import Spelling
 Keyword = Literal[
     "additionalProperties",
     "default",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
     "format",
     "maximum",
     "maxItems",
@@ -90,6 +92,7 @@ class Dialect(_Demands):
     largest_bound: int | None = None
     null_for_omitted: bool = False
     enums_as_text: bool = False
+    maps_as_pairs: bool = False
     upper_case_types: bool = False
     bare_unions: bool = False
     """Nothing may stand beside `anyOf`, so its description goes into the first branch."""
@@ -100,7 +103,16 @@ class Dialect(_Demands):
 
     @property
     def spelling(self) -> Spelling:
-        return Spelling(null_for_omitted=self.null_for_omitted, enums_as_text=self.enums_as_text)
+        return Spelling(
+            null_for_omitted=self.null_for_omitted,
+            enums_as_text=self.enums_as_text,
+            maps_as_pairs=self.maps_as_pairs,
+        )
+
+    @property
+    def unenforced(self) -> "Dialect":
+        """For a tool that is emitted without `strict`: every keyword, in the same spelling."""
+        return Dialect(null_for_omitted=self.null_for_omitted, takes_examples=self.takes_examples)
 
     @property
     def provider(self) -> Provider:

@@ -25,7 +25,9 @@ def worked(
     if tool.example is not None:
         example = tool.example
     elif not findings.damaged(("tools", tool.name)):
-        example = samples.completed(tool, operation_of(tool).example(tool, surface), surface)
+        example = samples.completed(
+            tool.arguments, operation_of(tool).example(tool, surface), surface
+        )
     else:
         return None
     for error in errors_of(tool, example, validator):
@@ -48,7 +50,7 @@ def errors_of(tool: Tool, arguments: _Arguments, validator: Validator) -> list[F
 
 
 def _check_declared(tool: Tool, surface: Surface, findings: Findings) -> None:
-    """Each default and example fits its schema by now. Its shapes must be valid too."""
+    """Each default and example fits its schema by now. Its shapes, refs and rules must hold too."""
     for path, parameter in tool.arguments.walk():
         alone = Tool(name=tool.name, parameters=(replace(parameter, default=None),))
         for key, given in (("default", parameter.default), ("example", parameter.example)):

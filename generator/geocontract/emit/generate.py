@@ -30,17 +30,18 @@ class Draft:
     def __init__(self, resolved: Resolved, templates: Templates) -> None:
         surface, findings = resolved.surface, resolved.findings
         self.describers = {
-            name: Describer(tool, surface.units, templates) for name, tool in surface.tools.items()
+            name: Describer(tool, surface, templates) for name, tool in surface.tools.items()
         }
-        self.models = models.build(surface)
+        self.models = models.build(surface, self.describers)
         self.validator = Validator(surface, self.models.load())
-        # An example is checked against layers and frames, so it needs them to be sound.
-        ground = any(findings.damaged((key,)) for key in ("layers", "frames", "regions"))
+        # A spatial example is checked against these, so it needs them to be valid.
+        unsure = any(findings.damaged((key,)) for key in ("layers", "frames", "regions", "extent"))
         self.examples = {
             name: example
             for name, tool in surface.tools.items()
             if not (
-                ground and any(p.geometries or tool.operation for _, p in tool.arguments.walk())
+                unsure
+                and any(p.geometries or p.role or tool.operation for _, p in tool.arguments.walk())
             )
             and (example := examples.worked(tool, surface, self.validator, findings)) is not None
         }
@@ -57,17 +58,29 @@ class Draft:
             for name, dialect in self.dialects.items()
         }
         for name, dialect in self.dialects.items():
-            providers.check_limits(name, dialect, self.entries[name], findings)
+            providers.check_limits(name, dialect, self.entries[name], templates, findings)
         providers.check_descriptions(surface, self.entries, findings)
         self.definitions = {
             name: _tool_list(name, tools, resolved, templates)
             for name, tools in self.entries.items()
         }
 
+    @property
+    def not_strict(self) -> dict[str, list[str]]:
+        """By strict provider, the tools that are emitted without `strict`."""
+        strict = (name for name, dialect in self.dialects.items() if dialect.compiles)
+        found = {
+            n: [tool["name"] for tool in self.entries[n] if not tool["strict"]] for n in strict
+        }
+        return {name: tools for name, tools in found.items() if tools}
+
 
 def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
-    """The text of each file by its path. Raises `SpecError` with every fault of the spec."""
-    draft = Draft(resolved, templates)
+    """The text of each file by its path. Raises `SpecError` with every error of the spec."""
+    return render(Draft(resolved, templates), resolved, templates)
+
+
+def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, str]:
     resolved.findings.raise_if_any()
     surface = resolved.surface
     contents = package.dump(surface, {n: dialect.provider for n, dialect in draft.dialects.items()})
@@ -82,6 +95,7 @@ def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
     files = formatting.python(
         {path: templates.text(f"{path}.jinja", **heading, **more) for path, more in sources.items()}
     )
+    files[".gitattributes"] = templates.text("gitattributes.jinja", **heading)
     files[package.CONTENTS] = pretty(contents)
     files |= {f"providers/{name}.json": pretty(tools) for name, tools in draft.definitions.items()}
 

@@ -3,6 +3,7 @@
 import json
 import re
 import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -19,11 +20,20 @@ from geocontract import models as runtime
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Surface
 from geocontract.emit import identifiers
+from geocontract.emit.describe import Describer
 from geocontract.emit.schema import Schema, constraints
 from geocontract.validation import formats
-from geocontract.validation.arguments import FRACTIONS, Arguments
+from geocontract.validation.arguments import FRACTIONS, KEEPS_NULL, Arguments
 
-_IMPORTED = {*runtime.__all__, "Annotated", "ConfigDict", "Field", "Literal", "TypeAliasType"}
+_IMPORTED = {
+    *runtime.__all__,
+    "Annotated",
+    "Any",
+    "ConfigDict",
+    "Field",
+    "Literal",
+    "TypeAliasType",
+}
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,15 @@ class Models:
         return {tool: getattr(module, name) for tool, name in self.classes.items()}
 
 
-def build(surface: Surface) -> Models:
+def build(surface: Surface, describers: Mapping[str, Describer]) -> Models:
     definitions = _Definitions()
     classes = {}
     for tool in surface.tools.values():
         stem = identifiers.pascal(tool.name)
         # The built-in tools share their parts, so those are named without the tool.
-        schema = definitions.object(tool.arguments, "" if tool.operation else stem)
+        schema = definitions.object(
+            tool.arguments, "" if tool.operation else stem, describers[tool.name]
+        )
         schema["description"] = f"The arguments of {tool.name}."
         classes[tool.name] = definitions.name(f"{stem}Arguments", schema)
     if not classes:
@@ -62,7 +74,7 @@ def build(surface: Surface) -> Models:
             disable_future_imports=True,
             enum_field_as_literal=LiteralType.All,
             field_constraints=True,
-            field_extra_keys={FRACTIONS},
+            field_extra_keys={FRACTIONS, KEEPS_NULL},
             formatters=[],
             skip_root_model=True,
             strict_nullable=True,
@@ -92,33 +104,46 @@ class _Definitions:
         self.schemas[name] = schema
         return name
 
-    def object(self, parameter: Parameter, stem: str) -> Schema:
+    def object(self, parameter: Parameter, stem: str, describer: Describer) -> Schema:
         return {
             "type": "object",
-            "properties": {m.name: self._field(m, stem) for m in parameter.parameters},
+            "properties": {m.name: self._field(m, stem, describer) for m in parameter.parameters},
             "required": [m.name for m in parameter.parameters if m.required],
         }
 
-    def _field(self, parameter: Parameter, stem: str) -> Schema:
-        schema = self._type(parameter, stem + identifiers.pascal(parameter.name))
+    def _field(self, parameter: Parameter, stem: str, describer: Describer) -> Schema:
+        schema = self._type(parameter, stem + identifiers.pascal(parameter.name), describer)
         leaf = parameter
         while leaf.items:
             leaf = leaf.items
         if _is_fractional(leaf):
             schema[FRACTIONS] = leaf.enum
+        if parameter.nullable and parameter.omitted is not None:
+            schema[KEEPS_NULL] = True
+        if description := describer.parameter(parameter):
+            schema["description"] = description
         return schema if parameter.default is None else schema | {"default": parameter.default}
 
-    def _type(self, parameter: Parameter, name: str) -> Schema:
+    def _type(self, parameter: Parameter, name: str, describer: Describer) -> Schema:
+        if parameter.type_name or parameter.role == "bbox":
+            name = identifiers.pascal(parameter.type_name or "BBox")
+        schema = self._form(parameter, name, describer)
+        is_nullable = parameter.nullable and parameter.type != "any"
+        if parameter.type_name or is_nullable:
+            schema = self._aliased(name if parameter.type_name else f"{name}Value", schema)
+        return {"anyOf": [schema, {"type": "null"}]} if is_nullable else schema
+
+    def _form(self, parameter: Parameter, name: str, describer: Describer) -> Schema:
+        if parameter.type == "any":
+            return {}
         if parameter.type == "object":
-            return self._ref(name, self.object(parameter, name))
+            return self._ref(name, self.object(parameter, name, describer))
         if parameter.type == "geometry":
             branches = [self._branch(branch) for branch in parameter.branches.values()]
             # With a discriminator one wrong number is one error, not one for each branch.
             return {"oneOf": branches, "discriminator": {"propertyName": "type"}}
         if parameter.any_of:
-            options = [self._option(option) for option in parameter.any_of]
-            # Ahead of float, so that a large integer keeps its digits.
-            return {"anyOf": [{"type": "integer"}, *options]}
+            return {"anyOf": list(self._options(parameter, name, describer))}
         schema: Schema = {"type": parameter.type, **constraints(parameter)}
         schema.pop("default", None)
         if _is_fractional(parameter):
@@ -126,18 +151,30 @@ class _Definitions:
         if text_format := schema.pop("format", None):
             schema["customTypePath"] = f"{runtime.__name__}.{formats.type_name(text_format)}"
         if parameter.items:
-            schema["items"] = self._inner(parameter.items, f"{name}Item")
+            inner = f"{name}Item"
+            items = self._aliased(inner, self._type(parameter.items, inner, describer))
+            is_map = parameter.type == "map"
+            schema |= (
+                {"type": "object", "additionalProperties": items} if is_map else {"items": items}
+            )
         return schema
 
-    def _option(self, option: Parameter) -> Schema:
-        return self._inner(option, "Text" if option.type == "string" else "Values")
+    def _options(self, union: Parameter, name: str, describer: Describer) -> Iterator[Schema]:
+        is_shared = describer.tool.operation is not None
+        if is_shared:
+            yield {"type": "integer"}  # Ahead of float, so that a large integer keeps its digits.
+        for option in union.any_of:
+            inner = name + identifiers.pascal(option.role or option.type)
+            if is_shared:
+                inner = "Text" if option.type == "string" else "Values"
+            yield self._aliased(inner, self._type(option, inner, describer))
 
-    def _inner(self, parameter: Parameter, name: str) -> Schema:
-        schema = self._type(parameter, name)
+    def _aliased(self, name: str, schema: Schema) -> Schema:
+        """Constraints inside another type are kept only if they have a name."""
         return schema if schema.keys() <= {"type", "$ref"} else self._ref(name, schema)
 
     def _branch(self, branch: Parameter) -> Schema:
-        schema = self.object(Parameter(name="", type="object"), "")
+        schema: Schema = {"type": "object", "properties": {}, "required": []}
         for member in branch.parameters:
             schema["properties"][member.name] = self._nested(member)
             schema["required"].append(member.name)

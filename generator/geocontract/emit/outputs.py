@@ -8,8 +8,6 @@ from geocontract.contract.surface import Surface
 from geocontract.emit import identifiers
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
-from geocontract.operations.answer_schemas import by_status
-from geocontract.operations.registry import operation_of
 from geocontract.validation.formats import FORMATS
 
 
@@ -20,8 +18,7 @@ def variables(surface: Surface, entries: list[dict[str, Any]]) -> dict[str, Any]
         tool = surface.tools[entry["name"]]
         taken = [earlier["type_name"] for earlier in tools]
         type_name = identifiers.unused(identifiers.pascal(tool.name), taken)
-        answers = by_status(operation_of(tool).answer_schema(tool, surface))
-        tools.append(entry | {"type_name": type_name, "answers": answers})
+        tools.append(entry | {"type_name": type_name})
     used = {inner.format for tool in surface.offered for _, inner in tool.arguments.walk()}
     formats = {
         # Few languages have possessive repeats, and they only make a match fail sooner.

@@ -1,17 +1,20 @@
 """One provider's tool list: schemas from its dialect, inside the envelope of its template."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from geocontract.contract import limits
 from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import budgets, schema
 from geocontract.emit.describe import Describer, one_line
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
-from geocontract.operations.answer_schemas import envelope
+from geocontract.operations.answer_schemas import by_status, envelope
 from geocontract.operations.registry import operation_of
 from geocontract.spec.findings import Findings
 from geocontract.spec.tools import check_length
+from geocontract.validation import samples
 
 
 def entries(
@@ -23,35 +26,74 @@ def entries(
 ) -> list[dict[str, Any]]:
     """The `tools` variable of a provider's template."""
 
-    def entry(tool: Tool) -> dict[str, Any]:
-        arguments = schema.for_tool(tool, dialect, describers[tool.name])
+    def entry(tool: Tool, strict: bool) -> dict[str, Any]:
+        own = dialect if strict or not dialect.compiles else dialect.unenforced
+        arguments = schema.for_tool(tool, own, describers[tool.name])
         example = dialect.spelling.encode(tool.arguments, examples[tool.name])
-        description = templates.text(
-            "descriptions/tool.txt.jinja",
-            tool=tool,
-            example=None if dialect.takes_examples else example,
-            open="additionalProperties" not in arguments,
-        )
+        shown = [] if samples.is_made_up(tool, examples[tool.name]) else [example]
+        # Some hosts strip the descriptions of parameters, so the axis order is said here too.
+        for axes in dict.fromkeys([tool.arguments.holds("geometry"), False]):
+            text = templates.text(
+                "descriptions/tool.txt.jinja",
+                tool=tool,
+                example=example if shown and not dialect.takes_examples else None,
+                open="additionalProperties" not in arguments,
+                axes=axes,
+            )
+            if len(description := one_line(text)) <= limits.TOOL_DESCRIPTION_LENGTH:
+                break
+        body = answer_keys(tool, surface, describers[tool.name])
         return {
             "name": tool.name,
-            "description": one_line(description),
+            "title": tool.title,
+            "description": description,
             "schema": arguments,
+            "strict": strict,
             "example": example,
+            "examples": shown,
             "effect": tool.effect,
+            "idempotent": tool.idempotent or tool.effect == "read",
             "operation": tool.operation,
-            "output_schema": envelope(operation_of(tool).answer_schema(tool, surface)),
+            "output_schema": envelope(body),
+            "answers": by_status(body),
         }
 
-    return [entry(tool) for tool in surface.offered if tool.name in examples]
+    tools = [tool for tool in surface.offered if tool.name in examples]
+    closed = [t.name for t in tools if dialect.compiles and not t.arguments.holds("map", "any")]
+    made = {tool.name: entry(tool, tool.name in closed) for tool in tools}
+    if surface.format > 1:
+        for name in budgets.left_out({n: made[n]["schema"] for n in closed}, dialect.limits):
+            made[name] = entry(surface.tools[name], False)
+    return list(made.values())
+
+
+def answer_keys(tool: Tool, surface: Surface, describer: Describer) -> schema.Schema:
+    """JSON Schema for each key that is particular to this tool's answers."""
+    result = {"result": schema.for_result(tool.returns, describer)} if tool.returns else {}
+    return operation_of(tool).answer_schema(tool, surface) | result
 
 
 def check_limits(
-    provider: str, dialect: Dialect, tools: list[dict[str, Any]], findings: Findings
+    provider: str,
+    dialect: Dialect,
+    tools: list[dict[str, Any]],
+    templates: Templates,
+    findings: Findings,
 ) -> None:
     schemas = {tool["name"]: tool["schema"] for tool in tools}
-    for name, excess in budgets.exceeded(schemas, dialect.limits):
+    bound = {t["name"]: t["schema"] for t in tools if t["strict"] or not dialect.compiles}
+    excesses = list(budgets.exceeded(bound, dialect.limits))
+    if dialect.without_strict and bound != schemas:
+        excesses += budgets.exceeded(schemas, templates.dialect(dialect.without_strict).limits)
+    for name, excess in excesses:
         message = f"{provider} takes {excess}, or drop it from `providers`"
         findings.report(("tools", name) if name else ("providers",), "provider-limit", message)
+    for tool, arguments in schemas.items() if dialect.property_name else ():
+        for name in (n for _, node in budgets.nodes(arguments) for n in node.get("properties", ())):
+            if not re.fullmatch(dialect.property_name or "", name):
+                fix = "rename it, or drop that from `providers`"
+                message = f"{provider} takes no parameter named `{name}`; {fix}"
+                findings.report(("tools", tool, "parameters", name), "provider-limit", message)
 
 
 def check_descriptions(

@@ -1,6 +1,8 @@
 """Wrong calls derived from the spec, each with the field and code that it must get."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
@@ -8,7 +10,7 @@ from geocontract.contract.surface import Surface, Tool
 from geocontract.emit.examples import errors_of
 from geocontract.emit.identifiers import unused
 from geocontract.errors import RejectionCode
-from geocontract.validation import samples
+from geocontract.validation import mismatches, samples
 from geocontract.validation.validator import Validator
 
 # A case is meant to be read, so lengths past this are left to the validator's own tests.
@@ -47,18 +49,26 @@ def _wrong(parameter: Parameter, surface: Surface) -> Iterator[tuple[Any, Reject
     if parameter.values:
         yield unused("unlisted", parameter.enum), "not_in_enum"
         return
-    numeric = parameter.type in ("integer", "number")
-    if numeric:
+    if parameter.type in ("integer", "number"):
         yield str(samples.value(parameter, surface)), "wrong_type"
     else:
-        yield (0 if parameter.type == "string" else "text"), "wrong_type"
-    for limit, step in ((parameter.min, -1), (parameter.max, 1)):
+        mistyped = (v for v in ("text", 0, True, [0]) if not mismatches.has_type(parameter, v))
+        for wrong in islice(mistyped, 1):
+            yield wrong, "wrong_type"
+    ends = (parameter.min, parameter.excludes_min, -1), (parameter.max, parameter.excludes_max, 1)
+    for limit, is_excluded, step in ends:
         # At this size a float cannot tell a bound from its neighbour.
         if limit is not None and abs(limit) < 2**52:
-            yield round(limit + step, 12), "out_of_range"
+            yield limit if is_excluded else round(limit + step, 12), "out_of_range"
     most = parameter.max_items if parameter.items else parameter.max_length
     if parameter.min_length or parameter.min_items:
-        yield ([] if parameter.items else ""), "bad_length"
+        yield _of_length(parameter, 0, surface), "bad_length"
     if most is not None and most < _LONGEST:
-        one = [samples.value(parameter.items, surface)] if parameter.items else "x"
-        yield one * (most + 1), "bad_length"
+        yield _of_length(parameter, most + 1, surface), "bad_length"
+
+
+def _of_length(parameter: Parameter, length: int, surface: Surface) -> Any:
+    if not parameter.items:
+        return "x" * length
+    sized = replace(parameter, min_items=length, max_items=length, example=None, default=None)
+    return samples.value(sized, surface)

@@ -1,4 +1,4 @@
-"""JSON Schema for a tool's arguments, inlined, in the dialect of one provider."""
+"""JSON Schema for a tool's arguments or result, inlined, in the dialect of one provider."""
 
 import re
 from typing import Any
@@ -6,36 +6,52 @@ from typing import Any
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Tool
 from geocontract.emit.describe import Describer
-from geocontract.emit.dialect import Dialect
+from geocontract.emit.dialect import CANONICAL, Dialect
 from geocontract.spec import patterns
-from geocontract.validation.provider_encoding import number_as_text
+from geocontract.validation.provider_encoding import as_pairs, number_as_text
 
 Schema = dict[str, Any]
 
 DRAFT = "https://json-schema.org/draft/2020-12/schema"
 
+# A dialect that drops the second keyword drops the first too.
+_DROPPED_WITH = {
+    "exclusiveMinimum": "minimum",
+    "exclusiveMaximum": "maximum",
+    "minProperties": "minItems",
+    "maxProperties": "maxItems",
+}
+# For a dialect in which everything must have a type.
+_ANY_SCALAR = tuple(Parameter(name="", type=kind) for kind in ("string", "number", "boolean"))
+_ANY = (*_ANY_SCALAR, Parameter(name="", type="array", items=_ANY_SCALAR[0]))
+
 
 def constraints(parameter: Parameter) -> Schema:
     """The keywords that say what one value may be, apart from what lies inside it."""
+    counted = "Properties" if parameter.type == "map" else "Items"
     keywords = {
         "enum": parameter.enum or None,
-        "minimum": parameter.min,
-        "maximum": parameter.max,
+        "exclusiveMinimum" if parameter.excludes_min else "minimum": parameter.min,
+        "exclusiveMaximum" if parameter.excludes_max else "maximum": parameter.max,
         "minLength": parameter.min_length,
         "maxLength": parameter.max_length,
         "pattern": parameter.pattern,
         "format": parameter.format,
-        "minItems": parameter.min_items,
-        "maxItems": parameter.max_items,
+        f"min{counted}": parameter.min_items,
+        f"max{counted}": parameter.max_items,
         "default": parameter.default,
     }
     return {keyword: value for keyword, value in keywords.items() if value is not None}
 
 
 def for_tool(tool: Tool, dialect: Dialect, describer: Describer) -> Schema:
-    kind = "OBJECT" if dialect.upper_case_types else "object"
-    schema = {"type": kind, **_Builder(dialect, describer).members(tool.arguments, True, top=True)}
+    builder = _Builder(dialect, describer)
+    schema = {"type": builder.spelt("object"), **builder.members(tool.arguments, True, top=True)}
     return {key: value for key, value in schema.items() if key not in dialect.drops_at_root}
+
+
+def for_result(returns: Parameter, describer: Describer) -> Schema:
+    return _Builder(CANONICAL, describer).node(returns)
 
 
 class _Builder:
@@ -43,13 +59,20 @@ class _Builder:
         self._dialect = dialect
         self._describer = describer
 
+    def spelt(self, kind: str) -> str:
+        return kind.upper() if self._dialect.upper_case_types else kind
+
     def node(self, parameter: Parameter, *, described: bool = True, top: bool = False) -> Schema:
         """A geometry's own parts are not `described`: its description covers them once."""
         dialect = self._dialect
+        if parameter.type == "map" and dialect.maps_as_pairs:
+            return self.node(as_pairs(parameter), top=top)
         all_keywords = constraints(parameter)
         if parameter.pattern is not None:
             all_keywords["pattern"] = patterns.for_grammars(parameter.pattern)
         kept = {key: value for key, value in all_keywords.items() if self._carries(key, value)}
+        if "default" in kept:
+            kept["default"] = dialect.spelling.encode(parameter, parameter.default)
         if dialect.flattens and top:
             description = self._describer.with_contents(parameter)
         elif described:
@@ -61,23 +84,22 @@ class _Builder:
         else:
             description = ""
         about = {"description": description} if description else {}
-        nullable = dialect.null_for_omitted and not parameter.required
-        if parameter.type in ("geometry", "union"):
-            return self._union(parameter, about, nullable)
+        nullable = parameter.nullable or (dialect.null_for_omitted and not parameter.required)
+        if parameter.type == "any" and not dialect.bare_unions:
+            return about | kept
+        if parameter.type in ("geometry", "union", "any"):
+            return self._union(self._branches(parameter), about | kept, nullable)
 
-        if "default" in kept:
-            kept["default"] = dialect.spelling.encode(parameter, parameter.default)
         if dialect.spelling.is_text(parameter):
             kept |= {"format": "enum", "enum": list(map(number_as_text, parameter.enum))}
-        if nullable and parameter.values:
-            kept["enum"] = [*kept["enum"], None]
-        kind = parameter.type.upper() if dialect.upper_case_types else parameter.type
-        schema = {"type": [kind, "null"] if nullable else kind, **about, **kept}
-        if parameter.items:
-            schema["items"] = self.node(parameter.items, described=described)
+        kind = "object" if parameter.type == "map" else parameter.type
+        schema = {"type": self.spelt(kind), **about, **kept}
         if parameter.type == "object":
             schema |= self.members(parameter, described)
-        return schema
+        elif parameter.items and (kind == "array" or "additionalProperties" not in dialect.drops):
+            inner = self.node(parameter.items, described=described)
+            schema["items" if kind == "array" else "additionalProperties"] = inner
+        return self._or_null(schema) if nullable else schema
 
     def members(self, parent: Parameter, described: bool, *, top: bool = False) -> Schema:
         dialect = self._dialect
@@ -94,27 +116,42 @@ class _Builder:
             members["additionalProperties"] = False
         return members
 
-    def _union(self, parameter: Parameter, about: Schema, nullable: bool) -> Schema:
-        branches = [self.node(option) for option in parameter.any_of] + [
-            self.node(branch, described=False) for branch in parameter.branches.values()
-        ]
-        if nullable:
+    def _or_null(self, schema: Schema) -> Schema:
+        if self._dialect.upper_case_types:  # OpenAPI has no type null.
+            return schema | {"nullable": True}
+        listed = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+        return schema | {"type": [schema["type"], "null"], **listed}
+
+    def _branches(self, parameter: Parameter) -> list[Schema]:
+        if parameter.type == "geometry":
+            return [self.node(branch, described=False) for branch in parameter.branches.values()]
+        branches: list[Schema] = []
+        for option in map(self.node, parameter.any_of or _ANY):
+            # A union inside a union would count twice against a provider's limits.
+            inner = option.get("anyOf", [option])
+            branches += _with_description(inner, option) if "anyOf" in option else inner
+        return branches
+
+    def _union(self, branches: list[Schema], about: Schema, nullable: bool) -> Schema:
+        dialect = self._dialect
+        if nullable and dialect.upper_case_types:
+            branches[0] = self._or_null(branches[0])
+        elif nullable:
             branches.append({"type": "null"})
-        if len(branches) == 1 or self._dialect.bare_unions:
-            said = filter(None, [about.get("description"), branches[0].pop("description", None)])
-            if description := " ".join(said):
-                first = branches[0]
-                branches[0] = {"type": first["type"], "description": description} | first
-            return branches[0] if len(branches) == 1 else {"anyOf": branches}
-        # A client that drops `anyOf` would leave a geometry with no type at all.
-        typed = parameter.type == "geometry" and self._dialect.flattens
-        return {**({"type": "object"} if typed else {}), **about, "anyOf": branches}
+        if len(branches) == 1:
+            return _with_description(branches, about)[0]
+        if dialect.bare_unions:
+            return {"anyOf": _with_description(branches, about)}
+        # Some hosts send a parameter that has no type as a string. A strict dialect would take
+        # a type beside `anyOf` for an open object.
+        is_typed = not dialect.compiles and all(b.get("type") == "object" for b in branches)
+        return {**({"type": "object"} if is_typed else {}), **about, "anyOf": branches}
 
     def _carries(self, keyword: str, value: Any) -> bool:
-        dialect = self._dialect
-        if keyword in dialect.drops:
+        dialect, kind = self._dialect, _DROPPED_WITH.get(keyword, keyword)
+        if kind in dialect.drops or keyword in dialect.drops:
             return False
-        match keyword:
+        match kind:
             case "format":
                 return value not in dialect.drops_formats
             case "pattern":
@@ -124,3 +161,11 @@ class _Builder:
             case "minimum" | "maximum":
                 return dialect.largest_bound is None or abs(value) <= dialect.largest_bound
         return True
+
+
+def _with_description(branches: list[Schema], union: Schema) -> list[Schema]:
+    """The branches, with the description of their union moved into the first."""
+    first, *rest = branches
+    said = " ".join(filter(None, [union.get("description"), first.get("description")]))
+    head = {key: first[key] for key in ["type"] if key in first} | {"description": said}
+    return [head | first | head, *rest] if said else branches

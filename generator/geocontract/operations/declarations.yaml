@@ -36,15 +36,14 @@ format 1:
                 is_null: value is true or false
             value: &value
               description: Of the field's own type; a date is YYYY-MM-DD, and a datetime needs an offset.
-              type: string
-              max_length: &text_length 512
-              any_of:
+              one_of:
+                - &text {type: string, max_length: 512}
                 - type: number
                 - type: boolean
                 - type: array
                   min_items: 1
                   max_items: 128
-                  items: {type: string, max_length: *text_length, any_of: [{type: number}, {type: boolean}]}
+                  items: {one_of: [*text, {type: number}, {type: boolean}]}
       among_ref: &among
         type: string
         role: narrowing
@@ -70,7 +69,7 @@ format 1:
     parameters:
       layer: *layer
       region: &region
-        type: geometry
+        type: region
         role: place
         description: What to compare with. A ref is $refs.
       predicate: &predicate

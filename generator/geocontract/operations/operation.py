@@ -18,7 +18,7 @@ from geocontract.validation.stringified import Choose
 class Operation:
     check: Callable[[Checks], None]
     """Adds the errors and notes that the schema cannot express. It reads no data."""
-    plan: Callable[[Planner], Any] | None = None
+    plan: Callable[[Planner], Any]
     """From valid arguments to a query, which `answer` and `matches` then take."""
     answer: Callable[[Any, Reply], Answer] | None = None
     answer_schema: Callable[[Tool, Surface], dict[str, Any]]

@@ -71,7 +71,7 @@ class Planner:
         """`layer` and `among` name the parameters to read, besides `where`."""
         chosen, narrowed = self.surface.layers[self.arguments[layer]], None
         if among in self.arguments:
-            found = self._resolve(among, self.arguments[among])
+            found = self.resolve(among, self.arguments[among])
             if not isinstance(found, Selection) or found.layer is not chosen:
                 raise rejection(among, "unknown_ref", among_advice(chosen))
             self.referents.append(Referent(among, narrowed := found, is_place=False))
@@ -81,7 +81,7 @@ class Planner:
         return Selection(chosen, None, where, narrowed, relation)
 
     def place(self, path: str, text: str, *, may_be_empty: bool = True) -> Target:
-        found = self._resolve(path, text)
+        found = self.resolve(path, text)
         if isinstance(found, Selection):
             self.referents.append(Referent(path, found, may_be_empty=may_be_empty))
         return found
@@ -96,7 +96,7 @@ class Planner:
             value = [int(item) for item in value] if isinstance(value, list) else int(value)
         return Condition(field, op, value, op in text_patterns.OPS and self.surface.ignores_accents)
 
-    def _resolve(self, path: str, text: str) -> Target:
+    def resolve(self, path: str, text: str) -> Target:
         ref = refs.parse(text, self.surface, path)
         if isinstance(ref, Region):
             return Shape(ref.geometry, ref.name)

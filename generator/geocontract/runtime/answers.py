@@ -7,6 +7,7 @@ from geocontract.contract.notes import Note
 from geocontract.contract.parameters import count_positions
 from geocontract.errors import ArgumentRejected, CallFailed
 from geocontract.operations.answer_rows import Answer
+from geocontract.validation.arguments import to_json
 from geocontract.validation.validator import Call
 
 _POSITIONS_ECHOED = 8
@@ -14,7 +15,7 @@ _POSITIONS_ECHOED = 8
 
 def values(call: Call) -> dict[str, Any]:
     """The arguments as they run: plain JSON, with defaults."""
-    plain: dict[str, Any] = call.arguments.model_dump(by_alias=True, exclude_none=True)
+    plain: dict[str, Any] = to_json(call.arguments, defaults=True)
     return plain
 
 

@@ -34,8 +34,8 @@ class Executor:
     def plan(self, tool: Tool, arguments: dict[str, Any]) -> Plan | None:
         """Reads stored results, which are queries, but no data."""
         planner = Planner(tool, tool.fixed | arguments, self.surface, self.results.load)
-        plan = operation_of(tool).plan
-        return Plan(plan(planner), planner.referents) if plan else None
+        query = operation_of(tool).plan(planner)
+        return Plan(query, planner.referents) if query or planner.referents else None
 
     def run(self, plan: Plan, work: Callable[[Session], T]) -> T:
         return self.backend.run(plan.query, Deadline(self.timeout_s), work)

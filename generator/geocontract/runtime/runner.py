@@ -8,20 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import pydantic_core
-
 from geocontract.backends.deadline import Deadline
 from geocontract.contract import wording
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan
-from geocontract.runtime import answers, definitions, provider_messages, telemetry
+from geocontract.runtime import answers, definitions, handlers, provider_messages, telemetry
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.package import Contents
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
 from geocontract.runtime.turns import ToolCall, Turn
 from geocontract.validation import json_input
+from geocontract.validation.arguments import Arguments, to_json
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.validator import Call, Validator
 
@@ -98,7 +97,7 @@ class Runner:
     def call(
         self, tool: str, arguments: Any, context: Any = None, *, provider: str | None = None
     ) -> Answer:
-        """Answer one call, given as a dict or JSON text. A wrong one is answered, not raised.
+        """Answer one call, as a dict, JSON text or its model. A wrong one is answered, not raised.
 
         With `provider`, the arguments are spelt as that provider's definitions ask.
         """
@@ -135,6 +134,12 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await on_the_loop(self.close)
 
     def _turn(self, provider: str, response: Any) -> Turn:
         shape = self._contents.provider(provider).messages
@@ -173,6 +178,8 @@ class Runner:
         refusal: GeocontractError | None = None,
     ) -> Answer:
         tool, sent = call.name, call.arguments
+        if isinstance(sent, Arguments):
+            sent = to_json(sent, defaults=False)
         if provider is not None:
             spelling = self._contents.provider(provider).spelling
             sent = await wait(self._canonical, tool, sent, spelling)
@@ -216,6 +223,7 @@ class Runner:
             logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
 
     async def _answer(self, name: Any, sent: Any, context: Any, wait: Waiting) -> Answer:
+        answer: Answer
         with telemetry.step("validate", self._known(name)):
             call, answer, plan = await wait(self._prepare, name, sent)
         if isinstance(context, Caller):
@@ -224,18 +232,19 @@ class Runner:
             request = AccessRequest(call, context, plan.layers if plan else frozenset())
             if await _ask("authorize", self._authorize, request, wait) is not True:
                 raise _denied()
+        tool = self._surface.tools[name]
         if plan and self._executor:
-            tool = self._surface.tools[name]
             with telemetry.step("query", name):
                 body, notes = await wait(self._executor.answer, tool, plan, answer)
-            return answers.completed(answer, body, notes)
+            answer = answers.completed(answer, body, notes)
+        if not tool.has_handler:
+            return answer
         try:
             returned = await wait(self._handlers[name], call.arguments, context, hook=True)
-            result = await wait(_as_json, returned)
-        except Exception:
-            logger.exception("The handler of %s raised", name)
-            raise _internal() from None
-        return answers.completed(answer, {"result": result}, [])
+        except Exception as raised:  # noqa: BLE001  `failure` logs it.
+            raise handlers.failure(tool, raised) from None
+        result, notes = await wait(handlers.result, tool, returned, self._surface.units)
+        return answers.completed(answer, {"result": result}, notes)
 
     def _prepare(self, name: Any, sent: Any) -> tuple[Call, Answer, Plan | None]:
         call = self._validator.validate(name, sent, decode_stringified=self._decode_stringified)
@@ -256,10 +265,6 @@ def _denied() -> CallFailed:
     return CallFailed("denied", "This call is not permitted. Do not try it again in any form.")
 
 
-def _as_json(returned: Any) -> Any:
-    return pydantic_core.from_json(pydantic_core.to_json(returned, inf_nan_mode="null"))
-
-
 def _internal() -> CallFailed:
     return CallFailed("internal", "The tool failed. The cause is in the server's log.")
 
@@ -272,7 +277,7 @@ def check_hook(name: str, hook: object) -> None:
 def check_handlers(contents: Contents, handlers: Mapping[str, Handler]) -> None:
     if not isinstance(handlers, Mapping):
         raise GeocontractError("`handlers` must map the name of each tool to its function")
-    own = [name for name, tool in contents.surface.tools.items() if tool.operation is None]
+    own = [name for name, tool in contents.surface.tools.items() if tool.has_handler]
     for name, handler in handlers.items():
         if name not in own:
             problem = f"`{name}` is not a tool that the application runs"

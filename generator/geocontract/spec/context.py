@@ -1,7 +1,9 @@
 """What every part of the resolver needs to know about the spec as a whole."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from geocontract.contract import wording
 from geocontract.contract.parameters import Bound
@@ -24,7 +26,16 @@ class Context:
     geometries: tuple[str, ...]
     tools: dict[str, syntax.Tool]
     """As written, or else the default ones."""
+    checks_examples: bool = True
+    """False to read an earlier version of a spec, whose examples and defaults no longer matter."""
     used_bounds: set[str] = field(default_factory=set)
+    used_types: set[str] = field(default_factory=set)
+    uses: Iterator[int] = field(default_factory=lambda: count(1))
+    """Counts the uses of types, since types inside types can multiply past any memory."""
+    open_types: tuple[str, ...] = ()
+    """The types whose declarations are being resolved, outermost first."""
+    is_result: bool = False
+    """Whether this is a tool's `returns`, which needs no bounds."""
 
     def bound(self, name: str) -> Bound:
         self.used_bounds.add(name)

@@ -1,10 +1,13 @@
 """Whether a layer's extent is a box in degrees that data in its CRS could have."""
 
+from collections.abc import Sequence
 from itertools import product
 
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT, Crs, Extent
 from geocontract.geo import extents
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.findings import Findings
 
 ORDER = "an extent is [west, south, east, north] in degrees, whatever the layer's CRS"
 
@@ -12,6 +15,13 @@ ORDER = "an extent is [west, south, east, north] in degrees, whatever the layer'
 _STRAY_M = 1_000_000
 # Near Greenwich, data that strays may well have its mirror image inside the area.
 _MIRRORED_M = 3_000_000
+
+
+def read(written: Sequence[float], path: KeyPath, findings: Findings) -> Extent:
+    west, south, east, north = map(float, written)
+    if not is_box((west, south, east, north)):
+        findings.report(path, "bad-value", ORDER)
+    return west, south, east, north
 
 
 def is_box(extent: Extent) -> bool:

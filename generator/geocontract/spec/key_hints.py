@@ -13,6 +13,11 @@ _KEYS = {
     "maxLength": ("max_length",),
     "minItems": ("min_items",),
     "maxItems": ("max_items",),
+    "exclusiveMinimum": ("exclusive_min",),
+    "exclusiveMaximum": ("exclusive_max",),
+    **dict.fromkeys(["anyOf", "oneOf", "any_of"], ("one_of",)),
+    **dict.fromkeys(["$defs", "definitions"], ("types",)),
+    **dict.fromkeys(["outputSchema", "output_schema"], ("returns",)),
     "enum": ("values",),
     "properties": ("parameters", "fields"),
     **dict.fromkeys(["crs", "srs", "srid"], ("epsg", "frames")),
@@ -20,10 +25,10 @@ _KEYS = {
 }
 _NEEDLESS = {
     **dict.fromkeys(
-        ["required", "optional", "nullable"],
+        ["required", "optional"],
         "a parameter is required unless it has a `default` or says what happens when `omitted`",
     ),
-    "additionalProperties": "objects are always closed",
+    "additionalProperties": "objects are closed, and `type: map` takes keys of any name",
 }
 _TYPES = {
     **dict.fromkeys(["str", "text"], "string"),

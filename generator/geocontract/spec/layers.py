@@ -4,11 +4,10 @@ import re
 import zoneinfo
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from geocontract.contract import refs, wording
 from geocontract.contract.layers import LONLAT, UTC, Crs, Extent, Field, Layer, Region
-from geocontract.contract.parameters import Parameter, nesting
+from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Units
 from geocontract.spec import extents, naming, prose, sources, syntax, values
 from geocontract.spec.context import Context, check_name
@@ -97,11 +96,10 @@ def _crs(written: syntax.Layer) -> Crs:
 
 
 def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Findings) -> Extent:
-    west, south, east, north = map(float, written.extent or (-180, -90, 180, 90))
-    extent, at = (west, south, east, north), (*crs_key[:-1], "extent")
-    if not extents.is_box(extent):
-        findings.report(at, "bad-value", extents.ORDER)
-    elif not findings.damaged(crs_key) and (misfit := extents.misfit(extent, crs)):
+    at = (*crs_key[:-1], "extent")
+    extent = extents.read(written.extent or (-180, -90, 180, 90), at, findings)
+    is_usable = extents.is_box(extent) and not findings.damaged(crs_key)
+    if is_usable and (misfit := extents.misfit(extent, crs)):
         findings.report(at, "bad-value", misfit)
     return extent
 
@@ -162,7 +160,7 @@ def check_crs(given: Crs, path: KeyPath, findings: Findings) -> None:
 
 def region(name: str, written: syntax.Region, layers: dict[str, Layer], context: Context) -> Region:
     """A saved region passes the checks of an inline one, against the layer that suits it best."""
-    from geocontract.validation import geometry
+    from geocontract.validation import expectations, geometry, mismatches
     from geocontract.validation.verdict import Verdict
 
     path, findings = ("regions", name), context.findings
@@ -170,26 +168,19 @@ def region(name: str, written: syntax.Region, layers: dict[str, Layer], context:
     check_name(path, findings)
     check_crs(shape["epsg"], (*at, "epsg"), findings)
     declared = Parameter(name=name, type="geometry", geometries=(shape["type"],))
-    if not _fits(shape["coordinates"], declared.branches[shape["type"]].members["coordinates"]):
-        pattern = "[" * (nesting(shape["type"]) + 1) + "x, y]" + ", ...]" * nesting(shape["type"])
+    coordinates = declared.branches[shape["type"]].members["coordinates"]
+    if not mismatches.fits(coordinates, shape["coordinates"]):
+        pattern = expectations.coordinates(shape["type"])
         message = f"a {shape['type']} is {pattern}; a line has 2 positions or more, a ring 4"
         findings.report((*at, "coordinates"), "bad-value", message)
     if not findings.damaged(path) and not findings.damaged(("frames",)):
-        sound = [layer for layer in layers.values() if not findings.damaged(("layers", layer.name))]
+        valid = [layer for layer in layers.values() if not findings.damaged(("layers", layer.name))]
         verdict = Verdict()
-        nearest = geometry.closest_layer(shape, sound)
         others = () if findings.damaged(("layers",)) else context.frames
-        geometry.check(shape, "geometry", others, nearest, verdict)
+        geometry.check(
+            shape, "geometry", others, geometry.area_meant(shape, others, valid), verdict
+        )
         for error in verdict.errors:
             findings.report(at, "bad-value", f"{error['code']}: {error['message']}")
     description = prose.fill(written.description, (*path, "description"), context)
     return Region(name=name, geometry=shape, description=description)
-
-
-def _fits(value: Any, expected: Parameter) -> bool:
-    if expected.items is None:
-        return isinstance(value, int | float) and not isinstance(value, bool)
-    if not isinstance(value, list):
-        return False
-    counted = (expected.min_items or 0) <= len(value) <= (expected.max_items or len(value))
-    return counted and all(_fits(item, expected.items) for item in value)

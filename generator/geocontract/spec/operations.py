@@ -6,7 +6,7 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from geocontract.contract import refs, wording
+from geocontract.contract import refs
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DISTANCE_PREDICATES
@@ -84,9 +84,6 @@ def declare(
         return sorted({name for layer in layers for name in pick(layer)})
 
     limit, offset = context.bounds["limit"], context.bounds["offset"]
-    forms = ["a layer's name", "a feature's ref", "a result_ref"]
-    saved = [refs.to_region(name) for name in context.spec.regions]
-    forms += saved if len(saved) <= 3 else [f"a saved region ({refs.to_region('NAME')})"]
     every_field = names(lambda layer: layer.fields)
     facts = {
         "layers": [layer.name for layer in layers],
@@ -101,7 +98,7 @@ def declare(
         "radius": context.units.radius_name,
         "distance": context.units.distance,
         "ref_length": REF_LENGTH,
-        "refs": wording.listing(forms),
+        "refs": refs.forms(context.spec.regions),
         "limit": bounds.page_size(limit),
         "offset": offset.default or offset.min,
     }

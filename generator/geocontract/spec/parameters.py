@@ -1,108 +1,219 @@
-"""Resolves one parameter: its bounds, unit, values and what it means to leave it out."""
+"""Resolves one parameter: its type, bounds, unit, values and what it means to leave it out."""
 
+import math
+import re
 from dataclasses import replace
 from typing import Any
 
 from geocontract.contract import limits, wording
-from geocontract.contract.parameters import Bound, Parameter
-from geocontract.spec import bounds, naming, patterns, syntax, values
-from geocontract.spec.context import NAME, Context
+from geocontract.contract.parameters import BBOX_SIDES, REF_LENGTH, REFERENCE, Bound, Parameter
+from geocontract.spec import bounds, key_hints, naming, patterns, rules, syntax, values
+from geocontract.spec.context import NAME_LENGTH, Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 
-_NUMERIC_KEYS = {"values", "bound", "min", "max", "unit"}
-_KEYS = {
-    "string": {"values", "pattern", "format", "min_length", "max_length"},
-    "integer": _NUMERIC_KEYS,
-    "number": _NUMERIC_KEYS,
-    "boolean": set(),
-    "array": {"items", "min_items", "max_items", "unit"},
-    "object": {"parameters"},
-    "geometry": {"geometries"},
-}
-_TYPED_KEYS = set().union(*_KEYS.values())
-# A MultiPolygon takes five of the levels that a call may have.
-_GEOMETRY_LEVELS = 5
+_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{NAME_LENGTH}}}")
+_TYPED_KEYS = set().union(*syntax.TYPE_KEYS.values())
+# The levels of a call that a value takes. Five is for a MultiPolygon.
+_LEVELS = {"array": 1, "object": 1, "map": 1, "bbox": 1, "geometry": 5, "region": 5}
 
 
 def resolve_all(
     written: dict[str, syntax.Parameter], path: KeyPath, context: Context, depth: int = 1
 ) -> tuple[Parameter, ...]:
     for name in written:
-        if not NAME.fullmatch(name):
-            rule = "a letter, then at most 63 letters, digits and underscores"
+        if not _NAME.fullmatch(name):
+            rule = f"at most {NAME_LENGTH} letters, digits and underscores"
             message = f"not every provider takes the name `{wording.echo(name)}`; use {rule}"
             context.findings.report((*path, name), "provider-limit", message)
     return tuple(_resolve(name, p, (*path, name), context, depth) for name, p in written.items())
 
 
+def resolve_result(written: syntax.Parameter, path: KeyPath, context: Context) -> Parameter:
+    return _resolve("result", written, path, replace(context, is_result=True), 0)
+
+
+def check_types(context: Context) -> None:
+    """A type is resolved wherever it is used. This finds the errors of those that never are."""
+    for name in context.spec.types:
+        check_name(("types", name), context.findings, tuple(syntax.TYPE_KEYS))
+        if name not in context.used_types and name not in syntax.TYPE_KEYS:
+            with context.findings.ignoring(["unbounded", "unit-in-name"]):
+                _named(name, name, ("types", name), replace(context, used_types=set()), 0)
+
+
 def _resolve(
     name: str, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
 ) -> Parameter:
-    report = context.findings.report
+    findings, kind = context.findings, written.type or "one_of"
     given = {key for key in written.model_fields_set if getattr(written, key) is not None}
-    for key in sorted(given & _TYPED_KEYS - _KEYS[written.type]):
-        fix = wording.listing(f"`{key}`" for key in sorted(_KEYS[written.type]))
-        message = f"`{key}` does not apply to type {written.type}, which takes {fix}"
-        report((*path, key), "bad-value", message)
+    if not _has_known_type(written, path, context):
+        return Parameter(name=name, type="any", omitted=written.omitted)
+    keys = syntax.TYPE_KEYS.get(kind, set())
+    for key in sorted(given & _TYPED_KEYS - keys):
+        takes = wording.listing(f"`{key}`" for key in sorted(keys))
+        message = f"`{key}` does not apply to type {kind}, which takes {takes}"
+        findings.report((*path, key), "bad-value", message)
     if {"default", "omitted"} <= given:
-        report((*path, "omitted"), "bad-value", "give `default` or `omitted`, not both")
-    if "default" in written.model_fields_set - given:
-        report((*path, "default"), "bad-value", "null is no value; say what happens in `omitted`")
-    levels = {"array": 1, "object": 1, "geometry": _GEOMETRY_LEVELS}.get(written.type, 0)
-    if depth + levels > limits.ARGUMENT_LEVELS:
+        findings.report((*path, "omitted"), "bad-value", "give `default` or `omitted`, not both")
+    if depth + _LEVELS.get(kind, 0) > limits.ARGUMENT_LEVELS:
         message = f"a call may be nested at most {limits.ARGUMENT_LEVELS} levels deep; flatten this"
-        report(path, "too-large", message)
+        findings.report(path, "too-large", message)
+        return Parameter(name=name, type="any")
 
-    parameter = Parameter(
-        name=name,
-        type=written.type,
-        description=written.description,
-        default=written.default,
-        omitted=written.omitted,
-    )
-    parameter = _shaped(parameter, written, path, context, depth)
-    if written.any_of:
-        first = replace(parameter, description="")
-        others = (_resolve(name, option, path, context, depth) for option in written.any_of)
-        return Parameter(
-            name=name, type="union", description=written.description, any_of=(first, *others)
-        )
-    default = values.as_typed(parameter.default, parameter, (*path, "default"), context)
+    parameter = _typed(name, written, path, context, depth)
+    nullable = written.nullable or parameter.nullable
+    default, omitted = parameter.default, parameter.omitted
+    if written.model_fields_set & {"default"} or written.omitted:
+        default = values.as_typed(written.default, parameter, (*path, "default"), context)
+        omitted = written.omitted or ("the same as null" if default is None else None)
+    if "default" in written.model_fields_set - given and not nullable:
+        message = "null is no value; say what happens in `omitted`, or add `nullable: true`"
+        findings.report((*path, "default"), "bad-value", message)
+    elif default is not None and parameter.type == "geometry":
+        message = "a geometry takes no default; say what happens in `omitted`"
+        findings.report((*path, "default"), "bad-value", message)
     example = values.as_typed(written.example, parameter, (*path, "example"), context)
-    if not context.findings.damaged(path):
+    if not findings.damaged(path):
         values.check(default, parameter, (*path, "default"), context)
         values.check(example, parameter, (*path, "example"), context)
-    return replace(parameter, default=default, example=example)
+    return replace(
+        parameter,
+        description=written.description or parameter.description,
+        nullable=nullable,
+        default=default,
+        omitted=omitted,
+        example=parameter.example if example is None else example,
+    )
 
 
-def _shaped(
-    parameter: Parameter, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
+def _has_known_type(written: syntax.Parameter, path: KeyPath, context: Context) -> bool:
+    findings, kind, known = context.findings, written.type, [*syntax.TYPE_KEYS, *context.spec.types]
+    if kind is None and not written.one_of:
+        _lacks(path, context, "`type` is required here, or else `one_of`; add it")
+    elif kind is not None and written.one_of:
+        findings.report((*path, "one_of"), "bad-value", "give `type` or `one_of`, not both")
+    elif kind is None or kind in known:
+        return True
+    elif findings.lost(kind, ("types",)):
+        findings.drop((*path, "type"))
+    else:
+        fix = key_hints.type_hint(kind, known) or wording.cure(kind, known)
+        message = f"`{wording.echo(kind)}` is not allowed for `type`; {fix}"
+        findings.report((*path, "type"), "bad-value", message)
+    return False
+
+
+def _typed(
+    name: str, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
 ) -> Parameter:
     match written.type:
+        case None:
+            return _union(name, written.one_of or [], path, context, depth)
         case "integer" | "number":
-            return _number(parameter, written, path, context)
+            return _number(Parameter(name=name, type=written.type), written, path, context)
         case "string":
-            return _text(parameter, written, path, context)
-        case "array":
-            return _array(parameter, written, path, context, depth)
-        case "object":
-            if not written.parameters:
-                _lacks(path, context, "an object needs `parameters`, since objects are closed")
-            members = resolve_all(
-                written.parameters or {}, (*path, "parameters"), context, depth + 1
-            )
-            return replace(parameter, parameters=members)
-        case "geometry":
-            if written.default is not None:
-                message = "a geometry takes no default; say what happens in `omitted`"
-                context.findings.report((*path, "default"), "bad-value", message)
-            most: Any = context.bound(bounds.VERTICES).max
-            geometries = tuple(dict.fromkeys(written.geometries or context.geometries))
-            return replace(
-                parameter, geometries=geometries, frames=context.frames, max_vertices=most
-            )
+            return _text(Parameter(name=name, type="string"), written, path, context)
         case "boolean":
-            return parameter
+            return Parameter(name=name, type="boolean")
+        case "array" | "map":
+            return _collection(
+                Parameter(name=name, type=written.type), written, path, context, depth
+            )
+        case "object":
+            return _object(name, written, path, context, depth)
+        case "geometry" | "region":
+            by_ref = [REFERENCE] if written.type == "region" else []
+            if by_ref:
+                _check_referents(None, path, context)
+            most: Any = None if context.is_result else context.bound(bounds.VERTICES).max
+            forms = tuple(dict.fromkeys([*by_ref, *(written.geometries or context.geometries)]))
+            return Parameter(
+                name=name,
+                type="geometry",
+                geometries=forms,
+                frames=context.frames,
+                max_vertices=most,
+            )
+        case "ref":
+            _check_referents(written.layer, path, context)
+            return Parameter(
+                name=name, type="string", role="ref", layer=written.layer, max_length=REF_LENGTH
+            )
+        case "bbox":
+            sides = (Parameter(name=s, type="number", min=-n, max=n) for s, n in BBOX_SIDES.items())
+            return Parameter(name=name, type="object", role="bbox", parameters=tuple(sides))
+        case "any":
+            _unbounded(path, context, f"`{name}` takes any value; declare its type")
+            return Parameter(name=name, type="any", nullable=True)
+        case named:
+            return _named(name, named, (*path, "type"), context, depth)
+
+
+def _named(name: str, type_name: str, at: KeyPath, context: Context, depth: int) -> Parameter:
+    findings, path = context.findings, ("types", type_name)
+    if type_name in context.open_types:
+        message = f"`{type_name}` holds itself, and not every provider takes recursion; flatten it"
+        findings.report(at, "bad-value", message)
+    elif len(context.open_types) > limits.SPEC_LEVELS or next(context.uses) > limits.TYPE_USES:
+        message = f"types may be used at most {limits.TYPE_USES:,} times, those inside others too"
+        findings.report(("types",), "too-large", f"{message}, and {limits.SPEC_LEVELS} deep")
+        findings.drop(at)
+    else:
+        context.used_types.add(type_name)
+        written = context.spec.types[type_name]
+        inner = replace(context, open_types=(*context.open_types, type_name))
+        parameter = _resolve(name, written, path, inner, depth)
+        if findings.damaged(path):
+            findings.drop(at)
+        return replace(parameter, type_name=type_name)
+    return Parameter(name=name, type="any")
+
+
+def _union(
+    name: str, written: list[syntax.Parameter], path: KeyPath, context: Context, depth: int
+) -> Parameter:
+    options = [
+        _part(name, option, (*path, "one_of", index), context, depth)
+        for index, option in enumerate(written)
+    ]
+    return Parameter(
+        name=name,
+        type="union",
+        any_of=tuple(replace(option, nullable=option.type == "any") for option in options),
+        nullable=any(option.nullable for option in options),
+    )
+
+
+def _part(
+    name: str, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
+) -> Parameter:
+    """An option or an item, which is never left out and bears the name of the whole."""
+    if written.default is not None or written.omitted is not None:
+        context.findings.report(path, "bad-value", f"put `default` or `omitted` on `{name}` itself")
+    return replace(_resolve(name, written, path, context, depth), default=None, omitted=None)
+
+
+def _object(
+    name: str, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
+) -> Parameter:
+    if written.parameters is None:
+        _lacks(path, context, "an object needs `parameters`; for keys of any name, use `type: map`")
+    members = resolve_all(written.parameters or {}, (*path, "parameters"), context, depth + 1)
+    parameter = Parameter(name=name, type="object", parameters=members)
+    return replace(
+        parameter, rules=rules.resolve_all(written.rules or [], parameter, path, context)
+    )
+
+
+def _check_referents(layer: str | None, path: KeyPath, context: Context) -> None:
+    findings, layers = context.findings, context.spec.layers
+    if layer is not None:
+        findings.known(layer, layers, ("layers",), (*path, "layer"), "layer")
+    elif not layers and not context.spec.regions:
+        if findings.damaged(("layers",)):
+            findings.drop((*path, "type"))
+        else:
+            findings.report(path, "missing-key", "a ref has nothing to name here; add `layers`")
 
 
 def _number(
@@ -113,12 +224,14 @@ def _number(
         unit = naming.check_unit(name, written.unit, path, context)
     else:
         unit = naming.implied_unit(name, path, context)
-    inline = written.min is not None or written.max is not None
-    source = written.bound
-    if source is None and not inline and not written.values:
-        declared = name in context.bounds or findings.damaged(("bounds", name))
-        source = name if declared else None
-    bound = Bound(written.min, written.max)
+    parameter = _with_own_bounds(replace(parameter, unit=unit), written, path, context)
+    bound, source = Bound(parameter.min, parameter.max), written.bound
+    inline = bound != Bound()
+    by_name = "bound" not in written.model_fields_set and not context.is_result
+    if by_name and not inline and not written.values:
+        names = [path[1], name] if path[:-1] == ("types",) else [name]
+        declared = (n for n in names if n in context.bounds or findings.damaged(("bounds", n)))
+        source = next(map(str, declared), None)
     if source is not None and inline:
         findings.report((*path, "bound"), "bad-value", "give `bound` or `min` and `max`, not both")
     elif source is not None:
@@ -137,16 +250,29 @@ def _number(
         bounds.check_order(bound, path, findings)
     if written.type == "integer" and not bounds.all_whole(bound):
         findings.report(path, "bad-value", "the bounds of an integer are whole numbers")
-    own = written.default is not None or written.omitted is not None
-    parameter = replace(
-        parameter,
-        bound=source,
-        min=bound.min,
-        max=bound.max,
-        unit=unit,
-        default=written.default if own else bound.default,
-    )
+    default = None if context.is_result else bound.default
+    parameter = replace(parameter, bound=source, min=bound.min, max=bound.max, default=default)
     return _enumerated(parameter, written, path, context)
+
+
+def _with_own_bounds(
+    parameter: Parameter, written: syntax.Parameter, path: KeyPath, context: Context
+) -> Parameter:
+    above, below = written.exclusive_min, written.exclusive_max
+    for end, both in {"min": (written.min, above), "max": (written.max, below)}.items():
+        if None not in both:
+            context.findings.report(
+                path, "bad-value", f"give `{end}` or `exclusive_{end}`, not both"
+            )
+    low, high = written.min if above is None else above, written.max if below is None else below
+    if parameter.type == "integer":
+        low = low if above is None else math.floor(above) + 1
+        return replace(parameter, min=low, max=high if below is None else math.ceil(below) - 1)
+    if low is not None and low == high and (above, below) != (None, None):
+        context.findings.report(path, "bad-value", "no number lies between these bounds")
+    return replace(
+        parameter, min=low, max=high, excludes_min=above is not None, excludes_max=below is not None
+    )
 
 
 def _check_borrowed(source: str, unit: str | None, path: KeyPath, context: Context) -> None:
@@ -192,43 +318,31 @@ def _enumerated(
     if not choices:
         return parameter
     # Each value was checked against the other constraints, so the list now says it all.
-    return Parameter(
-        name=parameter.name,
-        type=parameter.type,
-        description=parameter.description,
-        values=choices,
-        unit=parameter.unit,
-        default=parameter.default,
-        omitted=parameter.omitted,
-    )
+    name, kind, unit = parameter.name, parameter.type, parameter.unit
+    return Parameter(name=name, type=kind, values=choices, unit=unit, default=parameter.default)
 
 
-def _array(
+def _collection(
     parameter: Parameter, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
 ) -> Parameter:
     if written.max_items is None:
         _unbounded(path, context, f"`{parameter.name}` takes any number of items; add `max_items`")
     bounds.check_order(Bound(written.min_items, written.max_items), path, context.findings)
-    if written.items is None:
-        _lacks(path, context, "an array needs `items`, with their type")
-        return parameter
-    at = (*path, "items")
-    if written.items.default is not None or written.items.omitted is not None:
-        context.findings.report(at, "bad-value", "put `default` or `omitted` on the array itself")
-    declared = written.items
+    if (declared := written.items) is None:
+        _lacks(path, context, f"type {parameter.type} needs `items`, with their type")
+        return replace(parameter, type="any")
     if written.unit and not declared.unit:
         declared = declared.model_copy(update={"unit": written.unit})
-    items = replace(_resolve(parameter.name, declared, at, context, depth + 1), default=None)
+    items = _part(parameter.name, declared, (*path, "items"), context, depth + 1)
     return replace(parameter, items=items, min_items=written.min_items, max_items=written.max_items)
 
 
 def _unbounded(path: KeyPath, context: Context, message: str) -> None:
-    if not context.findings.incomplete(path):
+    if not context.is_result and not context.findings.incomplete(path):
         context.findings.report(path, "unbounded", message, usable=True)
 
 
 def _lacks(path: KeyPath, context: Context, message: str) -> None:
-    if not context.findings.incomplete(path) and not context.findings.incomplete(
-        (*path, "parameters")
-    ):
-        context.findings.report(path, "missing-key", message)
+    findings = context.findings
+    if not findings.incomplete(path) and not findings.incomplete((*path, "parameters")):
+        findings.report(path, "missing-key", message)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from geocontract.contract import wording
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.parameters import Parameter, Rule
 from geocontract.spec import numerals
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
@@ -37,7 +38,7 @@ def fill(
         return text.strip()
     values = _placeholders(context, parameters or {})
 
-    def replace(found: re.Match[str]) -> str:
+    def filled(found: re.Match[str]) -> str:
         if found["literal"]:
             return found["literal"]
         name = found["name"]
@@ -51,7 +52,55 @@ def fill(
             context.bound(head)
         return values[name]
 
-    return _PLACEHOLDER.sub(replace, text).strip()
+    return _PLACEHOLDER.sub(filled, text).strip()
+
+
+class Filler:
+    """Fills the texts of one tool or one named type, which may quote the bounds inside `root`."""
+
+    def __init__(self, root: Parameter, context: Context) -> None:
+        self._context = context
+        self._by_path = {path.replace("[]", ".items"): inner for path, inner in root.walk()}
+
+    def text(self, text: str | None, path: KeyPath) -> str | None:
+        return text and fill(text, path, self._context, self._by_path)
+
+    def description(self, text: str, owner: KeyPath) -> str:
+        forbid_numbers(text, (*owner, "description"), self._context)
+        return self.text(text, (*owner, "description")) or ""
+
+    def parameter(self, parameter: Parameter, path: KeyPath) -> Parameter:
+        # A type reads the same in every tool that uses it.
+        name = parameter.type_name
+        inside, at = (Filler(parameter, self._context), ("types", name)) if name else (self, path)
+        is_own = self._context.findings.document.find((*path, "description"))
+        return replace(
+            parameter,
+            description=(self if is_own else inside).description(
+                parameter.description, path if is_own else at
+            ),
+            omitted=self.text(parameter.omitted, (*path, "omitted")),
+            items=parameter.items and inside.parameter(parameter.items, (*at, "items")),
+            parameters=inside.members(parameter, at),
+            any_of=tuple(
+                inside.parameter(option, (*at, "one_of", index))
+                for index, option in enumerate(parameter.any_of)
+            ),
+            rules=inside.rules(parameter.rules, at),
+        )
+
+    def members(self, parent: Parameter, owner: KeyPath) -> tuple[Parameter, ...]:
+        return tuple(self.parameter(p, (*owner, "parameters", p.name)) for p in parent.parameters)
+
+    def rules(self, rules: tuple[Rule, ...], owner: KeyPath) -> tuple[Rule, ...]:
+        return tuple(
+            replace(
+                rule,
+                note=self.text(rule.note, (*owner, "rules", index, "note")),
+                hint=self.text(rule.hint, (*owner, "rules", index, "hint")),
+            )
+            for index, rule in enumerate(rules)
+        )
 
 
 def _report_unknown(name: str, names: Iterable[str], path: KeyPath, context: Context) -> None:

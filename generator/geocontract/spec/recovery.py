@@ -150,7 +150,7 @@ def _at(data: Any, path: KeyPath) -> Any:
 
 
 def _keys(path: KeyPath) -> list[str]:
-    return [key for key in _section(_annotations(path)) if key != "any_of"]
+    return list(_section(_annotations(path)))
 
 
 def _annotations(path: KeyPath) -> list[Any]:

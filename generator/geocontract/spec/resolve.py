@@ -12,8 +12,10 @@ from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import (
     bounds,
     document,
+    extents,
     layers,
     operations,
+    parameters,
     prose,
     syntax,
     tools,
@@ -49,14 +51,14 @@ class Resolved:
     used_bounds: frozenset[str]
 
 
-def read(path: Path) -> Resolved:
+def read(path: Path, *, checks_examples: bool = True) -> Resolved:
     try:
         with path.open("rb") as file:
             source = file.read(limits.SPEC_BYTES + 1)
     except OSError as error:
         advice = " `geocontract init` drafts one." if isinstance(error, FileNotFoundError) else ""
         raise GeocontractError(f"cannot read the spec {path}: {error.strerror}.{advice}") from error
-    return resolve(source, str(path))
+    return resolve(source, str(path), checks_examples=checks_examples)
 
 
 def load(path: Path) -> Surface:
@@ -66,7 +68,7 @@ def load(path: Path) -> Surface:
     return resolved.surface
 
 
-def resolve(source: bytes, file: str) -> Resolved:
+def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolved:
     findings = Findings(document.parse(source, file))
     spec = recover(findings)
     _check_heading(spec, findings)
@@ -82,6 +84,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         frames=tuple(dict.fromkeys(frames)),
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
         tools=written_tools,
+        checks_examples=checks_examples,
     )
     found = layers.resolve(context)
     regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}
@@ -89,6 +92,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         name: tools.resolve(name, tool, found, predicates, context)
         for name, tool in written_tools.items()
     }
+    parameters.check_types(context)
     surface = Surface(
         format=spec.format,
         name=spec.name,
@@ -109,6 +113,7 @@ def resolve(source: bytes, file: str) -> Resolved:
         tools={n: tool for n, tool in resolved_tools.items() if not findings.damaged(("tools", n))},
         providers=tuple(dict.fromkeys(spec.providers or PROVIDERS)),
         timezone=spec.timezone,
+        extent=extents.read(spec.extent, ("extent",), findings) if spec.extent else None,
     )
     return Resolved(surface, findings, spec, frozenset(context.used_bounds))
 

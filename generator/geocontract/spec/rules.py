@@ -1,4 +1,4 @@
-"""Resolves the rules of a tool against its parameters."""
+"""Resolves the rules of a tool or an object against its parameters."""
 
 import math
 from typing import Any
@@ -14,11 +14,20 @@ _GROUPS = ("exactly_one_of", "at_most_one_of")
 _LISTS = ("require", "forbid", *_GROUPS)
 
 
-def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, context: Context) -> Rule:
-    findings = context.findings
+def resolve_all(
+    written: list[syntax.Rule], parent: Parameter, owner: KeyPath, context: Context
+) -> tuple[Rule, ...]:
+    """`owner` is the tool or object that has these rules."""
+    return tuple(
+        _resolve(rule, parent, (*owner, "rules", i), context) for i, rule in enumerate(written)
+    )
+
+
+def _resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, context: Context) -> Rule:
+    findings, owner = context.findings, path[:-2]
 
     def member(name: str, at: KeyPath) -> Parameter | None:
-        section = (*path[:2], "parameters")
+        section = (*owner, "parameters")
         known = findings.known(name, arguments.members, section, at, "parameter")
         return arguments.members[name] if known else None
 
@@ -29,7 +38,7 @@ def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, context: 
         for name in names:
             if (parameter := member(name, (*path, key))) and parameter.required:
                 message = f"`{name}` is always required; say what happens when it is `omitted`"
-                if not findings.damaged((*path[:2], "parameters", name)):
+                if not findings.damaged((*owner, "parameters", name)):
                     findings.report((*path, key), "bad-value", message)
     if not findings.incomplete(path):
         if not any(lists.values()) and not written.note:
@@ -54,7 +63,8 @@ def resolve(written: syntax.Rule, arguments: Parameter, path: KeyPath, context: 
 
 def _trigger(parameter: Parameter, test: Any, path: KeyPath, context: Context) -> Trigger:
     name, report = parameter.name, context.findings.report
-    is_valid = not context.findings.damaged((*path[:2], "parameters", name))
+    if context.findings.damaged((*path[:-4], "parameters", name)):
+        return Trigger(parameter=name)
     if isinstance(test, dict):
         if parameter.type not in ("integer", "number") or not test:
             report(path, "bad-value", f"give the values of `{name}`; only numbers are compared")
@@ -67,14 +77,14 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, context: Context) -
                 hint = key_hints.unquote(limit) or "write one"
                 report((*path, op), "bad-value", f"`{op}` takes a number; {hint}")
         trigger = Trigger(parameter=name, comparisons=test)
-        if is_valid and not context.findings.damaged(path) and not _can_hold(trigger, parameter):
+        if not context.findings.damaged(path) and not _can_hold(trigger, parameter):
             span = wording.choices(parameter.enum) if parameter.values else _range(parameter)
             message = f"this never holds, since `{name}` is {span}; change the test or remove it"
             report(path, "bad-value", message)
         return trigger
     places = {(*path, i): v for i, v in enumerate(test)} if isinstance(test, list) else {path: test}
     found = {at: values.as_typed(value, parameter, at, context) for at, value in places.items()}
-    if not found or parameter.type in ("array", "object", "geometry"):
+    if not found or parameter.holds("array", "object", "map", "geometry", "any"):
         report(path, "bad-value", "`when` takes one or more values of a text, number or boolean")
         return Trigger(parameter=name)
     for at, value in found.items():
@@ -82,7 +92,7 @@ def _trigger(parameter: Parameter, test: Any, path: KeyPath, context: Context) -
         if not has_type(parameter, value) or (parameter.values and value not in parameter.enum):
             fix = wording.choices(parameter.enum) if parameter.values else f"a {parameter.type}"
             report(at, "bad-value", f"{never}; use {fix}")
-        elif is_valid and (problem := values.conflict(value, parameter, context)):
+        elif problem := values.conflict(value, parameter, context):
             report(at, "bad-value", f"{never}, which {problem}; change it or remove it")
     return Trigger(parameter=name, values=tuple(found.values()))
 

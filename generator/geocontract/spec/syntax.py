@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
-from pydantic.json_schema import SkipJsonSchema
 
 from geocontract.contract import units
 from geocontract.contract.layers import UTC, FieldType, LayerKind
-from geocontract.contract.parameters import GeometryType, ParameterType
+from geocontract.contract.parameters import GeometryType
 from geocontract.contract.predicates import Predicate
 from geocontract.contract.surface import Effect
 from geocontract.operations.registry import BUILT_IN
@@ -59,6 +58,7 @@ Names = Annotated[
         json_schema_input_type=str | list[str],
     ),
 ]
+Box = Annotated[list[Number], Field(min_length=4, max_length=4)]
 Values = Annotated[Any, AfterValidator(_values), WithJsonSchema({"type": ["array", "object"]})]
 
 
@@ -127,9 +127,7 @@ class Layer(DataSource):
     geometry: LayerKind | None = None
     epsg: int | None = Field(None, description="The CRS that the data is stored in.")
     crs: Text | None = Field(None, description="In place of `epsg`: any definition of a CRS.")
-    extent: Annotated[list[Number], Field(min_length=4, max_length=4)] | None = Field(
-        None, description="West, south, east, north, in degrees."
-    )
+    extent: Box | None = Field(None, description="West, south, east, north, in degrees.")
     id: Text | None = Field(None, description="A column. Default: the feature id or primary key.")
     label: str | None = Field(None, description="The field that names a feature.")
     geometry_column: Text | None = None
@@ -144,30 +142,6 @@ class Layer(DataSource):
     fields: dict[str, LayerField] = Field({}, description="No other column is ever read out.")
 
 
-class Parameter(Section):
-    type: ParameterType
-    description: str = ""
-    values: Values | None = Field(None, description="A list, or values with their meanings.")
-    bound: str | None = Field(None, description="An entry of `bounds`. Default: that of its name.")
-    min: Number | None = None
-    max: Number | None = None
-    unit: str | None = Field(None, description="Must be the suffix of the parameter's name.")
-    pattern: str | None = None
-    format: TextFormat | None = None
-    min_length: Count | None = None
-    max_length: Count | None = None
-    items: "Parameter | None" = None
-    min_items: Count | None = None
-    max_items: Count | None = None
-    parameters: "dict[str, Parameter] | None" = None
-    geometries: Some[GeometryType] | None = None
-    default: Any = Field(None, description="Makes the parameter optional.")
-    omitted: Text | None = Field(None, description="What leaving it out means. Makes it optional.")
-    example: Any = None
-    any_of: SkipJsonSchema["list[Parameter] | None"] = None
-    """For the built-in tools alone: types that are accepted besides `type`."""
-
-
 class Rule(Section):
     when: dict[str, Any] = Field({}, description="By parameter: values, or lt, lte, gt and gte.")
     require: Names = []
@@ -176,6 +150,56 @@ class Rule(Section):
     at_most_one_of: list[str] = []
     hint: Text | None = Field(None, description="Added to the message when the rule rejects.")
     note: Text | None = Field(None, description="Returned with a call that meets `when`.")
+
+
+_NUMERIC_KEYS = {"values", "bound", "min", "max", "exclusive_min", "exclusive_max", "unit"}
+_COLLECTION_KEYS = {"items", "min_items", "max_items", "unit"}
+TYPE_KEYS = {
+    "string": {"values", "pattern", "format", "min_length", "max_length"},
+    "integer": _NUMERIC_KEYS,
+    "number": _NUMERIC_KEYS,
+    "boolean": set(),
+    "array": _COLLECTION_KEYS,
+    "object": {"parameters", "rules"},
+    "map": _COLLECTION_KEYS,
+    "geometry": {"geometries"},
+    "region": {"geometries"},
+    "bbox": set(),
+    "ref": {"layer"},
+    "any": set(),
+}
+"""Each type of parameter, with the keys that are particular to it."""
+TypeName = Annotated[str, WithJsonSchema({"anyOf": [{"enum": [*TYPE_KEYS]}, {"type": "string"}]})]
+
+
+class Parameter(Section):
+    type: TypeName | None = Field(None, description="A built-in type, or an entry of `types`.")
+    one_of: "Some[Parameter] | None" = Field(None, description="In place of `type`.")
+    description: str = ""
+    nullable: bool = Field(False, description="Whether null is a value.")
+    values: Values | None = Field(None, description="A list, or values with their meanings.")
+    bound: str | None = Field(
+        None, description="An entry of `bounds`, or null for none. Default: that of its name."
+    )
+    min: Number | None = None
+    max: Number | None = None
+    exclusive_min: Number | None = Field(None, description="In place of `min`: refused itself.")
+    exclusive_max: Number | None = Field(None, description="In place of `max`: refused itself.")
+    unit: str | None = Field(None, description="Must be the suffix of the parameter's name.")
+    pattern: str | None = None
+    format: TextFormat | None = None
+    min_length: Count | None = None
+    max_length: Count | None = None
+    items: "Parameter | None" = Field(None, description="Of an array, or the values of a map.")
+    min_items: Count | None = None
+    max_items: Count | None = None
+    parameters: "dict[str, Parameter] | None" = None
+    rules: list[Rule] | None = Field(None, description="Among the `parameters` of an object.")
+    geometries: Some[GeometryType] | None = None
+    layer: str | None = Field(None, description="The one layer that a ref may name.")
+    default: Any = Field(None, description="Makes the parameter optional.")
+    omitted: Text | None = Field(None, description="What leaving it out means. Makes it optional.")
+    example: Any = None
 
 
 class Tool(Section):
@@ -187,7 +211,10 @@ class Tool(Section):
     omit: Names = Field([], description="Optional parameters that a built-in tool drops.")
     rules: list[Rule] = []
     example: dict[str, Any] | None = Field(None, description="The arguments of the worked call.")
+    returns: Parameter | None = Field(None, description="The result of a tool of your own.")
+    title: Text | None = Field(None, description="The name that an MCP host shows to people.")
     effect: Effect = "read"
+    idempotent: bool = Field(False, description="Whether a repeated call changes nothing more.")
     deprecated: Text | None = Field(None, description="What to use instead.")
     ignore: Names = Field([], description="Rules that are switched off for this tool.")
 
@@ -226,6 +253,8 @@ class Spec(Section):
     predicates: Some[Predicate] | None = None
     frames: Some[int] | None = Field(None, description="EPSG codes accepted for inline geometry.")
     geometries: Some[GeometryType] | None = None
+    extent: Box | None = Field(None, description="Where shapes given to your own tools should lie.")
+    types: dict[str, Parameter] = Field({}, description="Named declarations, used as `type: NAME`.")
     regions: dict[str, Region] = {}
     layers: dict[str, Layer] = {}
     tools: dict[str, Tool] | None = Field(None, description="Default: the built-in tools.")

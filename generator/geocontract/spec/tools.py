@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from geocontract.contract import limits, wording
 from geocontract.contract.layers import Layer
-from geocontract.contract.parameters import REFERENCE, Parameter, Rule
+from geocontract.contract.parameters import Rule
 from geocontract.contract.surface import Tool
 from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import operations, parameters, prose, rules, syntax, values
@@ -36,10 +35,7 @@ def resolve(
         tool = _built_in(name, written, layers, predicates, context)
     else:
         tool = _own(name, written, context)
-    own_rules = [
-        rules.resolve(rule, tool.arguments, (*path, "rules", index), context)
-        for index, rule in enumerate(written.rules)
-    ]
+    own_rules = rules.resolve_all(written.rules, tool.arguments, path, context)
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
         tool = _with_placeholders(tool, written, own_rules, context)
     # A tool with an error goes no further, so it gets here what checks it can.
@@ -70,12 +66,17 @@ def _own(name: str, written: syntax.Tool, context: Context) -> Tool:
             findings.report((*path, key), "bad-value", f"`{key}` is for tools with an `operation`")
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
         members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), context)
-    tool = Tool(name=name, effect=written.effect, parameters=members)
-    for inner, parameter in tool.arguments.walk():
-        if parameter.any_of:
-            at = (*key_path(name, inner), "any_of")
-            findings.report(at, "unknown-key", "unknown key `any_of`; a parameter has one type")
-    return tool
+        at = (*path, "returns")
+        returns = (
+            parameters.resolve_result(written.returns, at, context) if written.returns else None
+        )
+    return Tool(
+        name=name,
+        effect=written.effect,
+        idempotent=written.idempotent,
+        parameters=members,
+        returns=returns,
+    )
 
 
 def _built_in(
@@ -94,6 +95,9 @@ def _built_in(
     if written.parameters is not None:
         message = "a built-in tool has its own parameters; remove this, or remove `operation`"
         findings.report((*path, "parameters"), "bad-value", message)
+    if written.returns is not None:
+        message = "a built-in tool has its own answer; remove this"
+        findings.report((*path, "returns"), "bad-value", message)
     if written.effect != "read":
         findings.report((*path, "effect"), "bad-value", "built-in tools only read; remove this")
     if written.predicates and "predicate" not in operations.roles(written.operation).values():
@@ -119,14 +123,9 @@ def _built_in(
     # A value is as unbounded as the field that it is compared with.
     with findings.ignoring(["unbounded"]):
         members = parameters.resolve_all(declared.parameters or {}, (*path, "built-in"), context)
-    members = tuple(
-        replace(p, geometries=(REFERENCE, *p.geometries)) if p.geometries else p for p in members
-    )
     tool = Tool(name=name, operation=written.operation, parameters=members)
-    resolved = [
-        rules.resolve(r, tool.arguments, (*path, "built-in"), context) for r in declared.rules
-    ]
-    tool = replace(tool, description=declared.description or "", rules=tuple(resolved))
+    resolved = rules.resolve_all(declared.rules, tool.arguments, (*path, "built-in"), context)
+    tool = replace(tool, description=declared.description or "", rules=resolved)
     return _without(tool, written.omit, context)
 
 
@@ -153,49 +152,25 @@ def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
 
 
 def _with_placeholders(
-    tool: Tool, written: syntax.Tool, own_rules: list[Rule], context: Context
+    tool: Tool, written: syntax.Tool, own_rules: tuple[Rule, ...], context: Context
 ) -> Tool:
     """Fill the placeholders, which can be done only once every parameter is known."""
-    path = ("tools", tool.name)
-    by_path = {inner.replace("[]", ".items"): p for inner, p in tool.arguments.walk()}
-
-    def fill(text: Any, at: KeyPath) -> Any:
-        return text and prose.fill(text, at, context, by_path)
-
-    def describe(text: str, at: KeyPath) -> Any:
-        prose.forbid_numbers(text, (*at, "description"), context)
-        return fill(text, (*at, "description"))
-
-    def reword(parameter: Parameter, at: KeyPath) -> Parameter:
-        return replace(
-            parameter,
-            description=describe(parameter.description, at),
-            omitted=fill(parameter.omitted, (*at, "omitted")),
-            items=parameter.items and reword(parameter.items, (*at, "items")),
-            parameters=members(parameter, at),
-        )
-
-    def members(parent: Parameter, at: KeyPath) -> tuple[Parameter, ...]:
-        return tuple(reword(p, (*at, "parameters", p.name)) for p in parent.parameters)
-
-    worded_rules = [
-        replace(rule, note=fill(rule.note, (*at, "note")), hint=fill(rule.hint, (*at, "hint")))
-        for index, rule in enumerate(own_rules)
-        for at in [(*path, "rules", index)]
-    ]
+    path, words = ("tools", tool.name), prose.Filler(tool.arguments, context)
     return replace(
         tool,
-        description=describe(written.description or "", path) or tool.description,
-        deprecated=fill(written.deprecated, (*path, "deprecated")),
-        parameters=tool.parameters if tool.operation else members(tool.arguments, path),
-        rules=(*tool.rules, *worded_rules),
+        title=written.title,
+        description=words.description(written.description or "", path) or tool.description,
+        deprecated=words.text(written.deprecated, (*path, "deprecated")),
+        parameters=tool.parameters if tool.operation else words.members(tool.arguments, path),
+        returns=tool.returns and words.parameter(tool.returns, (*path, "returns")),
+        rules=(*tool.rules, *words.rules(own_rules, path)),
         example=values.as_typed(written.example, tool.arguments, (*path, "example"), context),
     )
 
 
 def key_path(tool: str, parameter_path: str) -> KeyPath:
-    """Where a parameter such as `where[].field` is declared in the spec."""
-    path: list[str] = ["tools", tool]
-    for step in re.findall(r"\[\d*\]|[^.\[]+", parameter_path):
-        path += ["items"] if step.startswith("[") else ["parameters", step]
+    """Where a parameter such as `where[].field` or `site|1` is declared in the spec."""
+    path: list[str | int] = ["tools", tool]
+    for option, item, name in re.findall(r"\|(\d+)|(\[\d*\])|([^.\[|]+)", parameter_path):
+        path += ["one_of", int(option)] if option else ["items"] if item else ["parameters", name]
     return tuple(path)

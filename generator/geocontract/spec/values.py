@@ -14,10 +14,12 @@ from geocontract.validation import expectations, mismatches
 
 def as_typed(value: Any, expected: Parameter, path: KeyPath, context: Context) -> Any:
     """Where text is expected, `1.10` and `true` mean what was typed."""
+    if isinstance(value, list | dict):
+        expected = mismatches.closest_option(expected, value) or expected
     if expected.items and isinstance(value, list):
         return [as_typed(v, expected.items, (*path, i), context) for i, v in enumerate(value)]
     if isinstance(value, dict):
-        members = expected.members
+        members = dict.fromkeys(value, expected.items) if expected.items else expected.members
         return {
             key: as_typed(item, members[key], (*path, key), context) if key in members else item
             for key, item in value.items()
@@ -69,7 +71,9 @@ def check(value: Any, expected: Parameter, path: KeyPath, context: Context) -> N
     """Report a `default` or `example` that breaks its declaration, unless that has an error."""
     findings, owner = context.findings, path[:-1]
     unsure = expected.holds("geometry") and any(map(findings.damaged, [("frames",), ("layers",)]))
-    for mismatch in () if value is None or unsure else mismatches.find(expected, value):
+    if value is None or unsure or not context.checks_examples:
+        return
+    for mismatch in mismatches.find(expected, value):
         member = re.split(r"[.\[]", mismatch.path)[0]
         if not findings.damaged((*owner, "parameters", member) if member else owner):
             report(mismatch.path, mismatch.code, mismatch.message(context.units), path, findings)

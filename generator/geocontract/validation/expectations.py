@@ -18,9 +18,20 @@ def values(choices: tuple[Choice, ...]) -> str:
 
 def kind(parameter: Parameter, units: Units) -> str:
     """A noun phrase for the values that `parameter` takes, such as "an integer, 1 to 200"."""
-    if parameter.values:
-        return values(parameter.values)
+    words = values(parameter.values) if parameter.values else _kind(parameter, units)
+    return f"{words}; or null" if parameter.nullable and parameter.type != "any" else words
+
+
+def _kind(parameter: Parameter, units: Units) -> str:
     match parameter.type:
+        case "any":
+            return "any JSON value"
+        case "string" if parameter.role == "ref":
+            return f"a ref of {parameter.layer}" if parameter.layer else "a ref"
+        case "map":
+            assert parameter.items
+            count = wording.count(parameter.min_items, parameter.max_items, "key") or "any keys"
+            return f"an object with {count}, each with {kind(parameter.items, units)} as its value"
         case "boolean":
             return "true or false"
         case "integer" | "number":
@@ -54,6 +65,12 @@ def coordinates(tag: str) -> str:
 
 def quantity(parameter: Parameter, units: Units) -> str:
     span = wording.span(parameter.min, parameter.max)
+    if parameter.excludes_min or parameter.excludes_max:
+        ends = {
+            "gt" if parameter.excludes_min else "gte": parameter.min,
+            "lt" if parameter.excludes_max else "lte": parameter.max,
+        }
+        span = _comparisons({op: limit for op, limit in ends.items() if limit is not None})
     unit = units.words[parameter.unit] if parameter.unit else ""
     return f"{span} {unit}".strip() if span else unit and f"in {unit}"
 
@@ -63,8 +80,12 @@ def when(rule: Rule) -> str:
 
 
 def _trigger(trigger: Trigger) -> str:
-    tests = [f"{_RELATIONS[op]} {wording.number(n)}" for op, n in trigger.comparisons.items()]
-    return f"{trigger.parameter} is {' and '.join(tests) or wording.choices(trigger.values)}"
+    test = _comparisons(trigger.comparisons) or wording.choices(trigger.values)
+    return f"{trigger.parameter} is {test}"
+
+
+def _comparisons(limits: dict[str, float]) -> str:
+    return " and ".join(f"{_RELATIONS[op]} {wording.number(n)}" for op, n in limits.items())
 
 
 def _joined(*parts: str) -> str:

@@ -1,13 +1,14 @@
 """Checks on an inline geometry whose structure is already known to be right."""
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from geocontract.contract import wording
-from geocontract.contract.layers import LONLAT, Extent, Layer
-from geocontract.contract.parameters import nesting
+from geocontract.contract.layers import LONLAT, Area, Extent, Layer
+from geocontract.contract.parameters import BBOX_SIDES, nesting
 from geocontract.errors import RejectionCode
 from geocontract.geo import crs, extents
 from geocontract.geo.crs import Floats
@@ -24,15 +25,15 @@ _Fault = tuple[RejectionCode, str]
 def check(
     geometry: dict[str, Any],
     path: str,
-    accepted_frames: tuple[int, ...],
-    layer: Layer | None,
+    frames: tuple[int, ...],
+    near: Area | Layer | None,
     verdict: Verdict,
 ) -> None:
     """Reject a misread or invalid geometry, and note one that lies outside the layer."""
     paths = _paths(geometry)
     xy, epsg = np.concatenate(paths), int(geometry["epsg"])
     box = _box(xy, epsg)
-    if layer and (misread := _placed(xy, epsg, box, accepted_frames, layer, verdict)):
+    if near and (misread := _placed(xy, epsg, box, frames, near, verdict)):
         verdict.reject(path, *misread)
         return
     problem = _invalidity(geometry, paths, epsg) if box else _impossible(epsg)
@@ -43,8 +44,8 @@ def check(
 def reconsider(
     geometry: dict[str, Any],
     path: str,
-    accepted_frames: tuple[int, ...],
-    layer: Layer,
+    frames: tuple[int, ...],
+    near: Area | Layer,
     verdict: Verdict,
 ) -> None:
     """An open triangle is too short for the schema, yet a misreading outranks an open ring."""
@@ -53,7 +54,7 @@ def reconsider(
         return
     if _is_positions(geometry["coordinates"], nesting(geometry["type"])):
         xy, epsg, closer = np.concatenate(_paths(geometry)), int(geometry["epsg"]), Verdict()
-        if misread := _placed(xy, epsg, _box(xy, epsg), accepted_frames, layer, closer):
+        if misread := _placed(xy, epsg, _box(xy, epsg), frames, near, closer):
             closer.reject(path, *misread)
             verdict.refine(path, closer)
 
@@ -66,15 +67,53 @@ def _is_positions(value: Any, depth: int) -> bool:
     return len(value) > 1 and all(type(n) in (int, float) and json_input.carries(n) for n in value)
 
 
-def note_if_outside(geometry: dict[str, Any], layer: Layer, verdict: Verdict) -> None:
+def note_if_outside(geometry: dict[str, Any], near: Area | Layer, verdict: Verdict) -> None:
     box = _box(np.concatenate(_paths(geometry)), geometry["epsg"])
-    if box and extents.gap_m(box, layer.extent) > 0:
-        _note_outside(layer, None, verdict)
+    if box and extents.gap_m(box, near.extent) > 0:
+        _note_outside(near, None, verdict)
 
 
-def closest_layer(geometry: dict[str, Any], layers: list[Layer]) -> Layer | None:
-    box = _box(np.concatenate(_paths(geometry)), geometry["epsg"])
-    return min(layers, key=lambda near: extents.gap_m(box, near.extent) if box else 0, default=None)
+def area_meant(
+    geometry: dict[str, Any], frames: tuple[int, ...], areas: Sequence[Area | Layer]
+) -> Area | Layer | None:
+    """The one to check against: the nearest, unless that is far and a misreading finds another."""
+    xy, epsg = np.concatenate(_paths(geometry)), int(geometry["epsg"])
+    return _meant(xy, epsg, _box(xy, epsg), frames, areas)
+
+
+def _meant(
+    xy: Floats,
+    epsg: int,
+    box: Extent | None,
+    frames: tuple[int, ...],
+    areas: Sequence[Area | Layer],
+) -> Area | Layer | None:
+    nearest = min(areas, key=lambda area: _gap_m(box, area), default=None)
+    if nearest is None or _gap_m(box, nearest) <= FAR_M:
+        return nearest
+    return next((area for area in areas if _misreading(xy, epsg, frames, area)), nearest)
+
+
+def _gap_m(box: Extent | None, area: Area | Layer) -> float:
+    return extents.gap_m(box, area.extent) if box else np.inf
+
+
+def check_bbox(
+    sides: dict[str, float], path: str, frames: tuple[int, ...], areas: list[Area], verdict: Verdict
+) -> None:
+    """`sides` has four numbers. If any is out of range, a misreading is the better error."""
+    west, south, east, north = (sides[side] for side in BBOX_SIDES)
+    xy, closer = np.array([(west, south), (east, north)], dtype=float), Verdict()
+    possible = all(abs(sides[side]) <= most for side, most in BBOX_SIDES.items())
+    box = (west, min(south, north), east, max(south, north)) if possible else None
+    near = _meant(xy, LONLAT, box, frames, areas)
+    if near and (misread := _placed(xy, LONLAT, box, frames, near, verdict)):
+        cause = "with its axes swapped" if misread[0] == "swapped_axes" else "in another CRS"
+        advice = "Give longitudes as west and east, and latitudes as south and north, in degrees."
+        closer.reject(path, misread[0], f"This box lies in {near.name} only {cause}. {advice}")
+        verdict.refine(path, closer)
+    elif possible and south > north:
+        verdict.reject(path, "invalid_geometry", "South lies north of north. Swap the two.")
 
 
 def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> None:
@@ -123,45 +162,48 @@ def _placed(
     xy: Floats,
     epsg: int,
     box: Extent | None,
-    accepted_frames: tuple[int, ...],
-    layer: Layer,
+    frames: tuple[int, ...],
+    near: Area | Layer,
     verdict: Verdict,
 ) -> _Fault | None:
     """The misreading to reject, if there is one. Other positions outside the layer get a note."""
-    gap = extents.gap_m(box, layer.extent) if box else np.inf
-    misread = _misreading(xy, epsg, accepted_frames, layer) if gap > FAR_M else None
-    if misread and (box is None or extents.width(layer.extent) <= 180):
+    gap = _gap_m(box, near)
+    misread = _misreading(xy, epsg, frames, near) if gap > FAR_M else None
+    if misread and (box is None or extents.width(near.extent) <= 180):
         return misread
     if box and gap > 0:
-        _note_outside(layer, misread, verdict)
+        _note_outside(near, misread, verdict)
     return None
 
 
 def _misreading(
-    xy: Floats, epsg: int, accepted_frames: tuple[int, ...], layer: Layer
+    xy: Floats, epsg: int, frames: tuple[int, ...], near: Area | Layer
 ) -> _Fault | None:
     def lands(positions: Floats, frame: int) -> bool:
         box = _box(positions, frame)
-        return box is not None and extents.gap_m(box, layer.extent) == 0
+        return box is not None and extents.gap_m(box, near.extent) == 0
 
     if lands(xy[:, ::-1], epsg):
         order = "longitude, latitude" if crs.is_geographic(epsg) else "easting, northing"
         return "swapped_axes", (
-            f"These positions lie in {layer.name} only with their axes swapped. "
+            f"These positions lie in {near.name} only with their axes swapped. "
             f"Give each as [{order}]."
         )
-    if others := [frame for frame in accepted_frames if frame != epsg and lands(xy, frame)]:
+    # Whoever gives a possible position in lon/lat has named the CRS that it is in.
+    if epsg == LONLAT and _box(xy, epsg):
+        return None
+    if others := [frame for frame in frames if frame != epsg and lands(xy, frame)]:
         return "wrong_frame", (
-            f"In EPSG:{epsg} these positions are nowhere near {layer.name}, but they lie there "
+            f"In EPSG:{epsg} these positions are nowhere near {near.name}, but they lie there "
             f"in {wording.listing(f'EPSG:{frame}' for frame in others)}. "
-            "Set epsg to the frame that the coordinates are in."
+            "Set epsg to the CRS that the coordinates are in."
         )
     return None
 
 
-def _note_outside(layer: Layer, misread: _Fault | None, verdict: Verdict) -> None:
-    extent = ", ".join(map(wording.number, layer.extent))
-    message = f"The region lies outside {layer.name} (west, south, east, north: {extent})."
+def _note_outside(near: Area | Layer, misread: _Fault | None, verdict: Verdict) -> None:
+    extent = ", ".join(map(wording.number, near.extent))
+    message = f"The region lies outside {near.name} (west, south, east, north: {extent})."
     verdict.note("outside_extent", f"{message} {misread[1]}" if misread else message)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from geocontract.contract import wording
+from geocontract.contract import limits, wording
 from geocontract.contract.parameters import Parameter, count_positions, nesting
 from geocontract.contract.surface import Units
 from geocontract.errors import ArgumentRejected, RejectionCode
@@ -18,7 +18,7 @@ from geocontract.validation.verdict import Verdict
 
 ABSENT = object()
 _OPEN_TRIANGLE = 3
-_CONTAINERS: dict[str, type] = {"array": list, "object": dict, "geometry": dict}
+_CONTAINERS: dict[str, type] = {"array": list, "object": dict, "map": dict, "geometry": dict}
 
 _Problem = tuple[RejectionCode, str]
 
@@ -48,7 +48,12 @@ def fits(expected: Parameter, value: Any) -> bool:
 
 
 def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
-    if expected.any_of and (option := closest_option(expected, value)):
+    if value is None and expected.nullable:
+        return
+    if expected.type == "any" and isinstance(value, list | dict):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from find(expected, item, path_to(path, step))
+    elif expected.any_of and (option := closest_option(expected, value)):
         for mismatch in find(option, value, path):
             yield mismatch._replace(expected=expected) if mismatch.path == path else mismatch
     elif problem := _problem(expected, value):
@@ -61,16 +66,32 @@ def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
                 yield from find(member, value.get(name, ABSENT), path_to(path, name))
         yield from _unknown_keys(expected, value, path)
     elif expected.items:
-        for index, item in enumerate(value):
-            yield from find(expected.items, item, f"{path}[{index}]")
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from find(expected.items, item, path_to(path, step))
 
 
 def closest_option(union: Parameter, value: Any) -> Parameter | None:
     """The first option that `value` fits, or else the one that it seems to be meant for."""
-    return next((option for option in union.any_of if has_type(option, value)), None)
+    options = [option for option in union.options if has_type(option, value)]
+    if len(options) > 1:
+        return min(options, key=lambda option: _distance(option, value))
+    return options[0] if options else None
 
 
-def path_to(parent: str, key: str) -> str:
+def _distance(option: Parameter, value: Any) -> tuple[int, ...]:
+    """An object is known first by a tag with one value, then by its keys, then by its errors."""
+    errors = len(list(islice(find(option, value), limits.ERRORS_PER_CALL)))
+    if not errors:
+        return ()
+    members = (option.branch_for(value) or option).members
+    known = [members[key] for key in value if key in members] if isinstance(value, dict) else []
+    tags = [fits(member, value[member.name]) for member in known if len(member.values) == 1]
+    return tags.count(False) - tags.count(True), -len(known), errors
+
+
+def path_to(parent: str, key: str | int) -> str:
+    if isinstance(key, int):
+        return f"{parent}[{key}]"
     shown = wording.echo(key) or '""'
     return f"{parent}.{shown}" if parent else shown
 
@@ -96,8 +117,11 @@ def _problem(expected: Parameter, value: Any) -> _Problem | None:
             return "invalid_geometry", "The ring is open; repeat its first position last. "
         if not between(len(value), expected.min_items, expected.max_items):
             return "bad_length", _got_many(len(value), "item")
-    elif not isinstance(value, dict):
-        if not between(value, expected.min, expected.max):
+    elif isinstance(value, dict):
+        if not between(len(value), expected.min_items, expected.max_items):
+            return "bad_length", _got_many(len(value), "key")
+    else:
+        if not in_bounds(expected, value):
             return "out_of_range", ""
         if not json_input.carries(value):
             return "out_of_range", "Keep it between -1e307 and 1e307. "
@@ -162,6 +186,11 @@ def _unknown_keys(expected: Parameter, value: dict[str, Any], path: str) -> Iter
 
 
 def has_type(expected: Parameter, value: Any) -> bool:
+    if expected.any_of:
+        return any(has_type(option, value) for option in expected.any_of)
+    if expected.type == "any":
+        is_nan = isinstance(value, float) and math.isnan(value)
+        return isinstance(value, str | int | float | list | dict) and not is_nan
     if isinstance(value, bool):
         return expected.type == "boolean"
     if isinstance(value, float):
@@ -176,13 +205,19 @@ def has_type(expected: Parameter, value: Any) -> bool:
 
 def unstringified(expected: Parameter, value: Any) -> Any:
     """The object or array that a host turned into the string `value`, or None."""
-    if not isinstance(value, str) or expected.type not in _CONTAINERS:
+    if not isinstance(value, str) or has_type(expected, value):
         return None
     try:
         parsed = json_input.parse(value)
     except ArgumentRejected:
         return None
-    return parsed if has_type(expected, parsed) else None
+    return parsed if isinstance(parsed, list | dict) and has_type(expected, parsed) else None
+
+
+def in_bounds(expected: Parameter, number: float) -> bool:
+    at_min = expected.excludes_min and number == expected.min
+    at_max = expected.excludes_max and number == expected.max
+    return between(number, expected.min, expected.max) and not at_min and not at_max
 
 
 def between(size: float, low: float | None, high: float | None) -> bool:

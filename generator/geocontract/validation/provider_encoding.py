@@ -1,7 +1,7 @@
 """A provider's own way to write an argument, and the way back to the canonical one."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
@@ -13,20 +13,50 @@ def number_as_text(value: Any) -> str:
     return str(int(value) if value == int(value) else value)
 
 
+def as_pairs(mapping: Parameter) -> Parameter:
+    """A map as an array of keys and values, for a dialect whose objects must list their keys."""
+    assert mapping.items
+    members = (Parameter(name="key", type="string"), replace(mapping.items, name="value"))
+    pair = Parameter(name=mapping.name, type="object", parameters=members)
+    return replace(mapping, type="array", items=pair, default=_pairs(mapping.default))
+
+
+def _pairs(mapping: dict[str, Any] | None) -> list[dict[str, Any]] | None:
+    return None if mapping is None else [{"key": k, "value": v} for k, v in mapping.items()]
+
+
+def _from_pairs(pairs: list[Any]) -> Any:
+    """The map that `pairs` spell, or else `pairs`, which the validator will refuse."""
+    well_formed = all(
+        isinstance(pair, dict) and pair.keys() == {"key", "value"} and isinstance(pair["key"], str)
+        for pair in pairs
+    )
+    mapping = {pair["key"]: pair["value"] for pair in pairs} if well_formed else {}
+    return mapping if len(mapping) == len(pairs) else pairs
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spelling:
     null_for_omitted: bool = False
     """Every key is sent, and null stands for one that was left out."""
     enums_as_text: bool = False
     """Numbers of an enumeration are declared, and may be sent, as text."""
+    maps_as_pairs: bool = False
+    """A map is declared, and may be sent, as an array of `{key, value}`."""
 
     def encode(self, expected: Parameter, value: Any) -> Any:
+        if value is None:
+            return None
+        expected = mismatches.closest_option(expected, value) or expected
         expected = expected.branch_for(value) or expected
+        if expected.items and expected.type == "map":
+            mapping = {key: self.encode(expected.items, item) for key, item in value.items()}
+            return _pairs(mapping) if self.maps_as_pairs else mapping
         if expected.items:
             return [self.encode(expected.items, item) for item in value]
         if expected.type == "object":
             return {
-                name: self.encode(member, value[name]) if name in value else None
+                name: self.encode(member, value.get(name))
                 for name, member in expected.members.items()
                 if name in value or self.null_for_omitted
             }
@@ -38,8 +68,14 @@ class Spelling:
             # It stays a string, for `decode_stringified` to parse or the validator to refuse.
             decoded = self.decode(expected, parsed)
             return value if decoded == parsed else json.dumps(decoded, ensure_ascii=False)
+        if expected.any_of:
+            return self._decode_union(expected, value)
         expected = expected.branch_for(value) or expected
-        if expected.items and isinstance(value, list):
+        if expected.type == "map" and self.maps_as_pairs and isinstance(value, list):
+            value = _from_pairs(value)
+        if expected.items and mismatches.has_type(expected, value):
+            if isinstance(value, dict):
+                return {key: self.decode(expected.items, item) for key, item in value.items()}
             return [self.decode(expected.items, item) for item in value]
         if expected.type == "object" and isinstance(value, dict):
             members = expected.members
@@ -51,6 +87,13 @@ class Spelling:
         if isinstance(value, str) and self.is_text(expected):
             return next((v for v in expected.enum if number_as_text(v) == value), value)
         return value
+
+    def _decode_union(self, union: Parameter, value: Any) -> Any:
+        for option in union.options:
+            if mismatches.fits(option, decoded := self.decode(option, value)):
+                return decoded
+        closest = mismatches.closest_option(union, value)
+        return self.decode(closest, value) if closest else value
 
     def is_text(self, expected: Parameter) -> bool:
         numeric = expected.type in ("integer", "number")

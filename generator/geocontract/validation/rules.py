@@ -3,8 +3,8 @@
 from typing import Any
 
 from geocontract.contract import wording
-from geocontract.contract.parameters import Rule
-from geocontract.contract.surface import Tool
+from geocontract.contract.notes import Note
+from geocontract.contract.parameters import Parameter, Rule
 from geocontract.validation import expectations
 from geocontract.validation.verdict import Verdict
 
@@ -16,22 +16,27 @@ def applies(rule: Rule, values: dict[str, Any]) -> bool:
     return True
 
 
-def check(tool: Tool, sent: dict[str, Any], trusted: dict[str, Any], verdict: Verdict) -> None:
-    """`when` reads the trusted values, defaults included; the rest asks only what was sent."""
-    for rule in tool.rules:
-        if not applies(rule, trusted):
+def check(
+    parent: Parameter, sent: dict[str, Any], valid: dict[str, Any], verdict: Verdict, at: str = ""
+) -> None:
+    """`when` reads the valid values, defaults included; the rest asks only what was sent.
+
+    `at` is what comes before a member's name in its path.
+    """
+    for rule in parent.rules:
+        if not applies(rule, valid):
             continue
         for name in rule.require:
             if name not in sent:
-                verdict.reject(name, "rule", _message("This is required", rule))
+                verdict.reject(at + name, "rule", _message("This is required", rule))
         for name in rule.forbid:
             if name in sent:
-                verdict.reject(name, "rule", _message("This must be left out", rule))
+                verdict.reject(at + name, "rule", _message("This must be left out", rule))
         if (names := rule.exactly_one_of) and len(sent.keys() & names) != 1:
-            verdict.reject(names[0], "rule", _message(_one_of("exactly", names), rule))
+            verdict.reject(at + names[0], "rule", _message(_one_of("exactly", names), rule))
         if (names := rule.at_most_one_of) and len(sent.keys() & names) > 1:
-            verdict.reject(names[0], "rule", _message(_one_of("at most", names), rule))
-        if rule.note:
+            verdict.reject(at + names[0], "rule", _message(_one_of("at most", names), rule))
+        if rule.note and Note(code="rule", message=rule.note) not in verdict.notes:
             verdict.note("rule", rule.note)
 
 

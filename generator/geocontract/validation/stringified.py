@@ -18,15 +18,17 @@ def decode(
     if (parsed := mismatches.unstringified(expected, value)) is not None:
         verdict.note("stringified", f"{path or 'arguments'} came as a string and was parsed.")
         value = parsed
+    expected = (expected.any_of and mismatches.closest_option(expected, value)) or expected
     expected = expected.branch_for(value) or expected
-    if expected.items and isinstance(value, list):
+    if expected.type == "array" and expected.items and isinstance(value, list):
         return [
             decode(expected.items, v, choose, verdict, f"{path}[{i}]") for i, v in enumerate(value)
         ]
-    if expected.type != "object" or not isinstance(value, dict):
+    if expected.type not in ("object", "map") or not isinstance(value, dict):
         return value
     decoded = dict(value)
-    for name in filter(value.__contains__, expected.members):
-        member, inner = choose(expected.members[name], value), f"{path}.{name}".lstrip(".")
-        decoded[name] = decode(member, value[name], choose, verdict, inner)
+    for key, item in value.items():
+        if member := expected.items or expected.members.get(key):
+            inner = mismatches.path_to(path, key)
+            decoded[key] = decode(choose(member, value), item, choose, verdict, inner)
     return decoded

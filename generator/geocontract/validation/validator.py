@@ -13,7 +13,7 @@ from geocontract.errors import rejection
 from geocontract.operations.checks import Checks
 from geocontract.operations.registry import operation_of
 from geocontract.validation import json_input, mismatches, parts, rules, stringified
-from geocontract.validation.arguments import Arguments
+from geocontract.validation.arguments import Arguments, from_json, to_json
 from geocontract.validation.verdict import Verdict
 
 
@@ -36,9 +36,17 @@ class Validator:
             name: [p for p in tool.parameters if p.holds("geometry")]
             for name, tool in surface.tools.items()
         }
+        # A model cannot hold each option of a union to its own fractions, or tell true from 1.
+        self._walked = {
+            name: tool.arguments
+            for name, tool in surface.tools.items()
+            if not tool.operation and tool.arguments.holds("union")
+        }
 
     def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
         surface, tool, verdict = self._surface, self._tool(name), Verdict()
+        if isinstance(arguments, Arguments):
+            arguments = to_json(arguments, defaults=False)
         # In text that parses, a built-in tool's own checks refuse all that is unclean but NUL.
         if isinstance(arguments, str) and tool.operation and "\\u0000" not in arguments:
             sent, is_clean = json_input.parse(arguments), True
@@ -68,8 +76,10 @@ class Validator:
             for _, expected, value in parts.of(member, sent.get(member.name), member.name):
                 if expected.branch_for(value) and mismatches.too_many_vertices(expected, value):
                     return None
+        if name in self._walked and not mismatches.fits(self._walked[name], sent):
+            return None
         try:
-            return self._models[name].model_validate(sent)
+            return from_json(self._models[name], sent)
         except ValidationError:
             return None
 
@@ -83,5 +93,5 @@ class Validator:
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
     valid = verdict.trusted(tool.defaults | sent)
-    rules.check(tool, sent, valid, verdict)
+    rules.check(tool.arguments, sent, valid, verdict)
     operation_of(tool).check(Checks(tool, surface, sent, valid, verdict))

@@ -1,6 +1,8 @@
 # `parameters`, the subset of OpenAPI that the SDK's `Schema` type holds.
 like: gemini
-drops: [additionalProperties, format]
+drops: [additionalProperties, format, exclusiveMinimum, exclusiveMaximum]
+# An object with no `properties` is refused.
+maps_as_pairs: true
 enums_as_text: true
 upper_case_types: true
 # Vertex refuses any key beside anyOf: https://github.com/anomalyco/opencode/issues/14788

@@ -13,7 +13,7 @@ from geocontract.spec.resolve import Resolved
 def read(name: str) -> Resolved:
     # Path.exists raises on a name that is too long for a file.
     if ":" not in name or Path(name).drive or os.path.lexists(name):
-        return resolve.read(Path(name))
+        return resolve.read(Path(name), checks_examples=False)
     command = ["git", "cat-file", "blob", "--end-of-options", name]
     try:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as git:
@@ -25,4 +25,4 @@ def read(name: str) -> Resolved:
         raise GeocontractError(f"cannot run git to read {name}: {error.strerror}") from error
     if git.returncode and not source:
         raise GeocontractError(f"{name} is not a file, and git cannot show it: {complaint}")
-    return resolve.resolve(source, name)
+    return resolve.resolve(source, name, checks_examples=False)

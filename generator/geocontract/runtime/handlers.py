@@ -1,0 +1,53 @@
+"""What a handler returned or raised, as the end of its call."""
+
+import logging
+from itertools import islice
+from typing import Any
+
+import pydantic_core
+from pydantic import TypeAdapter, ValidationError
+
+from geocontract.contract import limits
+from geocontract.contract.notes import Note
+from geocontract.contract.surface import Tool, Units
+from geocontract.errors import ArgumentRejected, CallFailed, FieldError
+from geocontract.validation import mismatches
+
+logger = logging.getLogger("geocontract")
+
+
+def result(tool: Tool, returned: Any, units: Units) -> tuple[Any, list[Note]]:
+    """`returned` as plain JSON. Raises `CallFailed` if it breaks the tool's `returns`."""
+    try:
+        text = pydantic_core.to_json(returned, inf_nan_mode="null")
+        value = pydantic_core.from_json(text)
+    except ValueError:
+        logger.exception("The handler of %s returned what JSON cannot hold", tool.name)
+        raise _unusable("cannot be written as JSON") from None
+    found = mismatches.find(tool.returns, value, "result") if tool.returns else iter(())
+    if wrong := list(islice(found, limits.ERRORS_PER_CALL)):
+        causes = " ".join(f"{each.path}: {each.message(units)}" for each in wrong)
+        logger.error("The handler of %s broke `returns`. %s", tool.name, causes)
+        raise _unusable("is not of the declared form")
+    if len(text) <= limits.PAGE_BYTES:
+        return value, []
+    size = f"The result is {len(text) // 1000} kB, past {limits.PAGE_BYTES // 1000} kB"
+    return value, [Note(code="large_result", message=f"{size}. Ask for less if you can.")]
+
+
+def _unusable(problem: str) -> CallFailed:
+    message = f"The handler ran, so do not repeat the call, but its result {problem}."
+    return CallFailed("internal", f"{message} The cause is in the server's log.")
+
+
+def failure(tool: Tool, raised: Exception) -> ArgumentRejected | CallFailed:
+    """Only a well-formed rejection reaches the model, since any other error may hold a secret."""
+    if isinstance(raised, ArgumentRejected):
+        try:
+            errors = TypeAdapter(list[FieldError]).validate_python(raised.errors)
+            if errors:
+                return ArgumentRejected(errors[: limits.ERRORS_PER_CALL])
+        except ValidationError as malformed:
+            raised = malformed
+    logger.error("The handler of %s raised", tool.name, exc_info=raised)
+    return CallFailed("internal", "The tool failed. The cause is in the server's log.")
