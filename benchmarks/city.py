@@ -88,7 +88,7 @@ def main(options: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
                 stored.load(database, table)
         predicates = ["within", "dwithin", "beyond"]
         tools = load_toolset(
-            layers.generate(place, format=1, layers=declared, predicates=predicates)
+            layers.generate(place, format=2, layers=declared, predicates=predicates)
         )
         for backend, each in runners.items():
             data = place if backend == "files" else layers.DATABASE_URL

@@ -15,10 +15,13 @@ from geocontract.cli.options import load_toolset
 
 SCALE, MOST_GROWTH = 10, 13
 LAYERS = ("parcels", "zones", "stops")
-ASKED = ("total area", "area in each zone", "within 400 m of each stop")
+ASKED = ("total area", "area in each zone", "within 400 m of each stop", "rank by count")
 PATIENT_S, LIMIT_S, MOST_OVERRUN = 600, 2, 1.2
 REPEATS, MOST_KEPT = 3, 1.1
-ENDLESS = {"layer": "parcels", "per_ref": "parcels", "radius_m": 2000}
+ENDLESS = {
+    "layer": "parcels",
+    "figures": [{"stat": "covered", "ref": "parcels", "radius_m": 100}],
+}
 
 
 def store(folder: Path, rows: int, options: argparse.Namespace) -> Path:
@@ -31,7 +34,7 @@ def store(folder: Path, rows: int, options: argparse.Namespace) -> Path:
         if "postgis" in options.backends:
             with layers.connect() as database:
                 datasets[name].load(database, declared[name]["table"])
-    return layers.generate(folder, format=1, layers=declared)
+    return layers.generate(folder, format=2, layers=declared)
 
 
 def connect(tools: Path, backend: str, timeout: float) -> Runner:
@@ -68,7 +71,7 @@ def time_out(tools: Path, backend: str) -> None:
     with connect(tools, backend, LIMIT_S) as runner:
         read_layers(runner)
         for _ in range(REPEATS):
-            answer, taken = timed(runner, "spatial_summarise", ENDLESS)
+            answer, taken = timed(runner, "spatial_rank", ENDLESS)
             measure.agree(answer.get("code"), "timeout")
             seconds.append(taken)
             peaks.append(measure.own_peak_mb())

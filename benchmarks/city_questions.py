@@ -12,6 +12,8 @@ import numpy as np
 GeoDataFrames = dict[str, Any]
 _AREA = [{"stat": "sum", "field": "area_m2"}]
 _GROUND_AREA = "ST_Area(ST_Transform({}, 4326)::geography)"
+# The fewest segments in a quarter circle that give an area to 0.05%, as `covered` promises.
+_SEGMENTS = 32
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,24 @@ def pairs_within(metres: float, given: Any, searched: Any) -> Any:
     return searched.sindex.query(given.geometry, predicate="dwithin", distance=metres)
 
 
+def _rank(layer: str, stat: str, ref: str, **more: Any) -> dict[str, Any]:
+    return {"layer": layer, "figures": [{"stat": stat, "ref": ref, **more}]}
+
+
 def _distinct(values: Any) -> int:
     return len(np.unique(values))
+
+
+def _area_near_stops(city: GeoDataFrames) -> float:
+    circles = city["stops"].buffer(400, _SEGMENTS).to_frame("geometry")
+    served = circles.dissolve().explode()
+    return float(city["zones"].overlay(served, keep_geom_type=False).area.sum())
+
+
+def _parcels_along_streets(city: GeoDataFrames) -> float:
+    blocks, parcels = pairs_within(20, city["roads"], city["parcels"])
+    streets = city["roads"]["name"].factorize()[0]
+    return _distinct(streets[blocks] * len(city["parcels"]) + parcels)
 
 
 QUESTIONS = {
@@ -95,5 +113,44 @@ QUESTIONS = {
         lambda city: len(pairs_within(100, city["stops"][:1], city["roads"])[1]),
         """SELECT count(*) FROM stops s JOIN roads r ON ST_DWithin(s.geom, r.geom, 100)
             WHERE s.id = 1""",
+    ),
+    "rank by count": Question(
+        "spatial_rank",
+        _rank("zones", "count", "parcels"),
+        "overall.sum",
+        lambda city: np.bincount(
+            city["parcels"].sindex.query(city["zones"].geometry, predicate="intersects")[0]
+        ).sum(),
+        """SELECT sum(n) FROM (SELECT count(p.id) AS n FROM zones z
+            LEFT JOIN parcels p ON ST_Intersects(z.geom, p.geom) GROUP BY z.id) counts""",
+    ),
+    "rank by distance": Question(
+        "spatial_rank",
+        _rank("parcels", "distance", "stops"),
+        "overall.sum",
+        lambda city: (
+            city["stops"]
+            .sindex.nearest(city["parcels"].geometry, return_all=False, return_distance=True)[1]
+            .sum()
+        ),
+        """SELECT sum((SELECT s.geom <-> p.geom FROM stops s ORDER BY s.geom <-> p.geom LIMIT 1))
+            FROM parcels p""",
+    ),
+    "rank by covered": Question(
+        "spatial_rank",
+        _rank("zones", "covered", "stops", radius_m=400),
+        "overall.sum",
+        _area_near_stops,
+        f"""SELECT sum({_GROUND_AREA.format("part")}) FROM (
+            SELECT ST_Intersection(z.geom, ST_Union(ST_Buffer(s.geom, 400, {_SEGMENTS}))) AS part
+            FROM zones z JOIN stops s ON ST_DWithin(z.geom, s.geom, 400) GROUP BY z.id) parts""",
+    ),
+    "rank with merge_by": Question(
+        "spatial_rank",
+        _rank("roads", "count", "parcels", radius_m=20) | {"merge_by": "name"},
+        "overall.sum",
+        _parcels_along_streets,
+        """SELECT sum(n) FROM (SELECT count(DISTINCT p.id) AS n FROM roads r
+            LEFT JOIN parcels p ON ST_DWithin(r.geom, p.geom, 20) GROUP BY r.name) counts""",
     ),
 }
