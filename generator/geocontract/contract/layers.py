@@ -1,6 +1,7 @@
 """Layers, their fields and saved regions, as a spec declares them."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from geocontract.contract.parameters import Choice
@@ -14,6 +15,13 @@ Crs = int | str
 
 LONLAT = 4326
 UTC = "UTC"
+NUMBER_FORMAT = re.compile(
+    r"(?P<before>[^\d\\]*)1(?P<group>[.,'\s]?)234((?!(?P=group)5)(?P<decimal>[.,])50?)?"
+    r"(?P<after>[^\d\\]*)"
+)
+"""The `format` of a number is how the file would spell 1234.5, such as `$1,234.50`."""
+UNIX_TIMES = {"unix_s": 1, "unix_ms": 1000}
+"""Formats of a time that is stored as a count since 1970, with the counts in a second."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +37,7 @@ class Field:
     join: str | None = None
     """The join that has the column, if the layer's own table does not."""
     format: str | None = None
-    """For `strptime`, where a date or datetime is stored as text that is not ISO 8601."""
+    """How a file spells a number, or a date that is not in ISO 8601."""
     nulls: tuple[str, ...] = ()
     """Stored values that mean null, as typed. In a numeric column they compare as numbers."""
     list_values: bool = True
@@ -111,6 +119,10 @@ class Layer:
     @property
     def crs(self) -> Crs:
         return self.crs_definition or self.epsg
+
+    def in_crs(self, crs: Crs) -> "Layer":
+        epsg, definition = (crs, None) if isinstance(crs, int) else (0, crs)
+        return replace(self, epsg=epsg, crs_definition=definition)
 
     @property
     def size(self) -> Field | None:

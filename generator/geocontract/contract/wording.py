@@ -5,8 +5,10 @@ import json
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import islice
 
 _ECHO_LENGTH = 64
+_EXAMPLES = 5
 LISTED = 40
 
 
@@ -37,6 +39,12 @@ def choices(values: Iterable[object]) -> str:
     if len(words) > LISTED:
         words[LISTED:] = [f"one of {len(words) - LISTED} more"]
     return listing(words)
+
+
+def examples(values: Iterable[object]) -> str:
+    """The first few of some stored values."""
+    words = [echo(literal(value)) for value in islice(values, _EXAMPLES + 1)]
+    return listing([*words[:_EXAMPLES], "more"] if len(words) > _EXAMPLES else words, "and")
 
 
 def span(low: float | None, high: float | None) -> str:

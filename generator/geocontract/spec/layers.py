@@ -6,7 +6,17 @@ from dataclasses import replace
 from datetime import datetime
 
 from geocontract.contract import refs, wording
-from geocontract.contract.layers import LONLAT, UTC, Crs, Extent, Field, Layer, Region
+from geocontract.contract.layers import (
+    LONLAT,
+    NUMBER_FORMAT,
+    UNIX_TIMES,
+    UTC,
+    Crs,
+    Extent,
+    Field,
+    Layer,
+    Region,
+)
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Units
 from geocontract.spec import extents, naming, prose, sources, syntax, values
@@ -85,14 +95,18 @@ def _located(layer: Layer, layers: dict[str, Layer], findings: Findings) -> Laye
     by = layers[name]
     if by.located_by:
         findings.report(at, "bad-value", f"`{name}` has no geometry; name a layer that has")
-    return replace(layer, epsg=by.epsg, crs_definition=by.crs_definition, extent=by.extent)
+    return replace(layer.in_crs(by.crs), extent=by.extent)
 
 
 def _crs(written: syntax.Layer) -> Crs:
     if written.crs is None:
         return LONLAT if written.epsg is None else written.epsg
-    code = re.fullmatch(r"(?:EPSG:)?([0-9]{1,9})", written.crs.strip(), re.IGNORECASE)
-    return int(code[1]) if code else written.crs
+    return parsed_crs(written.crs)
+
+
+def parsed_crs(text: str) -> Crs:
+    code = re.fullmatch(r"(?:EPSG:)?([0-9]{1,9})", text.strip(), re.IGNORECASE)
+    return int(code[1]) if code else text
 
 
 def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Findings) -> Extent:
@@ -129,8 +143,12 @@ def _field(
 
 
 def _format_problem(pattern: str, field: Field) -> str | None:
-    if not field.temporal:
-        return "`format` is for a date or datetime; remove it, or change the `type`"
+    if field.numeric and not NUMBER_FORMAT.fullmatch(pattern):
+        return 'the `format` of a number is how the file would spell 1234.5, such as `"1,234.5"`'
+    if not (field.numeric or field.temporal):
+        return "`format` is for a number, date or datetime; remove it, or change the `type`"
+    if field.numeric or pattern in UNIX_TIMES:
+        return None
     sample = datetime(2003, 4, 5).astimezone()
     try:
         if datetime.strptime(sample.strftime(pattern), pattern).year == sample.year:
