@@ -1,0 +1,1 @@
+"""A runner's tools, as agent frameworks take them. Each module imports its framework on use."""
