@@ -12,7 +12,9 @@ def sealed(monkeypatch):
     """No setting of the developer's reaches a test, and no client reaches another machine."""
     prefixes = ("GEOCONTRACT_DATA", "GEOCONTRACT_TOKEN", "OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI")
     for name in list(os.environ):
-        if name.startswith((*prefixes, "AWS")) or name.lower().endswith("_proxy"):
+        if name.startswith((*prefixes, "AWS", "MISTRAL", "OLLAMA")) or name.lower().endswith(
+            "_proxy"
+        ):
             monkeypatch.delenv(name)
     look_up = socket.getaddrinfo
 

@@ -4,7 +4,7 @@ import re
 
 import support
 
-PAGES = ["agents", "mcp"]
+PAGES = ["agents", "frameworks", "mcp", "eval"]
 TEXT = "\n".join((support.ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in PAGES)
 
 

@@ -1,7 +1,6 @@
 """Real SDK clients against a loopback server. This shows what is sent, not that it is accepted."""
 
 import json
-import os
 
 import pytest
 
@@ -27,16 +26,8 @@ def model(monkeypatch):
             monkeypatch.setenv(name, server.url)
         for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"):
             monkeypatch.setenv(name, "dummy")
-        for name, value in {
-            "ENDPOINT_URL": server.url,
-            "ACCESS_KEY_ID": "dummy",
-            "SECRET_ACCESS_KEY": "dummy",
-            "DEFAULT_REGION": "eu-west-2",
-            "EC2_METADATA_DISABLED": "true",
-            "CONFIG_FILE": os.devnull,
-            "SHARED_CREDENTIALS_FILE": os.devnull,
-        }.items():
-            monkeypatch.setenv(f"AWS_{name}", value)
+        wire.give_dummy_aws_settings(monkeypatch)
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
         yield server
 
 

@@ -1,6 +1,7 @@
 """Each provider's messages as its API reference lays them out, and a server that sends them."""
 
 import json
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -144,6 +145,19 @@ def _result(shape, sent):
         case "gemini-interactions", {"type": "function_result", "call_id": i, "result": text}:
             return i, json.loads(text), sent.get("is_error", False)
     raise AssertionError(f"not a result for {shape}: {sent}")
+
+
+def give_dummy_aws_settings(monkeypatch):
+    """With these, botocore looks nowhere else for credentials."""
+    for name, value in {
+        "ACCESS_KEY_ID": "dummy",
+        "SECRET_ACCESS_KEY": "dummy",
+        "DEFAULT_REGION": "eu-west-2",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": os.devnull,
+        "SHARED_CREDENTIALS_FILE": os.devnull,
+    }.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
 
 
 class Model(HTTPServer):
