@@ -11,7 +11,8 @@ _ABBREVIATION = re.compile(r"\b(e\.g|i\.e|etc|vs|cf|approx|incl|U\.S|St|Dr|Mr|Ms
 _UNITS = "|".join(sorted(set(units.WORDS.values())))
 # How a sentence begins that spells out the schema, a rule or an example.
 _RESTATES = re.compile(
-    r"Example: |Unlisted keys |Give (an?|one|exactly|at most|\{)|Required\b|Not allowed\b"
+    r"Example: |Positions are |Unlisted keys |Give (an?|one|exactly|at most|\{)"
+    r"|Required\b|Not allowed\b"
     r"|When \w+ is |Default( \(if null\))?: |If (omitted|null): |Must match |At (most|least) -?\d"
     rf"|-?\d|In ({_UNITS})\.|\w+(\[\]|\.\w+)+: "
 )

@@ -5,8 +5,9 @@ import shlex
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
-from geocontract.cli import options
+from geocontract.cli import options, terminal
 from geocontract.contract import wording
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
@@ -17,7 +18,9 @@ from geocontract.toolset import DATA_VARIABLE
 @click.option(
     "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
 )
-def init(data: str | None, spec: Path) -> None:
+@click.option("--from-tools", type=options.FILE, help="Draft from these tool definitions instead.")
+@click.pass_context
+def init(ctx: click.Context, data: str | None, spec: Path, from_tools: Path | None) -> None:
     """Draft a spec from DATA: a folder, a file or a postgresql:// URL.
 
     DATA defaults to GEOCONTRACT_DATA. With neither, write a starter spec.
@@ -28,6 +31,13 @@ def init(data: str | None, spec: Path) -> None:
     if os.path.lexists(spec):
         cure = "Give another --spec, or update it with `geocontract sync`."
         raise GeocontractError(f"{spec} exists, and `init` never overwrites a file. {cure}")
+    argument = "" if spec == options.SPEC else f" {shlex.quote(str(spec))}"
+    if from_tools:
+        if ctx.get_parameter_source("data") is ParameterSource.COMMANDLINE:
+            raise click.UsageError("give DATA or --from-tools, not both")
+        _import_tools(from_tools, spec)
+        click.echo(f"Work through its TODO comments, and run `geocontract generate{argument}`.")
+        return
     if data is None:
         drafted = draft.starter()
     else:
@@ -37,9 +47,19 @@ def init(data: str | None, spec: Path) -> None:
     for warning in drafted.warnings:
         click.echo(warning, err=True)
     held = f"a draft with {', '.join(drafted.layers)}" if drafted.layers else "a starter spec"
-    argument = "" if spec == options.SPEC else f" {shlex.quote(str(spec))}"
     click.echo(f"{spec}: {held}")
     click.echo(f"Delete what a model should not read, then run `geocontract generate{argument}`.")
+
+
+def _import_tools(definitions: Path, spec: Path) -> None:
+    from geocontract.export import saving
+    from geocontract.from_tools.draft import draft
+
+    imported = draft(definitions)
+    saving.create(spec, imported.text().encode())
+    for warning in imported.warnings:
+        terminal.say(warning, err=True)
+    click.echo(f"{spec}: a draft with {terminal.counted(len(imported.tools), 'tool')}")
 
 
 @click.command()

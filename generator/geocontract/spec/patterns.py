@@ -74,7 +74,7 @@ class UnportableError(ValueError):
 
 def portable(pattern: str) -> str:
     """`pattern` in the syntax that the dialects share. One that keeps to it is unchanged."""
-    pieces = list(_pieces(pattern))
+    pieces = list(tokens(pattern))
     if set(pieces) & set(_BOUNDARIES) and not _admits_only_ascii(pieces):
         raise UnportableError(
             "dialects differ on a word boundary beside a letter such as \u00e9; name what may "
@@ -96,7 +96,7 @@ def for_grammars(pattern: str) -> str:
     https://github.com/ggml-org/llama.cpp/issues/26930 and /27397.
     """
     anchored = []
-    for pieces in _alternatives(list(_pieces(pattern))):
+    for pieces in _alternatives(list(tokens(pattern))):
         start = "" if pieces[:1] == ["^"] else f"{_ANY_CHARACTER}*"
         end = "" if pieces[-1:] == ["$"] else f"{_ANY_CHARACTER}*"
         inner = pieces[0 if start else 1 : None if end else -1]
@@ -126,7 +126,7 @@ def _with_common_escapes(piece: str) -> str:
     return _ANY_CHARACTER if piece == _ANYTHING else re.sub(r"\\(.)", respelt, piece)
 
 
-def _pieces(pattern: str) -> Iterator[str]:
+def tokens(pattern: str) -> Iterator[str]:
     repeatable = False
     for found in _TOKEN.finditer(pattern):
         token = found[0]

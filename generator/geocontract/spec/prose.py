@@ -21,6 +21,11 @@ def typed_numbers(text: str) -> Iterator[str]:
     return numerals.free_standing(_PLACEHOLDER.sub("", text))
 
 
+def escaped(text: str) -> str:
+    """`text` as a spec must write it if none of its braces is a placeholder."""
+    return re.sub(rf"\{{{_NAME}\}}", r"{\g<0>}", text, flags=re.ASCII)
+
+
 def forbid_numbers(text: str, path: KeyPath, context: Context) -> None:
     for number in typed_numbers(text):
         message = (

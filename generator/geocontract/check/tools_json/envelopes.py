@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from geocontract.check.tools_json.schemas import InputSchema
@@ -24,10 +25,15 @@ class Definition:
     name: str
     at: KeyPath
     description: str
-    schema: InputSchema
+    raw_schema: Any
+    schema_at: KeyPath
     provider: str
     """The provider whose envelope it came in."""
     written: dict[str, Any]
+
+    @cached_property
+    def schema(self) -> InputSchema:
+        return InputSchema(self.raw_schema, self.schema_at)
 
     @property
     def strict(self) -> bool:
@@ -92,7 +98,8 @@ def _definition(tool: dict[str, Any], at: KeyPath, provider: str | None, file: s
         name=name,
         at=at,
         description=description,
-        schema=InputSchema(raw, schema_at),
+        raw_schema=raw,
+        schema_at=schema_at,
         provider=provider,
         written=tool,
     )

@@ -73,13 +73,15 @@ def outline(definition: Definition, parts: list[SchemaPart]) -> Outline:
             # A key that several branches have is optional if it is so in any of them.
             if part.optional and first.parameter.required:
                 entries[part.path] = entry
+    operation = _operation(definition.schema.root)
+    examples = definition.examples or _example_in(definition.description)
     return Outline(
         name=definition.name,
         at=definition.at,
         description=english.authored(definition.description),
         entries=list(entries.values()),
-        operation=_operation(definition.schema.root),
-        example=_sparsest(definition.examples or _example_in(definition.description)),
+        operation=operation,
+        example=None if operation else _sparsest(examples),
         example_at=(*definition.at, "input_examples"),
         demanded=frozenset(p.path for p in parts if _BY_RULE.search(p.description)),
     )

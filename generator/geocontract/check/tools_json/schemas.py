@@ -47,6 +47,7 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(["enum", "anyOf", "oneOf", "allOf", "prefixItems"], _is(list)),
     **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], _is_number),
     **dict.fromkeys(["minLength", "maxLength", "minItems", "maxItems"], _is_count),
+    **dict.fromkeys(["minProperties", "maxProperties"], _is_count),
 }
 
 
@@ -100,12 +101,37 @@ class SchemaNode:
 
 def types(keywords: dict[str, Any]) -> list[str]:
     """In lower case, and without null."""
-    return [name for name in _all_types(keywords) if name != "null"]
+    return [name for name in all_types(keywords) if name != "null"]
 
 
-def _all_types(keywords: dict[str, Any]) -> list[str]:
+def all_types(keywords: dict[str, Any]) -> list[str]:
     given = keywords.get("type", [])
     return [name.lower() for name in ([given] if isinstance(given, str) else given)]
+
+
+def well_formed(raw: dict[str, Any]) -> dict[str, Any]:
+    """Without the keywords whose values are of the wrong kind."""
+    keywords = {}
+    for key, value in raw.items():
+        # Protobuf writes its 64-bit counts as text, and Gemini's definitions keep that.
+        if _WELL_FORMED.get(key) is _is_count and isinstance(value, str) and value.isdecimal():
+            keywords[key] = int(value[:18])
+        elif key not in _WELL_FORMED or _WELL_FORMED[key](value):
+            keywords[key] = value
+    return keywords
+
+
+def follow(ref: str, root: Any) -> tuple[Any, KeyPath]:
+    """What a `$ref` points at, or None, and the steps that lead there."""
+    head, *texts = unquote(ref).split("/")
+    target, steps = root if head == "#" else None, []
+    for text in texts:
+        inside = dict(enumerate(target)) if isinstance(target, list) else target
+        key = text.replace("~1", "/").replace("~0", "~")
+        step = int(key[:9]) if isinstance(target, list) and key.isdecimal() else key
+        target = inside.get(step) if isinstance(inside, dict) else None
+        steps.append(step)
+    return target, tuple(steps)
 
 
 class InputSchema:
@@ -134,7 +160,9 @@ class InputSchema:
                 self.problems[at] = "a schema is an object"
             return SchemaNode(at)
         above = (*above, at)
-        keywords = self.written[at] = self._well_formed(raw, at)
+        keywords = self.written[at] = well_formed(raw)
+        for key in raw.keys() - keywords.keys():
+            self.problems[*at, key] = f"`{key}` cannot be {quote(raw[key])}"
 
         def each(key: str) -> Iterator[SchemaNode]:
             inner = keywords.get(key, [])
@@ -148,10 +176,10 @@ class InputSchema:
         for name, member in keywords.get("properties", {}).items():
             node.members[name] = self._node(member, (*at, "properties", name), above)
         options = [*each("anyOf"), *each("oneOf")]
-        node.branches = [b for b in options if _all_types(b.keywords) != ["null"]]
+        node.branches = [b for b in options if all_types(b.keywords) != ["null"]]
         node.nullable = (
             len(options) > len(node.branches)
-            or "null" in _all_types(keywords)
+            or "null" in all_types(keywords)
             or keywords.get("nullable") is True
         )
         if len(node.branches) == 1:
@@ -160,33 +188,13 @@ class InputSchema:
             node.absorb(part)
         return node
 
-    def _well_formed(self, raw: dict[str, Any], at: KeyPath) -> dict[str, Any]:
-        keywords = {}
-        for key, value in raw.items():
-            # Protobuf writes its 64-bit counts as text, and Gemini's definitions keep that.
-            if _WELL_FORMED.get(key) is _is_count and isinstance(value, str) and value.isdecimal():
-                keywords[key] = int(value[:18])
-            elif key not in _WELL_FORMED or _WELL_FORMED[key](value):
-                keywords[key] = value
-            else:
-                self.problems[*at, key] = f"`{key}` cannot be {quote(value)}"
-        return keywords
-
     def _referred(
         self, ref: str | None, at: KeyPath, above: tuple[KeyPath, ...]
     ) -> list[SchemaNode]:
         if ref is None:
             return []
-        head, *steps = unquote(ref).split("/")
-        target, place = self._raw if head == "#" else None, self._at
-        for step in steps:
-            key = step.replace("~1", "/").replace("~0", "~")
-            if isinstance(target, list):
-                index = next((i for i in range(len(target)) if str(i) == key), None)
-                target, place = None if index is None else target[index], (*place, index or 0)
-            else:
-                target, place = target.get(key) if isinstance(target, dict) else None, (*place, key)
+        target, steps = follow(ref, self._raw)
         if target is None:
             self.problems[*at, "$ref"] = f"{quote(ref)} points at nothing in this schema"
             return []
-        return [self._node(target, place, above)]
+        return [self._node(target, (*self._at, *steps), above)]

@@ -1,0 +1,1 @@
+"""`init --from-tools`: drafts a spec from tool definitions that were written by hand."""
