@@ -8,7 +8,7 @@ from geocontract.geo import authalic, crs, edges
 from geocontract.geo.crs import WGS84, Floats
 from geocontract.geo.reproject import Array
 
-_COINCIDENT_M = 0.001
+COINCIDENT_M = 0.001
 
 
 def of_each(shapes: Array, system: Crs) -> Floats:
@@ -52,7 +52,7 @@ def centres(shapes: Array, system: Crs, centroids: Floats | None = None) -> Arra
 def bearings_deg(origin: tuple[float, float], lonlat: Floats) -> Floats:
     """Clockwise from north, 0 to 360. NaN for a position that is missing or is the origin."""
     azimuths, metres = crs.geodesics(np.tile(origin, (len(lonlat), 1)), lonlat)
-    return np.where(metres >= _COINCIDENT_M, azimuths % 360, np.nan)
+    return np.where(metres >= COINCIDENT_M, azimuths % 360, np.nan)
 
 
 def _on_sphere(lonlat: Floats) -> Floats:

@@ -54,10 +54,11 @@ def common_frame(probe: Crs, probe_is_points: bool, indexed: Crs) -> Crs:
     """The indexed layer's frame, unless a shape around a pole or the antimeridian would tear."""
     if probe == indexed or probe_is_points:
         return indexed
-    return probe if _awkwardness(probe) > _awkwardness(indexed) else indexed
+    return probe if awkwardness(probe) > awkwardness(indexed) else indexed
 
 
-def _awkwardness(system: Crs) -> int:
+def awkwardness(system: Crs) -> int:
+    """2 for a CRS around a pole, 1 for one across the antimeridian, and otherwise 0."""
     area = None if crs.is_geographic(system) else crs.definition(system).area_of_use
     if area is None:
         return 0

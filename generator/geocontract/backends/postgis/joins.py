@@ -1,158 +1,191 @@
-"""Searches of some rows for those related to one probe, each meant to be joined laterally."""
+"""Joins of two sets of rows: which side is searched, and for what.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A pair has each side's columns behind the letter a or b, and `distance`. A match has the columns of
+the one side, and `_distance`. Distances are exact only where they are asked for as `measured`.
+"""
 
-from geocontract.backends.postgis import geo
-from geocontract.backends.postgis.rows import PROBE, ROW, Probes, Rows
-from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.contract.predicates import converse, must_be_whole
-from geocontract.geo import crs, crs_bounds
+import math
+from dataclasses import dataclass, replace
+
+from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.search import HANDFUL, PROBE, Search
+from geocontract.backends.postgis.statement import Statement
+from geocontract.contract.predicates import converse
+from geocontract.geo import crs, extents
 
 PAIR_ORDER = "ORDER BY a_id, a_key, distance, b_id, b_key"
-
-
-def within(probes: Probes, metres: str, rows: Rows, more: Sequence[str] = ()) -> str:
-    """The rows within `metres` of the probe, with their `_distance`."""
-    boxed = rows.select([rows.names, _distance(rows), *more], rows.near(probes, metres), probes)
-    return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE _distance <= {metres}"
-
-
-def seeds(probes: Probes, count: str, rows: Rows, *, by_box: bool = False) -> str:
-    """Some `count` rows near the probe on the map, which bound the nearest on the ground."""
-    epsg, is_point = rows.table.layer.epsg, probes.is_single_points
-    anchor = geo.anchor(f"{PROBE}.lonlat", epsg, is_point=is_point)
-    anchor = f"{anchor}::geography" if rows.by_geography else anchor
-    located = "true" if rows.copy else rows.table.located(ROW)
-    select = rows.select([rows.names, _distance(rows)], located, probes)
-    # `<->` measures to every shape on its way, even one that the conditions then exclude.
-    operator = "<#>" if by_box and not rows.by_geography else "<->"
-    return f"{select}\n    ORDER BY {rows.indexed} {operator} (SELECT {anchor}) LIMIT {count}"
-
-
-def surely_within(probes: Probes, metres: str, rows: Rows) -> str:
-    """A quick test that holds for most probes with a point within `metres`, and for no other."""
-    if not rows.table.only_points or rows.by_geography or rows.copy:
-        return "false"
-    epsg, vertex = rows.table.layer.epsg, f"ST_StartPoint({PROBE}.lonlat)"
-    centre = geo.anchor(vertex, epsg, is_point=True)
-    box = f"ST_Expand({centre}, {metres} / {crs.unit_metres(epsg)!r})"
-    distance = geo.distance(f"{vertex}::geography", rows.ground)
-    test = f"{rows.indexed} && (SELECT {box}) AND {distance} <= {metres}"
-    return f"EXISTS ({rows.select(['1'], test, probes)} OFFSET 0)"
-
-
-def nearest(probes: Probes, cap: str, rows: Rows, *, by_box: bool = False) -> str:
-    """The one row that is nearest to the probe, if any is within `cap`."""
-    seed = seeds(probes, "1", rows, by_box=by_box)
-    return f"""SELECT found.*
-    FROM (SELECT least(_distance, {cap}) AS metres FROM ({seed}) seed OFFSET 0) bound,
-    LATERAL ({within(probes, "bound.metres", rows)}) found ORDER BY _distance, _id, _key LIMIT 1"""
-
-
-def nearest_pairs(probes: Probes, cap: str, small: Rows, large: Rows, statement: Statement) -> str:
-    """Each probe with its nearest row, of `small` or of the copied `large`."""
-    tried = statement.step(
-        "tried",
-        f"""SELECT {PROBE}._key, {PROBE}._id, {PROBE}._label,
-    {reaching(probes, f"coalesce(found._distance, {cap})", large)},
-    found._key AS b_key, found._id AS b_id, found._label AS b_label, found._distance AS distance
-  FROM ({probes.sql}) {PROBE}
-  LEFT JOIN LATERAL ({nearest(probes, cap, small, by_box=True)}) found ON true""",
-    )
-    names = f"{PROBE}._key AS a_key, {PROBE}._id AS a_id, {PROBE}._label AS a_label"
-    return f"""SELECT DISTINCT ON (a_id, a_key) * FROM (
-    SELECT {names}, b_key, b_id, b_label, distance FROM {tried} {PROBE}
-    UNION ALL ({in_reach(probes, tried, names, large)})) candidates
-  WHERE distance <= {cap} {PAIR_ORDER}"""
-
-
-def reaching(probes: Probes, metres: str, large: Rows) -> str:
-    """The columns of a probe that `in_reach` needs, beside its `_key`."""
-    boxes = large.boxes(f"{PROBE}.lonlat", metres, probes.is_single_points)
-    return f"{PROBE}.ground, {boxes} AS boxes"
-
-
-def in_reach(probes: Probes, step: str, columns: str, large: Rows) -> str:
-    """Some `columns` of the probes in `step`, with each copied row that they may reach.
-
-    PostGIS keeps the edge tree of the last shape alone, so each large one meets its probes in turn.
-    """
-    tests = [f"{large.indexed} && ANY(boxes)"] if large.table.in_domain else []
-    if probes.layer == large.table.layer.name:
-        tests.append(f"{large.key} <> {PROBE}._key")
-    return f"""SELECT met.* FROM {large.copy} {ROW}, LATERAL (
-      SELECT {columns}, {large.names}, {_distance(large)}
-      FROM {step} {PROBE} WHERE {all_of(tests)} OFFSET 0) met OFFSET 0"""
-
-
-def _distance(rows: Rows) -> str:
-    return f"{geo.distance(f'{PROBE}.ground', rows.ground)} AS _distance"
+NEAREST_FIRST = "ORDER BY _distance, _id, _key"
+_SAMPLED_PROBES = 50
 
 
 @dataclass(frozen=True)
-class Overlay:
-    """Probes and rows in one frame, for a planar `predicate`: *probe, predicate, row*."""
+class Join:
+    """Of the rows for which *a, predicate, b* holds."""
 
-    probes: Probes
+    a: Rows
     predicate: str
-    rows: Rows
+    b: Rows
+    statement: Statement
+    metres: str = ""
+    """The radius, as SQL."""
+    radius_m: float = 0
+    """About what that is. It only steers the join."""
+
+    def pairs(self, *, measured: bool = False) -> str:
+        a, b = self.a, self.b
+        if a.count() > 1 and a.table and a.table.is_indexed and a.count() > 2 * b.count():
+            return self._converse._from_a(measured, "", swap=True)
+        return self._from_a(measured, "")
+
+    def first_pairs(self, count: str) -> str:
+        """The first so many in `PAIR_ORDER`, measured. The search stops when it has them."""
+        return self._from_a(True, count)
+
+    def nearest_pairs(self, *, breaks_ties: bool = True) -> str:
+        """Each of `a` with its nearest of `b`, in the order of `a` unless `b` has large shapes."""
+        a, b = self.a, self.b
+        if not (b.table and b.has_large and a.count() > 1):
+            search = Search(a, "nearest", b, self.statement)
+            return _paired(search, search.nearest(self.metres, breaks_ties=breaks_ties))
+        # PostGIS keeps the edge tree of the last shape alone, so large ones meet `a` in turn.
+        small, large = self._by_size(b.table.large[:HANDFUL])
+        search = Search(a, "nearest", small, self.statement)
+        tried = self.statement.step(
+            "tried",
+            f"""SELECT {sides(search)}, {PROBE}.shape FROM {search.outer}
+  LEFT JOIN LATERAL ({search.nearest(self.metres, breaks_ties=breaks_ties)}) found ON true""",
+        )
+        columns = {name: f"{ROW}.a{name}" for name in a.columns} | {"_least": f"{ROW}.distance"}
+        again = replace(a.over(tried, raw=f"{ROW}.shape", is_copy=True), columns=columns)
+        again = again.copy(self.statement, f"coalesce(_least, {self.metres})")
+        search = Search(
+            large, "nearest", replace(again, columns=a.over("").columns), self.statement
+        )
+        names = ", ".join(
+            [*(f"a{n}" for n in a.columns), *(f"b{n}" for n in b.columns), "distance"]
+        )
+        return f"""SELECT DISTINCT ON (a_id, a_key) * FROM (SELECT {names} FROM {tried}
+    UNION ALL {_paired(search, search.in_reach(), swap=True)}) pairs
+  WHERE distance <= {self.metres} {PAIR_ORDER}"""
+
+    def matches(self) -> str:
+        """Each of `a` that is related to some of `b`."""
+        if self._searches_a:
+            return _side_a(self.a, self._converse._from_a(False, "", swap=True), self.b)
+        search = Search(self.a, self.predicate, self.b, self.statement)
+        inner = search.within(self.metres) if self.metres else search.meeting()
+        return _side_a(self.a, _paired(search, f"{inner} LIMIT 1"))
+
+    def closest(self, count: str = "ALL") -> str:
+        """The `count` of `a` that are nearest to `b`, within the radius, measured and in order."""
+        if self._searches_a:
+            found = _side_a(self.a, self._converse._from_a(True, "", swap=True), self.b)
+            return f"{found} {NEAREST_FIRST} LIMIT {count}"
+        # A quick search spares those with nothing in reach. At distance 0 the first by id will do.
+        a = self.a.in_order()
+        search = Search(a, "dwithin", self.b, self.statement)
+        enough = "ALL" if count == "ALL" else f"CASE WHEN {self.metres} = 0 THEN {count} END"
+        near = f"""(SELECT {PROBE}.* FROM {search.outer},
+    LATERAL ({search.within(self.metres)} LIMIT 1) found LIMIT {enough})"""
+        a = a.over(near, raw=f"{ROW}.shape", is_copy=True)
+        found = _side_a(a, replace(self, a=a).nearest_pairs(breaks_ties=False))
+        return f"{found} {NEAREST_FIRST} LIMIT {count}"
+
+    def nearest(self, count: int) -> str:
+        """Like `closest`, for a radius that may be far more than is needed."""
+        statement, bound = self.statement, self.statement.bind(count, "bigint")
+        probes = self.b.in_order(str(_SAMPLED_PROBES)) if self.b.count() > 1 else self.b
+        search = Search(probes, "nearest", self.a, statement)
+        # Any `count` rows bound the answer, so a search at that bound settles it.
+        step = statement.step(
+            "bound",
+            f"""SELECT least({self.metres}, CASE WHEN count(*) = {bound} THEN max(m) END) AS metres
+  FROM (SELECT min(seed._distance) AS m FROM {search.outer}, LATERAL ({search.seeds(bound)}) seed
+    GROUP BY seed._key ORDER BY 1 LIMIT {bound}) best""",
+        )
+        return replace(self, metres=f"(SELECT metres FROM {step})", radius_m=0).closest(bound)
 
     @property
-    def epsg(self) -> int:
-        own = self.rows.table.layer.epsg
-        return crs_bounds.common_frame(self.probes.epsg, self.probes.is_points, own)
+    def is_self_join(self) -> bool:
+        return self.a.shares_layer(self.b)
 
     @property
-    def probes_sql(self) -> str:
-        """The probes, with their shapes `moved` to the common frame."""
-        probes, whole = self.probes, must_be_whole(self.predicate)
-        moved = geo.moved("shape", probes.epsg, self.epsg, is_points=probes.is_points, whole=whole)
-        columns = f"_key, _id, _label, {moved} AS moved"
-        if self.epsg != self.rows.table.layer.epsg:
-            # Densified, so that its geodesic edges follow the straight ones.
-            outline = geo.lonlat(geo.densified("shape", probes.epsg), probes.epsg)
-            columns += f", {outline} AS outline"
-        return f"SELECT {columns} FROM ({probes.sql}) unmoved OFFSET 0"
+    def _converse(self) -> "Join":
+        return replace(self, a=self.b, predicate=converse(self.predicate), b=self.a)
 
-    def matches(self, more: Sequence[str] = ()) -> str:
-        """The rows for which the predicate holds, with their `_shape` in the common frame."""
-        layer = self.rows.table.layer
-        whole = must_be_whole(converse(self.predicate))
-        is_points = layer.geometry == "point"
-        shape = geo.moved(self.rows.shape, layer.epsg, self.epsg, is_points=is_points, whole=whole)
-        columns = [self.rows.names, f"{shape} AS _shape", *more]
-        boxed = self.rows.select(columns, self.rows.meets(self.epsg), self.probes)
-        test = f"ST_{self.predicate.title()}({PROBE}.moved, _shape)"
-        if self.predicate == "contains" and layer.geometry == "polygon":
-            # Most neighbours fail on one point. GEOS would take the whole probe apart for each.
-            inner = f"ST_Intersects({PROBE}.moved, ST_PointOnSurface(_shape))"
-            test = f"CASE WHEN {PROBE}.moved ~ _shape AND {inner} THEN {test} END"
-        return f"SELECT * FROM ({boxed} OFFSET 0) boxed WHERE {test}"
+    @property
+    def _searches_a(self) -> bool:
+        """Whether to find all of `a` around each of `b`, or else one of `b` for each of `a`."""
+        table, targets = self.a.table, self.b.count()
+        if table is None or targets <= 1:
+            return table is not None
+        if not self.metres or self.b.has_large:
+            return targets <= self.a.count() or (self.b.has_large and targets <= table.rows)
+        _, south, _, north = extent = table.layer.extent
+        across = extents.width(extent) * math.cos(math.radians((south + north) / 2))
+        area_m2 = across * (north - south) * crs.METRES_PER_DEGREE**2
+        overlap = targets * min(1, (2 * self.radius_m) ** 2 / max(area_m2, 1))
+        return targets * 2 <= self.a.count() and overlap <= 3
 
+    def _from_a(self, measured: bool, first: str, *, swap: bool = False) -> str:
+        """The pairs, found by a search of `b` for each of `a`."""
+        a, b = self.a, self.b
+        if not (b.table and b.has_large and a.count() > 1):
+            return self._searched(measured, first, swap)
+        # A large shape is slow to take apart, so it is not searched for: it does the searching.
+        small, large = self._by_size(b.table.large)
+        found = replace(self, b=small)._searched(measured, first, swap)
+        if first:
+            step = self.statement.step("small", found)
+            found = f"SELECT * FROM {step}"
+            last = f"SELECT a_id FROM {step} {PAIR_ORDER} OFFSET {first} - 1 LIMIT 1"
+            a = a.where(f"({a.columns['_id']} <= ({last})) IS NOT FALSE")
+        rest = replace(self, a=a, b=large)._converse._searched(measured, "", not swap)
+        both = f"{found} UNION ALL {rest}"
+        return f"SELECT * FROM ({both}) pairs {PAIR_ORDER} LIMIT {first}" if first else both
 
-def pairs(
-    probes: Probes, predicate: str, metres: str, rows: Rows, *, swap: bool = False, first: str = ""
-) -> str:
-    """Every pair for which *probe, predicate, row* holds. The probe is side a, unless `swap`.
-
-    With probes that are in order, the search can stop after the `first` so many pairs.
-    """
-    outer, distance = probes.sql, "found._distance"
-    if predicate in ("nearest", "dwithin"):
-        inner = (nearest if predicate == "nearest" else within)(probes, metres, rows)
-    else:
-        overlay = Overlay(probes, predicate, rows)
-        outer, inner, distance = overlay.probes_sql, overlay.matches(), "NULL::float8"
-    sides = {"a": "found", "b": PROBE} if swap else {"a": PROBE, "b": "found"}
-    names = ", ".join(
-        f"{source}._{name} AS {side}_{name}"
-        for side, source in sides.items()
-        for name in ("key", "id", "label")
-    )
-    if first:
+    def _searched(self, measured: bool, first: str, swap: bool) -> str:
+        search = Search(
+            self.a.in_order() if first else self.a, self.predicate, self.b, self.statement
+        )
+        if self.metres:
+            inner = search.measured(self.metres) if measured else search.within(self.metres)
+        else:
+            inner = search.meeting()
+        if not first:
+            return _paired(search, inner, swap=swap)
         # A lateral join keeps the probes' order. Asked to sort, the planner finds every pair first.
-        inner = f"SELECT * FROM ({inner}) found ORDER BY {distance}, _id, _key"
-    return f"""SELECT {names}, {distance} AS distance
-    FROM ({outer}) {PROBE},
-    LATERAL ({inner}) found{f" LIMIT {first}" if first else ""}"""
+        return f"{_paired(search, f'SELECT * FROM ({inner}) found {NEAREST_FIRST}')} LIMIT {first}"
+
+    def _by_size(self, ids: tuple[str, ...]) -> tuple[Rows, Rows]:
+        """The rest of `b`, and its shapes with these ids."""
+        assert self.b.table
+        listed = self.b.table.is_among(ROW, ids, self.statement)
+        small = replace(self.b.where(f"({listed}) IS NOT TRUE"), has_large=False)
+        return small, replace(self.b.where(listed), count=lambda: len(ids))
+
+
+def sides(search: Search, *, swap: bool = False) -> str:
+    """The columns of a pair, from a probe and a row `found`. The probe is `a`, unless `swap`."""
+    both = [(PROBE, search.probes), ("found", search.rows)]
+    columns = [
+        f"{alias}.{name} AS {letter}{name}"
+        for letter, (alias, rows) in zip("ab", both[::-1] if swap else both, strict=True)
+        for name in rows.columns
+    ]
+    return ", ".join([*columns, "found._distance AS distance"])
+
+
+def _paired(search: Search, inner: str, *, swap: bool = False) -> str:
+    return f"""SELECT {sides(search, swap=swap)}
+    FROM {search.outer},
+    LATERAL ({inner}) found"""
+
+
+def _side_a(a: Rows, pairs: str, b: Rows | None = None) -> str:
+    """The matches in some pairs, in which each may be once for every row of `b`."""
+    columns = ", ".join(f"a{name} AS {name}" for name in a.columns)
+    if b is None or b.table is None:
+        return f"SELECT {columns}, distance AS _distance FROM ({pairs}) pairs"
+    groups = ", ".join(f"a{name}" for name in a.columns)
+    return f"SELECT {columns}, min(distance) AS _distance FROM ({pairs}) pairs GROUP BY {groups}"

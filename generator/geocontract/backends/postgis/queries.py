@@ -1,105 +1,125 @@
-"""The statement that answers each kind of query. Counting and paging happen in the database."""
+"""The statements that list features and pairs. Counting and paging happen in the database."""
 
-from geocontract.backends.postgis import geo, joins
+from dataclasses import replace
+
+from geocontract.backends.postgis import measures
+from geocontract.backends.postgis.joins import NEAREST_FIRST, PAIR_ORDER, Join
 from geocontract.backends.postgis.rows import ROW, Rows
 from geocontract.backends.postgis.selections import Compiler
-from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.contract.predicates import DISTANCE_PREDICATES
-from geocontract.geo import crs_bounds
+from geocontract.backends.postgis.statement import Statement
 from geocontract.query.queries import Find, Page, Relate
-from geocontract.query.selections import Relation, Selection, Shape, Target
+from geocontract.query.selections import Target
+
+# Up to this many features, it is quicker to measure all than to find those of the page first.
+_MEASURED = 2000
 
 
-def features(query: Find, compiler: Compiler) -> Statement:
-    """Rows of matched, id, distance and then the fields. An empty page is one row of nulls."""
+def features(query: Find, compiler: Compiler) -> str:
+    """Columns matched, id, distance, lon, lat and field0 on. An empty page is a row of nulls."""
     selection, statement = query.selection, compiler.statement
-    table = compiler.table_of(selection.layer)
-    order, distance = "_id, _key", "NULL::float8"
-    if selection.relation:
-        source = f"FROM {compiler.match(selection, measured=query.by_distance)}"
-        chosen = f"SELECT * {source}"
-        if query.by_distance:
-            order, distance = f"_distance, {order}", "page._distance"
+    table, order, ranks = compiler.table_of(selection.layer), "_id, _key", {}
+    order = f"_distance, {order}" if query.by_distance else order
+    if query.order_by:
+        ranks["_rank"] = table.value(ROW, query.order_by)
+        order = f"{_by_rank(query)}, {order}"
+    if selection.relation is None:
+        counted = listed = f"({compiler.rows(selection).with_columns(**ranks).select()})"
+    elif selection.relation.predicate == "dwithin":
+        counted, listed = _within(query, compiler.relation(selection, **ranks))
     else:
-        rows = compiler.rows(selection, driving=True)
-        source = f"FROM {table.source} {ROW} WHERE {all_of(rows.conditions)}"
-        columns = f"{table.key(ROW)} AS _key, {table.sortable_id(ROW)} AS _id"
-        if query.order_by:
-            columns += f", {table.value(ROW, query.order_by)} AS _rank"
-            order = f"_rank {'DESC' if query.descending else 'ASC'} NULLS LAST, {order}"
-        chosen = f"SELECT {columns} {source}"
+        counted = listed = statement.step("match", compiler.matches(selection, **ranks))
+
     # Fields, which may be costly to measure, are read for the page alone.
-    values = [table.value(ROW, field) for field in selection.layer.fields.values()]
-    fields = (
-        f"SELECT {', '.join(values)} FROM {table.source} {ROW} WHERE {table.key(ROW)} = page._key"
-    )
-    ordered = ", ".join(f"page.{term}" for term in order.split(", "))
-    return statement.finish(f"""SELECT total.matched, page._id, {distance}, fields.*
-FROM (SELECT count(*) AS matched {source}) total
-LEFT JOIN ({chosen} ORDER BY {order} {_paging(query.page, statement)}) page ON true
-LEFT JOIN LATERAL ({fields} LIMIT 1) fields ON true
-ORDER BY {ordered}""")
+    fields, columns, joined = selection.layer.fields.values(), [], ""
+    for number, field in enumerate(fields):
+        value = (
+            measures.coordinate("found.centroid", field)
+            if field.centroid
+            else table.value(ROW, field)
+        )
+        columns.append(f"{value} AS field{number}")
+    if query.with_centroids or any(field.centroid for field in fields):
+        centroid = table.measures.centroid(table.geometry(ROW))
+        joined = f", LATERAL (SELECT {centroid} AS centroid OFFSET 0) found"
+        columns += ["ST_X(found.centroid) AS lon", "ST_Y(found.centroid) AS lat"]
+    distance, page = "_distance" if query.by_distance else "NULL", paging(query.page, statement)
+    return f"""SELECT matched, _id AS id, {distance} AS distance, fields.*
+FROM (SELECT count(*) AS matched FROM {counted} counted) total
+LEFT JOIN (SELECT * FROM {listed} listed ORDER BY {order} {page}) page ON true
+LEFT JOIN LATERAL (SELECT {", ".join(columns)} FROM {table.source} {ROW}{joined}
+  WHERE {table.key(ROW)} = page._key LIMIT 1) fields ON true
+ORDER BY {order}"""
 
 
-def pairs(query: Relate, compiler: Compiler) -> Statement:
-    """Rows of matched, left id and label, right id and label, and distance."""
+def _by_rank(query: Find) -> str:
+    return f"_rank {'DESC' if query.descending else 'ASC'} NULLS LAST"
+
+
+def _within(query: Find, join: Join) -> tuple[str, str]:
+    """All that are within a radius, to be counted, and enough to fill the page, measured."""
+    statement, a, b = join.statement, join.a, join.b
+    assert a.table
+    if a.table.rows <= _MEASURED or (a.is_points and b.count() <= 1 and not b.has_large):
+        match = statement.step("match", join.closest())
+        return match, match
+    match, end = statement.step("match", join.matches()), statement.bind(query.page.end, "bigint")
+    first = f"{NEAREST_FIRST} LIMIT {end}"
+    if query.order_by:
+        first = f"ORDER BY {_by_rank(query)} FETCH FIRST ({end}) ROWS WITH TIES"
+    some = a.among(f"{a.key} IN (SELECT _key FROM {match} {first})", lambda: query.page.end)
+    measured = f"({replace(join, a=some).closest()})"
+    if query.order_by:
+        return match, measured
+    # Those were chosen by an estimate, but nothing on the page is farther than the last of them.
+    bound = statement.step("bound", f"SELECT max(_distance) AS metres FROM {measured} measured")
+    near = a.among(f"{a.key} IN (SELECT _key FROM {match})", a.count)
+    return match, f"({replace(join, a=near, metres=f'(SELECT metres FROM {bound})').closest(end)})"
+
+
+def pairs(query: Relate, compiler: Compiler) -> str:
+    """The columns of a pair, and matched. An empty page is a row of nulls."""
     statement, right = compiler.statement, compiler.table_of(query.right.layer)
+    a, b = compiler.labelled(query.left), compiler.labelled(query.right)
+    join = compiler.join(a, query.predicate, b, query.radius_m)
     enough = statement.bind(query.enough, "bigint")
-    # With no radius every left feature has a partner, so they can be counted without finding it.
-    unlimited = query.predicate == "nearest" and query.radius_m is None
-    certain = unlimited and compiler.size(query.right) > right.shapeless + 1
-    measures = query.predicate in DISTANCE_PREDICATES
-    metres = statement.bind(crs_bounds.cap_m(query.radius_m), "float8") if measures else ""
-    order = joins.PAIR_ORDER
-    if certain:
-        end = statement.bind(query.page.end, "bigint")
-        first = compiler.probes(query.left, in_order=True, limit=end)
-        listed = statement.step("pairs", compiler.nearest_pairs(first, metres, query.right))
-        lefts = _present(compiler.rows(query.left, driving=True), True)
-        counted = f"({lefts} LIMIT {enough}) lefts"
+    if query.predicate != "nearest":
+        counted = listed = statement.step("pairs", join.first_pairs(enough))
+    elif query.radius_m is None and b.count() > right.shapeless + 1:
+        # Every left feature has a partner, so they can be counted without finding it.
+        first = a.in_order(statement.bind(query.page.end, "bigint"))
+        listed = f"({replace(join, a=first).nearest_pairs()})"
+        counted = f"({a.located().select()} LIMIT {enough})"
     else:
-        found = compiler.pairs(query.left, query.predicate, metres, query.right, enough)
-        counted = listed = statement.step("pairs", found)
-    return statement.finish(f"""SELECT matched, a_id, a_label, b_id, b_label, distance
-FROM (SELECT count(*) AS matched FROM {counted}) total
-LEFT JOIN (SELECT * FROM {listed} {order} {_paging(query.page, statement)}) page ON true
-{order}""")
+        found = replace(join, a=a.in_order()).nearest_pairs()
+        counted = listed = statement.step("pairs", f"{found} LIMIT {enough}")
+    return f"""SELECT * FROM (SELECT count(*) AS matched FROM {counted} counted) total
+LEFT JOIN (SELECT * FROM {listed} listed {PAIR_ORDER} {paging(query.page, statement)}) page ON true
+{PAIR_ORDER}"""
 
 
-def distance(one: Target, other: Target, compiler: Compiler) -> Statement:
-    few, many = sorted((one, other), key=lambda t: (isinstance(t, Selection), compiler.size(t)))
-    if isinstance(many, Shape) or compiler.size(many) <= 1:
-        ends = f"({compiler.probes(few).sql}) a, ({compiler.probes(many).sql}) b"
-        metres = geo.distance("a.ground", "b.ground")
-        return compiler.statement.finish(f"SELECT min({metres}) FROM {ends}")
-    found = compiler.nearest(many, Relation("nearest", few, count=1))
-    metres = f"(SELECT _distance FROM ({found}) closest)"
-    if isinstance(few, Selection) and few.layer is many.layer:
+def distance(one: Target, other: Target, compiler: Compiler) -> str:
+    """The column distance, between the closest points."""
+    ends = map(compiler.rows, (one, other))
+    few, many = sorted(ends, key=lambda rows: (rows.table is not None, rows.count()))
+    join = compiler.join(many, "nearest", few, None)
+    found = join.nearest(1) if many.count() > 1 else join.closest()
+    metres = f"(SELECT min(_distance) FROM ({found}) closest)"
+    if join.is_self_join:
         # A search never pairs a feature with itself, but one that is at both ends is 0 away.
-        shared = Rows(compiler.table_of(few.layer), [])
-        for end in (few, many):
-            shared = shared.where(all_of(compiler.rows(end, driving=True).conditions))
-        metres = f"CASE WHEN EXISTS ({_present(shared, True)}) THEN 0 ELSE {metres} END"
-    return compiler.statement.finish(f"SELECT {metres}")
+        shared = many.located().where(*few.conditions, *few.listed)
+        metres = f"CASE WHEN EXISTS ({shared.select()}) THEN 0 ELSE {metres} END"
+    return f"SELECT {metres} AS distance"
 
 
-def shapes(selection: Selection, compiler: Compiler) -> Statement:
-    probes = compiler.rows(selection, driving=True).probes(in_order=True, located_only=False)
-    wkb = "CASE WHEN NOT ST_IsEmpty(shape) THEN ST_AsBinary(ST_Force2D(shape)) END"
-    return compiler.statement.finish(f"SELECT {wkb} FROM ({probes.sql}) p ORDER BY _id, _key")
+def shapes(rows: Rows, limit: int | None = None) -> str:
+    """The columns of the rows, and wkb, in order of id."""
+    first = f"{rows.select(raw=rows.raw)} ORDER BY _id, _key LIMIT {limit or 'ALL'}"
+    wkb = f"CASE WHEN NOT ST_IsEmpty(raw) THEN ST_AsBinary(ST_Force2D({rows.shape('raw')})) END"
+    return (
+        f"SELECT {', '.join(rows.columns)}, {wkb} AS wkb FROM ({first}) listed ORDER BY _id, _key"
+    )
 
 
-def count(selection: Selection, compiler: Compiler, *, located: bool, most: int) -> Statement:
-    present = _present(compiler.rows(selection, driving=True), located)
-    limit = compiler.statement.bind(most, "bigint")
-    return compiler.statement.finish(f"SELECT count(*) FROM ({present} LIMIT {limit}) counted")
-
-
-def _present(rows: Rows, located: bool) -> str:
-    rows = rows.where(rows.table.located(ROW)) if located else rows
-    return f"SELECT FROM {rows.table.source} {ROW} WHERE {all_of(rows.conditions)}"
-
-
-def _paging(page: Page, statement: Statement) -> str:
+def paging(page: Page, statement: Statement) -> str:
     limit, offset = statement.bind(page.limit, "bigint"), statement.bind(page.offset, "bigint")
     return f"LIMIT {limit} OFFSET {offset}"

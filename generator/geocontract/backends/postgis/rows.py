@@ -1,143 +1,143 @@
-"""The two sides of a join: probes, which are read in turn, and rows, which are searched by index.
+"""One side of a join: some rows of a table, or an inline shape, as parts of a SELECT."""
 
-A probe has the columns `_key`, `_id`, `_label`, `shape` (in its own frame), `lonlat` and `ground`
-(geography). `OFFSET 0` is a fence: it keeps the planner from repeating a costly expression, or
-from reordering a join.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from geocontract.backends.postgis import geo
-from geocontract.backends.postgis.statement import all_of
+from geocontract.backends.postgis import boxes, shapes
+from geocontract.backends.postgis.measures import Measures
+from geocontract.backends.postgis.statement import Statement, all_of
 from geocontract.backends.postgis.table import Table
-from geocontract.geo import crs_bounds
+from geocontract.contract.layers import LayerKind
+from geocontract.query.selections import Shape
 
 ROW = "t"
-PROBE = "p"
+MANY_VERTICES = 500
+_KINDS: dict[str, LayerKind] = {"Point": "point", "LineString": "line", "Polygon": "polygon"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Probes:
-    sql: str
-    epsg: int
-    is_points: bool
-    is_single_points: bool
-    layer: str | None = None
-    """A probe is never paired with itself among the rows of this layer."""
-
-
-def placed(shaped: str, epsg: int) -> str:
-    """Add `lonlat` and `ground` to a subquery that has `shape`."""
-    return f"""SELECT *, lonlat::geography AS ground FROM (
-    SELECT *, {geo.lonlat("shape", epsg)} AS lonlat FROM ({shaped} OFFSET 0) shaped
-    OFFSET 0) placed OFFSET 0"""
-
-
-@dataclass(frozen=True)
 class Rows:
-    """The rows of a table that meet `conditions`."""
+    """All its SQL is over the alias `ROW`."""
 
-    table: Table
-    conditions: Sequence[str] = ()
-    copy: str | None = None
-    """A step that holds all of them as probes, to be scanned in place of the table."""
-    ready: tuple[str, str] | None = None
-    """The keys of some large shapes, and a step that holds those as probes."""
+    source: str
+    columns: Mapping[str, str]
+    """What a join passes on: `_key`, `_id` and any more."""
+    raw: str
+    """The geometry, which may be invalid."""
+    measures: Measures
+    count: Callable[[], int]
+    """About how many rows there are. It may ask the database, and only steers joins."""
+    table: Table | None = None
+    conditions: tuple[str, ...] = ()
+    listed: tuple[str, ...] = ()
+    """More conditions, each that the key is in some list."""
+    indexed: str | None = None
+    """What a search box is tested against. None if every row must be tried."""
+    by_geography: bool = False
+    bow_m: float = 0
+    """How far a geodesic edge may stray from the box of `indexed`."""
+    has_large: bool = False
+    """Whether some shape may have very many vertices."""
+    is_copy: bool = False
+    """Whether the source is a step that holds each valid `shape`, and perhaps its `ground`."""
+    as_centres: bool = False
+    """Whether each row stands for one point on its shape."""
 
-    def where(self, condition: str) -> "Rows":
-        return replace(self, conditions=[*self.conditions, condition])
+    @classmethod
+    def of_table(cls, table: Table) -> Self:
+        return cls(
+            source=table.source,
+            columns={"_key": table.key(ROW), "_id": table.sortable_id(ROW)},
+            raw=table.straight(ROW),
+            measures=table.measures,
+            count=lambda: table.rows,
+            table=table,
+            indexed=table.stored(ROW),
+            by_geography=table.is_geography,
+            bow_m=table.bow_m,
+            has_large=bool(table.large),
+        )
 
-    def probes(
-        self, *, in_order: bool = False, located_only: bool = True, limit: str = "ALL"
-    ) -> Probes:
-        table, epsg = self.table, self.table.layer.epsg
-        conditions = [*self.conditions, *([table.located(ROW)] if located_only else [])]
-        order = f" ORDER BY {table.sortable_id(ROW)}, {table.key(ROW)}" if in_order else ""
-        # The shape is made valid above the sort, so that a join that stops early saves that work.
-        chosen = f"""SELECT {self.names}, {table.carried(ROW)}
-    FROM {table.source} {ROW} WHERE {all_of(conditions)}{order} LIMIT {limit} OFFSET 0"""
-        shaped = f"SELECT _key, _id, _label, {table.geometry(ROW)} AS shape FROM ({chosen}) {ROW}"
-        return Probes(
-            sql=placed(shaped, epsg),
-            epsg=epsg,
-            is_points=table.layer.geometry == "point",
-            is_single_points=table.only_points,
-            layer=table.layer.name,
+    @classmethod
+    def of_shape(cls, shape: Shape, statement: Statement) -> Self:
+        wkb, name = shape.wkb, shape.geometry["type"]
+        geometry = f"ST_GeomFromWKB({statement.bind(wkb, 'bytea')}, {shape.epsg})"
+        kind = _KINDS[name.removeprefix("Multi")]
+        return cls(
+            source=f"(SELECT {geometry} AS shape)",
+            columns={"_key": "0", "_id": "NULL::text"},
+            raw=f"{ROW}.shape",
+            measures=Measures(shape.epsg, kind, only_points=name == "Point"),
+            count=lambda: 1,
+            has_large=len(wkb) > 16 * MANY_VERTICES,
         )
 
     @property
     def key(self) -> str:
-        return f"{ROW}._key" if self.copy else self.table.key(ROW)
+        return self.columns["_key"]
 
     @property
-    def names(self) -> str:
-        if self.copy:
-            return f"{ROW}._key, {ROW}._id, {ROW}._label"
-        table = self.table
-        return f"{self.key} AS _key, {table.sortable_id(ROW)} AS _id, {table.label(ROW)} AS _label"
+    def is_points(self) -> bool:
+        return self.as_centres or self.measures.kind == "point"
 
     @property
-    def indexed(self) -> str:
-        return f"{ROW}.box" if self.copy else self.table.stored(ROW)
+    def is_valid(self) -> bool:
+        return self.is_copy or self.table is None or self.measures.kind == "point"
 
-    @property
-    def by_geography(self) -> bool:
-        return self.table.is_geography and not self.copy
+    def shares_layer(self, other: "Rows") -> bool:
+        return bool(self.table and other.table and self.table.layer.name == other.table.layer.name)
 
-    @property
-    def shape(self) -> str:
-        return self._column("shape", self.table.geometry(ROW))
+    def where(self, *conditions: str) -> Self:
+        return replace(self, conditions=(*self.conditions, *conditions))
 
-    @property
-    def ground(self) -> str:
-        return self._column(
-            "ground", geo.geography(self.table.geometry(ROW), self.table.layer.epsg)
-        )
+    def among(self, test: str, count: Callable[[], int]) -> Self:
+        return replace(self, listed=(*self.listed, test), count=count)
 
-    def _column(self, name: str, computed: str) -> str:
-        if self.copy:
-            return f"{ROW}.{name}"
-        if self.ready is None:
-            return computed
-        keys, step = self.ready
-        looked_up = f"(SELECT {name} FROM {step} ready WHERE ready._key = {self.key} LIMIT 1)"
-        return f"CASE WHEN {self.key} = ANY({keys}) THEN {looked_up} ELSE {computed} END"
+    def with_columns(self, **columns: str) -> Self:
+        return replace(self, columns={**self.columns, **columns})
 
-    def select(self, columns: Sequence[str], test: str, probes: Probes) -> str:
-        conditions = [test, *(() if self.copy else self.conditions)]
-        if probes.layer == self.table.layer.name:
-            conditions.append(f"{self.key} <> {PROBE}._key")
-        source = self.copy or self.table.source
-        return f"SELECT {', '.join(columns)}\n    FROM {source} {ROW} WHERE {all_of(conditions)}"
+    def located(self) -> Self:
+        return self.where(f"NOT ST_IsEmpty({self.raw})") if self.table else self
 
-    def near(self, probes: Probes, metres: str) -> str:
-        """A test that the index can answer, which passes all within `metres` of the probe."""
-        if self.by_geography:
-            return self._in_circle(f"{PROBE}.ground", metres)
-        return self._in_boxes(f"{PROBE}.lonlat", metres, probes.is_single_points)
+    def shape(self, raw: str | None = None) -> str:
+        """The valid geometry, from a row or from its `raw` geometry."""
+        shape = raw or self.raw
+        shape = shape if self.is_valid else shapes.valid(shape)
+        return self.measures.centre(shape) if self.as_centres else shape
 
-    def meets(self, frame: int) -> str:
-        """Like `near`, for a probe whose `moved` column, in `frame`, has straight edges."""
-        if frame == self.table.layer.epsg and not self.by_geography:
-            return f"{self.indexed} && {PROBE}.moved"
-        if frame == self.table.layer.epsg:
-            return self._in_circle(*geo.circle(f"{PROBE}.moved"))
-        if self.by_geography:
-            return self._in_circle(f"{PROBE}.outline::geography", str(crs_bounds.STEP_M))
-        return self._in_boxes(f"{PROBE}.outline", str(crs_bounds.STEP_M), False)
+    def select(self, **more: str) -> str:
+        """The columns, and any `more`."""
+        columns = [f"{value} AS {name}" for name, value in {**self.columns, **more}.items()]
+        tests = all_of([*self.conditions, *self.listed])
+        return f"SELECT {', '.join(columns)}\n    FROM {self.source} {ROW} WHERE {tests}"
 
-    def _in_circle(self, centre: str, metres: str) -> str:
-        # On the sphere, which is quicker and within 1% of the ellipsoid.
-        reach = f"({metres} + {self.table.bow_m!r}) * 1.01 + 0.01"
-        return f"ST_DWithin({self.indexed}, {centre}, {reach}, false)"
+    def by_place(self) -> Self:
+        """For a search that many probes repeat, in which only the spatial index may be used."""
+        # IS TRUE makes a list one hash table, and not an index scan for each of its keys.
+        return replace(self, listed=tuple(f"({test}) IS TRUE" for test in self.listed))
 
-    def _in_boxes(self, around: str, metres: str, is_point: bool) -> str:
-        if not self.table.in_domain:
-            return f"NOT ST_IsEmpty({self.indexed})"
-        return f"{self.indexed} && ANY({self.boxes(around, metres, is_point)})"
+    def in_order(self, limit: str = "ALL") -> Self:
+        """Shapes are made valid above the sort, so a join that stops early saves that work."""
+        ordered = f"{self.located().select(raw=self.raw)} ORDER BY _id, _key LIMIT {limit}"
+        return self.over(f"({ordered} OFFSET 0)", raw=f"{ROW}.raw")
 
-    def boxes(self, around: str, metres: str, is_point: bool) -> str:
-        """Boxes that meet the box of every row within `metres` of a lon/lat geometry."""
-        reach = f"({metres} + {self.table.bow_m + 0.001!r})"
-        return geo.boxes(around, reach, self.table.layer.epsg, is_point=is_point)
+    def copy(self, statement: Statement, reach: str | None = None) -> Self:
+        """Made valid once, to be scanned in place of the table.
+
+        With a `reach`, it is for distances, and each box holds all within that of its shape.
+        """
+        measures, columns = self.measures, "ST_Envelope(shape) AS box"
+        if reach is not None:
+            box = boxes.around("shape", measures, reach, measures.crs)
+            columns = f"{box} AS box, {measures.ground('shape')} AS ground"
+        shaped = self.located().select(shape=self.shape())
+        step = statement.step("copy", f"SELECT *, {columns} FROM ({shaped} OFFSET 0) {ROW}")
+        copied = self.over(step, raw=f"{ROW}.shape", is_copy=True, as_centres=False, bow_m=0)
+        return replace(copied, indexed=f"{ROW}.box") if self.table else copied
+
+    def over(self, source: str, **changes: Any) -> Self:
+        """These rows, read from a subquery that has selected them."""
+        columns = {name: f"{ROW}.{name}" for name in self.columns}
+        changes |= {"conditions": (), "listed": (), "indexed": None, "by_geography": False}
+        return replace(self, source=source, columns=columns, **changes)

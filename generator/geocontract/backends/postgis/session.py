@@ -4,101 +4,108 @@ from collections.abc import Callable
 from typing import Any
 
 from geocontract.backends.postgis import queries, summary
+from geocontract.backends.postgis.figures import Ranker
 from geocontract.backends.postgis.selections import Compiler
-from geocontract.backends.postgis.statement import Statement
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
-from geocontract.query.queries import Find, Measure, Query, Relate, Summarise
-from geocontract.query.rows import Features, Group, Pairs, Summary
-from geocontract.query.selections import Selection, Target
-
-# Past this, knowing a selection's size exactly would not change the plan.
-_COUNTED = 200_000
+from geocontract.query.queries import Find, Measure, Query, Rank, Relate, Summarise
+from geocontract.query.rows import Features, Figures, Group, Pairs, Summary
+from geocontract.query.selections import Ranking, Selection, Target
 
 
 class PostgisSession:
     def __init__(self, transaction: Transaction, table_of: Callable[[Layer], Table]) -> None:
         self.transaction = transaction
         self.notes = transaction.notes
-        self._table = table_of
-        self._sizes: dict[str, int] = {}
-
-    def statements(self, query: Query) -> list[Statement]:
-        """What would be run to answer `query`."""
-        match query:
-            case Find():
-                return [queries.features(query, self._compiler())]
-            case Relate():
-                return [queries.pairs(query, self._compiler())]
-            case Summarise():
-                return [summary.statement(query, self._compiler())]
-            case Measure(between_centroids=False):
-                return [queries.distance(query.one, query.other, self._compiler())]
-        ends = [end for end in (query.one, query.other) if isinstance(end, Selection)]
-        return [queries.shapes(end, self._compiler()) for end in ends]
-
-    def plan(self, statement: Statement, analyze: bool) -> list[str]:
-        explained = f"EXPLAIN {'ANALYZE' if analyze else ''} {statement.text}"
-        return [line for (line,) in self.transaction.rows(explained, statement.parameters)]
+        self._compiler = Compiler(self, transaction, table_of)
 
     def features(self, query: Find) -> Features:
-        rows = self._answer(query)
-        fields = query.selection.layer.fields
-        page = [row for row in rows if row[1] is not None]
-        _, ids, distances, *columns = zip(*page, strict=True) if page else [()] * (3 + len(fields))
-        values = dict(zip(fields, columns, strict=True))
-        return Features(ids, dict(values), distances if query.by_distance else None, rows[0][0])
+        rows = self._compiler.run(queries.features(query, self._compiler))
+        page = [row for row in rows if row["id"] is not None]
+        fields = enumerate(query.selection.layer.fields)
+        located = page if query.with_centroids else []
+        return Features(
+            ids=[row["id"] for row in page],
+            columns={name: [row[f"field{number}"] for row in page] for number, name in fields},
+            distances_m=[row["distance"] for row in page] if query.by_distance else None,
+            matched=rows[0]["matched"],
+            centroids=[None if row["lon"] is None else (row["lon"], row["lat"]) for row in located],
+        )
 
     def pairs(self, query: Relate) -> Pairs:
-        rows = self._answer(query)
-        return Pairs([(r[1:3], r[3:5], r[5]) for r in rows if r[1] is not None], rows[0][0])
+        rows = self._compiler.run(queries.pairs(query, self._compiler))
+        page = [
+            ((row["a_id"], row["a_label"]), (row["b_id"], row["b_label"]), row["distance"])
+            for row in rows
+            if row["a_id"] is not None
+        ]
+        return Pairs(page, rows[0]["matched"])
 
     def summary(self, query: Summarise) -> Summary:
-        rows, width = self._answer(query), len(query.metrics)
-        matched, count, *figures = rows[0][: 2 + width]
+        rows = self._compiler.run(summary.groups(query, self._compiler))
+
+        def figures(row: dict[str, Any], prefix: str) -> tuple[int, list[Any]]:
+            return row[f"{prefix}0"], [row[f"{prefix}{n + 1}"] for n in range(len(query.metrics))]
+
         groups = [
-            Group(None if query.zones is None else (zone, label), value, members, rest)
-            for zone, label, value, members, *rest in (row[2 + width :] for row in rows if matched)
+            Group(
+                (row["a_id"], row["a_label"]) if query.zones else None,
+                row["b_value"],
+                *figures(row, "figure"),
+            )
+            for row in rows
+            if row["a_key"] is not None
         ]
-        return Summary(Group(None, None, count, figures), groups, matched)
+        return Summary(Group(None, None, *figures(rows[0], "overall")), groups, rows[0]["matched"])
+
+    def figures(self, ranking: Ranking) -> Figures:
+        return Ranker(ranking, self._compiler).figures()
 
     def distance_m(self, one: Target, other: Target) -> float:
-        return float(self._answer(Measure(one, other))[0][0])
+        (row,) = self._compiler.run(queries.distance(one, other, self._compiler))
+        return float(row["distance"])
 
-    def shapes(self, selection: Selection) -> list[Any]:
+    def shapes(self, selection: Selection, limit: int | None = None) -> list[Any]:
         import shapely
 
-        rows = self._run(queries.shapes(selection, self._compiler()))
-        return list(shapely.from_wkb([row[0] for row in rows])) if rows else []
+        rows = self._compiler.run(queries.shapes(self._compiler.rows(selection), limit))
+        return list(shapely.from_wkb([row["wkb"] for row in rows])) if rows else []
 
     def exists(self, selection: Selection) -> bool:
-        return self._count(selection, located=False, most=1) > 0
+        return self._compiler.count(self._compiler.rows(selection), 1) > 0
 
     def has_geometry(self, selection: Selection) -> bool:
-        return self._count(selection, located=True, most=1) > 0
+        return self._compiler.count(self._compiler.rows(selection).located(), 1) > 0
 
     def shapeless(self, layer: Layer) -> int:
-        return self._table(layer).shapeless
+        return self._compiler.table_of(layer).shapeless
 
-    def _answer(self, query: Query) -> list[tuple[Any, ...]]:
-        return self._run(self.statements(query)[0])
+    def explain(self, query: Query, *, analyze: bool) -> list[str]:
+        """The statements that find what the query builds on come first, and those are run."""
+        last = [self._compiler.statement.finish(select) for select in self._selects(query)]
+        lines = []
+        for sql in [*self._compiler.history, *last]:
+            lines += [f"{sql.text};", "", "-- Parameters"]
+            for number, value in enumerate(sql.parameters, 1):
+                lines.append(f"${number} = {value.hex() if isinstance(value, bytes) else value!r}")
+            explained = f"EXPLAIN {'ANALYZE' if analyze else ''} {sql.text}"
+            plan = self.transaction.records(explained, sql.parameters)
+            lines += ["", "-- Plan", *(row["QUERY PLAN"] for row in plan), ""]
+        return lines[:-1]
 
-    def _run(self, statement: Statement) -> list[tuple[Any, ...]]:
-        return self.transaction.rows(statement.text, statement.parameters)
-
-    def _compiler(self) -> Compiler:
-        return Compiler(self._table, self._size)
-
-    def _size(self, selection: Selection) -> int:
-        if selection.id is not None:
-            return 1
-        if selection.is_whole:
-            return self._table(selection.layer).rows
-        if selection.key not in self._sizes:
-            self._sizes[selection.key] = self._count(selection, located=False, most=_COUNTED)
-        return self._sizes[selection.key]
-
-    def _count(self, selection: Selection, *, located: bool, most: int) -> int:
-        statement = queries.count(selection, self._compiler(), located=located, most=most)
-        return int(self._run(statement)[0][0])
+    def _selects(self, query: Query) -> list[str]:
+        compiler = self._compiler
+        match query:
+            case Find():
+                return [queries.features(query, compiler)]
+            case Relate():
+                return [queries.pairs(query, compiler)]
+            case Summarise():
+                return [summary.groups(query, compiler)]
+            case Rank():
+                return Ranker(query.ranking, compiler).selects()
+            case Measure(between_centroids=False):
+                return [queries.distance(query.one, query.other, compiler)]
+        ends = [end for end in (query.one, query.other) if isinstance(end, Selection)]
+        return [queries.shapes(compiler.rows(end)) for end in ends]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from geocontract.backends.postgis import geo
+from geocontract.backends.postgis import shapes
 from geocontract.backends.postgis.columns import StoredColumn, literal
 from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
@@ -65,6 +65,9 @@ class Source:
     def raw(self, row: str) -> str:
         return self.carried(row) + ("::geometry" if self.geometry_column.is_geography else "")
 
+    def straight(self, raw: str) -> str:
+        return f"ST_CurveToLine({raw})" if self.is_curved else raw
+
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
         return self._valid(self.raw(row))
@@ -103,8 +106,8 @@ class Source:
         return [(each.join, each.column) for each in self.layer.fields.values() if each.join]
 
     def _valid(self, raw: str) -> str:
-        straight = f"ST_CurveToLine({raw})" if self.is_curved else raw
-        return straight if self.layer.geometry == "point" else geo.valid(f"ST_Force2D({straight})")
+        straight = self.straight(raw)
+        return straight if self.layer.geometry == "point" else shapes.valid(straight)
 
     def _column(self, sql: str, name: str, join: str | None) -> StoredColumn:
         relation = self.lookups[join] if join else self.relation

@@ -1,136 +1,107 @@
 """The statement that counts and totals: overall, by value, and per zone."""
 
-from geocontract.backends.postgis import geo, joins
-from geocontract.backends.postgis.joins import Overlay
-from geocontract.backends.postgis.rows import PROBE, ROW
+from geocontract.backends.postgis.clipping import Clipping
+from geocontract.backends.postgis.columns import BY_CODE_POINT, literal
+from geocontract.backends.postgis.queries import paging
+from geocontract.backends.postgis.rows import ROW, Rows
 from geocontract.backends.postgis.selections import Compiler
-from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.contract.layers import Field
-from geocontract.geo import crs_bounds
 from geocontract.query.queries import Summarise
-from geocontract.query.selections import Selection
+
+_STATS = {
+    "count": "count({})",
+    "sum": "coalesce(sum({}), 0)",
+    "mean": "avg({})::float8",
+    "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {})",
+    "min": "min({})",
+    "max": "max({})",
+}
+_DATE_PARTS = {
+    "year": "extract(year FROM {})::int",
+    "month": f"to_char({{}}, 'YYYY-MM'){BY_CODE_POINT}",
+    "day": f"to_char({{}}, 'YYYY-MM-DD'){BY_CODE_POINT}",
+    "month_of_year": "extract(month FROM {})::int",
+    "weekday": "extract(isodow FROM {})::int",
+    "hour": "extract(hour FROM {})::int",
+}
 
 
-def statement(query: Summarise, compiler: Compiler) -> Statement:
-    """Rows of: groups matched; overall count and metrics; zone id, label, value, count, metrics."""
-    sql, table = compiler.statement, compiler.table_of(query.selection.layer)
-    fields = list({metric.field.name: metric.field for metric in query.metrics}.values())
-    column = {field.name: f"m{index}" for index, field in enumerate(fields)}
-    clipped = next((f for f in fields if f.column is None), None)
-    if query.zones is None or query.radius_m is not None:
-        clipped = None
-    read = [f"{table.value(ROW, f)} AS {column[f.name]}" for f in fields if f is not clipped]
-    read.append(f"{table.value(ROW, query.group_by) if query.group_by else 'NULL::text'} AS _value")
+def aggregate(stat: str, values: str) -> str:
+    return _STATS[stat].format(values)
 
-    figures = ["count(_key) AS figure"]
-    for index, metric in enumerate(query.metrics):
-        values = column[metric.field.name]
-        figure = {"sum": f"coalesce(sum({values}), 0)", "mean": f"avg({values})::float8"}
-        figures.append(f"{figure.get(metric.stat, f'{metric.stat}({values})')} AS figure{index}")
-    aggregates = ", ".join(figures)
+
+def groups(query: Summarise, compiler: Compiler) -> str:
+    """Columns matched, overall0 on, and of a group a_id, a_label, b_value and figure0 on.
+
+    The first figure is the count. An empty page is a row of nulls.
+    """
+    statement, table = compiler.statement, compiler.table_of(query.selection.layer)
+    fields = {metric.field.name: metric.field for metric in query.metrics}
+    is_clipped = query.zones is not None and query.radius_m is None
+    read = {name: f for name, f in fields.items() if not (is_clipped and f.is_size)}
+    columns = {f"_field{n}": table.value(ROW, field) for n, field in enumerate(read.values())}
+    named = dict(zip(read, (f"b{name}" for name in columns), strict=True))
+    figures = [aggregate("count", "b_key")]
+    figures += [aggregate(m.stat, named.get(m.field.name, "part")) for m in query.metrics]
+    rows = compiler.rows(query.selection).with_columns(_value=_value(query, compiler), **columns)
+
+    def listed(prefix: str) -> str:
+        return ", ".join(f"{figure} AS {prefix}{n}" for n, figure in enumerate(figures))
 
     if query.zones is None:
-        conditions = all_of(compiler.rows(query.selection, driving=True).conditions)
-        select = f"SELECT 1 AS _key, {', '.join(read)} FROM {table.source} {ROW} WHERE {conditions}"
-        members = once = sql.step("members", select) if query.group_by else f"({select})"
-        grouped = f"""SELECT 0 AS zone, NULL AS zone_id, NULL AS zone_label, _value, {aggregates}
-    FROM {members} members WHERE {query.group_by is not None} GROUP BY _value"""
+        renamed = ", ".join(f"{name} AS b{name}" for name in rows.columns)
+        members = f"SELECT {renamed} FROM ({rows.select()}) members"
+        # Two aggregates of one size would otherwise measure it twice.
+        once = statement.step("members", members) if query.group_by else f"({members} OFFSET 0)"
+        grouped = f"""SELECT 0 AS a_key, 0 AS a_id, NULL AS a_label, b_value, {listed("figure")}
+  FROM {once} members WHERE {query.group_by is not None} GROUP BY b_value"""
     else:
-        zones, members, once = _zoned(query, compiler, read, column, clipped)
-        grouped = f"""SELECT zone, zone_id, zone_label, _value, {aggregates}
-    FROM (SELECT zone, _id AS zone_id, _label AS zone_label FROM {zones}) zones
-    LEFT JOIN {members} USING (zone) GROUP BY 1, 2, 3, 4"""
-    groups = sql.step("groups", grouped)
-    size = "figure0" if query.metrics else "figure"
-    order = f"page.{size} DESC NULLS LAST, page.zone, page._value NULLS LAST"
-    shown = ", ".join(f"page.{figure.rpartition(' ')[2]}" for figure in figures)
-    limit = sql.bind(query.limit, "bigint")
-    return sql.finish(f"""SELECT (SELECT count(*) FROM {groups}), overall.*,
-  page.zone_id, page.zone_label, page._value, {shown}
-FROM (SELECT {aggregates} FROM {once} once) overall
-LEFT JOIN (SELECT * FROM {groups} page ORDER BY {order} LIMIT {limit}) page ON true
-ORDER BY {order}""")
+        members, once = _zoned(query, compiler, rows, ["b_key", *named.values()])
+        # A zone's row of nulls stays only if it has no other group.
+        grouped = f"""SELECT * FROM (
+    SELECT a_key, a_id, a_label, b_value, {listed("figure")},
+      count(*) OVER (PARTITION BY a_key) AS n
+    FROM ({members}) members GROUP BY 1, 2, 3, 4) grouped WHERE figure0 > 0 OR n = 1"""
+    step = statement.step("groups", grouped)
+    order = "b_value NULLS LAST, a_id, a_key"
+    if query.order != "value":
+        way = "DESC" if query.order == "highest" else "ASC"
+        order = (
+            f"figure{min(1, len(query.metrics))} {way} NULLS LAST, a_id, a_key, b_value NULLS LAST"
+        )
+    return f"""SELECT (SELECT count(*) FROM {step}) AS matched, overall.*, page.*
+FROM (SELECT {listed("overall")} FROM {once} once) overall
+LEFT JOIN (SELECT * FROM {step} ORDER BY {order} {paging(query.page, statement)}) page ON true
+ORDER BY {order}"""
 
 
-def _zoned(
-    query: Summarise,
-    compiler: Compiler,
-    read: list[str],
-    column: dict[str, str],
-    clipped: Field | None,
-) -> tuple[str, str, str]:
-    """The zones, their members, and each member once."""
+def _value(query: Summarise, compiler: Compiler) -> str:
+    if (field := query.group_by) is None:
+        return "NULL::text"
+    value = compiler.table_of(query.selection.layer).value(ROW, field)
+    if query.date_part is None:
+        return value
+    # After a colon, CET is the zone with summer time and not the fixed offset of that name.
+    zone = f" AT TIME ZONE {literal(':' + field.timezone, 'text')}"
+    local = f"({value}){zone if field.type == 'datetime' else '::timestamp'}"
+    return _DATE_PARTS[query.date_part].format(local)
+
+
+def _zoned(query: Summarise, compiler: Compiler, rows: Rows, kept: list[str]) -> tuple[str, str]:
+    """Each zone with its members and with a row of nulls, and each member once."""
     assert query.zones
-    sql, selection = compiler.statement, query.selection
-    is_single = compiler.size(query.zones) <= 1
-    large = None
-    if is_single:
-        rows = compiler.rows(selection)
-    elif query.radius_m is not None and compiler.table_of(selection.layer).large:
-        rows, large = compiler.by_size(selection, may_copy=False)
+    statement, zones = compiler.statement, compiler.labelled(query.zones)
+    size = next((metric.field for metric in query.metrics if metric.field.is_size), None)
+    if size and query.radius_m is None:
+        clipping = Clipping(zones, rows, size, statement)
+        pairs = statement.step("pairs", clipping.pairs)
+        once, kept = clipping.merged(pairs, kept), [*kept, "part"]
     else:
-        rows = compiler.searchable(selection, may_copy=False)
-    if isinstance(query.zones, Selection):
-        probes = compiler.rows(query.zones, driving=True).probes(located_only=False)
-    else:
-        probes = compiler.probes(query.zones)
-    overlay = Overlay(probes, "intersects", rows)
-    if query.radius_m is None:
-        outer, inner, shape = overlay.probes_sql, overlay.matches(read), "moved"
-    else:
-        radius = sql.bind(query.radius_m, "float8")
-        outer, inner, shape = probes.sql, joins.within(probes, radius, rows, read), "shape"
-    numbered = f"SELECT row_number() OVER (ORDER BY _id, _key) AS zone, * FROM ({outer}) listed"
-    zones = sql.step("zones", numbered)
-    located = f"(SELECT * FROM {zones} WHERE NOT ST_IsEmpty({shape}) OFFSET 0) {PROBE}"
-    pairs = f"FROM {located},\n    LATERAL ({inner}) found"
-    unclipped = [name for field, name in column.items() if not clipped or field != clipped.name]
-    kept = ", ".join(f"found.{name}" for name in ["_key", "_value", *unclipped])
-    if clipped is None:
-        listed = f"SELECT {PROBE}.zone, {kept} {pairs}"
-        if large:
-            reach = joins.reaching(probes, radius, large)
-            boxed = sql.step("boxed", f"SELECT zone, _key, {reach} FROM {located}")
-            key = large.table.key(ROW)
-            listed += f"""
-  UNION ALL SELECT zone, {kept} FROM ({joins.in_reach(probes, boxed, "zone", large)}) near
-  JOIN (SELECT {key} AS _key, {", ".join(read)} FROM {large.table.source} {ROW}
-    WHERE {key} = ANY(ARRAY(SELECT _key FROM {large.copy})) OFFSET 0) found USING (_key)
-  WHERE _distance <= {radius}"""
-        members = sql.step("members", listed)
-        return zones, members, f"(SELECT DISTINCT ON (_key) * FROM {members})"
-
-    kind, part = rows.table.layer.geometry, column[clipped.name]
-
-    def inside(zone: str) -> str:
-        dimension = crs_bounds.DIMENSIONS[kind]
-        piece = f"ST_CollectionExtract(ST_Intersection(_shape, {zone}), {dimension + 1})"
-        return geo.size(piece, overlay.epsg, kind, clipped)
-
-    whole = geo.size("_shape", overlay.epsg, kind, clipped)
-    members = sql.step(
-        "members",
-        f"""SELECT {PROBE}.zone, {kept}, covered, CASE WHEN NOT covered THEN _shape END AS _shape,
-    CASE WHEN covered THEN {whole} ELSE {inside(f"{PROBE}.moved")} END AS {part}
-  {pairs}, LATERAL (SELECT ST_Covers({PROBE}.moved, _shape) AS covered OFFSET 0) test""",
-    )
-    # Only a feature that several zones cut, and none covers, needs their union.
-    shared = sql.step(
-        "shared",
-        f"""SELECT _key, array_agg(zone ORDER BY zone) AS among, (array_agg(_shape))[1] AS _shape
-  FROM {members} GROUP BY _key HAVING count(*) > 1 AND NOT bool_or(covered)""",
-    )
-    unions = sql.step(
-        "unions",
-        f"""SELECT among, ST_Union(moved) AS around
-  FROM (SELECT DISTINCT among FROM {shared}) sets, unnest(among) zone JOIN {zones} USING (zone)
-  GROUP BY among""",
-    )
-    joined = sql.step(
-        "joined",
-        f"SELECT _key, {inside('around')} AS size FROM {shared} JOIN {unions} USING (among)",
-    )
-    others = "".join(f"{name}, " for name in unclipped)
-    once = f"""(SELECT DISTINCT ON (_key) _key, {others}coalesce(size, {part}) AS {part}
-  FROM {members} LEFT JOIN {joined} USING (_key) ORDER BY _key, covered DESC)"""
-    return zones, members, once
+        predicate = "intersects" if query.radius_m is None else "dwithin"
+        pairs = statement.step(
+            "pairs", compiler.join(zones, predicate, rows, query.radius_m).pairs()
+        )
+        once = f"SELECT DISTINCT {', '.join(kept)} FROM {pairs}"
+    nulls = ", NULL" * (1 + len(kept))
+    members = f"""SELECT a_key, a_id, a_label, b_value, {", ".join(kept)} FROM {pairs}
+      UNION ALL SELECT _key, _id, _label{nulls} FROM ({zones.select()}) zones"""
+    return members, f"({once})"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from geocontract.backends import checks, meshes
-from geocontract.backends.postgis import geo, system_catalog
+from geocontract.backends.postgis import shapes, system_catalog
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
@@ -17,6 +17,7 @@ from geocontract.geo import crs, crs_bounds
 # Below this length an edge strays less than the least allowance, even at 85 degrees of latitude.
 _SHORT_EDGE_M = 2000
 _LEAST_BOW_M = 5.0
+_MOST_LONG = 50
 _LARGE_BYTES = 8000
 _MOST_LARGE = 2000
 _SIDES = ("XMin", "YMin", "XMax", "YMax")
@@ -42,25 +43,35 @@ def survey(
             crs.is_geographic(layer.crs) and (facts["XMax"] or 0) > crs.WORLD_AND_ROUNDING[0]
         )
         origin = replace(origin, impossible=impossible, passes_180=passes_180)
+    extent = None if facts["XMin"] is None else tuple(facts[side] for side in _SIDES)
     table = Table(
         origin=origin,
         rows=facts["rows"],
         shapeless=facts["shapeless"],
         is_hidden=not facts["rows"] and _is_hidden(transaction, origin),
         only_points=layer.geometry == "point" and not (facts["multiple"] or origin.passes_180),
-        in_domain=facts["XMin"] is None or _in_domain(layer.crs, [facts[s] for s in _SIDES]),
+        extent=extent,
+        in_domain=extent is None or _in_domain(layer.crs, extent),
     )
     if locator:
-        return replace(table, in_domain=locator.in_domain, bow_m=locator.bow_m)
+        bow_m = locator.long_bow_m if locator.is_geography else 0
+        return replace(table, extent=locator.extent, in_domain=locator.in_domain, bow_m=bow_m)
     if layer.geometry == "point":
         return table
     if facts["large"]:
-        key, size = table.key("t"), f"ST_MemSize({table.raw('t')})"
-        select = f"""SELECT {key}::text, pg_typeof({key})::text FROM {table.source} t
+        size = f"ST_MemSize({table.raw('t')})"
+        select = f"""SELECT {table.id("t")}::text FROM {table.source} t
           WHERE {size} > {_LARGE_BYTES} ORDER BY {size} DESC LIMIT {_MOST_LARGE}"""
-        if large := transaction.rows(select):
-            table = replace(table, large=tuple(key for key, _ in large), key_type=large[0][1])
-    return replace(table, bow_m=_bow_m(transaction, table) if facts["long"] else _LEAST_BOW_M)
+        table = replace(table, large=tuple(name for (name,) in transaction.rows(select)))
+    bows = _bows_m(transaction, table) if facts["long"] else []
+    # A row is set apart only if that narrows the search for the rest by much.
+    usual = 4 * max(bows[-1][1] if len(bows) > _MOST_LONG else 0, _LEAST_BOW_M)
+    return replace(
+        table,
+        long=tuple(name for name, bow in bows if bow > usual),
+        long_bow_m=max([_LEAST_BOW_M, *(bow for _, bow in bows)]),
+        bow_m=max([_LEAST_BOW_M, *(bow for _, bow in bows if bow <= usual)]),
+    )
 
 
 def _source(
@@ -214,27 +225,27 @@ def _impossible(transaction: Transaction, table: Table, facts: dict[str, Any]) -
 
 def _is_long(table: Table) -> str:
     short = _SHORT_EDGE_M / crs.unit_metres(table.crs)
-    return f"ST_Length(ST_BoundingDiagonal({table.raw('t')})) > {short!r}"
+    return f"{shapes.diagonal(table.raw('t'))} > {short!r}"
 
 
-def _bow_m(transaction: Transaction, table: Table) -> float:
-    """A bound on how far an edge, read as a geodesic, lies from the same edge read as straight."""
-    g = table.raw("t")
-    straight = f"ST_Force2D(ST_CurveToLine({g}))" if table.origin.is_curved else g
+def _bows_m(transaction: Transaction, table: Table) -> list[tuple[Any, ...]]:
+    """The ids of the rows whose edges, read as geodesics, may stray most, and how far they may."""
+    lonlat = table.measures.lonlat(f"ST_Force2D({table.straight('t')})")
     # Four times the sagitta, and in any case no point of an edge is farther than this from an end.
     bow = """least(metres / 2, metres ^ 2 / (2 * 6.3e6)
         * (1 + tand(least(89.9, poleward + metres / 2e5))))"""
     # A ring that jumps the antimeridian may also hold a pole, which its box leaves out.
     jump = f"""CASE WHEN jumps THEN greatest(metres / 2,
         (ST_Dimension(shape) = 2)::int * (90 - poleward) * {crs.METRES_PER_DEGREE}) END"""
-    select = f"""SELECT max(greatest({bow}, {jump}))
-      FROM (SELECT {geo.lonlat(straight, table.crs)} AS shape FROM {table.source} t
+    select = f"""SELECT id, greatest({bow}, {jump}, 0) AS bow
+      FROM (SELECT {table.id("t")}::text AS id, {lonlat} AS shape FROM {table.source} t
             WHERE {_is_long(table)} OFFSET 0) long,
       LATERAL (SELECT greatest(ST_YMax(shape), -ST_YMin(shape)) AS poleward,
           bool_or(ST_XMax(geom) - ST_XMin(geom) > 180) AS jumps,
           1.01 * max(ST_DistanceSphere(ST_StartPoint(geom), ST_EndPoint(geom))) AS metres
-        FROM ST_DumpSegments(shape)) edge"""
-    return max(transaction.rows(select)[0][0] or 0, _LEAST_BOW_M)
+        FROM ST_DumpSegments(shape)) edge
+      WHERE metres IS NOT NULL ORDER BY bow DESC LIMIT {_MOST_LONG + 1}"""
+    return transaction.rows(select)
 
 
 def _grid(box: Sequence[float]) -> crs.Floats:

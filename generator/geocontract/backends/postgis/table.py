@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from geocontract.backends.postgis import geo
 from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.contract.layers import Crs, Field, Layer
+from geocontract.contract.layers import Crs, Extent, Field, Layer
 from geocontract.query.selections import AnyOf, Filter
 from geocontract.validation.formats import instant
 
@@ -23,10 +23,14 @@ class Table:
     """Whether row-level security applies, and lets no row through."""
     only_points: bool = False
     large: tuple[str, ...] = ()
-    """The keys of rows with very many vertices, largest first. They only steer joins."""
-    key_type: str = "text"
+    """The ids of rows with very many vertices, largest first. They only steer joins."""
+    long: tuple[str, ...] = ()
+    """The ids of a few rows with far longer edges than the rest."""
+    long_bow_m: float = 0
     bow_m: float = 0
-    """How far a geodesic edge of some row may stray from that row's box."""
+    """How far a geodesic edge may stray from its row's box: in those rows, and in the rest."""
+    extent: Extent | None = None
+    """In the layer's CRS. It only steers searches, so a row outside it is still found."""
     in_domain: bool = True
     """Whether every row lies where search boxes can find it."""
 
@@ -48,6 +52,10 @@ class Table:
         return self.origin.geometry_column.is_geography
 
     @property
+    def measures(self) -> Measures:
+        return Measures(self.crs, self.layer.geometry, self.is_geography, self.only_points)
+
+    @property
     def is_indexed(self) -> bool:
         origin = self.origin
         return not origin.locator and origin.geometry_column.name in origin.relation.indexed
@@ -62,15 +70,14 @@ class Table:
         """Only for the index: its box holds the row's shape, but it may be another shape."""
         return self.origin.indexed(row)
 
-    def carried(self, row: str) -> str:
-        """The column that a subquery must pass on, for `raw` and `geometry` to work above it."""
-        return self.origin.carried(row)
-
     def raw(self, row: str) -> str:
         return self.origin.raw(row)
 
     def located(self, row: str) -> str:
         return f"NOT ST_IsEmpty({self.raw(row)})"
+
+    def straight(self, row: str) -> str:
+        return self.origin.straight(self.raw(row))
 
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
@@ -80,11 +87,8 @@ class Table:
         """Tells rows apart within one statement."""
         return self.id(row) if self.ids_are_keys else f"{row}.ctid"
 
-    def keys(self, keys: tuple[str, ...], statement: Statement) -> str:
-        return statement.bind(list(keys), f"{self.key_type}[]")
-
-    def is_among(self, row: str, keys: tuple[str, ...], statement: Statement) -> str:
-        return f"{self.key(row)} = ANY({self.keys(keys, statement)})"
+    def is_among(self, row: str, ids: tuple[str, ...], statement: Statement) -> str:
+        return f"{self.id(row)} = ANY({statement.bind(list(ids))})"
 
     def id(self, row: str) -> str:
         return self._id(row).sql
@@ -95,14 +99,12 @@ class Table:
     def has_id(self, row: str, text: str, statement: Statement) -> str:
         return self._id(row).is_one_of([text], statement.bind)
 
-    def label(self, row: str) -> str:
-        label = self.layer.label
-        return self.value(row, self.layer.fields[label]) if label else "NULL::text"
-
     def value(self, row: str, field: Field) -> str:
         if field.column:
             return self.origin.column(row, field.column, field.join).value(field)
-        size = geo.size(self.geometry(row), self.crs, self.layer.geometry, field)
+        if field.centroid:
+            return coordinate(self.measures.centroid(self.geometry(row)), field)
+        size = self.measures.size(self.geometry(row), field)
         return f"CASE WHEN {self.located(row)} THEN {size} END"
 
     def passes(self, row: str, condition: Filter, statement: Statement) -> str:
