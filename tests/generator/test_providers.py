@@ -25,24 +25,27 @@ from pydantic import ConfigDict, TypeAdapter
 BASIC = {"type", "description", "enum", "properties", "required", "items", "anyOf"}
 BOUNDS = {"minimum", "maximum", "minItems", "maxItems"}
 LENGTHS = {"minLength", "maxLength"}
-FULL = BASIC | BOUNDS | LENGTHS | {"pattern", "format", "default", "additionalProperties"}
+WIDE = {"exclusiveMinimum", "exclusiveMaximum", "minProperties", "maxProperties"}
+FULL = BASIC | BOUNDS | LENGTHS | WIDE | {"pattern", "format", "default", "additionalProperties"}
 KEYWORDS = {
     "openai-chat": FULL - LENGTHS - {"default"},
     "openai-responses": FULL - LENGTHS - {"default"},
     "anthropic": FULL,
-    "anthropic-strict": FULL - BOUNDS - LENGTHS | {"minItems"},
+    "anthropic-strict": FULL - BOUNDS - LENGTHS - WIDE | {"minItems"},
     "gemini": FULL,
-    "gemini-openapi": FULL - {"additionalProperties"},
+    "gemini-openapi": FULL - WIDE - {"additionalProperties"} | {"nullable"},
     "bedrock": FULL,
     "mistral": FULL,
     "ollama": BASIC,
     "mcp": FULL,
 }
+STRICT = ("openai-chat", "openai-responses", "anthropic-strict")
 SCHEMA_KEYS = ("parameters", "parametersJsonSchema", "input_schema", "inputSchema")
+MADE_UP = ("formats", "notify", "store")
 EMPTY = {"type": "object", "properties": {}}
 
 
-@pytest.fixture(params=["demo", "cambridge", "awkward"])
+@pytest.fixture(params=["demo", "cambridge", "cambridge2", "awkward", "wide"])
 def name(request):
     return request.param
 
@@ -68,8 +71,9 @@ def nodes(schema):
     yield schema
     for inner in [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]:
         yield from nodes(inner)
-    if "items" in schema:
-        yield from nodes(schema["items"])
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            yield from nodes(schema[key])
 
 
 def as_json_schema(schema):
@@ -81,6 +85,8 @@ def as_json_schema(schema):
             del node["format"]
         if isinstance(node.get("type"), str):
             node["type"] = node["type"].lower()
+        if node.pop("nullable", False):
+            node["type"] = [node["type"], "null"]
     return schema
 
 
@@ -89,11 +95,15 @@ def test_rules(definitions, provider):
         assert re.fullmatch(r"[A-Za-z][\w-]{0,63}", tool["name"])
         assert 0 < len(tool["description"]) <= 1024
         assert schema["type"].lower() == "object"
+        is_loose = provider in STRICT and not tool.get("strict")
         for node in nodes(schema):
-            assert node.keys() <= KEYWORDS[provider]
-            assert "type" in node or "anyOf" in node
+            assert node.keys() <= (FULL if is_loose else KEYWORDS[provider])
+            is_any = node.get("description") == "Any JSON value." and provider != "gemini-openapi"
+            assert "type" in node or "anyOf" in node or (is_any and not tool.get("strict"))
             assert ("items" in node) == ("array" in str(node.get("type")).lower())
-            if provider.startswith("openai") or provider == "anthropic-strict":
+            if is_loose:
+                continue
+            if provider in STRICT:
                 assert node.get("additionalProperties", "properties" in node) is False
             if provider.startswith("openai"):
                 assert node.get("required", []) == list(node.get("properties", []))
@@ -103,6 +113,7 @@ def test_rules(definitions, provider):
                 assert "\\b" not in node.get("pattern", "")
             if provider == "gemini-openapi":
                 assert "anyOf" not in node or len(node) == 1
+                assert node.get("type") != "OBJECT" or node["properties"] or node is schema
                 assert all(isinstance(value, str) for value in node.get("enum", []))
             if provider == "bedrock":
                 assert abs(node.get("maximum", 0)) < 2**31
@@ -111,10 +122,11 @@ def test_rules(definitions, provider):
 
 def test_the_example_is_valid_in_the_providers_own_schema(definitions):
     for tool, schema in unwrapped(definitions):
-        (example,) = tool.get("input_examples") or [
-            json.loads(tool["description"].split("Example: ")[1])
-        ]
-        jsonschema.validate(example, as_json_schema(schema))
+        in_words = map(json.loads, tool["description"].split("Example: ")[1:])
+        examples = [*tool.get("input_examples", ()), *in_words]
+        assert len(examples) == (tool["name"] not in MADE_UP)
+        for example in examples:
+            jsonschema.validate(example, as_json_schema(schema))
 
 
 def test_a_grammar_can_be_compiled(definitions):
@@ -151,7 +163,7 @@ def test_the_sdks_own_types(definitions, provider):
         models = {"mistral": mistral.Tool, "ollama": ollama.Tool, "mcp": mcp_types.Tool}
         assert all(models.get(provider, genai.Tool).model_validate(tool) for tool in definitions)
     if provider.startswith("openai"):
-        for _, schema in unwrapped(definitions):
+        for schema in (schema for tool, schema in unwrapped(definitions) if tool.get("strict")):
             strict = copy.deepcopy(schema)
             assert (
                 openai.lib._pydantic._ensure_strict_json_schema(strict, path=(), root=strict)
@@ -194,3 +206,10 @@ def test_the_interactions_file_fits_its_sdk(toolsets):
         assert interactions.Function.model_validate(tool).model_dump(exclude_none=True) == tool
         assert (tool["name"], tool["description"]) == (expected["name"], expected["description"])
         assert tool["parameters"] == expected["parametersJsonSchema"]
+
+
+def test_a_region_says_its_type_and_axis_order_wherever_it_can(toolsets, provider):
+    tool, schema = list(unwrapped(toolsets("cambridge").definitions(provider)))[1]
+    assert "[x, y]: longitude first" in tool["description"]
+    allows_type = provider not in (*STRICT, "gemini-openapi")
+    assert schema["properties"]["region"].get("type") == ("object" if allows_type else None)

@@ -152,7 +152,7 @@ ONE_FAULT = [
     (tool("n: {type: string, max_length: 5, pattern: '(?=a)'}"), "bad-value", "look-"),
     (tool("n: {type: string, max_length: 5, pattern: '^x$'}"), "bad-example", "`example`"),
     (tool("n: {type: object}"), "missing-key", "`parameters`"),
-    (tool("n: {type: boolean, any_of: [{type: boolean}]}"), "unknown-key", "any_of"),
+    (tool("n: {type: boolean, one_of: [{type: boolean}]}"), "bad-value", "not both"),
     (tool("my.name: {type: boolean}"), "provider-limit", "my.name"),
     (tool("n: {type: boolean}", "example: {n: 1}"), "bad-example", "wrong_type"),
     (tool("n: {type: boolean}", "description: See {tools.u}."), "unknown-name", "`u`"),

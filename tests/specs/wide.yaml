@@ -7,8 +7,15 @@ regions:
   harbour: {geometry: {type: Point, coordinates: [-3.19, 55.95], epsg: 4326}}
 
 layers:
-  parcels: {description: Parcels., geometry: polygon, epsg: 27700, extent: &town [-3.3, 55.9, -3.1, 56.0]}
-  hydrants: {description: Hydrants., geometry: point, epsg: 4326, extent: *town}
+  parcels:
+    description: Parcels.
+    file: town.gpkg
+    file_layer: parcels
+    geometry: polygon
+    epsg: 27700
+    extent: &town [-3.3, 55.9, -3.1, 56.0]
+    id: parcel_no
+  hydrants: {description: Hydrants., file: hydrants.geojson, geometry: point, epsg: 4326, extent: *town}
 
 types:
   contact:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 import mutations
 import support
+from geocontract.validation.arguments import from_json
 
 TOOLS = {
     "cambridge": [
@@ -70,7 +71,7 @@ def test_model_and_schema_agree(packages, toolsets, name, tool):
     @given(mutations.mutated(seeds, list(edges(schema)), most=2), st.booleans())
     def agree(arguments, as_text):
         try:
-            accepted = bool(model.model_validate(arguments))
+            accepted = bool(from_json(model, arguments))
         except ValidationError:
             accepted = False
         assert accepted == judge.is_valid(arguments)

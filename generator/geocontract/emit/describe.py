@@ -11,6 +11,8 @@ from geocontract.emit.templates import Templates
 from geocontract.validation import expectations
 from geocontract.validation.formats import FORMATS
 
+_FLATTENED = ("maxLength", "anyOf")
+
 
 class Describer:
     """Words the parameters of one tool, and its result."""
@@ -18,6 +20,8 @@ class Describer:
     def __init__(self, tool: Tool, surface: Surface, templates: Templates) -> None:
         self.tool = tool
         self._surface = surface
+        self.is_brief = surface.format > 1
+        """Whether a geometry is declared and described in few words."""
         self._units = surface.units
         self._templates = templates
         # Each text is kept beside its parameter, so that no other parameter can get that id.
@@ -32,14 +36,15 @@ class Describer:
         """`dropped` names the keywords that the schema could not carry."""
         # A built-in tool's caps on text only guard the server, so they are said only if dropped.
         lengths = self.tool.operation is None or "maxLength" in dropped
-        key = id(parameter), lengths, null_for_omitted and not parameter.required
+        brief = self.is_brief and "anyOf" not in dropped
+        key = id(parameter), lengths, brief, null_for_omitted and not parameter.required
         if key not in self._said:
-            self._said[key] = parameter, self._render(parameter, lengths, null_for_omitted)
+            self._said[key] = parameter, self._render(parameter, lengths, null_for_omitted, brief)
         return self._said[key][1]
 
     def with_contents(self, parameter: Parameter) -> str:
         """A description that stands alone, for when the schemas inside it may never arrive."""
-        parts = [self.parameter(parameter, ["maxLength"])]
+        parts = [self.parameter(parameter, _FLATTENED)]
         if parameter.any_of:
             parts.append(f"Give {expectations.kind(parameter, self._units)}.")
         for path, inner in worth_listing(parameter, parameter.name):
@@ -47,7 +52,7 @@ class Describer:
             kind = expectations.kind(inner, self._units)
             is_spatial = inner.role or inner.geometries
             words = (
-                [self.parameter(inner)]
+                [self.parameter(inner, _FLATTENED)]
                 if is_spatial
                 else [inner.description, self._omission(inner)]
             )
@@ -58,9 +63,11 @@ class Describer:
         bare = Parameter(
             name="", type="boolean", default=parameter.default, omitted=parameter.omitted
         )
-        return self._render(bare, False, False)
+        return self._render(bare, False, False, False)
 
-    def _render(self, parameter: Parameter, lengths: bool, null_for_omitted: bool) -> str:
+    def _render(
+        self, parameter: Parameter, lengths: bool, null_for_omitted: bool, brief: bool
+    ) -> str:
         name = parameter.name
         rules = [
             {"rule": rule, "when": expectations.when(rule)}
@@ -77,6 +84,7 @@ class Describer:
             # A built-in tool says this in its own words.
             refs=None if self.tool.operation else refs.forms(self._surface.regions),
             lengths=lengths,
+            brief=brief,
             null_for_omitted=null_for_omitted,
         )
         return one_line(text)

@@ -163,7 +163,9 @@ class _Definitions:
         is_shared = describer.tool.operation is not None
         if is_shared:
             yield {"type": "integer"}  # Ahead of float, so that a large integer keeps its digits.
-        for option in union.any_of:
+        # Pydantic takes true for a listed 1, so a boolean option goes ahead of those.
+        lists_integers = any(option.type == "integer" and option.values for option in union.any_of)
+        for option in sorted(union.any_of, key=lambda o: lists_integers and o.type != "boolean"):
             inner = name + identifiers.pascal(option.role or option.type)
             if is_shared:
                 inner = "Text" if option.type == "string" else "Values"

@@ -6,7 +6,7 @@ from typing import Any
 
 from geocontract.contract import limits
 from geocontract.contract.surface import Surface, Tool
-from geocontract.emit import budgets, schema
+from geocontract.emit import budgets, schema, sizes
 from geocontract.emit.describe import Describer, one_line
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
@@ -28,7 +28,7 @@ def entries(
 
     def entry(tool: Tool, strict: bool) -> dict[str, Any]:
         own = dialect if strict or not dialect.compiles else dialect.unenforced
-        arguments = schema.for_tool(tool, own, describers[tool.name])
+        arguments = sizes.fitted(tool, surface, own, describers[tool.name])
         example = dialect.spelling.encode(tool.arguments, examples[tool.name])
         shown = [] if samples.is_made_up(tool, examples[tool.name]) else [example]
         # Some hosts strip the descriptions of parameters, so the axis order is said here too.

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.parameters import REFERENCE, Choice, Parameter, nesting
 from geocontract.contract.surface import Tool
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import CANONICAL, Dialect
@@ -88,7 +88,7 @@ class _Builder:
         if parameter.type == "any" and not dialect.bare_unions:
             return about | kept
         if parameter.type in ("geometry", "union", "any"):
-            return self._union(self._branches(parameter), about | kept, nullable)
+            return self._union(self._branches(parameter, described), about | kept, nullable)
 
         if dialect.spelling.is_text(parameter):
             kept |= {"format": "enum", "enum": list(map(number_as_text, parameter.enum))}
@@ -122,11 +122,13 @@ class _Builder:
         listed = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
         return schema | {"type": [schema["type"], "null"], **listed}
 
-    def _branches(self, parameter: Parameter) -> list[Schema]:
+    def _branches(self, parameter: Parameter, described: bool) -> list[Schema]:
         if parameter.type == "geometry":
-            return [self.node(branch, described=False) for branch in parameter.branches.values()]
+            is_brief = self._describer.is_brief and self._dialect is not CANONICAL
+            forms = _merged(parameter) if is_brief else parameter.branches.values()
+            return [self.node(form, described=False) for form in forms]
         branches: list[Schema] = []
-        for option in map(self.node, parameter.any_of or _ANY):
+        for option in (self.node(each, described=described) for each in parameter.any_of or _ANY):
             # A union inside a union would count twice against a provider's limits.
             inner = option.get("anyOf", [option])
             branches += _with_description(inner, option) if "anyOf" in option else inner
@@ -161,6 +163,26 @@ class _Builder:
             case "minimum" | "maximum":
                 return dialect.largest_bound is None or abs(value) <= dialect.largest_bound
         return True
+
+
+def _merged(geometry: Parameter) -> list[Parameter]:
+    """The inline forms as one, which is shorter. The validator still holds each to its own."""
+    inline = [form for tag, form in geometry.branches.items() if tag != REFERENCE]
+    if len(inline) == 1:
+        return list(geometry.branches.values())
+    nested = [Parameter(name="", type="number")]
+    for _ in range(max(nesting(form.name) for form in inline)):
+        nested.append(Parameter(name="", type="array", items=nested[-1]))
+    items = tuple(nested[depth] for depth in sorted({nesting(form.name) for form in inline}))
+    members = (
+        Parameter(name="type", type="string", values=tuple(Choice(form.name) for form in inline)),
+        Parameter(
+            name="coordinates", type="array", items=Parameter(name="", type="union", any_of=items)
+        ),
+        inline[0].members["epsg"],
+    )
+    by_ref = [form for tag, form in geometry.branches.items() if tag == REFERENCE]
+    return [*by_ref, Parameter(name="", type="object", parameters=members)]
 
 
 def _with_description(branches: list[Schema], union: Schema) -> list[Schema]:

@@ -2,18 +2,28 @@
 
 import logging
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 
 import pydantic_core
-from pydantic import TypeAdapter, ValidationError
 
 from geocontract.contract import limits
 from geocontract.contract.notes import Note
+from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.surface import Tool, Units
-from geocontract.errors import ArgumentRejected, CallFailed, FieldError
+from geocontract.errors import ArgumentRejected, CallFailed, RejectionCode
 from geocontract.validation import mismatches
 
 logger = logging.getLogger("geocontract")
+
+_FIELD_ERROR = Parameter(
+    name="error",
+    type="object",
+    parameters=(
+        Parameter(name="field", type="string", min_length=1),
+        Parameter(name="code", type="string", values=tuple(map(Choice, get_args(RejectionCode)))),
+        Parameter(name="message", type="string"),
+    ),
+)
 
 
 def result(tool: Tool, returned: Any, units: Units) -> tuple[Any, list[Note]]:
@@ -42,12 +52,8 @@ def _unusable(problem: str) -> CallFailed:
 
 def failure(tool: Tool, raised: Exception) -> ArgumentRejected | CallFailed:
     """Only a well-formed rejection reaches the model, since any other error may hold a secret."""
-    if isinstance(raised, ArgumentRejected):
-        try:
-            errors = TypeAdapter(list[FieldError]).validate_python(raised.errors)
-            if errors:
-                return ArgumentRejected(errors[: limits.ERRORS_PER_CALL])
-        except ValidationError as malformed:
-            raised = malformed
+    errors = raised.errors if isinstance(raised, ArgumentRejected) else []
+    if errors and all(mismatches.fits(_FIELD_ERROR, error) for error in errors):
+        return ArgumentRejected(errors[: limits.ERRORS_PER_CALL])
     logger.error("The handler of %s raised", tool.name, exc_info=raised)
     return CallFailed("internal", "The tool failed. The cause is in the server's log.")
