@@ -5,6 +5,7 @@ from typing import Any
 
 from geocontract.contract.parameters import REFERENCE, Choice, Parameter, nesting
 from geocontract.contract.surface import Tool
+from geocontract.emit import identifiers
 from geocontract.emit.describe import Describer
 from geocontract.emit.dialect import CANONICAL, Dialect
 from geocontract.spec import patterns
@@ -51,11 +52,12 @@ def for_tool(tool: Tool, dialect: Dialect, describer: Describer) -> Schema:
 
 
 def for_result(returns: Parameter, describer: Describer) -> Schema:
-    return _Builder(CANONICAL, describer).node(returns)
+    return _Builder(CANONICAL, describer, titles=True).node(returns)
 
 
 class _Builder:
-    def __init__(self, dialect: Dialect, describer: Describer) -> None:
+    def __init__(self, dialect: Dialect, describer: Describer, *, titles: bool = False) -> None:
+        self._titles = titles
         self._dialect = dialect
         self._describer = describer
 
@@ -84,6 +86,8 @@ class _Builder:
         else:
             description = ""
         about = {"description": description} if description else {}
+        if self._titles and parameter.type_name:
+            about["title"] = identifiers.pascal(parameter.type_name)
         nullable = parameter.nullable or (dialect.null_for_omitted and not parameter.required)
         if parameter.type == "any" and not dialect.bare_unions:
             return about | kept

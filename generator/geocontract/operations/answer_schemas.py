@@ -19,10 +19,18 @@ def array(items: Schema) -> Schema:
 TEXT = {"type": "string"}
 COUNT = {"type": "integer"}
 FLAG = {"type": "boolean"}
-NAMED = record({"ref": TEXT, "label": {}})
+FEATURE = "Feature"
+OPEN = {"additionalProperties": True}
+"""For a row whose keys are named by the call."""
+NAMED = {"title": "Named"} | record({"ref": TEXT, "label": {}})
 COUNTS = {"returned": COUNT, "matched": COUNT, "truncated": FLAG}
 PAGING = COUNTS | {"next_offset": {"type": ["integer", "null"]}}
 RESULT_REF = {"result_ref": {"type": ["string", "null"]}}
+
+
+def feature(beside: Schema) -> Schema:
+    """A row that also has the fields of its layer, which the title tells the typed outputs."""
+    return {"title": FEATURE} | record({"ref": TEXT}, beside)
 
 
 def distance(units: Units) -> Schema:
@@ -31,11 +39,11 @@ def distance(units: Units) -> Schema:
 
 def by_status(body: Schema) -> dict[str, Schema]:
     """The whole answer for each status. `body` has the keys of one operation."""
-    notes = array(record({"code": TEXT, "message": TEXT}))
+    notes = array({"title": "Note"} | record({"code": TEXT, "message": TEXT}))
     error = {"field": TEXT, "code": TEXT | {"enum": get_args(RejectionCode)}, "message": TEXT}
     keys: dict[str, Schema] = {
         "ok": {**body, "arguments": {"type": "object"}, "notes": notes},
-        "rejected": {"errors": array(record(error))},
+        "rejected": {"errors": array({"title": "FieldError"} | record(error))},
         "failed": {"code": TEXT | {"enum": get_args(FailureCode)}, "message": TEXT, "retry": FLAG},
     }
     return {status: record(_heading([status]) | own) for status, own in keys.items()}

@@ -14,7 +14,7 @@ from geocontract.operations import (
     geometries,
 )
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import PAGING, RESULT_REF, TEXT, Schema, array, record
+from geocontract.operations.answer_schemas import PAGING, RESULT_REF, Schema, array
 from geocontract.operations.captions import Captions
 from geocontract.operations.checks import Checks
 from geocontract.operations.operation import Operation
@@ -53,7 +53,7 @@ def page(query: Find, found: Features, reply: Reply, **more: Sequence[Any]) -> A
 
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    feature = record({"ref": TEXT}, answer_schemas.distance(surface.units))
+    feature = answer_schemas.feature(answer_schemas.distance(surface.units))
     return {"features": array(feature), **PAGING, **RESULT_REF}
 
 

@@ -11,7 +11,7 @@ from geocontract.errors import rejection
 from geocontract.geo import extents
 from geocontract.operations import advice, answer_schemas, bearings, examples, find
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import TEXT, Schema, array, record
+from geocontract.operations.answer_schemas import Schema, array
 from geocontract.operations.checks import Checks
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
@@ -81,7 +81,7 @@ def _origin(query: Find, relation: Relation, reply: Reply) -> tuple[float, float
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:
     beside = answer_schemas.distance(surface.units) | bearings.schema(surface)
-    return find.answer_schema(tool, surface) | {"features": array(record({"ref": TEXT}, beside))}
+    return find.answer_schema(tool, surface) | {"features": array(answer_schemas.feature(beside))}
 
 
 def example(tool: Tool, surface: Surface) -> dict[str, Any]:

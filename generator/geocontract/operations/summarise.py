@@ -14,6 +14,7 @@ from geocontract.operations.answer_schemas import (
     COUNT,
     COUNTS,
     NAMED,
+    OPEN,
     PAGING,
     Schema,
     array,
@@ -139,9 +140,9 @@ def _figures(query: Summarise, group: Group) -> Answer:
 
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    group = record({"count": COUNT}, {"zone": NAMED, "value": {}})
+    group = record({"count": COUNT}, {"zone": NAMED, "value": {}}) | OPEN
     paging = PAGING if _pages(surface) else COUNTS
-    return {"groups": array(group), "overall": record({"count": COUNT}), **paging}
+    return {"groups": array(group), "overall": record({"count": COUNT}) | OPEN, **paging}
 
 
 def example(tool: Tool, surface: Surface) -> dict[str, Any]:
