@@ -1,19 +1,29 @@
 """One spec for the tool schemas, validators and queries that give a model spatial data."""
 
 from geocontract.contract.notes import Note
-from geocontract.errors import ArgumentRejected, FieldError, GeocontractError, IncompleteTurn
-from geocontract.runtime.runner import AccessRequest, Runner
+from geocontract.errors import (
+    ArgumentRejected,
+    CallFailed,
+    FieldError,
+    GeocontractError,
+    IncompleteTurn,
+)
+from geocontract.runtime.hooks import AccessRequest
+from geocontract.runtime.runner import Runner
+from geocontract.runtime.scope import Scope
+from geocontract.runtime.validator import Call
 from geocontract.toolset import Toolset
-from geocontract.validation.validator import Call
 
 __all__ = [
     "AccessRequest",
     "ArgumentRejected",
     "Call",
+    "CallFailed",
     "FieldError",
     "GeocontractError",
     "IncompleteTurn",
     "Note",
     "Runner",
+    "Scope",
     "Toolset",
 ]

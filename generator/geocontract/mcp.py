@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from geocontract.errors import needs_extra
-from geocontract.runtime.runner import Caller, Runner, check_hook
+from geocontract.runtime.hooks import Caller, check_hook
+from geocontract.runtime.runner import Runner
 from geocontract.runtime.sync_async import on_the_loop
 from geocontract.toolset import Toolset
 

@@ -2,8 +2,11 @@
 
 import math
 import os
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, cast
 
@@ -14,22 +17,23 @@ from geocontract.contract import limits
 from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Tool
 from geocontract.errors import GeocontractError
-from geocontract.runtime import definitions, package
+from geocontract.runtime import package
 from geocontract.runtime.executor import Executor
+from geocontract.runtime.hooks import Authorize, Hooks, OnCall
 from geocontract.runtime.log import CallLog
+from geocontract.runtime.pipeline import Pipeline
 from geocontract.runtime.results import Results
-from geocontract.runtime.runner import (
-    Authorize,
-    OnCall,
-    Runner,
-    check_handlers,
-    check_hook,
-)
+from geocontract.runtime.runner import Runner
+from geocontract.runtime.scope import Hidden
 from geocontract.runtime.stores import open_store
+from geocontract.runtime.validator import Call, Validator
+from geocontract.runtime.views import View
 from geocontract.validation.arguments import Arguments
-from geocontract.validation.validator import Call, Validator
 
 DATA_VARIABLE = "GEOCONTRACT_DATA"
+_KEPT_VIEWS = 256
+# The model generator changes the warning filters, which all threads share.
+_GENERATING = threading.Lock()
 
 Runner_co = TypeVar("Runner_co", bound=Runner, default=Runner, covariant=True)
 """A generated package gives type checkers a runner that knows each tool's answer."""
@@ -41,7 +45,8 @@ class Toolset(Generic[Runner_co]):
     def __init__(self, init_file: str, models: Mapping[str, type[Arguments]]) -> None:
         self._folder = Path(init_file).resolve().parent
         self._contents = package.read(self._folder)
-        self._validator = Validator(self._contents.surface, models)
+        self._view = View(self._contents, Validator(self._contents.surface, models), self._read)
+        self._view_without = lru_cache(_KEPT_VIEWS)(self._generate_view)
 
     @property
     def name(self) -> str:
@@ -58,11 +63,11 @@ class Toolset(Generic[Runner_co]):
     @property
     def prompt(self) -> str:
         """The catalogue of layers and fields, for a system prompt."""
-        return definitions.prompt(self._folder)
+        return self._view.prompt()
 
     def definitions(self, provider: str) -> list[Any]:
         """A fresh copy of the list that `provider` takes as `tools`."""
-        return definitions.read(self._folder, self._contents, provider)
+        return self._view.definitions(provider)
 
     def validate(
         self,
@@ -72,13 +77,14 @@ class Toolset(Generic[Runner_co]):
         decode_stringified: bool = False,
     ) -> Call:
         """Check one call, given as a dict, JSON text or its model. Raises `ArgumentRejected`."""
-        return self._validator.validate(tool, arguments, decode_stringified=decode_stringified)
+        return self._view.validator.validate(tool, arguments, decode_stringified=decode_stringified)
 
     def connect(
         self,
         data: str | os.PathLike[str] | None = None,
         *,
         handlers: Mapping[str, Any] | None = None,
+        scope: Callable[[Any], Any] | None = None,
         authorize: Authorize | None = None,
         on_call: OnCall | None = None,
         log: str | os.PathLike[str] | None = None,
@@ -93,9 +99,8 @@ class Toolset(Generic[Runner_co]):
         `results` is a SQLite file or a `redis://` URL; by default results stay in memory.
         """
         surface, executor = self._contents.surface, None
-        check_handlers(self._contents, handlers or {})
-        check_hook("authorize", authorize)
-        check_hook("on_call", on_call)
+        hooks = Hooks(handlers=handlers or {}, scope=scope, authorize=authorize, on_call=on_call)
+        hooks.check(surface)
         for name, seconds in {"timeout": timeout, "results_lifetime": results_lifetime}.items():
             if not 0 < seconds < math.inf:
                 raise GeocontractError(f"{name} must be a positive number of seconds")
@@ -107,24 +112,31 @@ class Toolset(Generic[Runner_co]):
                     f"as the `data` of `connect`, or in {DATA_VARIABLE}"
                 )
             with ExitStack() as on_failure:
-                engine = open_backend(data, surface.layers)
-                on_failure.callback(engine.close)
+                backend = open_backend(data, surface.layers)
+                on_failure.callback(backend.close)
                 kept = Results(open_store(results, results_lifetime), surface)
                 on_failure.pop_all()
-            executor = Executor(surface, engine, kept, timeout)
+            executor = Executor(surface, backend, kept, timeout)
         path = None if log is None else Path(log)
-        runner = Runner(
-            contents=self._contents,
-            folder=self._folder,
-            validator=self._validator,
+        pipeline = Pipeline(
+            view=self._view,
+            view_without=self._view_without,
             executor=executor,
-            handlers=handlers or {},
-            authorize=authorize,
+            hooks=replace(hooks, handlers=dict(hooks.handlers)),
             log=CallLog(path, self.digest, log_values) if path or on_call else None,
-            on_call=on_call,
             decode_stringified=decode_stringified,
         )
-        return cast(Runner_co, runner)
+        return cast(Runner_co, Runner(pipeline))
+
+    def _read(self, path: str) -> str:
+        return (self._folder / path).read_text(encoding="utf-8")
+
+    def _generate_view(self, hidden: Hidden) -> View:
+        # The generator is slow to load, and only a scope that hides something needs it.
+        from geocontract.emit import scoped
+
+        with _GENERATING:
+            return scoped.view_without(hidden, self._view)
 
 
 def _reads_data(tool: Tool) -> bool:

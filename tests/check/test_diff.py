@@ -12,9 +12,9 @@ from geocontract import ArgumentRejected
 from geocontract.check.diff import surfaces
 from geocontract.check.rules import DIFF
 from geocontract.emit import models
+from geocontract.runtime.validator import Validator
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
-from geocontract.validation.validator import Validator
 from support import cli, files_of, spec_text
 
 GONE = object()

@@ -11,8 +11,8 @@ from datasets import ref
 from geocontract.backends.files.backend import FileBackend
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.stores import SqliteStore
+from geocontract.runtime.validator import Validator
 from geocontract.validation.provider_encoding import Spelling
-from geocontract.validation.validator import Validator
 from runtime import shop, wire
 
 PATIENCE_S = 30

@@ -48,8 +48,8 @@ class Session(Protocol):
     def distance_m(self, one: Target, other: Target) -> float:
         """Between the closest points. Both must hold some geometry."""
 
-    def shapes(self, selection: Selection) -> list[Any]:
-        """In the layer's CRS and in order of id, made valid. None where a row has none."""
+    def shapes(self, selection: Selection, limit: int | None = None) -> list[Any]:
+        """The first by id, in the layer's CRS and made valid. None where a row has none."""
 
     def exists(self, selection: Selection) -> bool: ...
 

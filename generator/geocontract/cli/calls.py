@@ -18,7 +18,9 @@ from geocontract.operations.planner import NO_SUCH_RESULT, Plan
 from geocontract.operations.registry import operation_of
 from geocontract.runtime import answers
 from geocontract.runtime.executor import Executor
-from geocontract.runtime.runner import Caller, Runner
+from geocontract.runtime.hooks import Caller
+from geocontract.runtime.runner import Runner
+from geocontract.runtime.sync_async import finish, in_this_thread
 
 
 @click.command()
@@ -72,13 +74,14 @@ def call(
     with redirect_stdout(sys.stderr):
         toolset, runner, context = connect(**settings)
     tools = toolset._contents.surface.tools
+    caller = Caller(context, None) if context else None
     last: list[Any] = []
     passed_over = "there was no call"
 
     def answer(name: Any, sent: Any) -> Answer:
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
-            reply = runner.call(name, sent, Caller(context, None) if context else None)
+            reply = runner.call(name, sent, caller)
         if not _why_shapeless(reply, tools):
             last[:] = name, sent
         return reply
@@ -94,7 +97,7 @@ def call(
             all_ok = lines.answer_all(tool, arguments, toolset.version, answer, heard)
         finally:  # Ctrl-C is a common way to end calls that are typed in.
             if last and exports.paths:
-                exports.write(last[0], *_planned(runner, *last))
+                exports.write(last[0], *_planned(runner, last[0], last[1], caller))
     for path in exports.paths if passed_over else ():
         outcome = f"shows an earlier call of {last[0]}" if last else "is not written"
         terminal.say(f"{path} {outcome}: {passed_over}.", err=True)
@@ -118,13 +121,14 @@ def _hint_at_results(reply: Answer, store: str | None) -> None:
         terminal.say(f"A result_ref ends with the command that made it. {fix}", err=True)
 
 
-def _planned(runner: Runner, tool: str, sent: Any) -> tuple[Executor, Plan]:
-    plan = runner._prepare(tool, sent)[2]
-    if plan is None or runner._executor is None:
+def _planned(runner: Runner, tool: str, sent: Any, context: Any = None) -> tuple[Executor, Plan]:
+    principal = finish(runner._pipeline.identify(context, in_this_thread))
+    plan = runner._pipeline.prepare(tool, sent, principal)[2]
+    if plan is None or principal.executor is None or principal.view.surface.tools[tool].has_handler:
         raise GeocontractError(f"{tool} is run by the application, so it has no query")
     if plan.query is None:
         raise GeocontractError(f"this call of {tool} reads no data, so it has no query")
-    return runner._executor, plan
+    return principal.executor, plan
 
 
 @click.command()
@@ -139,7 +143,7 @@ def explain(tool: str, arguments: str, tools: Path, analyze: bool, **settings: A
     """Show how a call would run: its SQL and plan, or on files its selections."""
     toolset = options.load_toolset(tools)
     unused = {
-        name: print for name, each in toolset._contents.surface.tools.items() if not each.operation
+        name: print for name, each in toolset._contents.surface.tools.items() if each.has_handler
     }
     with toolset.connect(handlers=unused, **settings) as runner:
         try:

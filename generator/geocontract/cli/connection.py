@@ -15,12 +15,13 @@ import click
 from geocontract.cli import options
 from geocontract.contract import limits, wording
 from geocontract.errors import GeocontractError
-from geocontract.runtime.runner import Runner, check_hook
+from geocontract.runtime.hooks import check_hook
+from geocontract.runtime.runner import Runner
 from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_HOOKS = ("handlers", "authorize", "context", "on_call", "verify_token")
+_HOOKS = ("handlers", "authorize", "context", "scope", "on_call", "verify_token")
 
 _OPTIONS = [
     options.tools,

@@ -1,7 +1,7 @@
 """What a parameter accepts, and the rules that tie one parameter to another."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -116,6 +116,15 @@ class Parameter:
     def holds(self, *types: str) -> bool:
         """Whether it, or anything declared inside it, has one of these types."""
         return self.type in types or any(inner.type in types for _, inner in self.walk())
+
+    def mapped(self, change: Callable[["Parameter"], "Parameter"]) -> "Parameter":
+        """With `change` applied to each declaration directly inside it."""
+        return replace(
+            self,
+            items=self.items and change(self.items),
+            parameters=tuple(map(change, self.parameters)),
+            any_of=tuple(map(change, self.any_of)),
+        )
 
     def walk(self, path: str = "") -> Iterator[tuple[str, "Parameter"]]:
         """Everything declared inside this parameter, by paths such as `where[].field`.

@@ -94,6 +94,8 @@ class Surface:
     constants: dict[str, Number] = field(default_factory=dict)
     predicates: tuple[str, ...] = ()
     frames: tuple[int, ...] = ()
+    lists_frames: bool = False
+    """Otherwise they follow from the layers, and are hidden with them."""
     geometries: tuple[str, ...] = ()
     regions: dict[str, Region] = field(default_factory=dict)
     layers: dict[str, Layer] = field(default_factory=dict)

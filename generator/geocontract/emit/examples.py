@@ -6,11 +6,11 @@ from typing import Any
 from geocontract.contract.surface import Surface, Tool
 from geocontract.errors import ArgumentRejected, FieldError
 from geocontract.operations.registry import operation_of
+from geocontract.runtime.validator import Validator, check_meaning
 from geocontract.spec import values
 from geocontract.spec.findings import Findings
 from geocontract.spec.tools import key_path
 from geocontract.validation import samples
-from geocontract.validation.validator import Validator, check_meaning
 from geocontract.validation.verdict import Verdict
 
 _Arguments = dict[str, Any]

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from geocontract.contract.surface import Surface
 from geocontract.emit import (
     constants,
     examples,
@@ -19,9 +20,9 @@ from geocontract.emit.dialect import CANONICAL
 from geocontract.emit.folder import MANIFEST
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package
+from geocontract.runtime import package, views
+from geocontract.runtime.validator import Validator
 from geocontract.spec.resolve import Resolved
-from geocontract.validation.validator import Validator
 
 
 class Draft:
@@ -83,7 +84,8 @@ def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
 def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, str]:
     resolved.findings.raise_if_any()
     surface = resolved.surface
-    contents = package.dump(surface, {n: dialect.provider for n, dialect in draft.dialects.items()})
+    dialects = {name: dialect.provider for name, dialect in draft.dialects.items()}
+    contents = package.dump(surface, dialects, templates.own)
     heading = {"name": surface.name, "version": surface.version}
     sections = constants.sections(surface, contents["digest"])
     sources: dict[str, dict[str, Any]] = {
@@ -97,7 +99,7 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
     )
     files[".gitattributes"] = templates.text("gitattributes.jinja", **heading)
     files[package.CONTENTS] = pretty(contents)
-    files |= {f"providers/{name}.json": pretty(tools) for name, tools in draft.definitions.items()}
+    files |= shown(draft, surface, templates)
 
     wrong_calls: list[dict[str, Any]] = []
     for name, tool in surface.tools.items():
@@ -111,13 +113,19 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
         wrong_calls += rejected.calls(tool, draft.examples[name], surface, draft.validator)
     files["examples/rejected.jsonl"] = "".join(json.dumps(call) + "\n" for call in wrong_calls)
 
-    pages = reference.variables(surface, draft.examples, draft.describers)
-    files |= {page: templates.text(f"{page}.jinja", **heading, **pages) for page in reference.PAGES}
     for name in dict.fromkeys(resolved.written.outputs):
         tools = providers.entries(surface, CANONICAL, draft.examples, draft.describers, templates)
         given = outputs.variables(surface, tools) | heading | {"constants": sections}
         files |= outputs.render(name, templates, [*files, MANIFEST], **given)
     return dict(sorted(files.items()))
+
+
+def shown(draft: Draft, surface: Surface, templates: Templates) -> dict[str, str]:
+    """The files that say what the tools are: each provider's list, and the pages."""
+    files = {views.definitions_path(n): pretty(tools) for n, tools in draft.definitions.items()}
+    given = reference.variables(surface, draft.examples, draft.describers)
+    given |= {"name": surface.name, "version": surface.version}
+    return files | {page: templates.text(f"{page}.jinja", **given) for page in reference.PAGES}
 
 
 def _tool_list(name: str, tools: list[Any], resolved: Resolved, templates: Templates) -> list[Any]:

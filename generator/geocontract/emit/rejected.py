@@ -10,8 +10,8 @@ from geocontract.contract.surface import Surface, Tool
 from geocontract.emit.examples import errors_of
 from geocontract.emit.identifiers import unused
 from geocontract.errors import RejectionCode
+from geocontract.runtime.validator import Validator
 from geocontract.validation import mismatches, samples
-from geocontract.validation.validator import Validator
 
 # A case is meant to be read, so lengths past this are left to the validator's own tests.
 _LONGEST = 64

@@ -3,7 +3,7 @@
 import json
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,18 +20,21 @@ from geocontract.spec.diagnostics import SpecError
 from geocontract.validation import expectations
 
 _PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
+_KEPT = re.compile(r"(?!outputs/|\.).*\.jinja|providers/.*\.yaml")
 _OUTPUT = re.compile(r"outputs/([\w-]+)/([^_./][^/]*)\.jinja")
 
 
 class Templates:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, own: Path | Mapping[str, str] | None = None) -> None:
+        """`own` is the user's folder, or the text of each template in it by its name."""
         packaged = jinja2.PackageLoader("geocontract_templates", "")
+        self._own = (
+            jinja2.FileSystemLoader(own, encoding="utf-8-sig")
+            if isinstance(own, Path)
+            else jinja2.DictLoader(own or {})
+        )
         self._loader = jinja2.ChoiceLoader(
-            [
-                *([jinja2.FileSystemLoader(folder, encoding="utf-8-sig")] if folder else []),
-                packaged,
-                jinja2.PrefixLoader({"builtin": packaged}),
-            ]
+            [self._own, packaged, jinja2.PrefixLoader({"builtin": packaged})]
         )
         self._names = self._loader.list_templates()
         self._text = jinja2.Environment(
@@ -60,6 +63,15 @@ class Templates:
         )
         # Every {{ value }} of a JSON template is encoded, so no template has to escape anything.
         self._json = self._text.overlay(finalize=_encoded)
+
+    @property
+    def own(self) -> dict[str, str]:
+        """The user's templates and dialects. A package keeps them, to render a scope's view."""
+        texts = {}
+        for name in filter(_KEPT.fullmatch, self._own.list_templates()):
+            with _blaming(name):
+                texts[name] = self._own.get_source(self._text, name)[0]
+        return texts
 
     def text(self, template: str, /, **variables: Any) -> str:
         with _blaming(template):

@@ -8,24 +8,29 @@ import shapely
 from shapely import Geometry
 
 from geocontract.export import antimeridian, saving
-from geocontract.export.matches import Matches
+from geocontract.export.matches import Feature, Matches
+from geocontract.geo import crs
 
 
 def write(matches: Matches, path: Path) -> None:
     """No region or link is written, so that a GIS opens the file as one layer."""
     rows = matches.both_sides if matches.written_instead is None else matches.written_instead
+    text = json.dumps(collection(rows), ensure_ascii=False, allow_nan=False)
+    saving.replace(path, f"{text}\n".encode())
+
+
+def collection(rows: list[Feature], simplify_m: float = 0) -> dict[str, Any]:
     features = [
-        {"type": "Feature", "properties": properties, "geometry": _geometry(shape)}
+        {"type": "Feature", "properties": properties, "geometry": _geometry(shape, simplify_m)}
         for properties, shape in rows
     ]
-    collection = {"type": "FeatureCollection", "features": features}
-    saving.replace(
-        path, f"{json.dumps(collection, ensure_ascii=False, allow_nan=False)}\n".encode()
-    )
+    return {"type": "FeatureCollection", "features": features}
 
 
-def _geometry(shape: Geometry | None) -> Any:
+def _geometry(shape: Geometry | None, simplify_m: float) -> Any:
     if shape is None or shapely.is_empty(shape):
         return None
     flat = antimeridian.cut(shapely.force_2d(shape))
+    if simplify_m:
+        flat = shapely.simplify(flat, simplify_m / crs.METRES_PER_DEGREE)
     return json.loads(shapely.to_geojson(shapely.orient_polygons(flat)))

@@ -96,12 +96,12 @@ def features(target: Target, units: Units, session: Session) -> list[Feature]:
     return [(row, placed[at]) for at, row in enumerate(answer_rows.features(find, found, units))]
 
 
-def shapes(target: Target, session: Session) -> list[Any]:
+def shapes(target: Target, session: Session, limit: int | None = None) -> list[Any]:
     import numpy as np
 
     from geocontract.geo import reproject
 
-    stored = [target.flat] if isinstance(target, Shape) else session.shapes(target)
+    stored = [target.flat] if isinstance(target, Shape) else session.shapes(target, limit)
     source = target.epsg if isinstance(target, Shape) else target.layer.crs
     return list(reproject.moved(np.array(stored, dtype=object), source, LONLAT))
 

@@ -7,8 +7,8 @@ from geocontract.contract.notes import Note
 from geocontract.contract.parameters import count_positions
 from geocontract.errors import ArgumentRejected, CallFailed
 from geocontract.operations.answer_rows import Answer
+from geocontract.runtime.validator import Call
 from geocontract.validation.arguments import to_json
-from geocontract.validation.validator import Call
 
 _POSITIONS_ECHOED = 8
 

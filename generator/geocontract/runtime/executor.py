@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.protocol import Backend, Session
+from geocontract.backends.protocol import FULL_ACCESS, Access, Backend, Session
 from geocontract.contract import refs
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
@@ -18,27 +18,34 @@ from geocontract.operations.registry import operation_of
 from geocontract.operations.reply import Reply
 from geocontract.query.selections import Selection
 from geocontract.runtime.results import Results
+from geocontract.runtime.scope import Grant
 
 T = TypeVar("T")
 
 logger = logging.getLogger("geocontract")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Executor:
     surface: Surface
     backend: Backend
     results: Results
     timeout_s: float
+    access: Access = FULL_ACCESS
+
+    def under(self, grant: Grant, surface: Surface) -> "Executor":
+        """For one caller, who sees `surface`. The backend and the store are shared."""
+        results = Results(self.results.store, surface, grant.owner)
+        return Executor(surface, self.backend, results, self.timeout_s, grant.access)
 
     def plan(self, tool: Tool, arguments: dict[str, Any]) -> Plan | None:
         """Reads stored results, which are queries, but no data."""
         planner = Planner(tool, tool.fixed | arguments, self.surface, self.results.load)
         query = operation_of(tool).plan(planner)
-        return Plan(query, planner.referents) if query or planner.referents else None
+        return Plan(query, planner.referents) if planner.referents or not tool.has_handler else None
 
     def run(self, plan: Plan, work: Callable[[Session], T]) -> T:
-        return self.backend.run(plan.query, Deadline(self.timeout_s), work)
+        return self.backend.run(plan.query, Deadline(self.timeout_s), work, self.access)
 
     def answer(self, tool: Tool, plan: Plan, heading: Answer) -> tuple[Answer, list[Note]]:
         answer = operation_of(tool).answer
@@ -53,18 +60,17 @@ class Executor:
         body, reply = self.run(plan, work)
         if reply.result:
             body["result_ref"] = self._store(reply.result, reply)
-        notes = [*reply.notes, *getattr(reply.session, "notes", ())]
+        notes = [*reply.notes, *reply.session.notes]
         return body, [note for at, note in enumerate(notes) if note not in notes[:at]]
 
     def _store(self, selection: Selection, reply: Reply) -> str | None:
         try:
-            self.results.save(selection)
+            return refs.to_result(self.results.save(selection))
         except CallFailed as failure:
             logger.warning("%s %s", failure, failure.__cause__)
             message = f"{failure} This answer is complete, but it has no result_ref to build on."
             reply.note("result_not_stored", message)
             return None
-        return refs.to_result(selection.key)
 
     def close(self) -> None:
         self.backend.close()

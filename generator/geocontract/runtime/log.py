@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from geocontract.errors import ArgumentRejected
-from geocontract.runtime.answers import Answer
+from geocontract.operations.answer_rows import Answer
 from geocontract.validation import json_input
 
 FORMAT = 1
@@ -33,7 +33,9 @@ class CallLog:
         self._dropped = 0
         self._lock = threading.Lock()
 
-    def record(self, answer: Answer, sent: Any, duration_s: float) -> bytes:
+    def record(
+        self, answer: Answer, sent: Any, duration_s: float, owner: str | None = None
+    ) -> bytes:
         """The call's line, which is also appended to the file, if there is one."""
         line = {
             "format": FORMAT,
@@ -46,6 +48,8 @@ class CallLog:
             "errors": answer.get("errors", []),
             "notes": answer.get("notes", []),
             "duration_ms": round(duration_s * 1000, 3),
+            "owner": owner,
+            "matched": answer.get("matched"),
         }
         if "code" in answer:
             line["code"] = answer["code"]

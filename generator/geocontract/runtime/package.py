@@ -35,6 +35,8 @@ class Contents:
     digest: str
     providers: dict[str, Provider]
     surface: Surface
+    templates: dict[str, str] = field(default_factory=dict)
+    """The user's own, by name."""
 
     def provider(self, name: str) -> Provider:
         if name not in self.providers:
@@ -50,9 +52,13 @@ def _adapter() -> TypeAdapter[Contents]:
     return TypeAdapter(Contents)
 
 
-def dump(surface: Surface, providers: dict[str, Provider]) -> dict[str, Any]:
+def dump(
+    surface: Surface, providers: dict[str, Provider], templates: dict[str, str]
+) -> dict[str, Any]:
     """The stored form. Its digest covers what the spec means, not how it was typed."""
-    contents = Contents(format=FORMAT, digest="", providers=providers, surface=surface)
+    contents = Contents(
+        format=FORMAT, digest="", providers=providers, surface=surface, templates=templates
+    )
     stored: dict[str, Any] = _adapter().dump_python(contents, mode="json", exclude_defaults=True)
     stored["digest"] = hashlib.sha256(json.dumps(stored["surface"]).encode()).hexdigest()[:16]
     return stored

@@ -1,6 +1,8 @@
 """A result is stored as the query that made it, with every query that it builds on."""
 
+import hashlib
 import json
+from dataclasses import dataclass
 from typing import Any
 
 from geocontract.contract.layers import Field, Layer
@@ -21,19 +23,22 @@ from geocontract.runtime.stores import Store
 FORMAT = 2
 
 
+@dataclass(frozen=True)
 class Results:
-    def __init__(self, store: Store, surface: Surface) -> None:
-        self._store = store
-        self._surface = surface
+    store: Store
+    surface: Surface
+    owner: str | None = None
 
-    def save(self, selection: Selection) -> None:
+    def save(self, selection: Selection) -> str:
+        """Returns the key by which this owner, and no other, can load it."""
         steps = {key: each.step for key, each in selection.lineage().items()}
-        stored = json.dumps({"format": FORMAT, "steps": steps})
-        self._store.put(f"{self._surface.name}:{selection.key}", stored.encode())
+        stored, key = json.dumps({"format": FORMAT, "steps": steps}), self._owned(selection.key)
+        self.store.put(f"{self.surface.name}:{key}", stored.encode())
+        return key
 
     def load(self, key: str) -> Selection | None:
-        """None if there is no such result, or today's spec can no longer express it."""
-        stored = self._store.get(f"{self._surface.name}:{key}")
+        """None if this owner has no such result, or the surface can no longer express it."""
+        stored = self.store.get(f"{self.surface.name}:{key}")
         if stored is None:
             return None
         try:
@@ -41,12 +46,17 @@ class Results:
             known: dict[str, Selection] = {}
             for name, step in record["steps"].items() if record["format"] <= FORMAT else ():
                 known[name] = self._selection(step, known)
-            return known[key]
+            return {self._owned(name): each for name, each in known.items()}[key]
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
 
+    def _owned(self, key: str) -> str:
+        if self.owner is None:
+            return key
+        return hashlib.sha256(json.dumps([self.owner, key]).encode()).hexdigest()[: len(key)]
+
     def _selection(self, step: dict[str, Any], known: dict[str, Selection]) -> Selection:
-        layer, relation, ranking = self._surface.layers[step["layer"]], None, None
+        layer, relation, ranking = self.surface.layers[step["layer"]], None, None
         if "target" in step:
             test = step["radius_m"], step["count"], step.get("azimuth")
             relation = Relation(step["predicate"], _target(step["target"], known), *test)
@@ -57,7 +67,7 @@ class Results:
         return Selection(layer, step.get("id"), where, among, relation, ranking)
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
 
 def _field(step: list[Any], layer: Layer) -> Field:

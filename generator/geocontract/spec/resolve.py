@@ -75,7 +75,7 @@ def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolv
     units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
     predicates = tuple(dict.fromkeys(spec.predicates or PREDICATES))
     written_tools = spec.tools or _default_tools(spec, predicates, findings)
-    frames = spec.frames or [LONLAT, *layers.epsg_codes(spec)]
+    frames = spec.frames or default_frames(layers.epsg_codes(spec))
     context = Context(
         spec=spec,
         findings=findings,
@@ -107,6 +107,7 @@ def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolv
         constants=spec.constants,
         predicates=predicates if found else (),
         frames=context.frames,
+        lists_frames=bool(spec.frames),
         geometries=context.geometries,
         regions=regions,
         layers=found,
@@ -116,6 +117,10 @@ def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolv
         extent=extents.read(spec.extent, ("extent",), findings) if spec.extent else None,
     )
     return Resolved(surface, findings, spec, frozenset(context.used_bounds))
+
+
+def default_frames(codes: list[int]) -> tuple[int, ...]:
+    return tuple(dict.fromkeys([LONLAT, *sorted(codes)]))
 
 
 def _check_heading(spec: syntax.Spec, findings: Findings) -> None:

@@ -1,0 +1,193 @@
+"""The path of a call: identify the caller, validate, plan, authorize, run, log."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
+from geocontract.operations import feature_collection
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.planner import Plan, Planner
+from geocontract.runtime import answers, handlers, hooks, scope, telemetry
+from geocontract.runtime.executor import Executor
+from geocontract.runtime.hooks import AccessRequest, Caller, Hooks
+from geocontract.runtime.log import CallLog
+from geocontract.runtime.sync_async import Waiting, in_this_thread
+from geocontract.runtime.turns import ToolCall
+from geocontract.runtime.validator import Call
+from geocontract.runtime.views import View
+from geocontract.validation import json_input, mismatches
+from geocontract.validation.arguments import Arguments, to_json
+from geocontract.validation.provider_encoding import Spelling
+from geocontract.validation.verdict import Verdict
+
+logger = logging.getLogger("geocontract")
+
+
+@dataclass(frozen=True)
+class Principal:
+    """A caller, with the surface and the data that are in its scope."""
+
+    context: Any
+    view: View
+    executor: Executor | None
+    owner: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    view: View
+    view_without: Callable[[scope.Hidden], View]
+    executor: Executor | None
+    hooks: Hooks
+    log: CallLog | None
+    decode_stringified: bool
+
+    async def identify(self, context: Any, wait: Waiting) -> Principal:
+        """Raises `CallFailed` if the caller is denied."""
+        if isinstance(context, Caller):
+            context = await hooks.ask("context", context.identify, context.request, wait)
+        if self.hooks.scope is None:
+            return Principal(context, self.view, self.executor)
+        given = await hooks.ask("scope", self.hooks.scope, context, wait)
+        try:
+            grant = scope.grant(given, self.view.surface)
+        except (TypeError, LookupError, AttributeError) as error:
+            raise hooks.denied() from error
+        view = await wait(self.view_without, grant.hidden) if grant.hidden else self.view
+        executor = self.executor and self.executor.under(grant, view.surface)
+        return Principal(context, view, executor, grant.owner)
+
+    async def call(
+        self,
+        call: ToolCall,
+        context: Any,
+        wait: Waiting,
+        provider: str | None,
+        refusal: GeocontractError | None = None,
+    ) -> Answer:
+        tool, sent, owner = call.name, call.arguments, None
+        if isinstance(sent, Arguments):
+            sent = to_json(sent, defaults=False)
+        if provider is not None:
+            spelling = self.view.contents.provider(provider).spelling
+            sent = await wait(_canonical, self.view, tool, sent, spelling)
+        started, version = time.perf_counter(), self.view.surface.version
+        with telemetry.call(self._known(tool), call.id, sent) as trace:
+            try:
+                principal = await self.identify(context, wait)
+                owner = principal.owner
+                if refusal:
+                    raise refusal
+                answer = await self._answer(tool, sent, principal, wait)
+            except ArgumentRejected as rejected:
+                answer = answers.rejected(tool, version, rejected)
+            except CallFailed as failure:
+                if failure.__cause__:
+                    logger.warning("%s failed: %s (%s)", tool, failure, failure.__cause__)
+                answer = answers.failed(tool, version, failure)
+            except Exception:
+                logger.exception("%s failed", tool)
+                internal = CallFailed(
+                    "internal", "The tool failed. The cause is in the server's log."
+                )
+                answer = answers.failed(tool, version, internal)
+            except BaseException:
+                # Cancelled, perhaps after a handler has acted, so the log must still show it.
+                cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
+                await self._record(cancelled, sent, owner, started, in_this_thread)
+                raise
+            trace(answer)
+            await self._record(answer, sent, owner, started, wait)
+        return answer
+
+    def prepare(
+        self, name: Any, sent: Any, principal: Principal
+    ) -> tuple[Call, Answer, Plan | None]:
+        view, executor = principal.view, principal.executor
+        call = view.validator.validate(name, sent, decode_stringified=self.decode_stringified)
+        values = answers.values(call)
+        plan = executor.plan(view.surface.tools[name], values) if executor else None
+        if view is not self.view:
+            # Hooks are written against the generated classes, not those made for one scope.
+            call = replace(call, arguments=self.view.validator.as_model(name, call.arguments))
+        return call, answers.ok(call, values), plan
+
+    async def geojson(self, sent: dict[str, Any], context: Any, wait: Waiting) -> dict[str, Any]:
+        principal = await self.identify(context, wait)
+        if (executor := principal.executor) is None:
+            raise GeocontractError("these tools read no layers, so there are no features")
+        tool, surface = feature_collection.TOOL, executor.surface
+        verdict = Verdict()
+        mismatches.reject(tool.arguments, sent, "", surface.units, verdict)
+        verdict.raise_if_rejected()
+        arguments = feature_collection.GeojsonArguments.model_validate(sent)
+        planner = Planner(tool, sent, surface, executor.results.load)
+        target = await wait(planner.resolve, "ref", arguments.ref)
+        plan = await wait(executor.plan, tool, sent) or Plan(None, [])
+        call = Call(tool.name, arguments, [], surface.version)
+        await self.hooks.permit(AccessRequest(call, principal.context, plan.layers), wait)
+        await wait(executor.answer, tool, plan, {})
+        collect = partial(feature_collection.collect, target, arguments, surface)
+        collection: dict[str, Any] = await wait(executor.run, plan, collect)
+        return collection
+
+    async def _answer(self, name: Any, sent: Any, principal: Principal, wait: Waiting) -> Answer:
+        answer: Answer
+        with telemetry.step("validate", self._known(name)):
+            call, answer, plan = await wait(self.prepare, name, sent, principal)
+        if self.hooks.authorize is not None:
+            layers = plan.layers if plan else frozenset()
+            await self.hooks.permit(AccessRequest(call, principal.context, layers), wait)
+        surface = principal.view.surface
+        tool = surface.tools[name]
+        if plan and principal.executor:
+            with telemetry.step("query", name):
+                body, notes = await wait(principal.executor.answer, tool, plan, answer)
+            answer = answers.completed(answer, body, notes)
+        if not tool.has_handler:
+            return answer
+        try:
+            returned = await wait(
+                self.hooks.handlers[name], call.arguments, principal.context, hook=True
+            )
+        except Exception as raised:  # noqa: BLE001  `failure` logs it.
+            raise handlers.failure(tool, raised) from None
+        result, notes = await wait(handlers.result, tool, returned, surface.units)
+        return answers.completed(answer, {"result": result}, notes)
+
+    def _known(self, tool: Any) -> str:
+        """A name that a model made up must not become a label of a metric."""
+        return tool if isinstance(tool, str) and tool in self.view.surface.tools else "_OTHER"
+
+    async def _record(
+        self, answer: Answer, sent: Any, owner: str | None, started: float, wait: Waiting
+    ) -> None:
+        if not self.log:
+            return
+        try:
+            line = await wait(self.log.record, answer, sent, time.perf_counter() - started, owner)
+            if self.hooks.on_call:
+                await wait(self.hooks.on_call, json.loads(line), hook=True)
+        except Exception:
+            # The call has had its effect, so its answer must not be lost.
+            logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
+
+
+def _canonical(view: View, name: Any, arguments: Any, spelling: Spelling) -> Any:
+    """Undo the provider's own spelling. Whatever is wrong is left for the validator to name."""
+    tool = view.surface.tools.get(name) if isinstance(name, str) else None
+    if tool is None or spelling == Spelling():
+        return arguments
+    try:
+        sent = json_input.admit(arguments)[0]
+    except ArgumentRejected:
+        return arguments
+    decoded = spelling.decode(tool.arguments, sent)
+    if isinstance(decoded, str):  # The arguments were encoded twice, and must stay so.
+        return json.dumps(decoded)
+    return decoded if isinstance(decoded, dict) else arguments

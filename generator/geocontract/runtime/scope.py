@@ -1,0 +1,96 @@
+"""What one caller may see, as the application states it and as the runner enforces it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from geocontract.backends.protocol import Access
+from geocontract.contract import wording
+from geocontract.contract.surface import Surface
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What is out of scope behaves as if it were not there."""
+
+    owner: Any = None
+    """A `result_ref` works only for the owner that made it. Owners compare as text."""
+    rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By layer and stored column, the value that a row must have, or a list of them."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Set for the database transaction, for row-level security."""
+    tools: Collection[str] | None = None
+    """Those offered. None is all."""
+    layers: Collection[str] | None = None
+    """Those offered. None is all."""
+    hide: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By layer, the fields that are not offered."""
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """The parts of a surface that are out of scope. Callers with the same share one view."""
+
+    tools: frozenset[str] = frozenset()
+    layers: frozenset[str] = frozenset()
+    fields: frozenset[tuple[str, str]] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.tools or self.layers or self.fields)
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A scope that has been checked against the surface."""
+
+    owner: str | None
+    hidden: Hidden
+    access: Access
+
+
+def grant(scope: object, surface: Surface) -> Grant:
+    """Raises on anything doubtful, since a misspelt name would hide nothing."""
+    if not isinstance(scope, Scope):
+        raise TypeError(f"`scope` must return a geocontract.Scope, not {type(scope).__name__}")
+    layers = surface.layers
+    hidden = Hidden(
+        tools=_others(scope.tools, surface.tools, "tool"),
+        layers=_others(scope.layers, layers, "layer"),
+        fields=frozenset(
+            (layer, name)
+            for layer in _known(scope.hide, layers, "layer")
+            for name in _known(scope.hide[layer], layers[layer].fields, f"field of {layer} called")
+        ),
+    )
+    rows = {
+        layer: {column: _values(given, column) for column, given in scope.rows[layer].items()}
+        for layer in _known(scope.rows, layers, "layer")
+    }
+    settings = {name: str(_value(given, name)) for name, given in scope.settings.items()}
+    owner = None if scope.owner is None else str(scope.owner)
+    return Grant(owner, hidden, Access(rows, settings))
+
+
+def _known(names: Iterable[str], known: Collection[str], noun: str) -> list[str]:
+    if isinstance(names, str):
+        raise TypeError(f"the scope gives the text `{names}` where it needs a list of names")
+    for name in (listed := list(names)):
+        if name not in known:
+            raise LookupError(f"there is no {noun} `{name}`; {wording.cure(str(name), known)}")
+    return listed
+
+
+def _others(names: Iterable[str] | None, known: Collection[str], noun: str) -> frozenset[str]:
+    return frozenset(() if names is None else set(known) - set(_known(names, known, noun)))
+
+
+def _values(given: Any, column: str) -> list[Any]:
+    is_list = isinstance(given, list | tuple | set | frozenset)
+    return [_value(each, column) for each in (given if is_list else [given])]
+
+
+def _value(given: Any, name: str) -> Any:
+    # None is what a user with no tenant would give, and it must not stand for everyone.
+    if given is None or (isinstance(given, Iterable) and not isinstance(given, str)):
+        raise TypeError(f"the scope gives {type(given).__name__} as a value of `{name}`")
+    return given
