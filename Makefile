@@ -32,6 +32,7 @@ lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # pip compiled the peers when it installed them, but not this editable package.
 bench: $(DEV)

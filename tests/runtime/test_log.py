@@ -13,6 +13,7 @@ from geocontract.runtime.log import CallLog
 from runtime import shop, wire
 
 KEYS = "format time tool schema_version spec_digest status arguments errors notes duration_ms"
+KEYS += " owner matched"
 
 
 def read(log):

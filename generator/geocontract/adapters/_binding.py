@@ -5,8 +5,8 @@ from typing import Any
 
 from geocontract.errors import GeocontractError
 from geocontract.operations.answer_rows import Answer
-from geocontract.runtime import definitions
-from geocontract.runtime.runner import Caller, Runner
+from geocontract.runtime.hooks import Caller
+from geocontract.runtime.runner import Runner
 from geocontract.runtime.sync_async import Waiting, on_the_loop
 from geocontract.runtime.tool_lists import Function, functions
 
@@ -27,7 +27,7 @@ class Binding:
         """All that any run may be offered."""
         runner = self.runner
         if self.varies:
-            tools = definitions.read(runner._folder, runner._contents, self.provider)
+            tools = runner._pipeline.view.definitions(self.provider)
         else:
             tools = runner.definitions(self.provider, self.context)
         return [*functions(tools).values()]

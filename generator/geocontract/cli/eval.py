@@ -12,7 +12,7 @@ import click
 
 from geocontract.cli import connection, options, terminal
 from geocontract.errors import GeocontractError
-from geocontract.runtime.runner import Caller
+from geocontract.runtime.hooks import Caller
 
 _COUNT = click.IntRange(min=1)
 

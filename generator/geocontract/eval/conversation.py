@@ -104,7 +104,7 @@ class Loop:
             if not isinstance(sent, dict) or "answer" not in sent:
                 raise rejection("answer", "missing", "Give the answer as the argument `answer`.")
         except ArgumentRejected as rejected:
-            return answers.rejected(SUBMIT, self.runner._surface.version, rejected)
+            return answers.rejected(SUBMIT, self.runner._contents.surface.version, rejected)
         if not transcript.ended:
             transcript.answer, transcript.ended = sent["answer"], "submitted"
         return {"status": "ok"}
