@@ -68,7 +68,11 @@ def test_the_example_of_validation_prints_what_it_says():
     assert printed.split() == re.findall(r"print.*# (\w+)", code)
 
 
-@pytest.mark.parametrize("spec", blocks("docs/spec.md", "yaml"), ids=["least", "tools"])
+@pytest.mark.parametrize(
+    "spec",
+    blocks("docs/spec.md", "yaml") + blocks("docs/own-tools.md", "yaml"),
+    ids=["least", "tools", "own"],
+)
 def test_the_example_specs_generate(spec):
     assert "providers/mcp.json" in support.files_of(spec)
 
@@ -77,7 +81,8 @@ def test_every_key_and_code_is_described():
     schema = syntax.json_schema()
     sections = [schema, *(s for name, s in schema["$defs"].items() if name != "Lint")]
     keys = {key for section in sections for key in section["properties"]} | FORMATS.keys()
-    assert {key for key in keys if f"`{key}`" not in text("docs/spec.md")} == set()
+    reference = text("docs/spec.md") + text("docs/own-tools.md")
+    assert {key for key in keys if f"`{key}`" not in reference} == set()
     source = "".join(map(text, (ROOT / "generator").rglob("*.py")))
     notes = re.findall(r'(?:note\(\s*|Note\(code=)"(\w+)"', source)
     codes = {*get_args(errors.RejectionCode), *get_args(errors.FailureCode), *notes}
