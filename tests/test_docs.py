@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from typing import get_args
 
 import pytest
@@ -115,3 +116,11 @@ def test_the_stated_limits_are_the_real_ones():
 def test_the_hook_to_copy_is_the_published_one():
     (copied,) = yaml.safe_load(blocks("docs/generate.md", "yaml")[0])["repos"][0]["hooks"]
     assert [copied | {"language": "python"}] == yaml.safe_load(text(".pre-commit-hooks.yaml"))
+
+
+def test_the_order_of_imports_is_the_enforced_one():
+    contracts = tomllib.loads(text("pyproject.toml"))["tool"]["importlinter"]["contracts"]
+    enforced = re.findall(r"\w+", " ".join(reversed(contracts[0]["layers"])))
+    rows = text("docs/architecture.md").split("## ")[1].splitlines()
+    firsts = " ".join(row.split("|")[1] for row in rows if row.startswith("| `"))
+    assert re.findall(r"`(\w+)`", firsts) == enforced

@@ -73,14 +73,14 @@ class Pipeline:
         tool, sent, owner = call.name, call.arguments, None
         if isinstance(sent, Arguments):
             sent = to_json(sent, defaults=False)
-        if provider is not None:
-            spelling = self.view.contents.provider(provider).spelling
-            sent = await wait(_canonical, self.view, tool, sent, spelling)
+        spelling = None if provider is None else self.view.contents.provider(provider).spelling
         started, version = time.perf_counter(), self.view.surface.version
         with telemetry.call(self._known(tool), call.id, sent) as trace:
             try:
                 principal = await self.identify(context, wait)
                 owner = principal.owner
+                if spelling:
+                    sent = await wait(_canonical, principal.view, tool, sent, spelling)
                 if refusal:
                     raise refusal
                 answer = await self._answer(tool, sent, principal, wait)
