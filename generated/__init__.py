@@ -3,11 +3,12 @@
 
 from geocontract import Toolset
 
-from . import constants, models
+from . import answers, constants, models
+from .runner import Handlers, Runner
 
-__all__ = ["constants", "models", "toolset"]
+__all__ = ["Handlers", "Runner", "answers", "constants", "models", "toolset"]
 
-toolset = Toolset(
+toolset: Toolset[Runner] = Toolset(
     __file__,
     {
         "find_features": models.FindFeaturesArguments,

@@ -17,6 +17,7 @@ with needs_extra("mcp"):
     from mcp.server.lowlevel import Server
 
 __all__ = ["server", "verified"]
+from geocontract.runtime import instructions
 
 logger = logging.getLogger("geocontract")
 
@@ -43,7 +44,7 @@ def server(
     return Server(
         toolset.name,
         version=toolset.version,
-        instructions=toolset.prompt,
+        instructions=instructions.of(toolset.prompt, toolset._contents.surface),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -6,6 +6,7 @@ import jsonschema
 import pytest
 
 import support
+from geocontract.runtime import instructions
 from support import cli, faults, files_of
 
 HEAD = support.HEAD.replace("format: 1", "format: 2")
@@ -98,3 +99,16 @@ def test_a_tool_past_a_limit_of_strict_mode_costs_only_itself():
     ]
     chat = json.loads(files["providers/openai-chat.json"])
     assert ["strict" in tool["function"] for tool in chat] == [False, True]
+
+
+def test_a_servers_instructions_are_short_where_a_tool_tells_the_rest(toolsets):
+    toolset = toolsets("cambridge2")
+    surface = toolset._contents.surface
+    assert len(toolset.prompt) > 2_000
+    for prompt in (toolset.prompt, "Many words. " * 900 + toolset.prompt):
+        said = instructions.of(prompt, surface)
+        assert len(said) < 2_000
+        assert said.startswith(prompt[:300])
+        assert "Call describe_layers" in said
+    five = toolsets("cambridge")._contents.surface
+    assert instructions.of(toolset.prompt, five) == toolset.prompt

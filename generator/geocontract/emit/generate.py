@@ -5,6 +5,7 @@ from typing import Any
 
 from geocontract.contract.surface import Surface
 from geocontract.emit import (
+    answer_types,
     constants,
     examples,
     formatting,
@@ -26,7 +27,7 @@ from geocontract.spec.resolve import Resolved
 
 
 class Draft:
-    """Everything that can still find a fault in the spec: models, examples and tool lists."""
+    """Everything that can still find an error in the spec: models, examples and tool lists."""
 
     def __init__(self, resolved: Resolved, templates: Templates) -> None:
         surface, findings = resolved.surface, resolved.findings
@@ -88,15 +89,7 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
     contents = package.dump(surface, dialects, templates.own)
     heading = {"name": surface.name, "version": surface.version}
     sections = constants.sections(surface, contents["digest"])
-    sources: dict[str, dict[str, Any]] = {
-        "__init__.py": {"classes": draft.models.classes},
-        "constants.py": {"sections": sections},
-        "models.py": {"models": draft.models.source},
-        formatting.SETTINGS: {},
-    }
-    files = formatting.python(
-        {path: templates.text(f"{path}.jinja", **heading, **more) for path, more in sources.items()}
-    )
+    files = _python(draft, surface, templates, sections)
     files[".gitattributes"] = templates.text("gitattributes.jinja", **heading)
     files[package.CONTENTS] = pretty(contents)
     files |= shown(draft, surface, templates)
@@ -118,6 +111,33 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
         given = outputs.variables(surface, tools) | heading | {"constants": sections}
         files |= outputs.render(name, templates, [*files, MANIFEST], **given)
     return dict(sorted(files.items()))
+
+
+def _python(
+    draft: Draft, surface: Surface, templates: Templates, sections: dict[str, Any]
+) -> dict[str, str]:
+    tools, classes = surface.tools.items(), draft.models.classes
+    answers = answer_types.build(
+        surface,
+        {name: providers.answer_keys(t, surface, draft.describers[name]) for name, t in tools},
+    )
+    handlers = {
+        name: f"Callable[[models.{classes[name]}, Any], object]"
+        for name, tool in tools
+        if tool.has_handler
+    }
+    variables: dict[str, dict[str, Any]] = {
+        "__init__.py": {"classes": classes},
+        "answers.py": {"definitions": answers.definitions},
+        "constants.py": {"sections": sections},
+        "models.py": {"models": draft.models.source},
+        "runner.py": {"answers": answers.by_tool, "handlers": handlers},
+        formatting.SETTINGS: {},
+    }
+    heading = {"name": surface.name, "version": surface.version}
+    return formatting.python(
+        {path: templates.text(f"{path}.jinja", **heading, **own) for path, own in variables.items()}
+    )
 
 
 def shown(draft: Draft, surface: Surface, templates: Templates) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Python names for the things in a spec."""
 
+import keyword
 import re
 from collections.abc import Container
 
@@ -18,3 +19,9 @@ def unused(name: str, taken: Container[object], separator: str = "") -> str:
         count += 1
         candidate = f"{name}{separator}{count}"
     return candidate
+
+
+def is_attribute(key: str) -> bool:
+    """Whether a class body can declare this key, and hide no type by it."""
+    is_type = key in ("str", "int", "float", "bool", "list", "dict") or key[:1].isupper()
+    return key.isidentifier() and not (keyword.iskeyword(key) or key.startswith("__") or is_type)

@@ -12,7 +12,7 @@ import jinja2
 from pydantic import ValidationError
 
 from geocontract.contract import wording
-from geocontract.emit import markdown
+from geocontract.emit import identifiers, markdown
 from geocontract.emit.dialect import Dialect
 from geocontract.errors import GeocontractError
 from geocontract.spec import document
@@ -61,6 +61,7 @@ class Templates:
             span=wording.span,
             values=expectations.values,
         )
+        self._text.tests.update(attribute=identifiers.is_attribute)
         # Every {{ value }} of a JSON template is encoded, so no template has to escape anything.
         self._json = self._text.overlay(finalize=_encoded)
 
