@@ -65,6 +65,18 @@ def tour(runner: Runner) -> None:
         group_by="use",
         metrics=[{"stat": "sum", "field": "value_gbp"}, {"stat": "sum", "field": "area_m2"}],
     )
+    ask(
+        runner,
+        "Which zones have the most parcels for each hydrant?",
+        "spatial_rank",
+        layer="zoning",
+        figures=[
+            {"stat": "count", "ref": "parcels", "predicate": "centre"},
+            {"stat": "count", "ref": "hydrants"},
+        ],
+        combine="ratio",
+        limit=3,
+    )
 
 
 if __name__ == "__main__":

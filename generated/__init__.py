@@ -16,5 +16,7 @@ toolset: Toolset[Runner] = Toolset(
         "spatial_measure": models.SpatialMeasureArguments,
         "spatial_relate": models.SpatialRelateArguments,
         "spatial_summarise": models.SpatialSummariseArguments,
+        "spatial_rank": models.SpatialRankArguments,
+        "describe_layers": models.DescribeLayersArguments,
     },
 )

@@ -17,6 +17,8 @@ Feature = TypedDict(
         "use": str | None,
         "value_gbp": int | None,
         "area_m2": float | None,
+        "longitude": float | None,
+        "latitude": float | None,
         "name": str | None,
         "height_m": float | None,
         "listed": bool | None,
@@ -91,12 +93,37 @@ class Failed(TypedDict):
 
 FindFeaturesAnswer: TypeAlias = FindFeaturesOk | Rejected | Failed
 
+Feature2 = TypedDict(
+    "Feature2",
+    {
+        "ref": str,
+        "distance_m": float,
+        "bearing_deg": float | None,
+        "address": str | None,
+        "use": str | None,
+        "value_gbp": int | None,
+        "area_m2": float | None,
+        "longitude": float | None,
+        "latitude": float | None,
+        "name": str | None,
+        "height_m": float | None,
+        "listed": bool | None,
+        "class": str | None,
+        "length_m": float | None,
+        "tag": str | None,
+        "status": str | None,
+        "flow_lps": float | None,
+        "inspected": str | None,
+        "risk": str | None,
+    },
+)
+
 
 class SpatialQueryOk(TypedDict):
     status: Literal["ok"]
     tool: str
     schema_version: str
-    features: list[Feature]
+    features: list[Feature2]
     returned: int
     matched: int
     truncated: bool
@@ -114,6 +141,7 @@ class SpatialMeasureOk(TypedDict):
     tool: str
     schema_version: str
     distance_m: float
+    bearing_deg: float | None
     arguments: dict[str, Any]
     notes: list[Note]
 
@@ -158,8 +186,92 @@ class SpatialSummariseOk(TypedDict):
     returned: int
     matched: int
     truncated: bool
+    next_offset: int | None
     arguments: dict[str, Any]
     notes: list[Note]
 
 
 SpatialSummariseAnswer: TypeAlias = SpatialSummariseOk | Rejected | Failed
+
+
+class SpatialRankRowsItem(TypedDict):
+    value: float | None
+    figures: list[float | None]
+    ref: str
+    label: Any
+    group: Any
+
+
+class SpatialRankOverall(TypedDict):
+    count: int
+    sum: float | None
+    mean: float | None
+    median: float | None
+    min: float | None
+    max: float | None
+    ratio: float | None
+
+
+class SpatialRankOk(TypedDict):
+    status: Literal["ok"]
+    tool: str
+    schema_version: str
+    rows: list[SpatialRankRowsItem]
+    overall: SpatialRankOverall
+    returned: int
+    matched: int
+    truncated: bool
+    next_offset: int | None
+    result_ref: str | None
+    arguments: dict[str, Any]
+    notes: list[Note]
+
+
+SpatialRankAnswer: TypeAlias = SpatialRankOk | Rejected | Failed
+
+
+class DescribeLayersLayersItem(TypedDict):
+    name: str
+    description: str
+    geometry: str
+
+
+class DescribeLayersRegionsItem(TypedDict):
+    name: str
+    ref: str
+    description: str
+
+
+class DescribeLayersFieldsItem(TypedDict):
+    name: str
+    type: str
+    unit: str
+    description: str
+    is_label: bool
+    values: list[Any]
+    meanings: dict[str, Any]
+
+
+class DescribeLayersValuesItem(TypedDict):
+    value: Any
+    count: int
+
+
+class DescribeLayersOk(TypedDict):
+    status: Literal["ok"]
+    tool: str
+    schema_version: str
+    layers: list[DescribeLayersLayersItem]
+    regions: list[DescribeLayersRegionsItem]
+    count: int
+    fields: list[DescribeLayersFieldsItem]
+    distinct: int
+    nulls: int
+    values: list[DescribeLayersValuesItem]
+    min: Any
+    max: Any
+    arguments: dict[str, Any]
+    notes: list[Note]
+
+
+DescribeLayersAnswer: TypeAlias = DescribeLayersOk | Rejected | Failed

@@ -6,13 +6,15 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "e647ff9ac40de5f1"
+DIGEST: Final = "0eac774606feee0a"
 TOOLS: Final = (
     "find_features",
     "spatial_query",
     "spatial_measure",
     "spatial_relate",
     "spatial_summarise",
+    "spatial_rank",
+    "describe_layers",
 )
 LAYERS: Final = ("parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones")
 REGIONS: Final = ("town_hall", "harbour_quarter")
@@ -36,35 +38,56 @@ VERTICES_MAX: Final = 10000
 # Layer parcels
 PARCELS_EPSG: Final = 27700
 PARCELS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-PARCELS_FIELDS: Final = ("address", "use", "value_gbp", "area_m2")
+PARCELS_FIELDS: Final = (
+    "address",
+    "use",
+    "value_gbp",
+    "area_m2",
+    "longitude",
+    "latitude",
+)
 PARCELS_USE_VALUES: Final = ("R", "C", "I", "P")
 
 # Layer buildings
 BUILDINGS_EPSG: Final = 27700
 BUILDINGS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-BUILDINGS_FIELDS: Final = ("name", "height_m", "listed", "area_m2")
+BUILDINGS_FIELDS: Final = (
+    "name",
+    "height_m",
+    "listed",
+    "area_m2",
+    "longitude",
+    "latitude",
+)
 
 # Layer roads
 ROADS_EPSG: Final = 32630
 ROADS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-ROADS_FIELDS: Final = ("name", "class", "length_m")
+ROADS_FIELDS: Final = ("name", "class", "length_m", "longitude", "latitude")
 ROADS_CLASS_VALUES: Final = ("main", "residential")
 
 # Layer zoning
 ZONING_EPSG: Final = 27700
 ZONING_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-ZONING_FIELDS: Final = ("name", "area_m2")
+ZONING_FIELDS: Final = ("name", "area_m2", "longitude", "latitude")
 
 # Layer hydrants
 HYDRANTS_EPSG: Final = 4326
 HYDRANTS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-HYDRANTS_FIELDS: Final = ("tag", "status", "flow_lps", "inspected")
+HYDRANTS_FIELDS: Final = (
+    "tag",
+    "status",
+    "flow_lps",
+    "inspected",
+    "longitude",
+    "latitude",
+)
 HYDRANTS_STATUS_VALUES: Final = ("ok", "repair")
 
 # Layer flood_zones
 FLOOD_ZONES_EPSG: Final = 3857
 FLOOD_ZONES_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-FLOOD_ZONES_FIELDS: Final = ("risk", "area_m2")
+FLOOD_ZONES_FIELDS: Final = ("risk", "area_m2", "longitude", "latitude")
 FLOOD_ZONES_RISK_VALUES: Final = ("high", "low")
 
 # Tool find_features
@@ -84,8 +107,10 @@ FIND_FEATURES_WHERE_ITEM_FIELD_VALUES: Final = (
     "flow_lps",
     "height_m",
     "inspected",
+    "latitude",
     "length_m",
     "listed",
+    "longitude",
     "name",
     "risk",
     "status",
@@ -101,9 +126,13 @@ FIND_FEATURES_WHERE_ITEM_OP_VALUES: Final = (
     "gt",
     "gte",
     "in",
+    "not_in",
     "matches",
+    "starts_with",
     "is_null",
 )
+FIND_FEATURES_MATCH_VALUES: Final = ("all", "any")
+FIND_FEATURES_MATCH_DEFAULT: Final = "all"
 FIND_FEATURES_AMONG_REF_MAX_LENGTH: Final = 256
 FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
     "address",
@@ -112,8 +141,10 @@ FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
     "flow_lps",
     "height_m",
     "inspected",
+    "latitude",
     "length_m",
     "listed",
+    "longitude",
     "name",
     "risk",
     "status",
@@ -140,6 +171,16 @@ SPATIAL_QUERY_PREDICATE_VALUES: Final = (
     "beyond",
     "nearest",
 )
+SPATIAL_QUERY_DIRECTION_VALUES: Final = (
+    "north",
+    "northeast",
+    "east",
+    "southeast",
+    "south",
+    "southwest",
+    "west",
+    "northwest",
+)
 SPATIAL_QUERY_WHERE_MAX_ITEMS: Final = 8
 SPATIAL_QUERY_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
@@ -148,8 +189,10 @@ SPATIAL_QUERY_WHERE_ITEM_FIELD_VALUES: Final = (
     "flow_lps",
     "height_m",
     "inspected",
+    "latitude",
     "length_m",
     "listed",
+    "longitude",
     "name",
     "risk",
     "status",
@@ -165,15 +208,39 @@ SPATIAL_QUERY_WHERE_ITEM_OP_VALUES: Final = (
     "gt",
     "gte",
     "in",
+    "not_in",
     "matches",
+    "starts_with",
     "is_null",
 )
+SPATIAL_QUERY_MATCH_VALUES: Final = ("all", "any")
+SPATIAL_QUERY_MATCH_DEFAULT: Final = "all"
 SPATIAL_QUERY_AMONG_REF_MAX_LENGTH: Final = 256
+SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = (
+    "address",
+    "area_m2",
+    "class",
+    "flow_lps",
+    "height_m",
+    "inspected",
+    "latitude",
+    "length_m",
+    "listed",
+    "longitude",
+    "name",
+    "risk",
+    "status",
+    "tag",
+    "use",
+    "value_gbp",
+)
+SPATIAL_QUERY_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
 
 # Tool spatial_measure
 SPATIAL_MEASURE_FROM_REF_MAX_LENGTH: Final = 256
 SPATIAL_MEASURE_TO_REF_MAX_LENGTH: Final = 256
 SPATIAL_MEASURE_RULE_VALUES: Final = ("edge", "centroid")
+SPATIAL_MEASURE_RULE_DEFAULT: Final = "edge"
 
 # Tool spatial_relate
 SPATIAL_RELATE_LEFT_LAYER_VALUES: Final = (
@@ -219,8 +286,10 @@ SPATIAL_SUMMARISE_WHERE_ITEM_FIELD_VALUES: Final = (
     "flow_lps",
     "height_m",
     "inspected",
+    "latitude",
     "length_m",
     "listed",
+    "longitude",
     "name",
     "risk",
     "status",
@@ -236,9 +305,13 @@ SPATIAL_SUMMARISE_WHERE_ITEM_OP_VALUES: Final = (
     "gt",
     "gte",
     "in",
+    "not_in",
     "matches",
+    "starts_with",
     "is_null",
 )
+SPATIAL_SUMMARISE_MATCH_VALUES: Final = ("all", "any")
+SPATIAL_SUMMARISE_MATCH_DEFAULT: Final = "all"
 SPATIAL_SUMMARISE_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_GROUP_BY_VALUES: Final = (
     "address",
@@ -254,14 +327,108 @@ SPATIAL_SUMMARISE_GROUP_BY_VALUES: Final = (
     "use",
     "value_gbp",
 )
+SPATIAL_SUMMARISE_DATE_PART_VALUES: Final = (
+    "year",
+    "month",
+    "day",
+    "month_of_year",
+    "weekday",
+    "hour",
+)
 SPATIAL_SUMMARISE_PER_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_METRICS_MAX_ITEMS: Final = 5
-SPATIAL_SUMMARISE_METRICS_ITEM_STAT_VALUES: Final = ("sum", "mean", "min", "max")
+SPATIAL_SUMMARISE_METRICS_ITEM_STAT_VALUES: Final = (
+    "sum",
+    "mean",
+    "median",
+    "min",
+    "max",
+)
 SPATIAL_SUMMARISE_METRICS_ITEM_FIELD_VALUES: Final = (
     "area_m2",
     "flow_lps",
     "height_m",
     "inspected",
     "length_m",
+    "value_gbp",
+)
+SPATIAL_SUMMARISE_ORDER_VALUES: Final = ("highest", "lowest", "value")
+
+# Tool spatial_rank
+SPATIAL_RANK_LAYER_VALUES: Final = (
+    "parcels",
+    "buildings",
+    "roads",
+    "zoning",
+    "hydrants",
+    "flood_zones",
+)
+SPATIAL_RANK_AMONG_REF_MAX_LENGTH: Final = 256
+SPATIAL_RANK_MERGE_BY_VALUES: Final = (
+    "address",
+    "class",
+    "flow_lps",
+    "height_m",
+    "inspected",
+    "listed",
+    "name",
+    "risk",
+    "status",
+    "tag",
+    "use",
+    "value_gbp",
+)
+SPATIAL_RANK_FIGURES_MIN_ITEMS: Final = 1
+SPATIAL_RANK_FIGURES_MAX_ITEMS: Final = 2
+SPATIAL_RANK_FIGURES_ITEM_STAT_VALUES: Final = (
+    "own",
+    "count",
+    "sum",
+    "mean",
+    "median",
+    "min",
+    "max",
+    "distance",
+    "covered",
+)
+SPATIAL_RANK_FIGURES_ITEM_REF_MAX_LENGTH: Final = 256
+SPATIAL_RANK_FIGURES_ITEM_FIELD_VALUES: Final = (
+    "area_m2",
+    "flow_lps",
+    "height_m",
+    "length_m",
+    "value_gbp",
+)
+SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = ("intersects", "within", "centre")
+SPATIAL_RANK_COMBINE_VALUES: Final = ("ratio", "difference")
+SPATIAL_RANK_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
+SPATIAL_RANK_ORDER_VALUES: Final = ("highest", "lowest")
+SPATIAL_RANK_ORDER_DEFAULT: Final = "highest"
+
+# Tool describe_layers
+DESCRIBE_LAYERS_LAYER_VALUES: Final = (
+    "parcels",
+    "buildings",
+    "roads",
+    "zoning",
+    "hydrants",
+    "flood_zones",
+)
+DESCRIBE_LAYERS_FIELD_VALUES: Final = (
+    "address",
+    "area_m2",
+    "class",
+    "flow_lps",
+    "height_m",
+    "inspected",
+    "latitude",
+    "length_m",
+    "listed",
+    "longitude",
+    "name",
+    "risk",
+    "status",
+    "tag",
+    "use",
     "value_gbp",
 )

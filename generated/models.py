@@ -19,36 +19,45 @@ Values = TypeAliasType(
 
 
 class WhereItem(Arguments):
-    field: Annotated[
-        Literal[
-            "address",
-            "area_m2",
-            "class",
-            "flow_lps",
-            "height_m",
-            "inspected",
-            "length_m",
-            "listed",
-            "name",
-            "risk",
-            "status",
-            "tag",
-            "use",
-            "value_gbp",
-        ],
-        Field(description="A field of this layer."),
+    field: Literal[
+        "address",
+        "area_m2",
+        "class",
+        "flow_lps",
+        "height_m",
+        "inspected",
+        "latitude",
+        "length_m",
+        "listed",
+        "longitude",
+        "name",
+        "risk",
+        "status",
+        "tag",
+        "use",
+        "value_gbp",
     ]
     op: Annotated[
-        Literal["eq", "ne", "lt", "lte", "gt", "gte", "in", "matches", "is_null"],
+        Literal[
+            "eq",
+            "ne",
+            "lt",
+            "lte",
+            "gt",
+            "gte",
+            "in",
+            "not_in",
+            "matches",
+            "starts_with",
+            "is_null",
+        ],
         Field(
-            description="in: value is a list; matches: substring, any letter case; is_null: value is true or false."
+            description="eq is exact. matches (a substring) and starts_with ignore case and accents. in and not_in take a list, is_null true or false."
         ),
     ]
     value: Annotated[
         int | Text | float | bool | Values,
-        Field(
-            description="Of the field's own type; a date is YYYY-MM-DD, and a datetime needs an offset."
-        ),
+        Field(description="A date is YYYY-MM-DD; a datetime needs an offset."),
     ]
 
 
@@ -60,8 +69,10 @@ class OrderBy(Arguments):
         "flow_lps",
         "height_m",
         "inspected",
+        "latitude",
         "length_m",
         "listed",
+        "longitude",
         "name",
         "risk",
         "status",
@@ -82,20 +93,22 @@ class FindFeaturesArguments(Arguments):
     where: Annotated[
         list[WhereItem] | None,
         Field(
-            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
             max_length=8,
         ),
     ] = None
+    match: Annotated[
+        Literal["all", "any"], Field(description="Of where. Default: all.")
+    ] = "all"
     among_ref: Annotated[
         str | None,
         Field(
-            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            description="A result_ref that narrows the layer. If omitted: the whole layer.",
             max_length=256,
         ),
     ] = None
     order_by: Annotated[
-        OrderBy | None,
-        Field(description="The order of the features, nulls last. If omitted: by id."),
+        OrderBy | None, Field(description="Nulls go last. If omitted: by id.")
     ] = None
     limit: Annotated[
         int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
@@ -103,9 +116,7 @@ class FindFeaturesArguments(Arguments):
     offset: Annotated[
         int,
         Field(
-            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
-            ge=0,
-            le=100000,
+            description="Pass next_offset. 0 to 100000. Default: 0.", ge=0, le=100000
         ),
     ] = 0
 
@@ -160,7 +171,7 @@ class SpatialQueryArguments(Arguments):
     region: Annotated[
         Reference | Point | LineString | Polygon | MultiPolygon,
         Field(
-            description='What to compare with. A ref is a layer\'s name, a feature\'s ref, a result_ref, region:town_hall or region:harbour_quarter. Give {"type":"Reference","ref":...}, or a GeoJSON Point, LineString, Polygon or MultiPolygon as type, coordinates and epsg (4326, 3857, 27700 or 32630), with at most 10000 vertices. A position is [x, y], so longitude comes first; a third number is ignored. A line has 2 positions or more. A ring has 4 positions or more and ends where it starts.',
+            description='A ref is a layer\'s name, a feature\'s ref, a result_ref, region:town_hall or region:harbour_quarter. Give {"type":"Reference","ref":...}, or a GeoJSON shape with its epsg and at most 10000 vertices. A position is [x, y], longitude first. A ring ends where it starts.',
             discriminator="type",
         ),
     ]
@@ -178,18 +189,43 @@ class SpatialQueryArguments(Arguments):
             le=5000.0,
         ),
     ] = None
+    direction: Annotated[
+        Literal[
+            "north",
+            "northeast",
+            "east",
+            "southeast",
+            "south",
+            "southwest",
+            "west",
+            "northwest",
+        ]
+        | None,
+        Field(
+            description="Within 45 degrees of this bearing, from a region of one shape. If omitted: any."
+        ),
+    ] = None
     where: Annotated[
         list[WhereItem] | None,
         Field(
-            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
             max_length=8,
         ),
     ] = None
+    match: Annotated[
+        Literal["all", "any"], Field(description="Of where. Default: all.")
+    ] = "all"
     among_ref: Annotated[
         str | None,
         Field(
-            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            description="A result_ref that narrows the layer. If omitted: the whole layer.",
             max_length=256,
+        ),
+    ] = None
+    order_by: Annotated[
+        OrderBy | None,
+        Field(
+            description="nearest finds limit features first, then orders those. If omitted: by distance or id."
         ),
     ] = None
     limit: Annotated[
@@ -198,9 +234,7 @@ class SpatialQueryArguments(Arguments):
     offset: Annotated[
         int,
         Field(
-            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
-            ge=0,
-            le=100000,
+            description="Pass next_offset. 0 to 100000. Default: 0.", ge=0, le=100000
         ),
     ] = 0
 
@@ -215,15 +249,13 @@ class SpatialMeasureArguments(Arguments):
             max_length=256,
         ),
     ]
-    to_ref: Annotated[
-        str, Field(description="The other end, in the same form.", max_length=256)
-    ]
+    to_ref: Annotated[str, Field(description="The other end.", max_length=256)]
     rule: Annotated[
         Literal["edge", "centroid"],
         Field(
-            description="Where to measure. edge: between the closest points; centroid: between the centres."
+            description="Where to measure. edge: closest points; centroid: centres. Default: edge."
         ),
-    ]
+    ] = "edge"
 
 
 class SpatialRelateArguments(Arguments):
@@ -231,11 +263,11 @@ class SpatialRelateArguments(Arguments):
 
     left_layer: Annotated[
         Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
-        Field(description="The layer whose features lead the pairs."),
+        Field(description="Leads the pairs."),
     ]
     right_layer: Annotated[
         Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
-        Field(description="The layer to pair them with."),
+        Field(description="Their partners."),
     ]
     predicate: Annotated[
         Literal["intersects", "within", "contains", "dwithin", "nearest"],
@@ -261,7 +293,7 @@ class SpatialRelateArguments(Arguments):
     right_among_ref: Annotated[
         str | None,
         Field(
-            description="A result_ref that narrows right_layer. If omitted: the whole layer.",
+            description="The same for right_layer. If omitted: the whole layer.",
             max_length=256,
         ),
     ] = None
@@ -271,15 +303,13 @@ class SpatialRelateArguments(Arguments):
     offset: Annotated[
         int,
         Field(
-            description="Rows to skip; pass next_offset. 0 to 100000. Default: 0.",
-            ge=0,
-            le=100000,
+            description="Pass next_offset. 0 to 100000. Default: 0.", ge=0, le=100000
         ),
     ] = 0
 
 
 class MetricsItem(Arguments):
-    stat: Literal["sum", "mean", "min", "max"]
+    stat: Literal["sum", "mean", "median", "min", "max"]
     field: Literal[
         "area_m2", "flow_lps", "height_m", "inspected", "length_m", "value_gbp"
     ]
@@ -295,14 +325,17 @@ class SpatialSummariseArguments(Arguments):
     where: Annotated[
         list[WhereItem] | None,
         Field(
-            description="Conditions that must all hold. At most 8 items. If omitted: no filter.",
+            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
             max_length=8,
         ),
     ] = None
+    match: Annotated[
+        Literal["all", "any"], Field(description="Of where. Default: all.")
+    ] = "all"
     among_ref: Annotated[
         str | None,
         Field(
-            description="The result_ref of an earlier answer about the same layer, to narrow it further. If omitted: the whole layer.",
+            description="A result_ref that narrows the layer. If omitted: the whole layer.",
             max_length=256,
         ),
     ] = None
@@ -322,21 +355,25 @@ class SpatialSummariseArguments(Arguments):
             "value_gbp",
         ]
         | None,
+        Field(description="A field. If omitted: no split."),
+    ] = None
+    date_part: Annotated[
+        Literal["year", "month", "day", "month_of_year", "weekday", "hour"] | None,
         Field(
-            description="A field of this layer to group by. If omitted: no split by value."
+            description="For a date in group_by; weekday 1 is Monday. If omitted: whole values."
         ),
     ] = None
     per_ref: Annotated[
         str | None,
         Field(
-            description="Makes one group per feature of this ref, which is a layer's name, a feature's ref, a result_ref, region:town_hall or region:harbour_quarter. Without a radius, lengths and areas count only the part inside. If omitted: no zones.",
+            description="A ref; each of its features is a zone, which cuts lengths and areas. If omitted: no zones.",
             max_length=256,
         ),
     ] = None
     radius_m: Annotated[
         float | None,
         Field(
-            description="With per_ref, a zone takes whole features within this distance. 1 to 5000 metres. If omitted: a zone takes what it touches.",
+            description="A zone takes whole, uncut features this near. 1 to 5000 metres. If omitted: what it touches.",
             ge=1.0,
             le=5000.0,
         ),
@@ -344,10 +381,161 @@ class SpatialSummariseArguments(Arguments):
     metrics: Annotated[
         list[MetricsItem] | None,
         Field(
-            description="Figures to give besides the count. At most 5 items. If omitted: counts only.",
+            description="Figures besides the count. At most 5 items. If omitted: counts only.",
             max_length=5,
+        ),
+    ] = None
+    order: Annotated[
+        Literal["highest", "lowest", "value"] | None,
+        Field(
+            description="By the first metric or else the count, or by the group's value. If omitted: value with date_part, else highest."
         ),
     ] = None
     limit: Annotated[
         int, Field(description="Groups to return. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
+    offset: Annotated[
+        int,
+        Field(
+            description="Pass next_offset. 0 to 100000. Default: 0.", ge=0, le=100000
+        ),
+    ] = 0
+
+
+class FiguresItem(Arguments):
+    stat: Annotated[
+        Literal[
+            "own", "count", "sum", "mean", "median", "min", "max", "distance", "covered"
+        ],
+        Field(
+            description="own: its own field. count to max: of the features of ref in it. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref."
+        ),
+    ]
+    ref: Annotated[
+        str | None,
+        Field(
+            description="A layer or other ref. If omitted: stat is own.", max_length=256
+        ),
+    ] = None
+    field: Annotated[
+        Literal["area_m2", "flow_lps", "height_m", "length_m", "value_gbp"] | None,
+        Field(description="If omitted: count, distance or covered."),
+    ] = None
+    predicate: Annotated[
+        Literal["intersects", "within", "centre"] | None,
+        Field(
+            description="centre puts a feature of ref in one row only. If omitted: intersects."
+        ),
+    ] = None
+    radius_m: Annotated[
+        float | None,
+        Field(
+            description="In place of predicate. 1 to 5000 metres. If omitted: none.",
+            ge=1.0,
+            le=5000.0,
+        ),
+    ] = None
+
+
+class Keep(Arguments):
+    op: Literal["eq", "lt", "lte", "gt", "gte"]
+    value: float
+
+
+class SpatialRankArguments(Arguments):
+    """The arguments of spatial_rank."""
+
+    layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Field(description="The layer to rank."),
+    ]
+    among_ref: Annotated[
+        str | None,
+        Field(
+            description="A result_ref that narrows the layer. If omitted: the whole layer.",
+            max_length=256,
+        ),
+    ] = None
+    merge_by: Annotated[
+        Literal[
+            "address",
+            "class",
+            "flow_lps",
+            "height_m",
+            "inspected",
+            "listed",
+            "name",
+            "risk",
+            "status",
+            "tag",
+            "use",
+            "value_gbp",
+        ]
+        | None,
+        Field(
+            description="Features that share this field's value are one row, as the blocks of a street. If omitted: a row per feature."
+        ),
+    ] = None
+    figures: Annotated[
+        list[FiguresItem],
+        Field(
+            description="What to work out for each row. 1 to 2 items.",
+            max_length=2,
+            min_length=1,
+        ),
+    ]
+    combine: Annotated[
+        Literal["ratio", "difference"] | None,
+        Field(
+            description="Required with two figures. ratio: first over second; difference: first less second. If omitted: one figure."
+        ),
+    ] = None
+    keep: Annotated[
+        Keep | None,
+        Field(description="The rows to keep, by their number. If omitted: all rows."),
+    ] = None
+    order: Annotated[
+        Literal["highest", "lowest"],
+        Field(description="Which first. Default: highest."),
+    ] = "highest"
+    limit: Annotated[
+        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+    ] = 20
+    offset: Annotated[
+        int,
+        Field(
+            description="Pass next_offset. 0 to 100000. Default: 0.", ge=0, le=100000
+        ),
+    ] = 0
+
+
+class DescribeLayersArguments(Arguments):
+    """The arguments of describe_layers."""
+
+    layer: Annotated[
+        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"]
+        | None,
+        Field(description="The layer to describe. If omitted: list the layers."),
+    ] = None
+    field: Annotated[
+        Literal[
+            "address",
+            "area_m2",
+            "class",
+            "flow_lps",
+            "height_m",
+            "inspected",
+            "latitude",
+            "length_m",
+            "listed",
+            "longitude",
+            "name",
+            "risk",
+            "status",
+            "tag",
+            "use",
+            "value_gbp",
+        ]
+        | None,
+        Field(description="A field of that layer. If omitted: list its fields."),
+    ] = None

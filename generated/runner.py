@@ -66,6 +66,24 @@ if TYPE_CHECKING:
         @overload
         def call(
             self,
+            tool: Literal["spatial_rank"],
+            arguments: Any,
+            context: Any = None,
+            *,
+            provider: str | None = None,
+        ) -> answers.SpatialRankAnswer: ...
+        @overload
+        def call(
+            self,
+            tool: Literal["describe_layers"],
+            arguments: Any,
+            context: Any = None,
+            *,
+            provider: str | None = None,
+        ) -> answers.DescribeLayersAnswer: ...
+        @overload
+        def call(
+            self,
             tool: str,
             arguments: Any,
             context: Any = None,
@@ -119,6 +137,24 @@ if TYPE_CHECKING:
             *,
             provider: str | None = None,
         ) -> answers.SpatialSummariseAnswer: ...
+        @overload
+        async def acall(
+            self,
+            tool: Literal["spatial_rank"],
+            arguments: Any,
+            context: Any = None,
+            *,
+            provider: str | None = None,
+        ) -> answers.SpatialRankAnswer: ...
+        @overload
+        async def acall(
+            self,
+            tool: Literal["describe_layers"],
+            arguments: Any,
+            context: Any = None,
+            *,
+            provider: str | None = None,
+        ) -> answers.DescribeLayersAnswer: ...
         @overload
         async def acall(
             self,

@@ -2,7 +2,7 @@
 #
 # The demo: Kelpie Bay, a made-up town. Edit this file, run `make generate`, and review the diff
 # in generated/. Every key is described in docs/spec.md.
-format: 1
+format: 2
 name: kelpie_bay
 version: "1.0.0" # Of the tool surface. It is stamped on every answer.
 description: Land, roads and fire hydrants of Kelpie Bay, a made-up town.
@@ -37,10 +37,10 @@ regions:
 layers:
   parcels:
     description: Registered plots of land.
-    file: town.gpkg # For the file engine. On PostGIS the table has the layer's name.
+    file: town.gpkg # For the file backend. On PostGIS the table has the layer's name.
     file_layer: parcels
     geometry: polygon
-    epsg: 27700 # The frame of the stored data. A caller never has to state it.
+    epsg: 27700 # The CRS of the stored data. A caller never has to state it.
     extent: &town [-3.205, 55.941, -3.175, 55.959] # Degrees, always. It catches swapped axes.
     id: parcel_no # Makes refs such as parcels:17.
     label: address
@@ -113,7 +113,7 @@ layers:
     fields:
       risk: {type: string, values: {high: floods about once a decade, low: about once a century}}
 
-# Leave `tools` out to get these five. A tool that your application runs takes `parameters`
+# Leave `tools` out to get these seven. A tool that your application runs takes `parameters`
 # in place of `operation`.
 tools:
   find_features: {operation: find}
@@ -121,6 +121,8 @@ tools:
   spatial_measure: {operation: measure}
   spatial_relate: {operation: relate}
   spatial_summarise: {operation: summarise}
+  spatial_rank: {operation: rank}
+  describe_layers: {operation: describe}
 
 providers:
   - openai-chat

@@ -1,8 +1,11 @@
 """The demo town, through the commands that a new user runs first."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pyogrio.raw
 import pytest
@@ -13,6 +16,7 @@ from backends.oracle import GEOD
 from support import ROOT, cli
 
 EXAMPLES = sorted((ROOT / "generated/examples").glob("*.json"))
+WITH_FEATURES = [path for path in EXAMPLES if path.stem != "describe_layers"]
 HALL = {"type": "Reference", "ref": "region:town_hall"}
 NEAR = {"layer": "hydrants", "region": HALL, "predicate": "dwithin", "radius_m": 250, "limit": 2}
 
@@ -26,14 +30,16 @@ def call(town, tool, arguments, *flags):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_every_example_finds_something(town, path):
     answer = json.loads(call(town, *json.loads(path.read_text()).values()).stdout)
-    assert (answer["status"], answer["notes"]) == ("ok", [])
-    assert answer.get("returned", answer.get("distance_m")) > 0
+    notes = [note["code"] for note in answer["notes"]]
+    # The example of a measure ends at a whole layer, and is told what its bearing is to.
+    assert (answer["status"], notes) == ("ok", ["bearing_of_sets"] * ("bearing_deg" in answer))
+    assert next(answer[key] for key in ("returned", "distance_m", "distinct") if key in answer) > 0
 
 
 def test_the_tour_has_answers_and_a_rejection(town):
     command = [sys.executable, "-m", "demo.ask", town]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert (said.count('status: "ok"'), said.count('status: "rejected"')) == (3, 1)
+    assert (said.count('status: "ok"'), said.count('status: "rejected"')) == (4, 1)
     assert "swapped_axes" in said
 
 
@@ -59,7 +65,7 @@ def test_the_export_holds_the_whole_match_each_shape_with_its_own_row(town, tmp_
     assert "250 m" in (tmp_path / "near.svg").read_text()
 
 
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", WITH_FEATURES, ids=lambda path: path.stem)
 def test_every_tool_can_be_exported_in_lonlat(town, tmp_path, path):
     files = ["--geojson", tmp_path / "out.geojson", "--map", tmp_path / "out.html"]
     assert call(town, *json.loads(path.read_text()).values(), *files).exit_code == 0
@@ -72,3 +78,21 @@ def test_every_tool_can_be_exported_in_lonlat(town, tmp_path, path):
 def test_a_rejected_call_exports_nothing(town, tmp_path):
     done = call(town, "spatial_query", NEAR | {"radius_m": -1}, "--geojson", tmp_path / "x.geojson")
     assert (done.exit_code, list(tmp_path.iterdir())) == (1, [])
+
+
+def test_a_description_of_the_layers_exports_nothing_and_says_so(town, tmp_path):
+    done = call(town, "describe_layers", {}, "--map", tmp_path / "x.svg")
+    assert (done.exit_code, list(tmp_path.iterdir())) == (0, [])
+    assert "has no features" in done.stderr
+
+
+def test_the_picture_in_the_docs_is_what_its_command_draws(town, tmp_path):
+    command = re.search(r"```sh\n(.*?)```", (ROOT / "docs/maps.md").read_text(), re.DOTALL)[1]
+    here = {"demo/data": town, "docs/map.svg": tmp_path / "map.svg"}
+    arguments = [here.get(word, word) for word in shlex.split(command)[1:]]
+    assert cli(*arguments, "--tools", ROOT / "generated").exit_code == 0
+    shown, drawn = (
+        ["".join(text.itertext()) for text in ElementTree.parse(path).iterfind(".//{*}text")]
+        for path in (ROOT / "docs/map.svg", tmp_path / "map.svg")
+    )
+    assert shown == drawn

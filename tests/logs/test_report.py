@@ -92,8 +92,9 @@ def test_optional_parameters_are_counted_by_name_too(entry, write):
         ("limit", 2, 3, 1),
         ("where", 1, 3, 0),
     ]
-    assert [row["parameter"] for row in found["unused"]] == ["among_ref", "offset", "order_by"]
-    assert len(found["uncalled"]) == 4
+    unused = [row["parameter"] for row in found["unused"]]
+    assert unused == ["among_ref", "match", "offset", "order_by"]
+    assert len(found["uncalled"]) == 6
 
 
 def test_an_optional_key_inside_an_object_is_counted(entry, write, packages):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 # Each ramp darkens steadily, so that it can be read in grey and without full colour vision.
-_RISING = ("#ece29c", "#a3d3a4", "#55b0b4", "#3576ad", "#283c82")
+_RISING = ("#ead98a", "#a3d3a4", "#55b0b4", "#3576ad", "#283c82")
 _POSITIVE = ("#b5d6e6", "#5f9fcb", "#27599b")
 _NEGATIVE = ("#f5cf9f", "#e0904a", "#a34f14")
-_ZERO = "#e2dfd0"
+_ZERO = "#dcd9cb"
 _NULL = "#b4bac0"
 _DIGITS = 3
 
