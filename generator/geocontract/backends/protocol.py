@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 from geocontract.backends.deadline import Deadline
 from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
-from geocontract.query.queries import Find, Query, Relate, Summarise
-from geocontract.query.rows import Features, Figures, Pairs, Summary
-from geocontract.query.selections import Ranking, Selection, Target
+from geocontract.query.queries import Find, Query, Relate, SqlQuery, Summarise
+from geocontract.query.rows import Features, Figures, Pairs, SqlProblem, Summary
+from geocontract.query.selections import Ranking, Selection, SqlCall, Target
 
 T = TypeVar("T")
 
@@ -41,6 +41,12 @@ class Session(Protocol):
 
     def figures(self, ranking: Ranking) -> Figures:
         """For every row. `backends.ranking` combines them and applies `keep`."""
+
+    def sql_rows(self, query: SqlQuery) -> Features:
+        """Its `columns` are those of `returns`, and the fields if the tool returns a layer."""
+
+    def sql_problems(self, call: SqlCall) -> list[SqlProblem]:
+        """Why the query cannot run, or differs from its `returns`. It must be the last request."""
 
     def explain(self, query: Query, *, analyze: bool) -> list[str]:
         """How `query` would be run, as lines of text for a person."""

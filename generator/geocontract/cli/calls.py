@@ -110,7 +110,8 @@ def _why_shapeless(reply: Answer, tools: dict[str, Tool]) -> str:
     if reply["status"] != "ok":
         return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
     if not operation_of(tool := tools[reply["tool"]]).matches:
-        why = "only describes the data" if tool.operation else "is run by the application"
+        why = "is run by the application" if tool.has_handler else "only describes the data"
+        why = "returns plain rows" if tool.sql else why
         return f"{tool.name} {why}, so it has no features"
     return ""
 

@@ -1,5 +1,6 @@
 """The query of a tool that is written in SQL, with its placeholders already found."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -27,6 +28,10 @@ class Sql:
     layer: str | None = None
     """The layer whose features it returns, if it does not return plain rows."""
     columns: dict[str, Field] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:16]
 
     @property
     def layers(self) -> list[str]:

@@ -54,6 +54,7 @@ def entries(
             "effect": tool.effect,
             "idempotent": tool.idempotent or tool.effect == "read",
             "operation": tool.operation,
+            "has_handler": tool.has_handler,
             "output_schema": envelope(body),
             "answers": by_status(body),
         }

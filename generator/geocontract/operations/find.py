@@ -43,7 +43,7 @@ def answer(query: Find, reply: Reply) -> Answer:
     return page(query, reply.session.features(query), reply)
 
 
-def page(query: Find, found: Features, reply: Reply, **more: Sequence[Any]) -> Answer:
+def page(query: Find, found: Features, reply: Reply, /, **more: Sequence[Any]) -> Answer:
     """`more` are columns to put beside the fields."""
     rows = reply.fitted(answer_rows.features(query, found, reply.surface.units, more))
     if not found.matched:

@@ -1,7 +1,17 @@
 """The operations, by the name that a spec gives as `operation`."""
 
 from geocontract.contract.surface import Tool
-from geocontract.operations import describe, find, handler, measure, query, rank, relate, summarise
+from geocontract.operations import (
+    describe,
+    find,
+    handler,
+    measure,
+    query,
+    rank,
+    relate,
+    sql,
+    summarise,
+)
 from geocontract.operations.operation import Operation
 
 BUILT_IN = {
@@ -16,4 +26,6 @@ BUILT_IN = {
 
 
 def operation_of(tool: Tool) -> Operation:
+    if tool.sql:
+        return sql.FEATURES if tool.sql.layer else sql.ROWS
     return BUILT_IN[tool.operation] if tool.operation else handler.OPERATION

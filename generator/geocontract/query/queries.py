@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from geocontract.contract import limits
 from geocontract.contract.layers import Field
-from geocontract.query.selections import Ranking, Selection, Shape, Target
+from geocontract.query.selections import Ranking, Selection, Shape, SqlCall, Target
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,18 @@ class Rank:
     descending: bool = True
 
 
-Query = Find | Measure | Relate | Summarise | Rank
+@dataclass(frozen=True)
+class SqlQuery:
+    call: SqlCall
+    page: Page
+
+
+Query = Find | Measure | Relate | Summarise | Rank | SqlQuery
 
 
 def operands(query: Query) -> Iterator[Target]:
     for value in vars(query).values():
         if isinstance(value, Shape | Selection):
             yield value
-        elif isinstance(value, Ranking):
+        elif isinstance(value, Ranking | SqlCall):
             yield from value.targets

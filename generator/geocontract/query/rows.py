@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 Named = tuple[Any, Any]
 """A feature's id and its label."""
@@ -60,3 +60,9 @@ class Figures:
     """Features that were left out because they have no value of `merge_by`."""
     counted_twice: bool = False
     """Whether `intersects` counted some feature whole, and not by its part, in several rows."""
+
+
+class SqlProblem(NamedTuple):
+    line: int | None
+    """Of the tool's own query, if the problem lies at one."""
+    text: str

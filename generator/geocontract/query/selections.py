@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from geocontract.contract.layers import Field, Layer
+from geocontract.contract.sql import Sql
+from geocontract.contract.surface import Tool
 from geocontract.query import text_patterns
 
 if TYPE_CHECKING:
@@ -167,6 +169,42 @@ class Ranking:
 
 
 @dataclass(frozen=True, eq=False)
+class SqlCall:
+    """The query of a tool in SQL, with its arguments."""
+
+    tool: Tool
+    sql: Sql
+    arguments: dict[str, Any]
+    """As JSON, but a geometry, region or bbox is a `Target`. Those that are null are left out."""
+    layers: dict[str, Layer]
+    """Those that it reads."""
+
+    @classmethod
+    def of(cls, tool: Tool, arguments: dict[str, Any], layers: dict[str, Layer]) -> "SqlCall":
+        assert tool.sql
+        return cls(tool, tool.sql, arguments, {name: layers[name] for name in tool.sql.layers})
+
+    @property
+    def places(self) -> "dict[str, Target]":
+        return {n: v for n, v in self.arguments.items() if isinstance(v, Shape | Selection)}
+
+    @property
+    def targets(self) -> "list[Target]":
+        return [*map(Selection, self.layers.values()), *self.places.values()]
+
+    @property
+    def step(self) -> dict[str, Any]:
+        """Not the query itself, since what a store holds must never be run as SQL."""
+        places = {name: _target_step(place) for name, place in self.places.items()}
+        return {
+            "tool": self.tool.name,
+            "digest": self.sql.digest,
+            "values": {n: value for n, value in self.arguments.items() if n not in places},
+            "places": places,
+        }
+
+
+@dataclass(frozen=True, eq=False)
 class Selection:
     """Some features of one layer: all, the one with an id, or the match of a query."""
 
@@ -178,10 +216,13 @@ class Selection:
     relation: Relation | None = None
     ranking: Ranking | None = None
     """The features of the rows that this keeps. Such a selection sets nothing else."""
+    sql: SqlCall | None = None
+    """The features that this returns. Such a selection sets nothing else."""
 
     @property
     def is_whole(self) -> bool:
-        return self.id is None and not (self.where or self.among or self.relation or self.ranking)
+        narrowed = self.where or self.among or self.relation or self.ranking or self.sql
+        return self.id is None and not narrowed
 
     @cached_property
     def step(self) -> dict[str, Any]:
@@ -200,6 +241,8 @@ class Selection:
                 step["azimuth"] = relation.azimuth
         if self.ranking:
             step["ranking"] = self.ranking.step
+        if self.sql:
+            step["sql"] = self.sql.step
         return step
 
     @cached_property
@@ -210,6 +253,7 @@ class Selection:
     def parents(self) -> list["Selection"]:
         used = [self.among, self.relation and self.relation.target]
         used += self.ranking.targets if self.ranking else []
+        used += self.sql.targets if self.sql else []
         return [parent for parent in used if isinstance(parent, Selection)]
 
     def lineage(self) -> dict[str, "Selection"]:

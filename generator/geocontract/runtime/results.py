@@ -16,6 +16,7 @@ from geocontract.query.selections import (
     Relation,
     Selection,
     Shape,
+    SqlCall,
     Target,
 )
 from geocontract.runtime.stores import Store
@@ -62,9 +63,18 @@ class Results:
             relation = Relation(step["predicate"], _target(step["target"], known), *test)
         if "ranking" in step:
             ranking = _ranking(step["ranking"], known)
+        if "sql" in step:
+            return Selection(layer, sql=self._sql_call(step["sql"], layer, known))
         where = tuple(_filter(each, layer) for each in step.get("where", ()))
         among = known[step["among"]] if "among" in step else None
         return Selection(layer, step.get("id"), where, among, relation, ranking)
+
+    def _sql_call(self, step: dict[str, Any], layer: Layer, known: dict[str, Selection]) -> SqlCall:
+        tool = self.surface.tools[step["tool"]]
+        if not tool.sql or (tool.sql.digest, tool.sql.layer) != (step["digest"], layer.name):
+            raise LookupError
+        places = {name: _target(place, known) for name, place in step["places"].items()}
+        return SqlCall.of(tool, step["values"] | places, self.surface.layers)
 
     def close(self) -> None:
         self.store.close()

@@ -83,7 +83,6 @@ def declare(
     def names(pick: Callable[[Layer], dict[str, Field]]) -> list[str]:
         return sorted({name for layer in layers for name in pick(layer)})
 
-    limit, offset = context.bounds["limit"], context.bounds["offset"]
     every_field = names(lambda layer: layer.fields)
     facts = {
         "layers": [layer.name for layer in layers],
@@ -99,8 +98,7 @@ def declare(
         "distance": context.units.distance,
         "ref_length": REF_LENGTH,
         "refs": refs.forms(context.spec.regions),
-        "limit": bounds.page_size(limit),
-        "offset": offset.default or offset.min,
+        **_first_page(context),
     }
     describer = _describer(layers, context) if len(every_field) > LISTED_FIELDS else None
     tool = _fitted(_filled(declaration(operation, context.spec.format), facts), describer)
@@ -111,6 +109,17 @@ def declare(
         del parameters[context.units.radius_name]
     rules = list(_offered(tool.get("rules", []), predicates, parameters))
     return syntax.Tool.model_validate(tool | {"parameters": parameters, "rules": rules})
+
+
+def paging(context: Context) -> dict[str, syntax.Parameter]:
+    """The parameters by which the built-in tools are paged."""
+    declared, facts = declaration("find", context.spec.format)["parameters"], _first_page(context)
+    return {name: syntax.Parameter.model_validate(_filled(declared[name], facts)) for name in facts}
+
+
+def _first_page(context: Context) -> dict[str, Any]:
+    limit, offset = context.bounds["limit"], context.bounds["offset"]
+    return {"limit": bounds.page_size(limit), "offset": offset.default or offset.min}
 
 
 def _filled(node: Any, facts: dict[str, Any]) -> Any:

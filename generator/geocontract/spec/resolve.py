@@ -1,10 +1,11 @@
 """From the bytes of a spec to its surface."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract.contract import limits, wording
+from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.surface import Surface, Units
 from geocontract.errors import GeocontractError
@@ -20,7 +21,7 @@ from geocontract.spec import (
     syntax,
     tools,
 )
-from geocontract.spec.context import Context, check_name
+from geocontract.spec.context import Context, check_name, read_file
 from geocontract.spec.findings import Findings
 from geocontract.spec.recovery import recover
 
@@ -53,8 +54,7 @@ class Resolved:
 
 def read(path: Path, *, checks_examples: bool = True) -> Resolved:
     try:
-        with path.open("rb") as file:
-            source = file.read(limits.SPEC_BYTES + 1)
+        source = read_file(str(path))
     except OSError as error:
         advice = " `geocontract init` drafts one." if isinstance(error, FileNotFoundError) else ""
         raise GeocontractError(f"cannot read the spec {path}: {error.strerror}.{advice}") from error
@@ -68,7 +68,14 @@ def load(path: Path) -> Surface:
     return resolved.surface
 
 
-def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolved:
+def resolve(
+    source: bytes,
+    file: str,
+    *,
+    checks_examples: bool = True,
+    read_file: Callable[[str], bytes] = read_file,
+) -> Resolved:
+    """`read_file` gets the SQL files that the spec names."""
     findings = Findings(document.parse(source, file))
     spec = recover(findings)
     _check_heading(spec, findings)
@@ -85,6 +92,7 @@ def resolve(source: bytes, file: str, *, checks_examples: bool = True) -> Resolv
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
         tools=written_tools,
         checks_examples=checks_examples,
+        read_file=read_file,
     )
     found = layers.resolve(context)
     regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}

@@ -202,16 +202,28 @@ class Parameter(Section):
     example: Any = None
 
 
+class Column(Section):
+    type: FieldType
+    unit: str | None = Field(None, description="Must be the suffix of the column's name.")
+    description: str = ""
+
+
+class Returns(Parameter):
+    layer: str | None = Field(None, description="Whose features a tool in SQL or a ref names.")
+    columns: dict[str, Column] | None = Field(None, description="What a tool in SQL selects.")
+
+
 class Tool(Section):
     operation: Operation | None = Field(None, description="Makes this a built-in tool.")
     description: str | None = None
     parameters: dict[str, Parameter] | None = Field(None, description="For a tool of your own.")
+    sql: Text | None = Field(None, description="The file with its query, relative to the spec.")
     layers: Some[str] | None = Field(None, description="The layers that a built-in tool offers.")
     predicates: Some[Predicate] | None = None
     omit: Names = Field([], description="Optional parameters that a built-in tool drops.")
     rules: list[Rule] = []
     example: dict[str, Any] | None = Field(None, description="The arguments of the worked call.")
-    returns: Parameter | None = Field(None, description="The result of a tool of your own.")
+    returns: Returns | None = Field(None, description="The result of a tool of your own.")
     title: Text | None = Field(None, description="The name that an MCP host shows to people.")
     effect: Effect = "read"
     idempotent: bool = Field(False, description="Whether a repeated call changes nothing more.")

@@ -8,7 +8,7 @@ from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import Rule
 from geocontract.contract.surface import Tool
 from geocontract.operations.registry import BUILT_IN
-from geocontract.spec import operations, parameters, prose, rules, syntax, values
+from geocontract.spec import operations, parameters, prose, rules, sql_tools, syntax, values
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
@@ -34,7 +34,7 @@ def resolve(
     if written.operation:
         tool = _built_in(name, written, layers, predicates, context)
     else:
-        tool = _own(name, written, context)
+        tool = _own(name, written, layers, context)
     own_rules = rules.resolve_all(written.rules, tool.arguments, path, context)
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
         tool = _with_placeholders(tool, written, own_rules, context)
@@ -55,9 +55,9 @@ def check_length(name: str, description: str, findings: Findings) -> None:
         findings.report(("tools", name, "description"), "provider-limit", message)
 
 
-def _own(name: str, written: syntax.Tool, context: Context) -> Tool:
+def _own(name: str, written: syntax.Tool, layers: dict[str, Layer], context: Context) -> Tool:
     path, findings = ("tools", name), context.findings
-    if written.parameters is None and findings.document.find((*path, "parameters")) is None:
+    if all(findings.document.find((*path, key)) is None for key in ("parameters", "sql")):
         message = "give `operation` for a built-in tool, or `parameters` (even `{}`) for your own"
         if not findings.incomplete(path):
             findings.report(path, "missing-key", message)
@@ -66,7 +66,11 @@ def _own(name: str, written: syntax.Tool, context: Context) -> Tool:
             findings.report((*path, key), "bad-value", f"`{key}` is for tools with an `operation`")
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
         members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), context)
+        if written.sql:
+            return sql_tools.resolve(Tool(name=name, parameters=members), written, layers, context)
         at = (*path, "returns")
+        if written.returns and written.returns.columns is not None:
+            findings.report((*at, "columns"), "bad-value", "`columns` is for tools with `sql`")
         returns = (
             parameters.resolve_result(written.returns, at, context) if written.returns else None
         )
@@ -95,6 +99,9 @@ def _built_in(
     if written.parameters is not None:
         message = "a built-in tool has its own parameters; remove this, or remove `operation`"
         findings.report((*path, "parameters"), "bad-value", message)
+    if written.sql is not None:
+        message = "a built-in tool has its own query; remove this, or remove `operation`"
+        findings.report((*path, "sql"), "bad-value", message)
     if written.returns is not None:
         message = "a built-in tool has its own answer; remove this"
         findings.report((*path, "returns"), "bad-value", message)

@@ -18,7 +18,7 @@ from geocontract.query.queries import Query
 
 T = TypeVar("T")
 
-_NEEDS_POSTGIS = "These tools need PostGIS 3.2 or later in the database."
+_NEEDS_POSTGIS = "These tools need PostGIS 3.2 or later."
 
 
 class PostgisBackend:
@@ -93,8 +93,11 @@ def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
     if isinstance(error, errors.UndefinedColumn | errors.UndefinedTable | psycopg.DataError):
         message = "A column or table is missing, or holds a value that is not of its field's type."
         return CallFailed("data_mismatch", message)
+    if isinstance(error, errors.ReadOnlySqlTransaction):
+        return CallFailed("denied", "This tool's query writes, and these tools may only read.")
     if isinstance(error, errors.UndefinedFunction):
-        return CallFailed("internal", _NEEDS_POSTGIS)
+        message = f"The database lacks a function or operator of the query. {_NEEDS_POSTGIS}"
+        return CallFailed("internal", message)
     if isinstance(error, psycopg.OperationalError) and not _is_too_much(error):
         return None
     return CallFailed("internal", "The database could not answer this query.")

@@ -131,6 +131,15 @@ class StoredColumn:
             return [*texts, f"{self.sql}::timestamptz <> ALL({moments})"]
         return texts
 
+    def bare(self, field: Field) -> str:
+        """For the application's own SQL, which expects the column's collation, index and values."""
+        is_kept = self._is_no_null(field)
+        return (
+            f"CASE WHEN {all_of(is_kept)} THEN {self.typed(field)} END"
+            if is_kept
+            else self.typed(field)
+        )
+
     def value(self, field: Field) -> str:
         value = self.typed(field)
         if field.temporal:

@@ -9,6 +9,7 @@ from geocontract.backends import centroids
 from geocontract.backends.postgis import measures
 from geocontract.backends.postgis.joins import Join
 from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.sql_tools import SqlTools
 from geocontract.backends.postgis.statement import Sql, Statement
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
@@ -31,6 +32,7 @@ class Compiler:
     ) -> None:
         self.statement = Statement()
         self.table_of = table_of
+        self.sql_tools = SqlTools(self.statement, table_of, session.shapes)
         self.deadline = transaction.deadline
         self.history: list[Sql] = []
         self._session, self._transaction = session, transaction
@@ -50,6 +52,11 @@ class Compiler:
         if target.key not in self._rows:
             if target.ranking:
                 self._rows[target.key] = self._kept(target.ranking)
+            elif target.sql:
+                table, ids = self.table_of(target.layer), self.sql_tools.ids(target.sql)
+                rows = Rows.of_table(table)
+                keys = rows.where(f"{table.id(ROW)} IN ({ids})").select()
+                self._rows[target.key] = self._found(table, keys)
             else:
                 self._rows[target.key] = (self._related if target.relation else self._filtered)(
                     target
@@ -112,8 +119,11 @@ class Compiler:
         return replace(rows, count=cache(partial(self.count, rows))) if selection.where else rows
 
     def _related(self, selection: Selection) -> Rows:
-        table = self.table_of(selection.layer)
-        rows, matches = Rows.of_table(table), self.matches(selection)
+        return self._found(self.table_of(selection.layer), self.matches(selection))
+
+    def _found(self, table: Table, matches: str) -> Rows:
+        """The rows whose `_key` is in the SELECT `matches`."""
+        rows = Rows.of_table(table)
         if not table.ids_are_keys:
             # A row's address may change between two statements, so each finds the result afresh.
             test = f"{rows.key} IN (SELECT _key FROM {self.statement.step('match', matches)})"

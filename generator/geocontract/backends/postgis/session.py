@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from geocontract.backends.postgis import queries, summary
+from geocontract.backends.postgis import queries, sql_tools, summary
 from geocontract.backends.postgis.figures import Ranker
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
-from geocontract.query.queries import Find, Measure, Query, Rank, Relate, Summarise
-from geocontract.query.rows import Features, Figures, Group, Pairs, Summary
-from geocontract.query.selections import Ranking, Selection, Target
+from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.rows import Features, Figures, Group, Pairs, SqlProblem, Summary
+from geocontract.query.selections import Ranking, Selection, SqlCall, Target
 
 
 class PostgisSession:
@@ -62,6 +62,12 @@ class PostgisSession:
     def figures(self, ranking: Ranking) -> Figures:
         return Ranker(ranking, self._compiler).figures()
 
+    def sql_rows(self, query: SqlQuery) -> Features:
+        return sql_tools.found(query, self._compiler.run(self._compiler.sql_tools.page(query)))
+
+    def sql_problems(self, call: SqlCall) -> list[SqlProblem]:
+        return list(self._compiler.sql_tools.problems(call, self.transaction))
+
     def distance_m(self, one: Target, other: Target) -> float:
         (row,) = self._compiler.run(queries.distance(one, other, self._compiler))
         return float(row["distance"])
@@ -103,6 +109,8 @@ class PostgisSession:
                 return [queries.pairs(query, compiler)]
             case Summarise():
                 return [summary.groups(query, compiler)]
+            case SqlQuery():
+                return [compiler.sql_tools.page(query)]
             case Rank():
                 return Ranker(query.ranking, compiler).selects()
             case Measure(between_centroids=False):

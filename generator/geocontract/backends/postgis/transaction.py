@@ -53,9 +53,12 @@ class Transaction:
         self.snapshot: str = begun["snapshot"]
         """The same for two transactions only if nothing was written between them."""
 
-    def rows(self, text: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+    def cursor(self) -> RawCursor[Any]:
         self._renew()
-        return RawCursor(self.connection).execute(text, parameters).fetchall()
+        return RawCursor(self.connection)
+
+    def rows(self, text: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        return self.cursor().execute(text, parameters).fetchall()
 
     def records(self, text: str, parameters: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """Rows by column name."""
