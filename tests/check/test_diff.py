@@ -11,8 +11,9 @@ import pytest
 from geocontract import ArgumentRejected
 from geocontract.check.diff import surfaces
 from geocontract.check.rules import DIFF
-from geocontract.emit import models
-from geocontract.runtime.validator import Validator
+from geocontract.emit.generate import Draft
+from geocontract.emit.templates import Templates
+from geocontract.spec import syntax
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
 from support import cli, files_of, spec_text
@@ -23,6 +24,9 @@ BAND = [[[-170, -60], [0, -60], [170, -60], [170, 60], [0, 60], [-170, 60], [-17
 LAYER = {"description": "Wells.", "geometry": "point", "epsg": 4326, "extent": [10, 50, 11, 51]}
 OPTIONAL = {"type": "boolean", "omitted": "off"}
 JOIN = {"key": "k", "column": "part"}
+SHARE = {"type": "number", "min": 0, "max": 1}
+LETTER = {"type": "string", "values": ["a", "b"]}
+PAIR = {"type": "object", "parameters": {"x": OPTIONAL, "y": OPTIONAL}}
 BASE = {
     "format": 1,
     "name": "test",
@@ -32,6 +36,8 @@ BASE = {
     "predicates": ["within", "dwithin", "nearest"],
     "providers": ["mcp", "anthropic"],
     "units": {"custom": {"gpm": "gallons a minute", "spare": "spares"}},
+    "constants": {"few": 3},
+    "types": {"pair": PAIR},
     "regions": {"home": {"geometry": POINT}},
     "layers": {
         "wells": LAYER
@@ -73,9 +79,23 @@ BASE = {
             },
             "rules": [{"when": {"kind": "b", "n": {"gt": 2}}, "require": "text"}],
         },
+        "book": {
+            "description": "Takes {few} days.",
+            "ignore": ["unbounded"],
+            "parameters": {
+                "site": {"omitted": "none", "one_of": [{"type": "ref"}, {"type": "bbox"}]},
+                "size": {"omitted": "none", "one_of": [SHARE, {"type": "boolean"}, LETTER]},
+                "who": {"type": "pair", "omitted": "nobody"},
+                "tags": {"type": "map", "max_items": 2, "items": LETTER, "omitted": "none"},
+                "area": {"type": "geometry", "omitted": "none"},
+            },
+            "returns": {"type": "object", "parameters": {"n": {"type": "integer"}}},
+        },
     },
 }
 P = "tools.act.parameters"
+B = "tools.book.parameters"
+RESULT = "tools.book.returns.parameters"
 STATE = "layers.wells.fields.state.values"
 RULE = "tools.act.rules.0"
 READING = {"file": "f.csv", "file_layer": "a", "table": "t", "encoding": "cp1252"}
@@ -93,6 +113,34 @@ SOURCES = {
     "fields.rank.from": "parts",
     "fields.rank.nulls": [-1],
     "fields.seen.format": "%d.%m.%Y",
+}
+TIGHTER = [
+    {f"{B}.size.one_of.0.min": GONE, f"{B}.size.one_of.0.exclusive_min": 0},
+    {f"{B}.size.one_of.0.max": GONE, f"{B}.size.one_of.0.exclusive_max": 1},
+    {
+        f"{B}.size.one_of.0": {"type": "number", "bound": "half"},
+        "bounds.half": {"min": 0, "max": 0.5},
+    },
+    {f"{B}.site.one_of.0.layer": "wells"},
+    {f"{B}.tags.max_items": 1},
+    {f"{B}.tags.min_items": 1},
+    {f"{P}.text.min_length": 1},
+    {f"{P}.text.max_length": 2},
+    {f"{P}.text.format": "hostname"},
+    {"bounds.limit.min": 2, "bounds.limit.max": 8},
+]
+WORDING = {
+    "name": "other",
+    "description": "Other.",
+    "constants.few": 4,
+    "regions.home.description": "Other.",
+    "layers.wells.description": "Other.",
+    "layers.wells.fields.rank.description": "Other.",
+    "tools.book.title": "Other",
+    "tools.act.example": {"n": 1},
+    f"{P}.n.description": "Other.",
+    f"{P}.n.example": 1,
+    f"{RESULT}.n.description": "Other.",
 }
 
 
@@ -190,6 +238,53 @@ CASES = [
         "format-changed field-added parameter-added value-added wording-changed",
         "format-changed field-removed parameter-removed value-removed wording-changed",
     ),
+    *((edits, "constraint-tightened", "constraint-relaxed") for edits in TIGHTER),
+    *(({path: value}, "wording-changed", "wording-changed") for path, value in WORDING.items()),
+    ({f"{P}.n.nullable": True}, "value-added", "value-removed"),
+    ({f"{B}.size.one_of.1": GONE}, "type-changed", "constraint-relaxed"),
+    ({f"{B}.size.one_of.2.values": ["a"]}, "value-removed", "value-added"),
+    ({f"{B}.size.one_of": [LETTER, {"type": "boolean"}, SHARE]}, "order-changed", "order-changed"),
+    (
+        {f"{P}.flag": {"omitted": "off", "one_of": [SHARE, {"type": "boolean"}]}},
+        "constraint-relaxed",
+        "type-changed",
+    ),
+    ({f"{P}.flag": {"omitted": "off", "one_of": [{"type": "boolean"}]}}, "", ""),
+    ({f"{B}.tags.type": "array"}, "type-changed", "type-changed"),
+    (
+        {f"{B}.tags.items": {"type": "any"}},
+        "constraint-relaxed value-added",
+        "type-changed value-removed",
+    ),
+    ({f"{B}.area.type": "region"}, "value-added", "value-removed"),
+    ({f"{B}.area.geometries": ["Point"]}, "value-removed", "value-added"),
+    ({f"{B}.who": PAIR | {"omitted": "nobody"}}, "", ""),
+    ({"types.pair.rules": [{"at_most_one_of": ["x", "y"]}]}, "rule-tightened", "rule-changed"),
+    ({f"{RULE}.forbid": "flag"}, "rule-tightened", "rule-changed"),
+    ({f"{RULE}.require": "flag"}, "rule-tightened", "rule-tightened"),
+    ({f"{RULE}.exactly_one_of": ["tags", "flag"]}, "rule-tightened", "rule-changed"),
+    ({f"{RULE}.hint": "Say why.", f"{RULE}.note": "It is slow."}, "rule-changed", "rule-changed"),
+    ({f"{RESULT}.more": {"type": "boolean"}}, "result-extended", "result-changed"),
+    ({f"{RESULT}.more": OPTIONAL}, "result-extended", "result-changed"),
+    ({f"{RESULT}.n.type": "number"}, "result-changed", "result-extended"),
+    ({f"{RESULT}.n.omitted": "unknown"}, "result-changed", "result-extended"),
+    ({"tools.book.returns": GONE}, "result-changed", "result-extended"),
+    ({"tools.book.idempotent": True}, "effect-changed", "effect-changed"),
+    ({"extent": [10, 50, 11, 51]}, "extent-changed", "extent-changed"),
+    ({"predicates": ["within", "dwithin", "nearest", "touches"]}, "value-added", "value-removed"),
+    ({"tools.near.predicates": ["within", "dwithin"]}, "value-removed", "value-added"),
+    ({"layers.pumps.geometry": "line"}, "source-changed field-added", None),
+    ({"layers.wells.fields.flow_gpm.unit": GONE}, "wording-changed", "wording-changed"),
+    (
+        {"units.distance": "km"},
+        "unit-changed parameter-removed parameter-added rule-tightened",
+        None,
+    ),
+    (
+        {"regions.home.geometry": POINT | {"coordinates": [1120000, 6460000], "epsg": 3857}},
+        "region-changed",
+        None,
+    ),
     ({"tools.act.deprecated": "use near"}, "tool-deprecated", "tool-deprecated"),
     ({"tools.act.description": "Acts."}, "wording-changed", "wording-changed"),
     ({f"{P}.kind.values": ["c", "b", "a"]}, "order-changed", "order-changed"),
@@ -209,6 +304,35 @@ def test_every_rule_has_a_case():
     assert {rule for _, *both in CASES for rules in both for rule in (rules or "").split()} == set(
         DIFF
     )
+
+
+def differing_keys(old, new):
+    """Each key of a section of the spec whose value differs, such as `Layer.epsg`."""
+    if isinstance(old, syntax.Section) and isinstance(new, syntax.Section):
+        for key in type(old).model_fields:
+            if getattr(old, key) != getattr(new, key):
+                yield f"{type(old).__name__}.{key}"
+                yield from differing_keys(getattr(old, key), getattr(new, key))
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for name in old.keys() & new.keys():
+            yield from differing_keys(old[name], new[name])
+    elif isinstance(old, list) and isinstance(new, list):
+        for pair in zip(old, new, strict=False):
+            yield from differing_keys(*pair)
+
+
+def test_no_key_of_the_spec_is_ignored():
+    """A new key needs a case above, or a place among those that change no tool."""
+    base = resolved(BASE).written
+    reported = {
+        key
+        for edits, forward, _ in CASES
+        if forward
+        for key in differing_keys(base, resolved(edited(BASE, edits)).written)
+    }
+    sections = {"Spec", *syntax.json_schema()["$defs"]} - {"Lint"}
+    keys = {f"{name}.{key}" for name in sections for key in getattr(syntax, name).model_fields}
+    assert keys - reported == {"Spec.version", "Spec.lint", "Spec.outputs", "Tool.ignore"}
 
 
 def test_raising_the_format_is_a_minor_change_that_names_what_is_new():
@@ -330,6 +454,12 @@ def random_edit(rng):
         "layers.parks": GONE,
         "layers.parks.geometry": rng.choice(["point", "line"]),
         "layers.wells.extent": rng.choice([[50, 10, 51, 11], [10, 50, 10.05, 50.05]]),
+        f"{B}.size.one_of": some([SHARE, LETTER, {"type": "boolean"}, {"type": "integer"}]),
+        f"{B}.size.one_of.0": {"type": "number", rng.choice(["min", "exclusive_min"]): 0},
+        f"{B}.{rng.choice(['size', 'who', 'tags'])}.nullable": rng.random() < 0.5,
+        f"{B}.site.one_of.0": {"type": "ref", "layer": rng.choice(["wells", "parks", None])},
+        f"{B}.tags.items": rng.choice([SHARE, LETTER, {"type": "any"}]),
+        "types.pair.rules": [{rng.choice(["exactly_one_of", "at_most_one_of"]): ["x", "y"]}],
         "regions.home": GONE,
         "frames": some([4326, 3857, 27700]),
         "geometries": some(["Point", "LineString", "Polygon"]),
@@ -359,6 +489,9 @@ def probes():
         yield "act", {name: v for name, v in zip(own, values, strict=True) if v is not GONE}
     for n, text, tags in product([0, 2, 4], ["", "a_", "aaab"], [[], [{}], [{"on": True}] * 3]):
         yield from (("act", {"n": n} | more) for more in ({"text": text}, {"tags": tags}))
+    for value in (None, 0, 0.5, 2, True, "a", "wells", "parks:1", {}, {"x": True, "y": True}):
+        yield from (("book", {name: value}) for name in ("site", "size", "who"))
+        yield from (("book", {"tags": tags}) for tags in (value, {"k": value}))
     line = {"type": "LineString", "coordinates": [[10, 50], [10.1, 50], [10, 50.1]], "epsg": 4326}
     mercator = POINT | {"coordinates": [1_120_000, 6_460_000], "epsg": 3857}
     refs = [{"type": "Reference", "ref": ref} for ref in ("region:home", "parks", "parks:1")]
@@ -382,7 +515,7 @@ PROBES = list(probes())
 
 
 def valid_probes(spec):
-    validator, valid = Validator(spec.surface, models.build(spec.surface).load()), set()
+    validator, valid = Draft(spec, Templates()).validator, set()
     for index, (tool, arguments) in enumerate(PROBES):
         try:
             validator.validate(tool, arguments)

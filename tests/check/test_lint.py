@@ -12,6 +12,7 @@ from support import HEAD, ROOT, cli, files_of, spec_path, spec_text
 FLAG = "{type: boolean, description: A flag.}"
 MAYBE = "{type: boolean, default: false, description: A flag.}"
 WORDS = ["apples", "bridges", "clouds", "drums", "engines", "forests", "glaciers"]
+EXAMPLE = "missing-example"
 HANDWRITTEN_ONLY = {"open-object", "unbounded-length", "description-mismatch", "not-portable"}
 
 
@@ -74,6 +75,8 @@ BY_KIND = f"kind: {{type: string, values: [a, b], description: It.}}, {many(2, M
 LONG_VALUES = [word * 50 for word in WORDS]
 LAYER = "{description: It., geometry: point, epsg: 4326, extent: [10, 50, 11, 51]}"
 LAYERS = f"layers: {{wells: {LAYER}, pumps: {LAYER}}}"
+
+TYPES = "types: {flag: {type: boolean}, switch: {type: flag}}"
 
 CASES = [
     ("bad-yaml", spec(top="name: twice"), spec()),
@@ -183,6 +186,26 @@ CASES = [
         one("output_srid: {type: integer, values: [4326, 3857], default: 4326"),
     ),
     ("unused-layer", spec(top=LAYERS), spec(tool(), "  find: {operation: find}", top=LAYERS)),
+    (EXAMPLE, one(f"name: {{{TEXT}"), one(f"name: {{{TEXT}, example: Ada")),
+    (EXAMPLE, one(f"n: {{{NUMBER}"), one(f"n: {{{NUMBER}", "example: {n: 2}")),
+    (EXAMPLE, one("at: {type: geometry"), one("at: {type: geometry, omitted: anywhere")),
+    ("unused-type", spec(top=TYPES), one("x: {type: switch", top=TYPES)),
+    ("unused-type", spec(top=TYPES), spec(tool(more="returns: {type: switch}"), top=TYPES)),
+    (
+        "missing-description",
+        one("x: {one_of: [{type: object, parameters: {y: {type: boolean}}}]"),
+        one("x: {one_of: [{type: bbox}, {type: boolean}]"),
+    ),
+    (
+        "geometry-as-text",
+        one(f"polygon: {{{TEXT}"),
+        one("polygon: {type: ref", top=LAYERS),
+    ),
+    (
+        "unused-layer",
+        one("x: {type: ref, layer: wells", top=LAYERS),
+        one("x: {type: region", top=LAYERS),
+    ),
     ("unused-layer", spec(top=LAYERS), HEAD + LAYERS),
     (
         "unused-layer",
@@ -233,10 +256,12 @@ def rules_of(result):
 
 @pytest.mark.parametrize(("rule", "breaks", "keeps"), CASES, ids=[case[0] for case in CASES])
 def test_a_rule_fires_and_spares_a_near_miss(lint, rule, breaks, keeps):
-    result = lint(breaks, "--format", "json")
+    # Few of these small specs have an example.
+    flags = ["--format", "json", *(["--ignore", EXAMPLE] if rule != EXAMPLE else [])]
+    result = lint(breaks, *flags)
     assert set(rules_of(result)) == {rule}
     assert result.exit_code == (LINT[rule].severity == "error")
-    assert rules_of(lint(keeps, "--format", "json")) == []
+    assert rules_of(lint(keeps, *flags)) == []
 
 
 def test_every_rule_has_a_case():
@@ -248,9 +273,19 @@ def test_the_example_specs_are_clean(name):
     assert cli("lint", spec_path(name), "--strict").exit_code == 0
 
 
-def test_the_only_warning_on_the_shop_is_its_long_email():
-    (found,) = json.loads(cli("lint", spec_path("backoffice"), "--format", "json").stdout)
-    assert "`send_email` has a text or array of length 20000" in found["message"]
+def test_the_shop_has_a_long_email_and_an_area_with_no_example():
+    email, area = json.loads(cli("lint", spec_path("backoffice"), "--format", "json").stdout)
+    assert "`send_email` has a text or array of length 20000" in email["message"]
+    assert "no example of `set_delivery_area`" in area["message"]
+
+
+def test_a_warning_inside_a_type_is_given_once_at_its_declaration(lint):
+    text = spec(
+        tool(many(2, "{type: pair, description: It.}")),
+        top="types:\n  pair: {type: object, parameters: {x: {type: boolean}}}",
+    )
+    (found,) = json.loads(lint(text, "--format", "json").stdout)
+    assert (found["rule"], found["line"]) == ("missing-description", 5)
 
 
 def test_the_advised_unit_is_the_described_one(lint):
@@ -265,7 +300,9 @@ def test_sizes_are_those_of_the_generated_definitions():
 
 
 def test_errors_and_warnings_come_in_one_run_with_their_places(lint):
-    text = spec(tool("n: {type: number, description: It.}"), tool(name="b", description=""))
+    text = spec(
+        tool("n: {type: number, description: It., example: 1}"), tool(name="b", description="")
+    )
     found = json.loads(lint(text, "--format", "json").stdout)
     assert [(f["rule"], f["severity"], f["line"], f["column"]) for f in found] == [
         ("unbounded", "error", 6, 47),

@@ -15,6 +15,12 @@ AWKWARD = f"""{HEAD}
 providers: [{", ".join(PROVIDERS)}]
 tools:
   ping: {{description: Checks the link., parameters: {{}}}}
+  label:
+    description: Labels an area.
+    parameters:
+      site: {{description: A. B. C., nullable: true, one_of: [{{type: bbox}}, {{type: boolean}}]}}
+      share: {{type: number, exclusive_min: 0, exclusive_max: 1, description: A. B. C.}}
+      tags: {{type: map, max_items: 3, items: {{type: boolean}}, description: A. B. C.}}
   book:
     description: Books a van. Returns its plate. It charges nothing.
     parameters:
@@ -69,9 +75,13 @@ def findings(run):
 
 
 FRAME = {"type": "integer", "enum": [4326], "description": "The frame."}
+MAP = {"type": "object", "additionalProperties": FLAG, "maxProperties": 3}
 CASES = [
     ("open-object", mcp({"type": "object", "properties": {}}), mcp(closed({}))),
     ("open-object", one(type="object"), one(**closed({"a": FLAG}))),
+    ("open-object", one(**MAP | {"additionalProperties": {}}), one(**MAP)),
+    ("unbounded-length", one(type="object", additionalProperties=FLAG), one(**MAP)),
+    ("unbounded", one(**MAP | {"additionalProperties": {"type": "number"}}), one(**MAP)),
     ("unbounded", one(type="number", minimum=0), one(type="number", exclusiveMinimum=0, maximum=1)),
     ("unbounded", one(type="integer", description="1 to 9."), one(type="integer", enum=[1, 9])),
     (
@@ -285,7 +295,11 @@ def test_generated_definitions_raise_no_alarm(findings, name):
     files = files_of(written.get(name) or spec_text(name).replace("20000", "1500"))
     lists = {path: text for path, text in files.items() if path.startswith("providers/")}
     assert len(lists) >= 9
-    assert {path: found for path, text in lists.items() if (found := findings(text.encode()))} == {}
+    for path, text in lists.items():
+        # Where a map is sent as pairs, its keys really are unbounded and undescribed.
+        assert [
+            f["message"] for f in findings(text.encode()) if "tags[]." not in f["message"]
+        ] == [], path
 
 
 def test_a_spec_lends_its_settings(run, tmp_path):

@@ -7,7 +7,8 @@ from pathlib import Path
 from geocontract.check import outline, provider_risks, style
 from geocontract.check.rules import LINT, WARNINGS, quote
 from geocontract.contract import wording
-from geocontract.contract.surface import Surface
+from geocontract.contract.parameters import REFERENCE
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import reference
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates, compact
@@ -16,6 +17,7 @@ from geocontract.spec import naming, operations, resolve
 from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.syntax import Lint
+from geocontract.validation import samples
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
         *_settings(resolved),
         *style.check(outline.of_spec(resolved), ("tools",), settings),
         *_unused(resolved),
+        *_examples(resolved.surface, draft),
         *_risks(draft),
     ]
     # With an error some tools may be missing, and a size would mislead.
@@ -81,13 +84,17 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
 def _unused(resolved: Resolved) -> Iterator[Diagnostic]:
     surface, written = resolved.surface, resolved.written
     # What a broken tool or layer would have used is not known.
-    if any(resolved.findings.damaged((section,)) for section in ("tools", "layers", "bounds")):
+    if any(resolved.findings.damaged((key,)) for key in ("tools", "layers", "bounds", "types")):
         return
     yield from _unread(surface)
     for name in written.bounds.keys() - resolved.used_bounds:
         message = f"no parameter or description uses {quote(name)}; remove it, or check its name"
         yield Diagnostic(("bounds", name), "unused-bound", message)
-    parameters = [p for tool in surface.tools.values() for _, p in tool.arguments.walk()]
+    parameters = [p for tool in surface.tools.values() for p in outline.declared(tool)]
+    types = {p.type_name for p in parameters} | {each.type for each in written.types.values()}
+    for name in written.types.keys() - types:
+        message = f"no parameter has the type {quote(name)}; remove it, or check its name"
+        yield Diagnostic(("types", name), "unused-type", message)
     fields = [field for layer in surface.layers.values() for field in layer.fields.values()]
     used = {p.unit for p in parameters} | {field.unit for field in fields}
     names = [p.name for p in parameters] + [field.name for field in fields]
@@ -99,27 +106,38 @@ def _unused(resolved: Resolved) -> Iterator[Diagnostic]:
 
 
 def _unread(surface: Surface) -> Iterator[Diagnostic]:
-    if surface.layers and not any(tool.operation for tool in surface.tools.values()):
+    read = {name for tool in surface.tools.values() for name in _layers_read(tool, surface)}
+    if surface.layers and not read:
         message = (
             "no tool reads the layers, since `tools` replaces the built-in tools; "
             "list those that you want, such as `find_features: {operation: find}`"
         )
         yield Diagnostic(("tools",), "unused-layer", message)
         return
-    roles = [
-        (operations.roles(tool.operation).get(path), parameter)
-        for tool in surface.tools.values()
-        if tool.operation
-        for path, parameter in tool.arguments.walk()
-    ]
-    # A place may be a ref to any layer, whichever `layers` its tool offers.
-    if any(role == "place" for role, _ in roles):
-        return
-    read = {name for role, parameter in roles if role == "layer" for name in parameter.enum}
     read |= {layer.located_by.layer for layer in surface.layers.values() if layer.located_by}
     for name in surface.layers.keys() - read:
         message = f"no tool reads {quote(name)}; add it to the `layers` of one, or remove it"
         yield Diagnostic(("layers", name), "unused-layer", message)
+
+
+def _layers_read(tool: Tool, surface: Surface) -> Iterator[str]:
+    roles = operations.roles(tool.operation) if tool.operation else {}
+    yield from tool.sql.layers if tool.sql else ()
+    for path, parameter in tool.arguments.walk():
+        role = roles.get(path, parameter.role)
+        if role == "layer":
+            yield from map(str, parameter.enum)
+        elif role in ("place", "ref") or REFERENCE in parameter.geometries:
+            # It may be a ref to any layer, whichever `layers` its tool offers.
+            yield from [parameter.layer] if parameter.layer else surface.layers
+
+
+def _examples(surface: Surface, draft: Draft) -> Iterator[Diagnostic]:
+    for tool in surface.offered:
+        if tool.name in draft.examples and samples.is_made_up(tool, draft.examples[tool.name]):
+            fix = "give it an `example`, or give one to each required parameter"
+            message = f"a model is shown no example of {quote(tool.name)}; {fix}"
+            yield Diagnostic(("tools", tool.name), "missing-example", message)
 
 
 def _prompt(resolved: Resolved, draft: Draft, templates: Templates) -> Iterator[Diagnostic]:

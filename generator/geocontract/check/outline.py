@@ -1,5 +1,6 @@
 """What the checks on style see of a tool, whether it comes from a spec or was written by hand."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,6 @@ from geocontract.contract.parameters import Parameter, Rule
 from geocontract.contract.surface import Tool
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.resolve import Resolved
-from geocontract.spec.tools import key_path
 from geocontract.validation import rules
 
 
@@ -24,8 +24,9 @@ class Entry:
         return self.path == self.parameter.name
 
     @property
-    def item(self) -> bool:
-        return self.path.endswith("[]")
+    def is_part(self) -> bool:
+        """Whether it is an item or an option, which the description of the whole covers."""
+        return self.path.endswith("]") or self.path.rstrip("0123456789").endswith("|")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +49,31 @@ class Outline:
 
 
 def of_spec(resolved: Resolved) -> list[Outline]:
-    """A tool with an error may lack some parameters, so it would draw false warnings."""
-    tools, findings = resolved.surface.offered, resolved.findings
-    return [_outline(tool) for tool in tools if not findings.damaged(("tools", tool.name))]
+    types: set[str] = set()
+    return [_outline(tool, types) for tool in resolved.surface.offered]
 
 
-def _outline(tool: Tool) -> Outline:
+def _entries(parent: Parameter, path: str, at: KeyPath, types: set[str]) -> Iterator[Entry]:
+    """What the author wrote. The inside of a named type is given once, at its declaration."""
+    if parent.role or parent.type_name in types:
+        return
+    if parent.type_name:
+        types.add(parent.type_name)
+        at = ("types", parent.type_name)
+    inner = [
+        *(Entry(f"{path}|{n}", (*at, "one_of", n), p) for n, p in enumerate(parent.any_of)),
+        *([Entry(f"{path}[]", (*at, "items"), parent.items)] if parent.items else []),
+        *(
+            Entry(f"{path}.{name}".lstrip("."), (*at, "parameters", name), member)
+            for name, member in parent.members.items()
+        ),
+    ]
+    for entry in inner:
+        yield entry
+        yield from _entries(entry.parameter, entry.path, entry.at, types)
+
+
+def _outline(tool: Tool, types: set[str]) -> Outline:
     given = tool.defaults | (tool.example or {})
     try:
         binding = [rule for rule in tool.rules if rules.applies(rule, given)]
@@ -63,10 +83,16 @@ def _outline(tool: Tool) -> Outline:
         name=tool.name,
         at=("tools", tool.name),
         description=tool.description,
-        entries=[Entry(path, key_path(tool.name, path), p) for path, p in tool.arguments.walk()],
+        entries=list(_entries(tool.arguments, "", ("tools", tool.name), types)),
         operation=tool.operation,
         rules=tool.rules,
         example=tool.example,
         example_at=("tools", tool.name, "example"),
         demanded=frozenset(n for rule in binding for n in (*rule.require, *rule.exactly_one_of)),
     )
+
+
+def declared(tool: Tool) -> list[Parameter]:
+    """Every part of its arguments and of its result."""
+    wholes = filter(None, [tool.arguments, tool.returns])
+    return [part for whole in wholes for _, part in (("", whole), *whole.walk())]

@@ -72,8 +72,8 @@ def _tool(tool: Outline, settings: Lint) -> Iterator[Diagnostic]:
 def _parameter(entry: Entry, tool: Outline, settings: Lint) -> Iterator[Diagnostic]:
     parameter = entry.parameter
     name = f"{quote(entry.path)} of {quote(tool.name)}"
-    # An item is described by its array, and an inner key with listed values by those values.
-    needs_words = entry.top or not (entry.item or parameter.values)
+    # An inner key with listed values is described by those values.
+    needs_words = entry.top or not (entry.is_part or parameter.values)
     if needs_words and not parameter.description.strip():
         yield Diagnostic(entry.at, "missing-description", f"{name} has no description; add one")
     yield from _length(name, parameter.description, entry.at, settings)
@@ -105,7 +105,7 @@ def _length(name: str, description: str, at: KeyPath, settings: Lint) -> Iterato
 
 def _is_geometry_text(parameter: Parameter) -> bool:
     words = english.words(parameter.name)
-    if parameter.type != "string" or parameter.values or parameter.format:
+    if parameter.type != "string" or parameter.values or parameter.format or parameter.role:
         return False
     if _POINTS_ELSEWHERE & set(words[-1:]):
         return False

@@ -27,7 +27,12 @@ def lines(opening: str, declared: Declaration, indent: str) -> Iterator[str]:
         return
     yield indent + opening
     indent += "  "
-    yield from (f"{indent}{key}: {inline(value)}" for key, value in plain.items())
+    for key, value in plain.items():
+        rows = value.split("\n") if key == "description" else []
+        if len(rows) > 1 and all(map(str.isprintable, rows)):
+            yield from [f"{indent}{key}: |-", *(row and f"{indent}  {row}" for row in rows)]
+        else:
+            yield f"{indent}{key}: {inline(value)}"
     for key in filter(declared.__contains__, _NESTED):
         yield from _nested(key, declared[key], indent)
 

@@ -22,6 +22,9 @@ class Location:
         """`under` are keys of the spec that the path leaves out."""
         return Location(f"{self.path}.{name}".lstrip("."), (*self.at, *under, name))
 
+    def option(self, index: int) -> "Location":
+        return Location(f"{self.path}|{index}", (*self.at, "one_of", index))
+
     def change(self, rule: str, message: str) -> Diagnostic:
         return Diagnostic(self.at, rule, message, subject=self.path)
 

@@ -1,4 +1,4 @@
-"""Looks for a call that a tool's old rules allowed and its new rules reject.
+"""Looks for a call that the old rules of a tool or object allowed and its new ones reject.
 
 Rules see only whether a parameter was sent and on which side of a few values it lies, so one
 value from each side stands for all the others.
@@ -14,7 +14,6 @@ from geocontract.check.diff.change import Location
 from geocontract.check.rules import quote
 from geocontract.contract import wording
 from geocontract.contract.parameters import Parameter, Rule
-from geocontract.contract.surface import Tool
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation import rules
 from geocontract.validation.mismatches import fits
@@ -26,7 +25,7 @@ _OTHER = object()
 """A value that no rule singles out."""
 
 
-def tightened(old: Tool, new: Tool, where: Location) -> Iterator[Diagnostic]:
+def tightened(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     for rule in new.rules:
         tested = [trigger.parameter for trigger in rule.when]
         same_defaults = all(old.defaults.get(name) == new.defaults.get(name) for name in tested)
@@ -36,9 +35,9 @@ def tightened(old: Tool, new: Tool, where: Location) -> Iterator[Diagnostic]:
             yield where.inside("rules").change("rule-tightened", example)
 
 
-def _newly_rejected(rule: Rule, old: Tool, new: Tool) -> str | None:
+def _newly_rejected(rule: Rule, old: Parameter, new: Parameter) -> str | None:
     def options(names: list[str]) -> list[list[Any]]:
-        return [_options(old.arguments.members.get(name), [rule, *old.rules]) for name in names]
+        return [_options(old.members.get(name), [rule, *old.rules]) for name in names]
 
     def is_small(names: list[str]) -> bool:
         return math.prod(map(len, options(names))) <= _MOST_CALLS
@@ -70,9 +69,9 @@ def _can_reject(rule: Rule) -> bool:
     return bool(rule.require or rule.forbid or rule.exactly_one_of or rule.at_most_one_of)
 
 
-def _retyped(rule: Rule, old: Tool) -> bool:
+def _retyped(rule: Rule, old: Parameter) -> bool:
     """The old values cannot be compared, and the change of type is reported already."""
-    compared = [old.arguments.members.get(t.parameter) for t in rule.when if t.comparisons]
+    compared = [old.members.get(t.parameter) for t in rule.when if t.comparisons]
     return any(p is not None and p.type not in ("integer", "number") for p in compared)
 
 
@@ -84,7 +83,9 @@ def _options(parameter: Parameter | None, among: list[Rule]) -> list[Any]:
     if not triggers:
         sent = [_OTHER]
     else:
-        kinds = {tuple(t.holds(v) for t in triggers): v for v in _samples(parameter, marks)[::-1]}
+        samples = [v for option in parameter.options for v in _samples(option, marks)]
+        samples += [None] if parameter.nullable else []
+        kinds = {tuple(t.holds(v) for t in triggers): v for v in reversed(samples)}
         sent = list(kinds.values())
     return sent if parameter.required else [_ABSENT, *sent]
 
@@ -104,9 +105,9 @@ def _samples(parameter: Parameter, marks: list[Any]) -> list[Any]:
     return [n for n in (*points, *whole, *middles, 0) if fits(parameter, n)]
 
 
-def _passes(tool: Tool, call: dict[str, Any]) -> bool:
+def _passes(parent: Parameter, call: dict[str, Any]) -> bool:
     verdict = Verdict()
-    rules.check(tool, call, tool.defaults | call, verdict)
+    rules.check(parent, call, parent.defaults | call, verdict)
     return not verdict.errors
 
 

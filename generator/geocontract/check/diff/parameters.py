@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from geocontract.check.diff import change
+from geocontract.check.diff import change, combinations
 from geocontract.check.diff.change import Location
-from geocontract.check.rules import quote
+from geocontract.check.rules import quote, severity
 from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation.mismatches import fits, has_type
@@ -38,20 +39,69 @@ def members(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
         elif name not in old.members:
             yield inner.change("parameter-added", "an optional parameter was added")
     yield from change.order("parameters", old.members, new.members, where)
+    tightened = list(combinations.tightened(old, new, where))
+    yield from tightened
+    if old.rules != new.rules and not tightened:
+        message = "the rules changed, and allow every call that they did"
+        yield where.inside("rules").change("rule-changed", message)
 
 
 def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     yield from change.words("description", old.description, new.description, where)
     yield from change.words("example", old.example, new.example, where)
+    if old.nullable and not new.nullable:
+        yield where.change("value-removed", "it no longer takes null")
+    elif new.nullable and not old.nullable:
+        yield where.change("value-added", "it now also takes null")
+    yield from (_options if old.any_of or new.any_of else _form)(old, new, where)
+
+
+def _options(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+    """Each old option is compared with the new one that is most like it."""
+    # What a lone declaration says about itself was compared as that of the whole.
+    olds, news = (
+        [replace(o, nullable=False) if o is not p else _bare(o) for o in p.options]
+        for p in (old, new)
+    )
+    matched: list[int] = []
+    for before in olds:
+        changes = {
+            index: list(compare(before, after, where.option(index) if new.any_of else where))
+            for index, after in enumerate(news)
+            if _type_fits(before, after)
+        }
+        if changes:
+            matched.append(min(changes, key=lambda index: _distance(changes[index])))
+            yield from changes[matched[-1]]
+        else:
+            yield where.change("type-changed", f"it no longer takes {_kind(before)}")
+    for index, after in enumerate(news):
+        if index not in matched:
+            yield where.change("constraint-relaxed", f"it now also takes {_kind(after)}")
+    yield from change.order("options", sorted(matched), matched, where)
+
+
+def _bare(parameter: Parameter) -> Parameter:
+    return replace(parameter, description="", example=None, nullable=False)
+
+
+def _distance(changes: list[Diagnostic]) -> tuple[int, int]:
+    return sum(severity(each) == "breaking" for each in changes), len(changes)
+
+
+def _kind(parameter: Parameter) -> str:
+    return f"a value of type {quote(parameter.role or parameter.type)}"
+
+
+def _form(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
     if old.unit != new.unit:
         rule = "unit-changed" if old.unit and new.unit else "wording-changed"
         yield where.change(rule, change.went("the unit", old.unit, new.unit))
     if old.type != new.type:
-        widened = (old.type, new.type) == ("integer", "number")
-        harmless = widened or (old.values and all(has_type(new, value) for value in old.enum))
+        harmless = _type_fits(old, new)
         rule = "constraint-relaxed" if harmless else "type-changed"
         yield where.change(rule, change.went("the type", old.type, new.type))
-        if not harmless:
+        if not harmless or new.type == "any":
             return
     if old.values or new.values:
         yield from _values(old, new, where)
@@ -62,6 +112,12 @@ def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
     if old.items and new.items:
         yield from compare(old.items, new.items, Location(f"{where.path}[]", (*where.at, "items")))
     yield from members(old, new, where)
+
+
+def _type_fits(old: Parameter, new: Parameter) -> bool:
+    if new.type in (old.type, "any") or (old.type, new.type) == ("integer", "number"):
+        return True
+    return bool(old.values) and all(has_type(new, value) for value in old.enum)
 
 
 def _presence(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
@@ -126,16 +182,18 @@ def _offered(what: str, old: Any, new: Any, where: Location) -> Iterator[Diagnos
 
 
 def _constraints(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
-    for key in (*_BOUNDS, "pattern", "format"):
+    for key in (*_BOUNDS, "pattern", "format", "role", "layer"):
         before, after = getattr(old, key), getattr(new, key)
-        if before == after:
+        was_open, is_open = (getattr(each, f"excludes_{key}", False) for each in (old, new))
+        if (before, was_open) == (after, is_open):
             continue
         if key in _BOUNDS:
             unset, direction = _BOUNDS[key]
             was, now = (direction * (unset if n is None else n) for n in (before, after))
-            tighter = now > was
+            tighter = (now, is_open) > (was, was_open)
         else:
             # Whether one pattern admits all that another does is not worked out.
             tighter = after is not None
         rule = "constraint-tightened" if tighter else "constraint-relaxed"
-        yield where.change(rule, change.went(f"`{key}`", before, after))
+        shown = (f"{n}, excluded" if o else n for n, o in ((before, was_open), (after, is_open)))
+        yield where.change(rule, change.went("`type`" if key == "role" else f"`{key}`", *shown))

@@ -3,12 +3,25 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from geocontract.check.diff import change, combinations, parameters
+from geocontract.check.diff import change, parameters
 from geocontract.check.diff.change import Location
+from geocontract.check.rules import severity
 from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.surface import Tool
 from geocontract.spec import operations
 from geocontract.spec.diagnostics import Diagnostic
+
+# What a change from the new result to the old one means, by its rule or else its severity.
+_AS_RESULT = {
+    "parameter-removed": ("result-extended", "the key was added"),
+    "parameter-added": ("result-changed", "the key was removed"),
+    "parameter-required": ("result-changed", "the key was removed, or may now be absent"),
+    "wording-changed": ("wording-changed", "the wording changed"),
+    "order-changed": ("order-changed", "the order changed"),
+    "breaking": ("result-changed", "it may hold a value that it could not"),
+    "answers": ("result-changed", "it has another unit, default or meaning"),
+    "prompt": ("result-extended", "it is declared more narrowly"),
+}
 
 
 def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> Iterator[Diagnostic]:
@@ -17,8 +30,10 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
         message = change.went("the operation", old.operation, new.operation)
         yield where.change("tool-removed", message)
         return
-    if old.effect != new.effect:
-        yield where.change("effect-changed", change.went("the effect", old.effect, new.effect))
+    for key in ("effect", "idempotent"):
+        if (was := getattr(old, key)) != (now := getattr(new, key)):
+            yield where.change("effect-changed", change.went(f"`{key}`", was, now))
+    yield from change.words("title", old.title, new.title, where)
     if (old.deprecated is None) != (new.deprecated is None):
         now = "offered again" if new.deprecated is None else "deprecated; its calls still run"
         yield where.change("tool-deprecated", f"it is {now}")
@@ -36,11 +51,19 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
         if (default := (new.fixed | new.defaults).get(name)) != value:
             message = change.went("its value when left out", value, default)
             yield where.inside(name).change("default-changed", message)
-    tightened = list(combinations.tightened(old, new, where))
-    yield from tightened
-    if old.rules != new.rules and not tightened:
-        message = "the rules changed, and allow every call that they did"
-        yield where.inside("rules").change("rule-changed", message)
+    yield from _result(old.returns, new.returns, where.inside("returns"))
+
+
+def _result(old: Parameter | None, new: Parameter | None, where: Location) -> Iterator[Diagnostic]:
+    if old and new:
+        # A caller reads a result, so what hurts is a new result that the old declaration refuses.
+        for found in parameters.compare(new, old, where):
+            rule, message = _AS_RESULT.get(found.rule) or _AS_RESULT[severity(found)]
+            yield replace(found, rule=rule, message=message)
+    elif old:
+        yield where.change("result-changed", "the result is no longer declared")
+    elif new:
+        yield where.change("result-extended", "the result is now declared")
 
 
 def _chosen(

@@ -57,7 +57,7 @@ class SchemaNode:
     keywords: dict[str, Any] = field(default_factory=dict)
     members: dict[str, "SchemaNode"] = field(default_factory=dict)
     items: list["SchemaNode"] = field(default_factory=list)
-    """One, or one for each place of a tuple."""
+    """One, or one for each place of a tuple. The values of a map count as its items."""
     branches: list["SchemaNode"] = field(default_factory=list)
     nullable: bool = False
 
@@ -175,6 +175,8 @@ class InputSchema:
         node = SchemaNode(at, keywords, items=[*each("items"), *each("prefixItems")])
         for name, member in keywords.get("properties", {}).items():
             node.members[name] = self._node(member, (*at, "properties", name), above)
+        if not node.members and isinstance(keywords.get("additionalProperties"), dict):
+            node.items += each("additionalProperties")
         options = [*each("anyOf"), *each("oneOf")]
         node.branches = [b for b in options if all_types(b.keywords) != ["null"]]
         node.nullable = (

@@ -39,8 +39,13 @@ def _is_open(part: SchemaPart, dialect: Dialect) -> bool:
     # The branches of a union are judged one by one.
     if "object" not in node.types or (node.branches and not node.members):
         return False
+    # A map takes any key on purpose, and says what its values are.
+    if part.path and node.items and node.items[0].keywords:
+        return False
     if "additionalProperties" in (*dialect.drops, *(() if part.path else dialect.drops_at_root)):
-        return bool(part.path) and not node.members
+        return (
+            bool(part.path) and not node.members and "keys of your choice" not in part.description
+        )
     closers = ("additionalProperties", "unevaluatedProperties")
     return not any(node.keywords.get(keyword) is False for keyword in closers)
 
@@ -54,11 +59,13 @@ def _number(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnosti
         message = f"{name} has no unit; rename it to {quote(f'{part.name}_{unit}')}{condition}"
         yield Diagnostic(node.at, "unit-in-name", message)
     said = {claim.kind: claim.number for claim in stated_limits.about(part, "number")}
+    words = english.words(part.description)
     missing = [
         f"`{keyword}`"
-        for kind, keyword in (("least", "minimum"), ("most", "maximum"))
+        for kind, keyword, beyond in (("least", "minimum", "above"), ("most", "maximum", "below"))
         if not node.keywords.keys() & {keyword, f"exclusive{keyword.title()}"}
         and not any(k == kind and _cannot_carry(keyword, n, dialect) for k, n in said.items())
+        and not (beyond in words and {keyword, f"exclusive{keyword.title()}"} & set(dialect.drops))
     ]
     if missing and not node.values:
         fix = "state its range in the description" if "maximum" in dialect.drops else "bound it"
@@ -77,6 +84,7 @@ def _length(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnosti
     for kind, keyword, settled in (
         ("string", "maxLength", fixed_text),
         ("array", "maxItems", keywords.get("items") is False),
+        ("object", "maxProperties", not node.items or _is_open(part, dialect)),
     ):
         if kind not in node.types or keyword in keywords or settled or node.branches:
             continue
