@@ -66,3 +66,18 @@ def test_a_string_that_was_decoded_then_is_decoded_now(entry, write):
     call = entry(arguments={"layer": "roads", "where": "[]"})
     assert replay(write([call]))[0] == 1
     assert replay(write([call | {"notes": [{"code": "stringified", "message": ""}]}]))[0] == 0
+
+
+def test_the_tools_of_format_2_are_replayed(entry, write):
+    def rank(**figure):
+        return entry(tool="spatial_rank", arguments={"layer": "zoning", "figures": [figure]})
+
+    calls = [
+        rank(stat="count", ref="result:0123456789abcdef"),
+        rank(stat="sum", ref="hydrants", field="pressure"),
+        entry(tool="describe_layers", arguments={}),
+        entry(tool="describe_layers", arguments={"layer": "roads", "field": "lanes"}),
+    ]
+    status, result = replay(write(calls))
+    assert (status, result["replayed"], result["broken"]) == (1, 4, 2)
+    assert [row["field"] for row in result["fields"]] == ["figures[].field", "field"]

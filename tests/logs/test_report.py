@@ -199,3 +199,34 @@ def test_the_page_never_replaces_the_log_and_a_bad_path_is_status_2(entry, write
     for page in (log, tmp_path / "absent/page.html"):
         assert cli("report", log, *TOOLS, "--html", page).exit_code == 2
     assert json.loads(log.read_text()) == entry()
+
+
+def test_the_keys_of_a_ranks_figures_are_counted(entry, write):
+    figures = [
+        {"stat": "count", "ref": "hydrants", "radius": 5},
+        {"stat": "own", "field": "area_m2"},
+    ]
+    arguments, wrong = (
+        {"layer": "zoning", "figures": figures},
+        {"figures[0].radius": "unknown_field"},
+    )
+    found = summary(write([entry(tool="spatial_rank", arguments=arguments, wrong=wrong)]))
+    used = [row["parameter"] for row in found["optional"] if row["supplied"]]
+    assert used == ["figures[].field", "figures[].ref"]
+    assert pick(found["invented"], "parameter", "closest") == [("figures[].radius", "radius_m")]
+
+
+def test_unions_are_looked_into_and_the_keys_of_a_map_are_not_shown(entry, write, packages):
+    action = {"kind": "move", "fast": True, "stepps": 2}
+    calls = [
+        entry(
+            tool="shapes", arguments={"action": action}, wrong={"action.stepps": "unknown_field"}
+        ),
+        entry(tool="book", arguments={}, wrong={"tags.ann@example.com": "bad_length"}),
+    ]
+    ran = cli("report", write(calls), "--tools", packages("wide"), "--format", "json")
+    found = json.loads(ran.stdout)
+    assert [row["parameter"] for row in found["optional"] if row["supplied"]] == ["action.fast"]
+    assert pick(found["invented"], "parameter", "closest") == [("action.stepps", "steps")]
+    assert {row["field"] for row in found["fields"]} == {"action.stepps", "tags"}
+    assert "example.com" not in ran.stdout

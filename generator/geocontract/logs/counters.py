@@ -1,20 +1,12 @@
 """Counts names in bounded memory, since a model can make up any number of them."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import Generic, TypeVar
 
 OTHER = "(other)"
 
 Key = TypeVar("Key", bound=Hashable)
-
-
-@lru_cache(maxsize=4096)
-def field_key(path: str) -> str:
-    """`where[3].value[0]` is counted as `where[].value`."""
-    return re.sub(r"\[\d*\]", "[]", re.sub(r"(\[\d*\])+$", "", path)) or "arguments"
 
 
 class BoundedSet(Generic[Key]):

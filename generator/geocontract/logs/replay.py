@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from geocontract.errors import ArgumentRejected, FieldError
-from geocontract.logs.counters import OTHER, field_key
+from geocontract.logs.counters import OTHER
+from geocontract.logs.paths import without_indexes
 from geocontract.logs.reader import Log, Record
 from geocontract.toolset import Toolset
 
@@ -54,7 +55,7 @@ def _errors(record: Record, toolset: Toolset) -> list[FieldError]:
 
 def _add_to_groups(record: Record, errors: list[FieldError], groups: _Groups) -> None:
     """A call counts once under each field, however many items of a list were wrong."""
-    messages = {(field_key(e["field"]), e["code"]): e["message"] for e in reversed(errors)}
+    messages = {(without_indexes(e["field"]), e["code"]): e["message"] for e in reversed(errors)}
     for (field, code), message in messages.items():
         key = record.tool, field, record.version, code, record.status
         if key not in groups and len(groups) >= _MOST_GROUPS:

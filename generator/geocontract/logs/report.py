@@ -139,11 +139,6 @@ def _rate(rejections: int, calls: int) -> Row:
 
 def _closest_key(tool: str, path: str, tally: Tally) -> str | None:
     """The declared key that an invented one is most like."""
-    if tool not in tally.surface.tools:
-        return None
-    arguments = tally.surface.tools[tool].arguments
     outer, _, name = path.rpartition(".")
-    if not (parent := dict(arguments.walk()).get(outer) if outer else arguments):
-        return None
-    known = [key for part in (parent, *parent.branches.values()) for key in part.members]
+    known = tally.paths[tool].keys.get(outer, []) if tool in tally.paths else []
     return wording.closest(name, known)

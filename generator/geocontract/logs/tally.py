@@ -3,12 +3,11 @@
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
 from geocontract.contract import limits
-from geocontract.contract.parameters import Parameter
-from geocontract.contract.surface import Surface, Tool
-from geocontract.logs.counters import OTHER, BoundedCounter, BoundedSet, field_key
+from geocontract.contract.surface import Surface
+from geocontract.logs.counters import OTHER, BoundedCounter, BoundedSet
+from geocontract.logs.paths import Paths, values_at, without_indexes
 from geocontract.logs.reader import STATUSES, Record
 
 UNKNOWN_TOOL = "(unknown)"
@@ -54,12 +53,12 @@ class Tally:
         self.notes: BoundedCounter[tuple[str, str]] = BoundedCounter(_MOST_KEYS)
         self.failures: BoundedCounter[tuple[str, str]] = BoundedCounter(_MOST_KEYS)
 
-        declared = {(name, path) for name, tool in surface.tools.items() for path in _paths(tool)}
+        self.paths = {name: Paths(tool) for name, tool in surface.tools.items()}
+        declared = {(name, path) for name, paths in self.paths.items() for path in paths.fields}
         self._kept_fields = BoundedSet(_MOST_KEYS, declared | {(UNKNOWN_TOOL, "tool")})
         self._kept_recurring = BoundedSet[tuple[str, str]](_MOST_KEYS)
         self._kept_tools = BoundedSet(_MOST_KEYS, {*surface.tools, UNKNOWN_TOOL})
         self._kept_versions = BoundedSet[str](_MOST_KEYS)
-        self._optional = {name: _optional(tool.arguments) for name, tool in surface.tools.items()}
 
     def add(self, record: Record) -> None:
         tool = record.tool
@@ -74,7 +73,7 @@ class Tally:
             self.failures.add((tool, record.code))
         for code in dict.fromkeys(record.notes):
             self.notes.add((tool, code))
-        if tool in self._optional and isinstance(record.arguments, dict):
+        if tool in self.paths and isinstance(record.arguments, dict):
             self._add_usage(tool, record)
 
         self.times.append(record.time)
@@ -85,8 +84,10 @@ class Tally:
 
     def _add_errors(self, tool: str, record: Record) -> None:
         index, errors = len(self.times), record.errors[: limits.ERRORS_PER_CALL]
-        for path, code in dict.fromkeys((field_key(path), code) for path, code in errors):
-            if code == "unknown_field":
+        for path, code in dict.fromkeys((without_indexes(path), code) for path, code in errors):
+            if tool in self.paths and (inside := self.paths[tool].enclosing_map(path)):
+                path = inside
+            elif code == "unknown_field":
                 self.invented.add((tool, path))
             found = self.rejections[tool, path if self._has_own_row((tool, path)) else OTHER]
             found.codes.add(code)
@@ -100,41 +101,12 @@ class Tally:
         return self.invented.count(key) >= _RECURRING and self._kept_recurring.admit(key)
 
     def _add_usage(self, tool: str, record: Record) -> None:
-        for path, steps, default in self._optional[tool]:
+        for path, steps, default in self.paths[tool].optional:
             # A log without values does not show what lay inside a parameter.
             if len(steps) > 1 and not record.values_kept:
                 continue
-            usage, given = self.usage[tool, path], _values_at(record.arguments, steps)
+            usage, given = self.usage[tool, path], values_at(record.arguments, steps)
             usage.calls += 1
             if given:
                 usage.supplied += 1
                 usage.at_default += default is not None and all(v == default for v in given)
-
-
-def _paths(tool: Tool) -> set[str]:
-    paths = {"arguments"}
-    for path, parameter in tool.arguments.walk():
-        inner = {name for branch in parameter.branches.values() for name in branch.members}
-        paths |= {field_key(path), *(f"{path}.{name}" for name in inner)}
-    return paths
-
-
-def _optional(arguments: Parameter) -> list[tuple[str, list[str], Any]]:
-    return [
-        (path, path.replace("[]", ".[]").split("."), parameter.default)
-        for path, parameter in arguments.walk()
-        if not parameter.required
-    ]
-
-
-def _values_at(arguments: dict[str, Any], steps: list[str]) -> list[Any]:
-    """Every value at a path, which may lead through lists."""
-    if steps[0] not in arguments:
-        return []
-    values = [arguments[steps[0]]]
-    for step in steps[1:]:
-        if step == "[]":
-            values = [item for value in values if isinstance(value, list) for item in value]
-        else:
-            values = [value[step] for value in values if isinstance(value, dict) and step in value]
-    return values
