@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,11 @@ def spec_path(name):
 
 def spec_text(name):
     return spec_path(name).read_text(encoding="utf-8")
+
+
+def in_format_2(spec):
+    """The whole upgrade of a spec."""
+    return re.sub(r"(?m)^format: 1$", "format: 2", spec)
 
 
 def cases(name):

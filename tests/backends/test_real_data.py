@@ -1,4 +1,4 @@
-"""Questions about public data, with answers computed in PostGIS and checked with pyproj."""
+"""Questions about public data, with answers computed apart from the product."""
 
 import json
 import re
@@ -29,7 +29,8 @@ def load(path, url):
 
 
 @pytest.fixture(scope="module", params=datasets.ENGINES)
-def runners(request, toolsets):
+def runners(request, tmp_path_factory):
+    """By the name of the data and the format of the spec."""
     opened = {}
     for name in ("cambridge", "world"):
         data = folder = support.public_data(name)
@@ -38,7 +39,12 @@ def runners(request, toolsets):
             for path in folder.iterdir():
                 if path.suffix in (".gpkg", ".shp", ".geojson"):
                     load(path, data)
-        opened[name] = toolsets(name).connect(data, timeout=60)
+        first = support.spec_text(name)
+        # With no `tools`, a spec gets all those of its format.
+        second = re.sub(r"(?m)^tools:\n(  .*\n)+", "", support.in_format_2(first))
+        for number, spec in enumerate([first, second], 1):
+            tools = support.generate(spec, tmp_path_factory.mktemp(name) / "generated")
+            opened[name, number] = support.load(tools).connect(data, timeout=60)
     yield opened
     for runner in opened.values():
         runner.close()
@@ -51,23 +57,24 @@ def at(value, path):
 
 
 @pytest.mark.parametrize(
-    ("name", "case"),
+    ("name", "number", "case"),
     [
-        pytest.param(n, case, id=case["id"])
-        for n in ("cambridge", "world")
-        for case in support.cases(n)
+        pytest.param(name, number, case, id=f"{case['id']} in format {number}")
+        for name in ("cambridge", "world")
+        for number, file in [(1, name), (2, name), (2, f"{name}2")]
+        for case in support.cases(file)
     ],
 )
-def test_question(runners, name, case):
+def test_question(runners, name, number, case):
     earlier = {}
-    for number, call in enumerate(case["calls"], 1):
+    for step, call in enumerate(case["calls"], 1):
         text = re.sub(
             r"\$\d(\.ref)?", lambda found: earlier[found[0]], json.dumps(call["arguments"])
         )
-        answer = datasets.ok(runners[name], call["tool"], **json.loads(text))
+        answer = datasets.ok(runners[name, number], call["tool"], **json.loads(text))
+        earlier[f"${step}"] = answer.get("result_ref")
         if answer.get("features"):
-            earlier[f"${number}"] = answer["result_ref"]
-            earlier[f"${number}.ref"] = answer["features"][0]["ref"]
+            earlier[f"${step}.ref"] = answer["features"][0]["ref"]
     read, expected = case["read"], case["answer"]
     if "key" in read:
         found = {at(row, read["key"]): at(row, read["at"]) for row in answer[read["each"]]}
@@ -85,7 +92,7 @@ def test_question(runners, name, case):
 
 def test_a_join_with_a_few_huge_invalid_parcels(runners):
     """Four parcels are road networks that every search meets. Both directions must agree."""
-    runner, sides = runners["cambridge"], ["hydrants", "parcels"]
+    runner, sides = runners["cambridge", 1], ["hydrants", "parcels"]
     counts = [
         datasets.ok(runner, "spatial_relate", left_layer=a, right_layer=b, predicate=p)["matched"]
         for a, b, p in ([*sides, "within"], [*reversed(sides), "contains"])
