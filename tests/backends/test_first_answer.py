@@ -39,7 +39,9 @@ def stored(request, tmp_path_factory):
 def test_the_first_answer_is_the_same_as_the_second(stored, monkeypatch, question, from_a_part):
     boxes, read = [], reader.read
     monkeypatch.setattr(window, "LARGE", 1000)
-    monkeypatch.setattr(reader, "read", lambda s, box=None: boxes.append(box) or read(s, box))
+    monkeypatch.setattr(
+        reader, "read", lambda *given, box=None: boxes.append(box) or read(*given, box=box)
+    )
     arguments = {"layer": "dots", "region": HERE} | question
     with stored[0].connect(stored[1]) as runner:
         first = ok(runner, "spatial_query", **arguments)

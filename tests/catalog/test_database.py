@@ -56,13 +56,13 @@ def test_a_database_is_drafted(project, url):
     }
     trees = layers["trees"]
     assert trees.description == "Trees (of) the town"
-    assert list(trees.fields) == ["tree_id", "field_50_x", "mood", "seen"]
+    assert list(trees.fields) == ["tree_id", "field_50_x", "mood", "seen", "longitude", "latitude"]
     assert [choice.value for choice in trees.fields["mood"].values] == ["NO", "ok"]
     assert layers["my_schema_trees_place"].extent == (179, 0, -179, 1)
     for reason in (
         "moods: it has no primary key",
-        "bare: the data has no frame",
-        "frames: its rows are in different frames",
+        "bare: the data has no known CRS",
+        "frames: its rows are in different CRSs",
         "failing: it cannot be read (division by zero)",
     ):
         assert reason in project.said.stderr

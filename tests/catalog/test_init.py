@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 import support
-from geocontract.catalog import draft, holdings, names
+from geocontract.backends import survey
+from geocontract.catalog import draft, names
 from geocontract.spec import resolve
 
 POINT = {"type": "Point", "coordinates": [10, 50]}
@@ -20,7 +21,7 @@ def test_the_town_is_drafted_and_verifies(project, town):
     project.data = town
     layers = project.init()
     assert {name: (v.geometry, v.epsg, v.id, v.label) for name, v in layers.items()} == {
-        "flood_zones": ("polygon", 3857, None, None),
+        "flood_zones": ("polygon", 3857, None, "risk"),
         "hydrants": ("point", 4326, "tag", "tag"),
         "roads": ("line", 32630, "road_no", "name"),
         "parcels": ("polygon", 27700, None, "address"),
@@ -49,13 +50,13 @@ def test_the_commented_tools_are_those_that_a_spec_gets_anyway(project):
     project.init()
     for text in project.spec.read_text(), draft.starter().text:
         listed = re.sub(r"(?m)^# (tools:|  \w+: \{operation)", r"\1", text)
-        assert len(yaml.safe_load(listed)["tools"]) == 5
+        assert len(yaml.safe_load(listed)["tools"]) == 7
         assert support.files_of(listed) == support.files_of(text)
 
 
 @pytest.mark.parametrize(
     ("data", "name"),
-    [("data", "city_trees"), ("GIS", "city_trees"), ("parks", "parks"), ("名前", "city_trees")],
+    [("data", "city_trees"), ("GIS", "city_trees"), ("parks", "parks"), ("_", "city_trees")],
 )
 def test_data_with_no_telling_name_takes_the_project_s(project, tmp_path, monkeypatch, data, name):
     project.points("a.gpkg", {"n": [1]})
@@ -96,7 +97,7 @@ def test_awkward_names_become_safe_and_distinct(project):
         "source_area_m2": "area_m2",
         "field_2020": "2020",
         "strasse": "Straße",
-        "field": "名前",
+        "ming_qian": "名前",
         "a_b_c": "a: {b} #c",
         "no": "no",
         "x" * 52: "x" * 90,
@@ -161,7 +162,6 @@ def test_an_id_is_filled_and_distinct(project):
 def test_layers_that_cannot_be_used_are_named(project):
     project.points("good.gpkg", {"n": [1]})
     project.store("bare.shp", ["POINT (1 1)"], epsg=None)
-    project.store("mixed.gpkg", ["POINT (1 1)", "LINESTRING (0 0, 1 1)"])
     project.store("metres.geojson", ["POINT (500000 6650000)"])
     project.geojson("empty.geojson")
     (project.data / "broken\n.gpkg").write_text("not a database")
@@ -169,9 +169,8 @@ def test_layers_that_cannot_be_used_are_named(project):
     (project.data / "._good.gpkg").write_text("left by another system")
     assert list(project.init()) == ["good"]
     for reason in (
-        "bare.shp: the data has no frame",
-        "mixed.gpkg: it mixes points and lines",
-        "metres.geojson: positions that EPSG:4326 cannot hold",
+        "bare.shp: it has no .prj file",
+        "metres.geojson: it holds positions that cannot be in EPSG:4326 (they are probably in a",
         "empty.geojson: it has no shapes",
         "broken\\n.gpkg: ",
         "package.json: ",
@@ -212,6 +211,7 @@ def test_loose_geojson(project):
     assert "in 2 rows" in project.said.stdout
 
 
+@pytest.mark.slow
 def test_the_largest_draft_fits_every_provider(project):
     for number in range(draft.MOST_LAYERS + 1):
         wide = {f"{'c' * 40}_{number}_{i}": [1.5] for i in range(3)}
@@ -222,12 +222,12 @@ def test_the_largest_draft_fits_every_provider(project):
         project.store(f"{'n' * 45}{number}.fgb", [shape], wide | {"name": ["x"]}, epsg=epsg)
     layers = project.init()
     assert len(layers) == draft.MOST_LAYERS
-    assert all(layer.label == "name" and len(columns(layer)) > 1 for layer in layers.values())
-    assert "commented out" in project.said.stderr
+    assert all(layer.label == "name" and len(columns(layer)) == 4 for layer in layers.values())
+    assert "put it in another spec" in project.said.stderr
 
 
 def test_a_long_scan_shows_progress(project):
-    project.store("a.fgb", ["POINT (1 1)"] * (holdings.BATCH_ROWS + 1))
+    project.store("a.fgb", ["POINT (1 1)"] * (survey.BATCH_ROWS + 1))
     project.init()
     assert "50,000 rows\n  50,001 rows" in project.said.stderr
 

@@ -81,11 +81,12 @@ def test_a_date_that_does_not_exist_in_a_shapefile(project):
     project.points("a.shp", {"v": np.array(["2020-02-28"], "datetime64[D]"), "n": [1]})
     table = project.data / "a.dbf"
     table.write_bytes(table.read_bytes().replace(b"20200228", b"20200231"))
-    assert list(project.init()["a"].fields) == ["n"]
-    assert "the column v holds an impossible date" in project.said.stderr
+    assert project.init()["a"].fields["v"].type == "date"
+    assert '1 row ("2020-02-31"; first in the row with feature id 0)' in project.said.stderr
     project.write(LAYER % ("point", "v: {type: date}"))
     assert rules(project) == {"impossible-date"}
-    assert find(project)["code"] == "data_mismatch"
+    assert find(project)["features"] == [{"ref": "a:0", "v": None}]
+    assert find(project, order_by="v")["code"] == "data_mismatch"
 
 
 def test_binary_data_is_no_field(project):
@@ -93,7 +94,7 @@ def test_binary_data_is_no_field(project):
     database = sqlite3.connect(project.data / "a.gpkg")
     database.execute("ALTER TABLE a ADD COLUMN photo BLOB DEFAULT x'ff00'")
     database.close()
-    assert list(project.init()["a"].fields) == ["n"]
+    assert list(project.init()["a"].fields) == ["n", "longitude", "latitude"]
 
 
 @pytest.mark.parametrize("code_page", [0, 0x57])
@@ -104,10 +105,12 @@ def test_a_shapefile_that_does_not_declare_its_encoding(project, code_page):
         with (project.data / f"{name}.dbf").open("r+b") as table:
             table.seek(29)
             table.write(bytes([code_page]))
-    project.init()
-    assert "CafÃ©" in project.said.stderr
-    assert "a.cpg" in project.said.stderr
+    drafted = {name: layer.read_options.encoding for name, layer in project.init().items()}
+    assert (drafted, project.verify()) == ({"a": "utf-8", "plain": None}, [])
+    assert find(project)["features"][0]["name"] == "Café"
+    project.write(LAYER % ("point", "name: {type: string}"))
     assert [rule for _, rule in project.verify()] == ["no-encoding"]
+    assert "CafÃ©" in project.said.stdout
     (project.data / "a.cpg").write_text("UTF-8\n")
     assert project.verify() == []
     assert find(project)["features"][0]["name"] == "Café"
@@ -118,13 +121,15 @@ def test_what_is_left_out_is_named_down_to_the_row(project):
     project.store("far.gpkg", ["POINT (1 1)", None, "POINT (500 1)"])
     project.store("mixed.gpkg", ["POINT (1 1)", None, "LINESTRING (0 0, 1 1)", "POINT (2 2)"])
     (project.data / "more.ZIP").touch()
-    (project.data / "old.gdb").mkdir()
+    (project.data / "old.7z").touch()
+    (project.data / "plan.dxf").touch()
     project.init()
     for reason in (
-        "[500, 1] in the row with feature id 3",
-        "lines are in 1 row, first in the row with feature id 3",
-        "more.ZIP: it is an archive; unpack it",
-        "old.gdb: that format is not read",
+        "([500.0, 1.0]; first in the row with feature id 3)",
+        "mixed.gpkg: there is no geometry in 1 row (first in the row with feature id 2)",
+        "more.ZIP: it cannot be read",
+        "old.7z: only a .zip",
+        "plan.dxf: that format is not read",
     ):
         assert reason in project.said.stderr
     assert project.sync() == 0
@@ -136,10 +141,9 @@ def test_an_esri_frame_gets_the_code_of_its_equal(project, suffix):
     for name, crs in {"a": "ESRI:102686", "albers": "ESRI:102003"}.items():
         path = project.data / f"{name}.{suffix}"
         pyogrio.raw.write(path, shapes, [], [], geometry_type="Point", crs=crs)
-    assert {name: layer.epsg for name, layer in project.init().items()} == {"a": 2249}
-    assert "Albers" in project.said.stderr
-    assert "ogr2ogr -t_srs" in project.said.stderr
-    assert find(project)["matched"] == 1
+    drafted = {name: layer.crs for name, layer in project.init().items()}
+    assert drafted == {"a": 2249, "albers": "ESRI:102003"}
+    assert find(project)["matched"] == find(project, "albers")["matched"] == 1
 
 
 @pytest.mark.parametrize("change", [("2460625", "2460626"), ("-71.5", "-71.501")])
@@ -265,4 +269,4 @@ def test_a_row_of_a_table_is_named_by_its_key(project, database):
         CREATE TABLE esri AS SELECT 1 AS id, 'SRID=102686;POINT(1 1)'::geometry""")
     project.init()
     assert "EPSG:3857 in the row with gid 9" in project.said.stderr
-    assert "(it is in SRID 102686); reproject" in project.said.stderr
+    assert "(it is in SRID 102686); assign" in project.said.stderr

@@ -28,7 +28,12 @@ COLUMNS = {
     [
         ({}, [], "matches the data"),
         ({"epsg": 4258}, [(EPSG, "frame-differs")], "is in EPSG:4258"),
-        ({"epsg": None}, [(EPSG, "no-frame")], "ogr2ogr"),
+        ({"epsg": None}, [], "matches the data"),
+        (
+            {"epsg": None, "shapes": ["POINT (50 10)"] * 2},
+            [(EXTENT, "no-frame"), (EXTENT, "stale-extent")],
+            "x and y swapped",
+        ),
         ({"shapes": ["POINT (10 95)", None]}, [(EPSG, "impossible-position")], "1 row"),
         ({"shapes": ["POINT (12 50)", SHAPES[0]]}, [(EXTENT, "stale-extent")], "[10, 50, 12, 50]"),
         ({"shapes": ["LINESTRING (9 50, 10 50)"] * 2}, [(GEOMETRY, "geometry-differs")], "lines"),
@@ -41,10 +46,12 @@ COLUMNS = {
         ({"code": ["p", None]}, [(ID, "null-ids")], "1 row"),
         ({"kind": ["x", "NO"]}, [(KIND, "new-values")], "NO"),
         ({"kind": None, "Kind": ["x", "x"]}, [(KIND, "missing-column")], "`column: Kind`"),
-        ({"floors": ["1", "2"]}, [(FLOORS, "type-differs")], "String"),
+        ({"floors": ["1", "2"]}, [], "matches the data"),
+        ({"floors": ["1", "two"]}, [(FLOORS, "type-differs")], "(two; first in the row with f"),
+        ({"floors": [True, False]}, [(FLOORS, "type-differs")], "its column is Integer"),
         ({"floors": [1.5, 2]}, [(FLOORS, "type-differs")], "1.5"),
         ({"built": ["01/02/2020", None]}, [(BUILT, "type-differs")], "01/02/2020"),
-        ({"file": "b.gpkg"}, [(FILE, "unreadable")], "no file"),
+        ({"file": "b.gpkg"}, [(FILE, "unreadable")], "b.gpkg"),
     ],
 )
 def test_each_finding_has_its_place(project, change, expected, words):

@@ -34,7 +34,6 @@ def test_missing_before_and_after_first_use(toolset, tmp_path, suffix):
 @pytest.mark.parametrize(
     ("part", "code", "saying"),
     [
-        (".prj", "data_mismatch", ".prj"),
         (".dbf", "unavailable", ".dbf"),
         (".shx", "unavailable", ".shx"),
     ],
@@ -47,6 +46,12 @@ def test_a_shapefile_without_one_of_its_parts(toolset, tmp_path, part, code, say
             assert_failed(ask(runner), code, saying)
             aside.rename(file)
             assert_right(ask(runner))
+
+
+def test_a_shapefile_without_its_prj_is_in_the_crs_of_the_spec(toolset, tmp_path):
+    (release(tmp_path / "data", ".shp") / "wells.prj").unlink()
+    with toolset.connect(tmp_path / "data") as runner:
+        assert_right(ask(runner))
 
 
 def cuts(whole):
@@ -120,10 +125,10 @@ def test_replaced_while_serving(toolset, tmp_path, suffix, replace):
 def test_a_file_that_changes_as_it_is_read_is_not_believed(toolset, data, tmp_path, monkeypatch):
     new, read = release(tmp_path / "new", ".gpkg", "new"), reader.read
 
-    def interrupted(source):
+    def interrupted(*given):
         monkeypatch.undo()
         by_renaming(new, data)
-        return read(source)
+        return read(*given)
 
     monkeypatch.setattr(reader, "read", interrupted)
     with toolset.connect(data) as runner:

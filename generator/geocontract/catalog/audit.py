@@ -1,24 +1,22 @@
 """Every way in which a spec and its live data disagree, and what is amiss in the data itself."""
 
-import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from geocontract.backends import checks
+from geocontract.backends.checks import SYNC, Facts, Problem, Rows
+from geocontract.backends.survey import Inventory, LayerData, Unusable
 from geocontract.catalog import roles, shapes, yaml_literals
 from geocontract.catalog.coverage import Coverage
-from geocontract.catalog.holdings import Holding, Progress, Source, Unusable
 from geocontract.contract import wording
-from geocontract.contract.layers import Field, FieldType, Layer
+from geocontract.contract.layers import Field, Layer
 from geocontract.contract.surface import Surface
-from geocontract.spec.diagnostics import Diagnostic, KeyPath
+from geocontract.spec.diagnostics import Diagnostic
 
 _MOST_NEW_VALUES = 50
-_SHOWN = 5
-# A stored type, and a type of field that only some of its values fit.
-_FALLIBLE = {("number", "integer"), ("string", "date"), ("string", "datetime")}
-SYNC = "run `geocontract sync`"
+_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -40,157 +38,128 @@ class Audit:
     """By layer, the columns that the spec does not name."""
 
 
-def audit(surface: Surface, source: Source, progress: Progress) -> Audit:
+def audit(surface: Surface, inventory: Inventory, progress: shapes.Progress) -> Audit:
     result = Audit()
     for number, layer in enumerate(surface.layers.values(), start=1):
         progress(f"Reading {layer.name} ({number} of {len(surface.layers)})")
-        findings: list[Mismatch] = []
+        path = ("layers", layer.name)
         try:
-            holding = source.open(layer)
-            result.identities.add(holding.identity)
-            found = shapes.survey(holding, progress, layer.extent)
-            result.coverage[layer.name] = found.coverage
-            named = {layer.id, holding.stored.key, *(f.column for f in layer.fields.values())}
-            result.unexposed[layer.name] = [c for c in holding.attributes if c not in named]
-            findings += _declared(layer, holding, found)
-            findings += _geometry(holding, found)
-            findings += _ids(layer, holding, found.rows)
-            findings += _contents(layer, holding, {finding.path for finding in findings})
-            if doubt := holding.encoding_doubt:
-                findings.append(Mismatch((source.key,), "no-encoding", doubt, breaks_calls=False))
+            for each in _problems(layer, inventory.open(layer), result, progress):
+                found = Mismatch((*path, *each.key), each.rule, str(each), each.fact)
+                result.findings.append(
+                    replace(found, breaks_calls=each.breaks_calls, subject=layer.name)
+                )
         except Unusable as error:
-            findings.append(Mismatch((source.key,), "unreadable", str(error)))
-        result.findings += [
-            replace(f, path=("layers", layer.name, *f.path), subject=layer.name) for f in findings
-        ]
+            found = Mismatch((*path, inventory.key), "unreadable", str(error))
+            result.findings.append(replace(found, subject=layer.name))
     return result
 
 
-def unlisted_layers(result: Audit, source: Source) -> Iterator[str]:
-    for place in source.places():
-        try:
-            if not place.obstacle and source.open(place.probe()).identity not in result.identities:
+def unlisted_layers(surface: Surface, result: Audit, inventory: Inventory) -> Iterator[str]:
+    joins = [join for layer in surface.layers.values() for join in layer.joins.values()]
+    listed = set(result.identities)
+    for join in joins:
+        with suppress(Unusable):
+            listed.add(inventory.identity(join))
+    for place in inventory.places():
+        with suppress(Unusable):  # Not a layer that could be added.
+            if not place.obstacle and inventory.identity(place.probe()) not in listed:
                 yield place.title
-        except Unusable:
-            continue  # Not a layer that could be added.
 
 
-def _declared(layer: Layer, holding: Holding, found: shapes.Shapes) -> Iterator[Mismatch]:
-    obstacles = [Mismatch((key,), rule, message) for key, rule, message in found.obstacles()]
-    yield from obstacles
-    actual = replace(holding.stored, epsg=found.epsg, kind=found.kind)
-    for difference in checks.compare(layer, actual):
-        key, problem = difference.key, difference.problem
-        if any(obstacle.path == key for obstacle in obstacles):
-            continue
-        if key == ("epsg",):
-            yield Mismatch(key, "frame-differs", f"{problem}; {SYNC}", actual.epsg)
-        elif key == ("geometry",):
-            yield Mismatch(key, "geometry-differs", f"{problem}; {SYNC}", actual.kind)
-        elif key[-1] == "type":
-            kind = actual.columns[layer.fields[key[1]].column or ""].type
-            cure = SYNC if kind else "no field can hold that, so remove it"
-            yield Mismatch(key, "type-differs", f"{problem}; {cure}", kind)
-        else:
-            wanted = layer.id if key == ("id",) else layer.fields[key[1]].column
-            guess = wording.closest(wanted or "", holding.attributes)
-            cure = f"name another in `{key[-1]}`, or remove it from the spec"
-            if guess:
-                cure = f"did you mean `{key[-1]}: {yaml_literals.inline(guess)}`?"
-            yield Mismatch(key, "missing-column", f"{problem}; {cure}")
-
-
-def _geometry(holding: Holding, found: shapes.Shapes) -> Iterator[Mismatch]:
-    if found.strays and found.epsg and not found.impossible:
-        extent = found.coverage.extent
-        problem = f"the extent leaves out {shapes.rows(found.strays)}"
-        message = f"{problem}, as the data spans {yaml_literals.inline(extent)}; {SYNC}"
-        yield Mismatch(("extent",), "stale-extent", message, extent, breaks_calls=False)
-    if found.invalid:
-        problem = f"the shape is invalid in {shapes.rows(found.invalid)} ({found.first_fault})"
-        cure = "calls repair them each time, so mend them with ST_MakeValid or ogr2ogr -makevalid"
-        yield Mismatch(("geometry",), "invalid-shapes", f"{problem}; {cure}", breaks_calls=False)
-    if statement := holding.missing_index:
-        message = f"with no spatial index, each call reads the whole table; run {statement}"
-        yield Mismatch(("table",), "missing-index", message, breaks_calls=False)
-
-
-def _ids(layer: Layer, holding: Holding, rows: int) -> Iterator[Mismatch]:
-    cure = "set `id` to a column that is filled and distinct"
-    if layer.id is None and holding.needs_id:
-        yield Mismatch(("id",), "no-id", f"the table has no primary key of one column; {cure}")
-    if layer.id is None and (doubt := holding.feature_id_doubt):
-        yield Mismatch(("id",), "repeated-ids", doubt, breaks_calls=False)
-    if layer.id is None or layer.id not in holding.stored.columns:
+def _problems(
+    layer: Layer, data: LayerData, result: Audit, progress: shapes.Progress
+) -> Iterator[Problem]:
+    result.identities.add(data.identity)
+    named = {data.stored.key, *(c for _, _, c, join in checks.named_columns(layer) if not join)}
+    result.unexposed[layer.name] = [c for c in data.attributes if c not in named]
+    found = shapes.Shapes(Facts(rows=data.count()))
+    if not layer.located_by:
+        found = shapes.survey(data, layer, progress, layer.extent)
+        result.coverage[layer.name] = found.coverage
+    yield from _count_ids(layer, data, found.facts)
+    judged = list(checks.judge(layer, data.stored, found.facts))
+    yield from judged
+    yield from data.problems()
+    if not any(p.rule == "impossible-position" and p.breaks_calls for p in judged):
+        yield from _extent(found)
+    if any(p.key[0] == "joins" and p.rule == "missing-column" for p in judged):
         return
-    if (column := holding.stored.columns[layer.id]).type is None:
-        yield Mismatch(("id",), "no-id", f"a column of type {column.native} is no id; {cure}")
-        return
-    tally = holding.tally(layer.id, _SHOWN)
-    if nulls := rows - tally.present:
-        yield Mismatch(("id",), "null-ids", f"the id is null in {shapes.rows(nulls)}; {cure}")
-    if tally.present and not tally.shortest:
-        message = f"an id is empty text, and no ref can name its row; {cure}"
-        yield Mismatch(("id",), "null-ids", message, breaks_calls=False)
-    if repeats := tally.present - tally.distinct:
-        examples = _shown([value for value, count in tally.commonest.items() if count > 1])
-        message = f"the id of another is repeated in {shapes.rows(repeats)} ({examples}); {cure}"
-        yield Mismatch(("id",), "repeated-ids", message, breaks_calls=not holding.tolerates_repeats)
-
-
-def _contents(layer: Layer, holding: Holding, reported: set[KeyPath]) -> Iterator[Mismatch]:
+    retyped = {p.key[1]: p.fact for p in judged if p.key[0] == "fields"}
     for name, declared in layer.fields.items():
-        column = holding.stored.columns.get(declared.column or "")
-        if not declared.column or not column or not column.type:
-            continue
-        at = ("fields", name)
-        kind = column.type if (*at, "type") in reported else declared.type
-        is_dated = column.type in ("date", "datetime")
-        if is_dated and (date := holding.impossible_date(declared.column)):
-            problem = f"the field {name} holds an impossible date ({date})"
-            yield Mismatch(at, "impossible-date", f"{problem}; correct it, or remove the field")
-            continue
-        if (column.type, kind) in _FALLIBLE:
-            every = holding.tally(declared.column, None).commonest
-            if odd := [value for value in every if value != "" and _read(value, kind) is None]:
-                message = f"the field {name} is of type {kind}, but its column holds {_shown(odd)}"
-                message += f"; correct those rows, or {SYNC} to make its type {column.type}"
-                yield Mismatch((*at, "type"), "type-differs", message, column.type)
-                kind = column.type
-        if declared.values:
-            yield from _values(declared, kind, holding)
+        if declared.column and (kind := retyped.get(name, declared.type)):
+            yield from _contents(replace(declared, type=kind), data)
 
 
-def _values(declared: Field, kind: FieldType, holding: Holding) -> Iterator[Mismatch]:
-    tally = holding.tally(declared.column or "", len(declared.values) + _MOST_NEW_VALUES + 1)
-    listed = {_read(choice.value, kind) for choice in declared.values}
-    held = {_read(value, kind) for value in tally.commonest if not roles.is_blank(value)}
+def _count_ids(layer: Layer, data: LayerData, facts: Facts) -> Iterator[Problem]:
+    if not (column := data.stored.column(layer.id)) or not column.type:
+        return
+    tally = data.tally(Field(name="id", column=layer.id, type="string"), _SHOWN)
+    repeated = [value for value, count in tally.commonest.items() if count > 1]
+    facts.null_ids = Rows(facts.rows - tally.present)
+    facts.repeated_ids = Rows(tally.present - tally.distinct, values=repeated)
+    if tally.present and not tally.shortest:
+        text = "an id is empty text, and no ref can name its row"
+        yield Problem(("id",), "null-ids", text, checks.OTHER_ID, breaks_calls=False)
+
+
+def _extent(found: shapes.Shapes) -> Iterator[Problem]:
+    if found.outside:
+        extent = found.coverage.extent
+        text = f"the extent leaves out {checks.rows(found.outside)}"
+        text += f", as the data spans {yaml_literals.inline(extent)}"
+        yield Problem(("extent",), "stale-extent", text, SYNC, fact=extent, breaks_calls=False)
+    if found.strays:
+        yield stray_rows(found.strays)
+
+
+def stray_rows(strays: Rows) -> Problem:
+    text = "a stray position lies far from the rest, and outside the extent,"
+    fix = "calls still find such a row; correct it, or widen `extent` if it is right"
+    return Problem(("extent",), "stray-rows", text, fix, strays, breaks_calls=False)
+
+
+def _contents(declared: Field, data: LayerData) -> Iterator[Problem]:
+    column = data.stored.column(declared.column, declared.join)
+    if column and (misfits := data.misfits(declared)):
+        if not declared.list_values:
+            misfits = replace(misfits, values=[])
+        problem = checks.unreadable_values(declared, misfits)
+        if column.type in ("date", "datetime"):
+            yield replace(problem, key=problem.key[:2], rule="impossible-date")
+            return
+        # A few odd values are no reason to make text of a column of numbers.
+        is_most = misfits.count >= data.tally(declared, 1).present
+        if (column.type == "number" or is_most) and not (declared.format or declared.unit):
+            fix = f"{problem.fix}; or {SYNC} to make its type {column.type}"
+            problem = replace(problem, fix=fix, fact=column.type)
+            declared = replace(declared, type=problem.fact)
+        yield problem
+    if declared.values and declared.list_values:
+        yield from _values(declared, data)
+
+
+def _values(declared: Field, data: LayerData) -> Iterator[Problem]:
+    tally = data.tally(declared, len(declared.values) + _MOST_NEW_VALUES + 1)
+    listed = {_read(choice.value, declared) for choice in declared.values}
+    held = {_read(value, declared) for value in tally.commonest if not roles.is_blank(value)}
     if new := sorted(held - listed - {None}):
         few = len(new) <= _MOST_NEW_VALUES and tally.distinct == len(tally.commonest)
-        cure = SYNC if few else "they are too many to list, so remove `values`"
-        message = f"no call can ask for {_shown(new)} in {declared.name}, which the data holds"
-        path = ("fields", declared.name, "values")
-        yield Mismatch(path, "new-values", f"{message}; {cure}", new if few else None, False)
+        fix = SYNC if few else "they are too many to list, so remove `values`"
+        text = (
+            f"no call can ask for {wording.examples(new)} in {declared.name}, which the data holds"
+        )
+        key = ("fields", declared.name, "values")
+        yield Problem(key, "new-values", text, fix, fact=new if few else None, breaks_calls=False)
 
 
-def _read(value: Any, kind: FieldType) -> Any:
-    """A stored value as a field of this type gives it, or None if it cannot."""
-    try:
-        if kind == "integer":
-            return int(value) if value == int(value) else None
-        if kind == "number":
-            return float(value) if math.isfinite(float(value)) else None
-        if kind == "boolean":
-            return bool(value)
-        if kind == "date":
-            return checks.moment(value).date().isoformat()
-        if kind == "datetime":
-            return checks.moment(value).isoformat()
-    except (ValueError, TypeError, OverflowError, AttributeError):
-        return None
-    return str(value)
-
-
-def _shown(values: list[Any]) -> str:
-    words = [wording.echo(wording.literal(value)) for value in values[:_SHOWN]]
-    return wording.listing([*words, "more"] if len(values) > _SHOWN else words, "and")
+def _read(value: Any, declared: Field) -> Any:
+    """A value as the field gives it, or None if it cannot."""
+    with suppress(ValueError, TypeError, OverflowError, AttributeError):
+        if declared.temporal:
+            moment = checks.moment(value)
+            return (moment.date() if declared.type == "date" else moment).isoformat()
+        return {"integer": int, "number": float, "boolean": bool, "string": str}[declared.type](
+            value
+        )
+    return None

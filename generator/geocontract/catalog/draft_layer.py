@@ -1,119 +1,198 @@
 """One layer of a draft, worked out from its data."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from geocontract.catalog import names, roles, shapes, yaml_literals
-from geocontract.catalog.holdings import BATCH_ROWS, Holding, Place, Progress, Unusable
-from geocontract.contract.layers import FieldType
+from geocontract.backends import checks
+from geocontract.backends.survey import (
+    BATCH_ROWS,
+    Discovery,
+    Inventory,
+    LayerData,
+    Place,
+    Tally,
+    Unusable,
+)
+from geocontract.catalog import audit, names, roles, shapes, yaml_literals
+from geocontract.catalog.shapes import Progress
+from geocontract.contract import wording
+from geocontract.contract.layers import Field, Join, Layer
+from geocontract.contract.parameters import Choice
 from geocontract.contract.surface import Units
 from geocontract.spec.layers import reserved_fields
 
 _LONGEST_DESCRIPTION = 300
+_VALUES_SEEN = 500
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Sketch:
-    keys: dict[str, Any]
-    """The layer's keys other than `fields`, in the order to write them."""
-    fields: dict[str, dict[str, Any]]
+    place: Place
+    layer: Layer
+    """It has its name and description last, once all the layers are known."""
+    rows: int
+    keys: list[str]
+    """The columns that are filled and distinct."""
     remarks: list[str]
-    doubts: list[str]
-    """What is amiss in the data, though the layer can be used. These are among the remarks too."""
+    warnings: list[str]
 
 
-def sketch(name: str, place: Place, holding: Holding, progress: Progress) -> Sketch:
-    found = shapes.survey(holding, progress)
-    for _, _, message in found.obstacles():
-        raise Unusable(message)
-    if found.kind is None:
+def sketches(
+    place: Place, found: Discovery, inventory: Inventory, progress: Progress
+) -> Iterator[Sketch]:
+    """One for each kind of geometry in the place."""
+    surveyed = shapes.survey(found.data, found.layer, progress)
+    facts, stored = surveyed.facts, found.data.stored
+    kinds = facts.present_kinds or [stored.kind or "point"]
+    layer = replace(found.layer.in_crs(facts.crs(stored) or 0), geometry=kinds[0])
+    judged = checks.judge_rows(layer, replace(stored, needs_id=False), facts)
+    problems = [p for p in judged if p.rule not in _LEFT_TO_VERIFY]
+    if broken := next((problem for problem in problems if problem.breaks_calls), None):
+        raise Unusable(str(broken))
+    if not (facts.present_kinds or stored.kind):
         raise Unusable("it has no shapes, and declares no type of geometry; load its data first")
-    types, doubts = _types(holding)
-    doubts += filter(None, [holding.encoding_doubt])
+    warnings = [*found.warnings, *map(str, problems)]
+    if surveyed.shapeless.count > facts.impossible.count and (len(kinds) > 1 or not stored.kind):
+        fate = "are in none of its layers" if len(kinds) > 1 else _SHAPELESS
+        warnings.append(f"there is no geometry in {surveyed.shapeless}, which {fate}")
+    for kind in kinds:
+        data, own = found.data, replace(layer, geometry=kind)
+        if len(kinds) > 1:
+            own = replace(own, skips_other_geometries=True)
+            surveyed = shapes.survey(data := inventory.open(own), own, progress)
+        own = replace(own, extent=surveyed.coverage.extent or own.extent)
+        stem = f"{place.stem} {kind}s" if len(kinds) > 1 else place.stem
+        made = sketch(replace(place, stem=stem), own, data, progress)
+        made.warnings[:0] = warnings
+        if surveyed.strays:
+            made.warnings.append(str(audit.stray_rows(surveyed.strays)))
+        if surveyed.coverage.extent is None:
+            made.remarks.append("It has no shapes yet. Narrow its extent once it has.")
+        yield made
+
+
+_LEFT_TO_VERIFY = ("mixed-geometry", "invalid-shapes", "missing-index")
+_SHAPELESS = "still count in totals; `other_geometries: skip` drops them, as suits a row of sums"
+
+
+def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> Sketch:
+    """`layer` with its fields, id and label."""
+    rows, warnings = data.count(), list[str]()
+    found, remarks = _fields(layer, data, warnings)
     tallies = {}
-    for column in holding.attributes:
-        if column and types.get(column) in ("string", "integer"):
-            if found.rows >= BATCH_ROWS:
-                progress(f"  column {column}")
-            tallies[column] = holding.tally(column, roles.MOST_CODES)
-    id_column = roles.identifier(holding, tallies, found.rows)
-    if id_column is None:
-        doubts += filter(None, [holding.feature_id_doubt])
-    fields, remarks = _fields(holding, types)
-    remarks += [f"Check: {doubt}." for doubt in doubts]
-    by_field = {n: tallies[c] for n, f in fields.items() if (c := f.get("column", n)) in tallies}
-    label = roles.label({n: t for n, t in by_field.items() if fields[n]["type"] == "string"})
-    for field, tally in by_field.items():
-        is_id = fields[field].get("column", field) == id_column
-        if field != label and not is_id and (codes := roles.codes(field, tally)):
-            fields[field]["values"] = codes
-
-    if id_column and tallies[id_column].distinct < found.rows:
+    for name, field in found.items():
+        if field.type in ("string", "integer"):
+            if rows >= BATCH_ROWS:
+                progress(f"  column {field.column}")
+            tallies[name] = data.tally(field, _VALUES_SEEN)
+    by_column = {found[name].column or "": tally for name, tally in tallies.items()}
+    id_column = roles.identifier(data.stored, by_column, rows)
+    label = roles.label({found[name]: tally for name, tally in tallies.items()}, layer, rows)
+    for name, tally in tallies.items():
+        field = found[name]
+        if name != label and field.column != id_column and (codes := roles.codes(name, tally)):
+            found[name] = replace(field, values=tuple(map(Choice, codes)))
+        warnings += _differing_in_case(field, tally)
+    if id_column and by_column[id_column].distinct < rows:
         remarks.append("No column is distinct, so a ref may stand for several rows.")
-    if found.coverage.extent is None:
-        remarks.append("It has no shapes yet. Narrow its extent once it has.")
-    # A name in another script leaves little in the layer's, so the model is told it.
-    title = (name.capitalize() if place.stem.isascii() else place.stem).replace("_", " ")
-    description = holding.descriptions.get(None) or f"{title}."
-    keys = {
-        "description": _prose(description),
-        "file": place.file,
-        "file_layer": place.file_layer,
-        "table": None if place.table in ("", name) else place.table,
-        "geometry_column": place.geometry_column,
-        "geometry": found.kind,
-        "epsg": found.epsg,
-        "extent": found.coverage.extent or place.probe().extent,
-        "id": id_column,
-        "label": label,
-    }
-    return Sketch(keys=_given(keys), fields=fields, remarks=remarks, doubts=doubts)
-
-
-def _types(holding: Holding) -> tuple[dict[str, FieldType | None], list[str]]:
-    """The type of field for each column, but for those whose values would make calls fail."""
-    types: dict[str, FieldType | None] = {}
-    doubts = []
-    for name in holding.attributes:
-        column = holding.stored.columns[name]
-        kind = column.guess or column.type
-        odd = holding.impossible_date(name) if name and kind in ("date", "datetime") else None
-        if odd is None:
-            types[name] = kind
-        elif column.guess:
-            types[name] = column.type
-        else:
-            problem = f"the column {yaml_literals.inline(name)} holds an impossible date ({odd})"
-            doubts.append(f"{problem}, so it is left out; correct that, and add the field")
-    return types, doubts
+    for problem in data.problems():
+        if problem.breaks_calls:
+            raise Unusable(str(problem))
+        if problem.rule not in _LEFT_TO_VERIFY and not (id_column and problem.key == ("id",)):
+            warnings.append(str(problem))
+    description = data.descriptions.get(None) or ""
+    return Sketch(
+        place=place,
+        layer=replace(layer, fields=found, id=id_column, label=label, description=description),
+        rows=rows,
+        keys=[column for column, tally in by_column.items() if roles.is_key(tally, rows)],
+        remarks=remarks,
+        warnings=warnings,
+    )
 
 
 def _fields(
-    holding: Holding, types: dict[str, FieldType | None]
-) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    fields: dict[str, dict[str, Any]] = {}
+    layer: Layer, data: LayerData, warnings: list[str]
+) -> tuple[dict[str, Field], list[str]]:
+    found: dict[str, Field] = {}
     remarks = []
     reserved = reserved_fields(Units())
     # A column whose name needs no change keeps it, whatever comes before it.
-    kept = {c for c in holding.attributes if names.slug(c, "field") == c and c not in reserved}
-    for column, kind in types.items():
-        if kind is None or not column:
-            shown, native = yaml_literals.inline(column), holding.stored.columns[column].native
-            remarks.append(f"No field can hold the column {shown} ({native}).")
+    kept = {c for c in data.attributes if names.slug(c, "field") == c and c not in reserved}
+    for column in data.attributes:
+        stored, shown = data.stored.columns[column], yaml_literals.inline(column)
+        if stored.type is None or not column:
+            remarks.append(f"No field can hold the column {shown} ({stored.native}).")
             continue
         name = column
         if column not in kept:
-            name = names.unique(names.slug(column, "field"), kept | fields.keys(), reserved)
-        # A name in another script leaves little in the field's, so the model is told it.
-        description = holding.descriptions.get(column) or ("" if column.isascii() else column)
-        field = {
-            "column": None if name == column else column,
-            "type": kind,
-            "unit": names.unit(name) if kind in ("integer", "number") else None,
-            "description": _prose(description) or None,
+            name = names.unique(names.slug(column, "field"), kept | found.keys(), reserved)
+        field = layer.fields.get(column) or Field(name=name, column=column, type=stored.type)
+        # A name in another script says little once it is transliterated, so the model is told it.
+        description = data.descriptions.get(column) or ("" if column.isascii() else column)
+        unit = names.unit(name) if field.numeric else None
+        field = replace(field, name=name, unit=unit, description=description)
+        if misfits := data.misfits(field):
+            problem = checks.unreadable_values(field, misfits)
+            if not data.stored.reads_text:
+                # In a database, it would fail each call that meets it.
+                warnings.append(f"{problem}. Until then the column {shown} is left out")
+                continue
+            warnings.append(f"{problem}. Until then no call can filter, sort, group or total by it")
+        found[name] = field
+    return found, remarks
+
+
+def _differing_in_case(field: Field, tally: Tally) -> Iterator[str]:
+    texts = [value for value in tally.commonest if isinstance(value, str)]
+    folded = Counter(text.casefold() for text in texts)
+    if alike := sorted((t for t in texts if folded[t.casefold()] > 1), key=str.casefold):
+        problem = f"values of {field.name} differ only in letter case ({wording.examples(alike)})"
+        yield f"{problem}; `eq` and groups keep them apart, and only `matches` finds both"
+
+
+def keys(layer: Layer) -> dict[str, Any]:
+    """The layer's keys other than `fields`, in the order to write them."""
+    found = {"description": _prose(layer.description), **_location(layer)}
+    for key in ("geometry_column", "x_column", "y_column", "wkt_column"):
+        found[key] = getattr(layer, key)
+    if by := layer.located_by:
+        found["located_by"] = _given({"layer": by.layer, "column": by.column, "from": by.join})
+    else:
+        found |= {
+            "geometry": layer.geometry,
+            "other_geometries": "skip" if layer.skips_other_geometries else None,
+            "crs" if layer.crs_definition else "epsg": layer.crs,
+            "extent": layer.extent,
         }
-        fields[name] = _given(field)
-    return fields, remarks
+    joins = {n: _location(j) | {"key": j.key, "column": j.column} for n, j in layer.joins.items()}
+    return _given(found | {"joins": joins, "id": layer.id, "label": layer.label})
+
+
+def field_keys(field: Field) -> dict[str, Any]:
+    return _given(
+        {
+            "column": None if field.column == field.name else field.column,
+            "type": field.type,
+            "format": field.format,
+            "nulls": field.nulls,
+            "unit": field.unit,
+            "description": _prose(field.description),
+            "values": [choice.value for choice in field.values],
+        }
+    )
+
+
+def _location(source: Layer | Join) -> dict[str, Any]:
+    options = {
+        f.name: v
+        for f in fields(source.read_options)
+        if (v := getattr(source.read_options, f.name)) != f.default
+    }
+    table = None if source.table == source.name else source.table
+    return _given({"file": source.file, "file_layer": source.file_layer, "table": table} | options)
 
 
 def _prose(text: str) -> str:
@@ -123,4 +202,4 @@ def _prose(text: str) -> str:
 
 
 def _given(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None}
+    return {key: value for key, value in keys.items() if value}

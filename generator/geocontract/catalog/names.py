@@ -1,9 +1,10 @@
 """Names that a spec accepts, made from those of files, tables and columns."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from itertools import chain, count
+
+from anyascii import anyascii
 
 from geocontract.contract import units
 from geocontract.spec import naming
@@ -11,16 +12,15 @@ from geocontract.spec.context import NAME
 
 # Short enough that a prefix and a number can still be added.
 _LENGTH = 52
-_LETTERS = str.maketrans({"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ł": "l", "ı": "i"})  # noqa: RUF001
 # At the end of a column's name these more often mean left, male, minimum and the like.
 _AMBIGUOUS = {"in", "min", "ms", "mi", "mm", "yd", "rad", "mb", "gb", "lb"}
 
 
 def slug(text: str, fallback: str) -> str:
-    """`text` in snake case, with its accents dropped."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    """`text` in snake case, transliterated."""
+    bare = anyascii(text)
     parted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", bare)
-    name = "_".join(re.findall("[a-z0-9]+", parted.lower().translate(_LETTERS)))[:_LENGTH]
+    name = "_".join(re.findall("[a-z0-9]+", parted.lower()))[:_LENGTH]
     return (name if NAME.fullmatch(name) else f"{fallback}_{name}"[:_LENGTH]).rstrip("_")
 
 

@@ -3,26 +3,36 @@
 import re
 from collections.abc import Mapping
 
+from geocontract.backends.checks import Stored
+from geocontract.backends.survey import Tally, Unusable
 from geocontract.catalog import names
-from geocontract.catalog.holdings import Holding, Tally, Unusable
+from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import Scalar
 
 MOST_CODES = 12
 _LONGEST_CODE = 32
 _LONGEST_ID = 128
 _ROWS_PER_CODE = 3
+_LONGEST_LABEL = 100
+# The share of its values that are distinct, in a label that tells features apart or partly does.
+_TELLING, _SHARED = 0.8, 0.2
 
 _ID = re.compile(r"(.*_)?(id|fid|gid|oid|uid|uuid|guid|objectid|globalid|geoid|key|pk)")
-_SERIAL = re.compile(r"(.*_)?(no|nr|num|number|code|tag|ref)")
+_SERIAL = re.compile(r"(ogc_)?(fid|gid|oid)|object_?id(_\d+)?|global_?id|gml_id|field_1|index")
+_NUMBERED = re.compile(r"(.*_)?(no|nr|num|number|code|tag|ref)")
 _LABELS = [
     re.compile(pattern)
     for pattern in (
-        "name|nom|nombre|nome|naam|navn|namn",
+        "name|nom|nombre|nome|naam|navn|namn|bezeichnung|nazwa|nazev|nazvanie|ming_cheng",
         "title|label|(.*_)name",
         "name_.*|.*name",
         "(.*_)?(address|addr)|street|tag",
     )
 ]
+_NO_LABEL = re.compile(
+    r"owner|e_?mail|phone|url|link|web|comment|note|remark|date|time|shape_|uuid"
+)
+_WORDED = re.compile(r"[^/@_{]*[^\W\d_]{2}[^@_{]*(?<![0-9a-f]{12})")
 _NOT_CODES = re.compile(
     r"name|^(.*_)?(owner|address|addr|street|city|town|user|editor|creator|author|inspector|by"
     r"|email|phone|url|comments?|notes?|remarks?|description|date|time|id)(_.*)?$"
@@ -30,33 +40,68 @@ _NOT_CODES = re.compile(
 _CODES = re.compile(r"(.*_)?(type|class|category|kind|status|code)")
 
 
-def identifier(holding: Holding, tallies: Mapping[str, Tally], rows: int) -> str | None:
+def identifier(stored: Stored, tallies: Mapping[str, Tally], rows: int) -> str | None:
     """The column for `id`, or None where the primary key or the feature id will do."""
-    if holding.stored.key:
+    if stored.key:
         return None
-    filled = [
-        column
-        for column, tally in tallies.items()
-        if tally.present == rows and tally.longest <= _LONGEST_ID and (tally.shortest or not rows)
-    ]
-    distinct = [column for column in filled if tallies[column].distinct == rows]
-    for pattern in (re.compile("id"), _ID, _SERIAL):
+    distinct = [column for column, tally in tallies.items() if is_key(tally, rows)]
+    for pattern in (re.compile("id"), _ID, _NUMBERED):
         if found := [column for column in distinct if pattern.fullmatch(names.slug(column, "x"))]:
             return found[0]
-    if not holding.needs_id:
+    if not stored.needs_id:
         return None
-    if distinct or (filled and holding.tolerates_repeats):
+    filled = [column for column, tally in tallies.items() if _is_filled(tally, rows)]
+    if distinct or (filled and not stored.needs_distinct_ids):
         return max(filled, key=lambda column: tallies[column].distinct)
     problem = "it has no primary key, and no text or integer column is filled and distinct"
     raise Unusable(f"{problem}; add a column that identifies each row")
 
 
-def label(texts: Mapping[str, Tally]) -> str | None:
-    """Of the text fields, by name, the one that a person would call a feature by."""
-    for pattern in _LABELS:
-        if found := [n for n, tally in texts.items() if pattern.fullmatch(n) and tally.distinct]:
-            return max(found, key=lambda name: texts[name].distinct)
-    return None
+def is_key(tally: Tally, rows: int) -> bool:
+    return _is_filled(tally, rows) and tally.distinct == rows
+
+
+def _is_filled(tally: Tally, rows: int) -> bool:
+    return (
+        tally.present == rows and tally.longest <= _LONGEST_ID and bool(tally.shortest or not rows)
+    )
+
+
+def is_serial(name: str) -> bool:
+    """Whether a column is the row number that some program gave."""
+    return bool(_SERIAL.fullmatch(name))
+
+
+def label(tallies: Mapping[Field, Tally], layer: Layer, rows: int) -> str | None:
+    """The field that a person would call a feature by, and that tells it from the others."""
+    texts = {f.name: tally for f, tally in tallies.items() if f.type == "string" and tally.distinct}
+    named = [
+        name
+        for pattern in _LABELS
+        for name in sorted(filter(pattern.fullmatch, texts), key=lambda n: -texts[n].distinct)
+    ]
+    # The segments of a street share its name.
+    share = 0 if layer.geometry == "line" else _TELLING
+    telling = [name for name in named if texts[name].distinct >= share * texts[name].present]
+    apart = [
+        field.name
+        for field, tally in tallies.items()
+        if rows > 1 and tally.distinct >= _TELLING * rows and tally.longest <= _LONGEST_LABEL
+        if not (is_serial(field.name) or _NO_LABEL.search(field.name))
+    ]
+    worded = [name for name in apart if name in texts and _is_worded(texts[name])]
+    # Branches of one chain share a name, but areas that do are named for their parent.
+    shared = [name for name in named if texts[name].distinct >= _SHARED * texts[name].present]
+    word = names.slug(layer.name, "x").rpartition("_")[2][:4]
+    coded = [n for n in apart if n in texts or _NUMBERED.fullmatch(n) or word in n]
+    coded.sort(key=lambda name: word not in name)
+    rest = [*worded, *coded] if layer.geometry == "polygon" else [*shared, *worded]
+    return next(iter([*telling, *rest]), None)
+
+
+def _is_worded(tally: Tally) -> bool:
+    worded = [value for value in tally.commonest if _WORDED.fullmatch(value)]
+    return 2 * len(worded) > len(tally.commonest)
 
 
 def codes(name: str, tally: Tally) -> list[Scalar]:

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
+from geocontract.backends.checks import SYNC
 from geocontract.catalog import yaml_literals
-from geocontract.catalog.audit import SYNC, Audit, Mismatch
+from geocontract.catalog.audit import Audit, Mismatch
 from geocontract.catalog.edits import Text
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.document import Document
+
+_CRS_KEYS = ("epsg", "crs")
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,21 @@ def update(text: Text, audit: Audit) -> Update:
             known = [audit.coverage[name] for path in paths if (name := path[1]) in audit.coverage]
             fact = reduce(or_, known).extent
             edited = text.set(paths, fact)
+        elif key in _CRS_KEYS:
+            paths = [_crs_key(text.document, path) for path in paths]
+            key = paths[0][-1]
+            if key == "epsg" and isinstance(fact, str):
+                fix = f"write `crs: {yaml_literals.inline(fact)}` in place of `epsg`"
+                remaining += [replace(f, message=f.message.replace(SYNC, fix)) for f in group]
+                continue
+            edited = text.set(paths, f"EPSG:{fact}" if key == "crs" and type(fact) is int else fact)
         else:
             edited = text.set(paths, fact)
         shown = yaml_literals.inline(fact)
         if edited is None:
-            cure = f"{'add' if key == 'values' else 'write'} {shown} yourself, as other keys depend"
+            fix = f"{'add' if key == 'values' else 'write'} {shown} yourself, as other keys depend"
             remaining += [
-                replace(f, message=f.message.replace(SYNC, f"{cure} on this one")) for f in group
+                replace(f, message=f.message.replace(SYNC, f"{fix} on this one")) for f in group
             ]
             continue
         text = edited
@@ -49,6 +60,11 @@ def update(text: Text, audit: Audit) -> Update:
         message = f"{where} {'gained' if key == 'values' else 'is now'} {shown}"
         changes += [replace(finding, rule="updated", message=message) for finding in group]
     return Update(text, changes, remaining)
+
+
+def _crs_key(document: Document, path: KeyPath) -> KeyPath:
+    """`crs` may hold an EPSG code too."""
+    return (*path[:-1], "crs" if document.find((*path[:-1], "crs")) else "epsg")
 
 
 def _by_node(document: Document, audit: Audit) -> Iterator[list[Mismatch]]:

@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from geocontract.backends.registry import open_inventory
 from geocontract.cli import options, terminal
 from geocontract.contract import wording
+from geocontract.contract.layers import Crs
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
 
@@ -18,19 +20,22 @@ from geocontract.toolset import DATA_VARIABLE
 @click.option(
     "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
 )
+@click.option("--crs", help="The CRS of files that do not say which they are in, as EPSG:25833.")
 @click.option("--from-tools", type=options.FILE, help="Draft from these tool definitions instead.")
 @click.pass_context
-def init(ctx: click.Context, data: str | None, spec: Path, from_tools: Path | None) -> None:
+def init(
+    ctx: click.Context, data: str | None, spec: Path, crs: str | None, from_tools: Path | None
+) -> None:
     """Draft a spec from DATA: a folder, a file or a postgresql:// URL.
 
     DATA defaults to GEOCONTRACT_DATA. With neither, write a starter spec.
     """
-    from geocontract.catalog import access, draft
+    from geocontract.catalog import draft
     from geocontract.export import saving
 
     if os.path.lexists(spec):
-        cure = "Give another --spec, or update it with `geocontract sync`."
-        raise GeocontractError(f"{spec} exists, and `init` never overwrites a file. {cure}")
+        fix = "Give another --spec, or update it with `geocontract sync`."
+        raise GeocontractError(f"{spec} exists, and `init` never overwrites a file. {fix}")
     argument = "" if spec == options.SPEC else f" {shlex.quote(str(spec))}"
     if from_tools:
         if ctx.get_parameter_source("data") is ParameterSource.COMMANDLINE:
@@ -41,8 +46,8 @@ def init(ctx: click.Context, data: str | None, spec: Path, from_tools: Path | No
     if data is None:
         drafted = draft.starter()
     else:
-        with access.source(data) as source:
-            drafted = draft.draft(source, Path.cwd().name, _progress)
+        with open_inventory(data, {}) as inventory:
+            drafted = draft.draft(inventory, Path.cwd().name, _crs(crs), _progress)
     saving.create(spec, drafted.text.encode())
     for warning in drafted.warnings:
         click.echo(warning, err=True)
@@ -68,13 +73,13 @@ def _import_tools(definitions: Path, spec: Path) -> None:
 @click.pass_context
 def verify(ctx: click.Context, spec: Path, data: str) -> None:
     """Report how SPEC differs from the live data, and what is amiss in the data."""
-    from geocontract.catalog import access, audit
+    from geocontract.catalog import audit
     from geocontract.spec import resolve
 
     resolved = resolve.read(spec)
     resolved.findings.raise_if_any()
-    with access.source(data) as source:
-        findings = audit.audit(resolved.surface, source, _progress).findings
+    with open_inventory(data, resolved.surface.layers) as inventory:
+        findings = audit.audit(resolved.surface, inventory, _progress).findings
     for diagnostic in sorted(finding.located(resolved.findings.document) for finding in findings):
         click.echo(diagnostic)
     if findings:
@@ -87,11 +92,11 @@ def verify(ctx: click.Context, spec: Path, data: str) -> None:
 @options.data
 @click.pass_context
 def sync(ctx: click.Context, spec: Path, data: str) -> None:
-    """Update the frames, extents, types and value lists of SPEC from the live data.
+    """Update the CRSs, extents, types and value lists of SPEC from the live data.
 
     Comments and wording are kept. New layers and columns are listed, and never exposed.
     """
-    from geocontract.catalog import access, audit, yaml_literals
+    from geocontract.catalog import audit, yaml_literals
     from geocontract.catalog.edits import Text
     from geocontract.catalog.update import update
     from geocontract.export import saving
@@ -100,9 +105,9 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
     resolved = resolve.read(spec)
     resolved.findings.raise_if_any()
     before = resolved.findings.document.source
-    with access.source(data) as source:
-        found = audit.audit(resolved.surface, source, _progress)
-        new_layers = list(audit.unlisted_layers(found, source))
+    with open_inventory(data, resolved.surface.layers) as inventory:
+        found = audit.audit(resolved.surface, inventory, _progress)
+        new_layers = list(audit.unlisted_layers(resolved.surface, found, inventory))
     result = update(Text(resolved.findings.document), found)
     after = result.text.document
     if result.changes:
@@ -121,6 +126,15 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
     click.echo(f"{spec} is {advice if result.changes else 'unchanged'}")
     if any(finding.breaks_calls for finding in result.remaining):
         ctx.exit(options.FINDINGS)
+
+
+def _crs(given: str | None) -> Crs | None:
+    from geocontract.geo import crs
+    from geocontract.spec import layers
+
+    if given is not None and not crs.is_known(layers.parsed_crs(given)):
+        raise GeocontractError("--crs is not a known CRS. Give a code, such as EPSG:25833, or WKT.")
+    return None if given is None else layers.parsed_crs(given)
 
 
 def _progress(message: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from geocontract.backends.checks import is_database
+from geocontract.backends.registry import files_read
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.errors import CallFailed, GeocontractError
@@ -46,13 +46,11 @@ class Exports:
         if self.context not in (None, NO_CONTEXT, *surface.layers):
             fix = wording.cure(str(self.context), [*surface.layers, NO_CONTEXT])
             raise GeocontractError(f"--map-context: there is no layer `{self.context}`; {fix}")
-        if not (path := self.geojson) or not data or is_database(data):
+        if not (path := self.geojson) or not data:
             return
-        from geocontract.backends.files import datasets
-
         # An export must neither replace a layer's file nor be taken for it.
         for layer in surface.layers.values():
-            for source in datasets.candidates(Path(data), layer):
+            for source in files_read(data, layer):
                 is_same = path.exists() and source.exists() and path.samefile(source)
                 if is_same or path.resolve() == source.resolve():
                     problem = f"the layer {layer.name} is read from there"

@@ -120,6 +120,11 @@ class Layer:
     def crs(self) -> Crs:
         return self.crs_definition or self.epsg
 
+    @property
+    def sources(self) -> "list[Layer | Join]":
+        """Its own file or table, and those of its joins."""
+        return [self, *self.joins.values()]
+
     def in_crs(self, crs: Crs) -> "Layer":
         epsg, definition = (crs, None) if isinstance(crs, int) else (0, crs)
         return replace(self, epsg=epsg, crs_definition=definition)

@@ -1,126 +1,200 @@
-"""Keeps each layer in memory, and reads it again when its file changes."""
+"""Keeps each layer in memory, and reads it again when its files change."""
 
 import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import datasets, reader, window
+from geocontract.backends.files import formats, reader, window
+from geocontract.backends.files.arrays import Mask
+from geocontract.backends.files.file import File, Unreadable
+from geocontract.backends.files.loaded import LoadedLayer, failing_the_call
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
-from geocontract.backends.protocol import FULL_ACCESS, Access
+from geocontract.backends.protocol import FULL_ACCESS, Access, Session
 from geocontract.contract.layers import Layer
+from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
-from geocontract.query.queries import Find, Query
+from geocontract.query.queries import Query
 
 T = TypeVar("T")
 _JOURNAL = "-wal"
-_Stamp = tuple[tuple[int, ...] | None, ...]
+
+
+class Stamp:
+    """The state of the files of a layer."""
+
+    def __init__(self, data: Path, layer: Layer) -> None:
+        self._names: list[str] = []
+        for source in layer.sources:
+            with suppress(Unreadable):  # Reading will say so.
+                self._names += _parts(formats.locate(data, source))
+        self._state = list(map(_state, self._names))
+
+    @property
+    def is_current(self) -> bool:
+        return self._state == list(map(_state, self._names))
 
 
 class FileBackend:
     def __init__(self, data: Path, layers: Mapping[str, Layer]) -> None:
-        self._layers = layers
         # Not resolved: new data is often released by pointing a link at another folder.
-        self._data = data.absolute()
-        self._tables: dict[str, tuple[_Stamp, Table]] = {}
-        self._paths: dict[str, Path] = {}
+        self._data, self._layers = data.absolute(), layers
+        self._loaded: dict[str, tuple[Stamp, LoadedLayer]] = {}
+        self._columns: dict[str, tuple[Stamp, Collection[str]]] = {}
+        self._filtered_by: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+        self._asked: set[str] = set()
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def run(
         self,
         query: Query,
         deadline: Deadline,
-        work: Callable[[FileSession], T],
+        work: Callable[[Session], T],
         access: Access = FULL_ACCESS,
     ) -> T:
-        # One call sees one version of each layer, whatever happens to the file meanwhile.
-        pinned: dict[str, Table] = {}
+        # One call sees one version of each layer, whatever happens to the files meanwhile.
+        pinned: dict[str, LoadedLayer] = {}
+        tables: dict[str, Table] = {}
+        masks: dict[str, Mask | None] = {}
+
+        def loaded(name: str) -> LoadedLayer:
+            if name not in pinned:
+                layer = self._layers[name]
+                by = loaded(layer.located_by.layer) if layer.located_by else None
+                pinned[name] = self._load(layer, by, access.rows.get(name, ()))
+            return pinned[name]
 
         def table_of(layer: Layer) -> Table:
-            if layer.name not in pinned:
-                started = time.monotonic()
-                pinned[layer.name] = self._table(layer, query, deadline)
-                # Loading happens once, and would fail every retry alike if it counted.
-                deadline.extend(time.monotonic() - started)
-            return pinned[layer.name]
+            if (name := layer.name) not in tables:
+                with _not_counted(deadline):
+                    part = None if access.rows else self._window(name, query, deadline)
+                    tables[name] = loaded(name).table if part is None else part
+                    masks[name] = None if part else loaded(name).visible(access.rows)
+                if not part and masks[name] is None and loaded(name).has_ragged_rows:
+                    message = f"Some rows of {name} cannot be split into columns, and are blank."
+                    session.notes.append(Note(code="unreadable_value", message=message))
+            return tables[name]
 
-        return work(FileSession(table_of, deadline))
+        def visible_of(layer: Layer) -> Mask | None:
+            table_of(layer)
+            return masks[layer.name]
+
+        if access.settings or access.rows:
+            with _not_counted(deadline):
+                self._check(access)
+        session = FileSession(table_of, deadline, visible_of)
+        return work(session)
 
     def ping(self, deadline: Deadline) -> None:
         paths = (
             path
             for layer in self._layers.values()
-            for path in datasets.candidates(self._data, layer)
+            for path in formats.candidates(self._data, layer)
         )
         if not any(path.exists() for path in paths):
             raise CallFailed("unavailable", f"{self._data} holds the file of no layer.")
 
     def close(self) -> None:
-        self._tables.clear()
+        self._loaded.clear()
 
-    def _table(self, layer: Layer, query: Query, deadline: Deadline) -> Table:
+    def _window(self, name: str, query: Query, deadline: Deadline) -> Table | None:
+        if name in self._asked:
+            return None
+        self._asked.add(name)
+        with self._unchanged(self._layers[name]):
+            return window.read(self._data, self._layers[name], query, deadline)
+
+    def _load(self, layer: Layer, by: LoadedLayer | None, columns: Collection[str]) -> LoadedLayer:
         with self._locks[layer.name]:
-            kept = self._tables.get(layer.name)
-            if kept and kept[0] == _stamp(self._paths[layer.name]):
-                return kept[1]
+            if kept := self._loaded.get(layer.name):
+                has_columns = all(column in kept[1].files.own.cells for column in columns)
+                if has_columns and kept[1].located_by is by and kept[0].is_current:
+                    return kept[1]
             # The old version goes first, so that two are not in memory at once.
             del kept
-            self._tables.pop(layer.name, None)
-            first_use = layer.name not in self._paths
-            path = self._paths[layer.name] = datasets.locate(self._data, layer)
-            with _unchanged(path, layer) as stamp:
-                datasets.require_parts(path, layer)
-                source = reader.inspect(path, layer)
-                if (
-                    first_use
-                    and isinstance(query, Find)
-                    and (part := window.read(source, query, deadline))
-                ):
-                    return part
-                table = reader.read(source)
-            self._tables[layer.name] = stamp, table
-            return table
+            self._loaded.pop(layer.name, None)
+            self._filtered_by[layer.name] |= frozenset(columns)
+            with self._unchanged(layer) as stamp:
+                files = reader.read(self._data, layer, self._filtered_by[layer.name])
+                found = LoadedLayer(files, by)
+            found.table.prepare()
+            self._loaded[layer.name] = stamp, found
+            if not all(column in files.own.cells for column in columns):
+                raise _denied()  # It has gone since it was checked.
+            return found
+
+    def _check(self, access: Access) -> None:
+        """A scope that is wrong about any layer denies every call, not only those on that layer."""
+        if access.settings or not access.rows.keys() <= self._layers.keys():
+            raise _denied()
+        for name, filters in access.rows.items():
+            try:
+                known = self._filterable(self._layers[name])
+            except CallFailed:
+                continue  # None of its rows can be seen either.
+            if not all(column in known for column in filters):
+                raise _denied()
+
+    def _filterable(self, layer: Layer) -> Collection[str]:
+        with self._locks[layer.name]:
+            kept = self._columns.get(layer.name)
+            if not (kept and kept[0].is_current):
+                with self._unchanged(layer) as stamp:
+                    request = formats.find(formats.locate(self._data, layer), layer)
+                    stored = formats.read(replace(request, columns=(), geometry=False)).stored
+                names = [name for name, column in stored.columns.items() if column.type]
+                kept = self._columns[layer.name] = stamp, names
+            return kept[1]
+
+    @contextmanager
+    def _unchanged(self, layer: Layer) -> Iterator[Stamp]:
+        """If a file changed while it was read, neither its rows nor its faults can be believed."""
+        stamp = Stamp(self._data, layer)
+        try:
+            with failing_the_call(layer):
+                yield stamp
+        finally:
+            if not stamp.is_current:
+                message = f"The file of the layer {layer.name} is being written."
+                raise CallFailed("unavailable", message)
+
+
+def _denied() -> CallFailed:
+    return CallFailed("denied", "This caller's scope cannot be applied to the data.")
 
 
 @contextmanager
-def _unchanged(path: Path, layer: Layer) -> Iterator[_Stamp]:
-    """If a file changed while it was read, neither its rows nor its faults can be believed."""
-    stamp = _stamp(path)
+def _not_counted(deadline: Deadline) -> Iterator[None]:
+    """Loading happens once, and would fail every retry alike if it counted."""
+    started = time.monotonic()
+    yield
+    deadline.extend(time.monotonic() - started)
+
+
+def _parts(path: Path) -> list[str]:
+    file = File(path)
+    kind = formats.of(file)
+    if kind.is_folder and path.is_dir():
+        return [str(each) for each in (path, *path.iterdir()) if each.suffix != ".lock"]
+    parts = [str(each.path) for suffix in kind.parts for each in file.siblings(suffix)]
+    return [str(path), *parts, *([f"{path}{_JOURNAL}"] if kind.has_journal else ())]
+
+
+def _state(name: str) -> tuple[int, ...] | None:
     try:
-        yield stamp
-    finally:
-        if _stamp(path) != stamp:
-            raise CallFailed("unavailable", f"The file of the layer {layer.name} is being written.")
-
-
-def _stamp(path: Path) -> _Stamp:
-    def identity(name: str) -> tuple[int, ...] | None:
-        try:
-            status = os.stat(name)  # noqa: PTH116  This runs on every call, and Path is slow.
-        except OSError:
-            return None
-        # Merely reading a GeoPackage can leave an empty journal beside it, or touch its ctime.
-        if not status.st_size:
-            return None
-        # A copy over the file may keep its size and mtime, as `cp -p` does.
-        changed = 0 if name.endswith(_JOURNAL) else status.st_ctime_ns
-        return status.st_ino, status.st_size, status.st_mtime_ns, changed
-
-    return tuple(map(identity, _companions(path)))
-
-
-@cache
-def _companions(path: Path) -> list[str]:
-    if path.suffix.lower() == ".shp":
-        parts = [
-            each for s in (".shx", ".dbf", ".prj", ".cpg") for each in datasets.spellings(path, s)
-        ]
-        return [str(each) for each in (path, *parts)]
-    return [str(path), f"{path}{_JOURNAL}"] if path.suffix.lower() == ".gpkg" else [str(path)]
+        status = os.stat(name)  # noqa: PTH116  This runs on every call, and Path is slow.
+    except OSError:
+        return None
+    # Merely reading a GeoPackage can leave an empty journal beside it, or touch its ctime.
+    if not status.st_size:
+        return None
+    # A copy over the file may keep its size and mtime, as `cp -p` does.
+    changed = 0 if name.endswith(_JOURNAL) else status.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, changed

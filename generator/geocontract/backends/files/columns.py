@@ -69,28 +69,3 @@ def _typed(value: Any, kind: FieldType) -> Any:
     if kind in _MOMENTS:
         return np.datetime64(moment(value).replace(tzinfo=None)).astype(_MOMENTS[kind])
     return float(value) if kind == "number" else value
-
-
-def convert(raw: Array, kind: FieldType) -> Values:
-    """From what pyogrio read, where a null is None or NaN. Raises ValueError on a misfit."""
-    if raw.dtype.kind == "f":
-        null = ~np.isfinite(raw)
-        # By way of text, so that a stored 0.1 does not become 0.10000000149.
-        exact = raw.astype(str) if raw.dtype == np.float32 else raw
-        raw = np.where(null, 0, exact.astype(float))
-        if kind != "number" and (raw % 1).any():
-            raise ValueError("a fraction")
-        if kind != "number":
-            raw = raw.astype(np.int64)
-    else:
-        null = np.equal(raw, None) if raw.dtype == object else np.zeros(len(raw), dtype=bool)  # type: ignore[call-overload]
-    if kind in _MOMENTS:
-        null = null | (raw == "")
-        texts, which = np.unique(np.where(null, "1970-01-01", raw), return_inverse=True)
-        moments = np.array([_typed(text, kind) for text in texts], dtype=_MOMENTS[kind])
-        return Values(moments[which], null)
-    if kind == "string":
-        text = np.where(null, "", raw) if raw.dtype == object else raw.astype(str)
-        return Values(text.astype(object), null)
-    dtype = {"integer": np.int64, "number": float, "boolean": bool}[kind]
-    return Values(np.where(null, 0, raw).astype(dtype), null)

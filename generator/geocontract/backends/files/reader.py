@@ -1,115 +1,201 @@
-"""Reads a layer's file into a table, and refuses data that would make an answer wrong."""
+"""Reads all that is stored for a layer, just as its spec says: its own file and its joins."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
-from geocontract.backends import checks, meshes
-from geocontract.backends.files import columns, datasets
-from geocontract.backends.files.arrays import Array
-from geocontract.backends.files.table import Table
-from geocontract.contract.layers import Extent, Layer
-from geocontract.geo import crs, crs_bounds, reproject
+from geocontract.backends import checks, stored_shapes
+from geocontract.backends.checks import Facts, Problem, Rows
+from geocontract.backends.files import cells, formats
+from geocontract.backends.files.arrays import Array, Mask
+from geocontract.backends.files.contents import TEXT, Contents, Request, to_numpy, wkb_of_points
+from geocontract.backends.files.file import Unreadable
+from geocontract.contract.layers import LONLAT, Extent, Field, Join, Layer
+from geocontract.geo import crs, epsg_codes, extents
 
-_POINT_WKB = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file that has been checked against its layer."""
-
-    layer: Layer
-    dataset: datasets.Dataset
-    stored: checks.Stored
-
-    def raw(self, **options: Any) -> tuple[Array, Array, dict[str, Array]]:
-        """Feature ids, WKB, and the columns by name."""
-        with datasets.reading(self.layer):
-            return datasets.read(self.dataset, self.stored, **options)
-
-    def info(self) -> dict[str, Any]:
-        with datasets.reading(self.layer):
-            return self.dataset.info()
+_NO_WKB = b"\1"
+_SAMPLE_ROWS = 1000
+_FAR_M = 100_000
+_SHOWN = 6
 
 
-def inspect(path: Path, layer: Layer) -> Source:
-    dataset = datasets.open_dataset(path, layer)
-    with datasets.reading(layer):
-        described = datasets.describe(dataset, layer)
-    checks.check(layer, described)
-    return Source(layer, dataset, described)
+class LayerFiles:
+    """Nothing is refused here. `problems` and `checks.judge` say what is amiss."""
+
+    def __init__(self, layer: Layer, own: Contents, lookups: dict[str, Contents]) -> None:
+        self.layer, self._lookups = layer, lookups
+        if layer.x_column or layer.wkt_column:
+            own = replace(own, wkb=_from_columns(own, layer))
+        if own.wkb is None and not layer.located_by:
+            fix = "set `x_column` and `y_column`, `wkt_column` or `located_by`"
+            raise Unreadable("has no geometry", fix)
+        if layer.skips_other_geometries and own.wkb is not None:
+            is_kept = stored_shapes.are_of_kind(to_numpy(own.wkb), layer.geometry)
+            own = own.take(np.flatnonzero(is_kept))
+        declared = own.stored.crs and epsg_codes.identify(str(own.stored.crs), layer)
+        self.own, self.declares_crs = own, bool(declared)
+        joined = {name: lookup.stored.columns for name, lookup in lookups.items()}
+        self.stored = replace(own.stored, crs=declared or layer.crs, joins=joined)
+
+    def __len__(self) -> int:
+        return len(self.own.fids)
+
+    @property
+    def wkb(self) -> pa.Array:
+        """Not of a located table."""
+        return self.own.wkb
+
+    def cells(self, column: str | None, join: str | None = None) -> pa.Array:
+        """One for each of the layer's rows, in the order of its file."""
+        if join is None:
+            return self.own.cells[column or ""]
+        return self._lookups[join].cells[column or ""].take(self._lookup_rows[join])
+
+    def decimal(self, field: Field) -> str:
+        return (self.layer.joins[field.join] if field.join else self.layer).read_options.decimal
+
+    def read(self, field: Field) -> tuple[pa.Array, Mask]:
+        return cells.read(self.cells(field.column, field.join), field, self.decimal(field))
+
+    @cached_property
+    def _lookup_rows(self) -> dict[str, pa.Array]:
+        return {
+            name: pc.index_in(keys(self.cells(join.column)), self._keys(join), skip_nulls=True)
+            for name, join in self.layer.joins.items()
+        }
+
+    def _keys(self, join: Join) -> pa.Array:
+        return keys(self._lookups[join.name].cells[join.key])
+
+    @cached_property
+    def id_texts(self) -> pa.Array:
+        """What another table's keys are compared with."""
+        return keys(self.cells(self.layer.id) if self.layer.id else pa.array(self.own.fids))
+
+    def ids(self) -> pa.Array:
+        if self.layer.id is None:
+            return pa.array(self.own.fids)
+        stored = self.cells(self.layer.id)
+        field = Field(name="id", type="integer")
+        if stored.type != TEXT:
+            if pa.types.is_temporal(stored.type):
+                return cells.as_text(stored)
+            whole, fractions = cells.read(stored, field)
+            return (
+                cells.read(stored, replace(field, type="number"))[0] if fractions.any() else whole
+            )
+        # Where a format has no types, ids sort as numbers unless a field says that they are text.
+        own = (f for f in self.layer.fields.values() if f.column == self.layer.id and not f.join)
+        is_untyped = self.own.row_numbers is not None and all(f.numeric for f in own)
+        if is_untyped and cells.as_text(whole := cells.read(stored, field)[0]).equals(stored):
+            return whole
+        return stored
+
+    def feature_rows(self, by: "LayerFiles") -> tuple[Array, list[Problem]]:
+        """For each row of a located table, the row of `by` that it names, or -1."""
+        assert self.layer.located_by
+        named = keys(self.cells(self.layer.located_by.column, self.layer.located_by.join))
+        found = to_numpy(pc.index_in(named, by.id_texts, skip_nulls=True).fill_null(-1))
+        unknown = rows_of(named, (found < 0) & to_numpy(named.is_valid()), self.own)
+        return found, [
+            *checks.repeated_keys(by.layer, repeats(by.id_texts, by.own)),
+            *checks.unknown_keys(self.layer, unknown, len(named) - named.null_count),
+        ]
+
+    def problems(self) -> Iterator[Problem]:
+        """Those that only files can have. Each column that the spec names must be there."""
+        yield from (p for p in self.own.problems if not (self.layer.id and p.key == ("id",)))
+        for name, join in self.layer.joins.items():
+            lookup = self._lookups[name]
+            yield from (replace(p, key=("joins", name, *p.key)) for p in lookup.problems)
+            yield from checks.repeated_keys(join, repeats(self._keys(join), lookup))
+        if not self.declares_crs and self._is_far_from_its_extent():
+            text = (
+                f"its file declares no CRS, and in {crs.name(self.layer.crs)} its positions are "
+                "far from its extent, so that CRS may be wrong or x and y swapped"
+            )
+            yield Problem(("extent",), "no-frame", text, "correct the CRS, the columns or `extent`")
+
+    def _is_far_from_its_extent(self) -> bool:
+        """The one check on a CRS that only the spec gives."""
+        if self.own.wkb is None:
+            return False
+        sample = self.own.wkb.take(np.arange(0, len(self), len(self) // _SAMPLE_ROWS + 1))
+        shapes = stored_shapes.shapes(to_numpy(sample), self.layer.crs, Facts(), str)
+        xy = shapely.get_coordinates(shapes)
+        lonlat = crs.transform(xy[:: len(xy) // _SAMPLE_ROWS + 1], self.layer.crs, LONLAT).tolist()
+        gaps = (extents.gap_m((lon, lat, lon, lat), self.layer.extent) for lon, lat in lonlat)
+        return bool(lonlat) and all(gap > _FAR_M for gap in gaps)
 
 
-def read(source: Source, box: Extent | None = None) -> Table:
-    """The whole layer, or the features that meet a box in its own frame."""
-    layer = source.layer
-    wanted = {field.column for field in layer.fields.values() if field.column} | {layer.id}
-    fids, shapes, raw = source.raw(columns=sorted(filter(None, wanted)), bbox=box)
-    counted = source.dataset.path.suffix.lower() in datasets.COUNTED
-    if box is None and counted and len(fids) < source.info()["features"]:
-        raise datasets.unreadable(layer)
-    if source.stored.key:
-        raw.setdefault(source.stored.key, fids)
-    raw = {name: _exact(source, name, values, fids) for name, values in raw.items()}
+def request_for(path: Path, layer: Layer) -> Request:
+    has_own_geometry = not (layer.x_column or layer.wkt_column or layer.located_by)
+    found = formats.find(path, layer)
+    return replace(found, geometry=has_own_geometry, geometry_column=layer.geometry_column)
 
-    ids = _ids(raw[layer.id], layer) if layer.id else fids
-    order = slice(None) if (ids[1:] >= ids[:-1]).all() else ids.argsort(kind="stable")
-    values = {}
-    for field in layer.fields.values():
+
+def read(
+    data: Path, layer: Layer, also: Collection[str] | None = (), box: Extent | None = None
+) -> LayerFiles:
+    """The columns that the spec names and `also` some more of the layer's own, or None for all."""
+    named = [(column, join) for _, _, column, join in checks.named_columns(layer)]
+    own = {column for column, join in named if not join}
+    request = request_for(formats.locate(data, layer), layer)
+    found = formats.read(replace(request, columns=None if also is None else {*own, *also}, box=box))
+    lookups = {}
+    for name, join in layer.joins.items():
+        columns = {column for column, source in named if source == name}
         try:
-            if field.column:
-                values[field.name] = columns.convert(raw[field.column][order], field.type)
-        except (ValueError, OverflowError, TypeError) as error:
-            problem = f"the field {field.name} holds a value that is not of type {field.type}"
-            raise checks.mismatch(layer, problem) from error
-    table = Table(layer, ids[order], values, _geometry(shapes[order], layer))
-    if len(table.rows) and not (np.abs(table.extent) <= crs.WORLD_AND_ROUNDING * 2).all():
-        raise checks.mismatch(layer, f"it holds positions that cannot be in EPSG:{layer.epsg}")
-    return table
+            request = formats.find(formats.locate(data, join), join)
+            lookups[name] = formats.read(replace(request, columns=columns, geometry=False))
+        except Unreadable as error:
+            error.join = name
+            raise
+    return LayerFiles(layer, found, lookups)
 
 
-def _exact(source: Source, name: str, values: Array, fids: Array) -> Array:
-    """pyogrio turns integers into floats to hold a null, which rounds those past 2**53."""
-    rounded = values.dtype.kind == "f" and source.stored.columns[name].type == "integer"
-    if not rounded or not (np.abs(values) >= 2**53).any():
-        return values
-    known = ~np.isnan(values)
-    exact = np.full(len(values), None, dtype=object)
-    exact[known] = source.raw(columns=[name], fids=fids[known], read_geometry=False)[2][name]
-    return exact
+def keys(stored: pa.Array) -> pa.Array:
+    """As text. A blank is no key."""
+    text = cells.as_text(stored)
+    return pc.if_else(pc.equal(text, ""), None, text)
 
 
-def _ids(raw: Array, layer: Layer) -> Array:
-    whole = raw.dtype.kind in "iu" or (raw.dtype.kind == "f" and not np.nan_to_num(raw % 1).any())
-    ids = columns.convert(
-        raw, "integer" if whole else "string" if raw.dtype == object else "number"
-    )
-    if ids.null.any():
-        raise checks.mismatch(layer, "some features have no id")
-    return ids.values
+def rows_of(values: pa.Array, mask: Mask, contents: Contents) -> Rows:
+    found = Rows().add(mask, contents.row)
+    found.values = pc.unique(values.filter(mask))[:_SHOWN].to_pylist()
+    return found
 
 
-def _geometry(wkb: Array, layer: Layer) -> Array:
-    if layer.geometry == "point":
-        # Plain points need no geometry objects, which would take ten times the memory.
-        present = np.flatnonzero(wkb.astype(bool))
-        packed = b"".join(wkb[present])
-        if len(packed) == len(present) * _POINT_WKB.itemsize:
-            records = np.frombuffer(packed, _POINT_WKB)
-            if (records["order"] == 1).all() and (records["type"] == 1).all():
-                xy = np.full((len(wkb), 2), np.nan)
-                xy[present] = records["xy"]
-                xy[~np.isfinite(xy).all(axis=1)] = np.nan
-                return xy
-    shapes = shapely.from_wkb(wkb, on_invalid="fix")
-    if any(map(meshes.is_one, wkb[shapely.is_missing(shapes)])):
-        raise checks.mismatch(layer, meshes.PROBLEM)
-    dimensions = shapely.get_dimensions(shapes[~shapely.is_empty(shapes)])
-    if (dimensions >= 0).any() and crs_bounds.DIMENSIONS[layer.geometry] not in dimensions:
-        raise checks.mismatch(layer, f"none of its features is a {layer.geometry}")
-    shapes = reproject.valid(shapes)
-    shapes[shapely.is_empty(shapes)] = None
-    return shapes
+def repeats(values: pa.Array, contents: Contents) -> Rows:
+    """The rows whose value an earlier row has."""
+    first = to_numpy(pc.index_in(values, values).fill_null(-1))
+    return rows_of(values, to_numpy(values.is_valid()) & (first != np.arange(len(first))), contents)
+
+
+def _from_columns(own: Contents, layer: Layer) -> pa.Array:
+    """WKB. What cannot be read becomes a position that is impossible, so that it is counted."""
+    names = [layer.wkt_column] if layer.wkt_column else [layer.x_column, layer.y_column]
+    if not all(name in own.cells for name in names):
+        return pa.nulls(len(own.fids), pa.large_binary())
+    if layer.wkt_column:
+        texts = to_numpy(keys(own.cells[layer.wkt_column]))
+        with np.errstate(all="ignore"):
+            wkb = shapely.to_wkb(shapely.from_wkt(texts, on_invalid="fix"))
+        wkb[texts.astype(bool) & ~wkb.astype(bool)] = _NO_WKB
+        return pa.array(wkb, pa.large_binary())
+    axes = []
+    for name in names:
+        # A field on the same column may say how it is spelt, and which values mean null.
+        alike = (f for f in layer.fields.values() if f.column == name and f.numeric and not f.join)
+        field = replace(next(alike, Field(name="axis", type="number")), type="number")
+        numbers, misfits = cells.read(own.cells[name or ""], field, layer.read_options.decimal)
+        axes.append(np.where(misfits, np.inf, to_numpy(numbers)))
+    x, y = axes
+    x[np.isnan(y)] = y[np.isnan(x)] = np.nan
+    return wkb_of_points(x, y)

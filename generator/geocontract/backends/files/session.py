@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from geocontract.backends import checks
 from geocontract.backends import ranking as rankings
 from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
@@ -59,6 +60,7 @@ class FileSession:
         page: Any = slice(query.page.offset, query.page.end)
         keys: list[Array] = [] if metres is None else [metres]
         if query.order_by:
+            self._require_readable(layer, query.order_by)
             values = table.values(query.order_by, rows, self._deadline)
             keys.append(values.ranks(descending=query.descending))
         page = np.lexsort(keys)[page] if keys else page
@@ -108,6 +110,8 @@ class FileSession:
             low, size = low + size, min(size * 4, 16_384)
 
     def summary(self, query: Summarise) -> Summary:
+        metrics = (metric.field for metric in query.metrics)
+        self._require_readable(query.selection.layer, query.group_by, *metrics)
         summariser = Summariser(query, self._table_of(query.selection.layer), self._deadline)
         if query.zones is None:
             return summariser.plain(self._rows(query.selection))
@@ -126,6 +130,10 @@ class FileSession:
         """The figures, the features that were ranked, and the row that each went into."""
         layer = ranking.selection.layer
         table, listed = self._table_of(layer), self._rows(ranking.selection)
+        self._require_readable(layer, ranking.merge_by)
+        for figure in ranking.figures:
+            source = figure.target.layer if isinstance(figure.target, Selection) else layer
+            self._require_readable(source, figure.field)
         if ranking.merge_by:
             values = table.values(ranking.merge_by, listed, self._deadline)
             rows, values = listed[~values.null], values.take(np.flatnonzero(~values.null))
@@ -173,7 +181,21 @@ class FileSession:
         return int(np.count_nonzero(visible & ~table.located))
 
     def _shown(self, table: Table, field: Field, rows: Indices) -> list[Any]:
-        return table.values(field, rows, self._deadline).tolist()
+        if field.column is None:
+            return table.values(field, rows, self._deadline).tolist()
+        values, has_misfits = table.columns[field.name].shown(rows)
+        if has_misfits:
+            self.notes.append(checks.unreadable_note(table.layer, field))
+        return values.tolist()
+
+    def _require_readable(self, layer: Layer, *fields: Field | None) -> None:
+        """One unreadable value would make a filter, an order, a group or a total wrong."""
+        for field in fields:
+            if field and field.column:
+                misfits = self._table_of(layer).columns[field.name].misfits
+                visible = self._visible_of(layer)
+                if misfits is not None and (visible is None or (misfits & visible).any()):
+                    raise checks.mismatch(layer, checks.unreadable_values(field).text)
 
     def _labels(self, layer: Layer, rows: Indices) -> list[Any]:
         if layer.label is None:
@@ -215,6 +237,7 @@ class FileSession:
         if isinstance(test, AnyOf):
             passed: Mask = np.any([self._passes(table, each, rows) for each in test.conditions], 0)
             return passed
+        self._require_readable(table.layer, test.field)
         return table.values(test.field, rows, self._deadline).passes(test)
 
     def _rows(self, selection: Selection) -> Indices:

@@ -8,6 +8,7 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.files.arrays import Array, Indices
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.geometry_column import GeometryColumn
+from geocontract.backends.files.stored_column import StoredColumn
 from geocontract.contract.layers import Field, Layer
 from geocontract.geo.crs import Floats
 from geocontract.query.precision import DEGREE_DIGITS, measure_scale
@@ -15,12 +16,12 @@ from geocontract.query.precision import DEGREE_DIGITS, measure_scale
 
 class Table(GeometryColumn):
     def __init__(
-        self, layer: Layer, ids: Array, columns: Mapping[str, Values], geometry: Array
+        self, layer: Layer, ids: Array, columns: Mapping[str, StoredColumn], geometry: Array
     ) -> None:
         super().__init__(geometry, layer.crs, layer.geometry)
         self.layer = layer
         self.ids = ids
-        self._columns = columns
+        self.columns = columns
         self.shapeless = len(ids) - len(self.rows)
 
     def rows_with_id(self, text: str) -> Indices:
@@ -36,7 +37,7 @@ class Table(GeometryColumn):
 
     def values(self, field: Field, rows: Indices, deadline: Deadline) -> Values:
         if field.column is not None:
-            return self._columns[field.name].take(rows)
+            return self.columns[field.name].take(rows)
         if field.centroid:
             axis = int(field.centroid == "latitude")
             found = self.centroids(rows, deadline)[:, axis].round(DEGREE_DIGITS)

@@ -3,30 +3,40 @@
 A command that asks once then never waits for the whole layer. A second question loads it.
 """
 
+from pathlib import Path
+
 import numpy as np
 
+from geocontract.backends import stored_shapes
+from geocontract.backends.checks import Facts
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import joins, reader
+from geocontract.backends.files import formats, gdal, geopackage, joins, reader
 from geocontract.backends.files.geodesic_geometry import search_boxes
+from geocontract.backends.files.loaded import LoadedLayer
 from geocontract.backends.files.operand import Operand
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
-from geocontract.contract.layers import LONLAT
+from geocontract.contract.layers import LONLAT, Layer
 from geocontract.geo import crs, crs_bounds
-from geocontract.query.queries import Find, Page
+from geocontract.query.queries import Find, Page, Query
 from geocontract.query.selections import Shape
 
 LARGE = 50_000
 
 
-def read(source: reader.Source, query: Find, deadline: Deadline) -> Table | None:
+def read(data: Path, layer: Layer, query: Query, deadline: Deadline) -> Table | None:
     """The part of the layer that settles `query`, or None if only the whole will do."""
-    layer, relation = source.layer, query.selection.relation
-    suits = layer.geometry == "point" and source.dataset.path.suffix.lower() == ".gpkg"
-    if not (suits and query.by_distance and relation and isinstance(relation.target, Shape)):
+    if not (isinstance(query, Find) and query.by_distance and layer.geometry == "point"):
         return None
-    info = source.info()
-    if query.selection.among or info["features"] < LARGE:
+    relation = query.selection.relation
+    if not (relation and isinstance(relation.target, Shape)) or query.selection.among:
+        return None
+    path = formats.locate(data, layer)
+    if path.suffix.lower() != ".gpkg" or layer.skips_other_geometries or layer.joins:
+        return None
+    request = reader.request_for(path, layer)
+    info = gdal.info(request)
+    if not request.geometry or info["features"] < LARGE or not _is_on_earth(info, layer):
         return None
     radius_m = relation.radius_m or 0.0
     if relation.count is not None:
@@ -34,18 +44,31 @@ def read(source: reader.Source, query: Find, deadline: Deadline) -> Table | None
             np.array(layer.extent), info["features"], relation.count
         )
     boxes = search_boxes(Operand.of_shape(relation.target).geodesic.boxes, radius_m)[1]
-    trusted = np.array(crs_bounds.of(layer.epsg))
+    trusted = np.array(crs_bounds.of(layer.crs))
     if len(boxes) > 1 or (boxes[0, :2] < trusted[:2]).any() or (boxes[0, 2:] > trusted[2:]).any():
         return None
-    box = np.array(crs.transformer(LONLAT, layer.epsg).transform_bounds(*boxes[0]))
+    box = np.array(crs.transformer(LONLAT, layer.crs).transform_bounds(*boxes[0]))
     margin = 0.01 * (box[2:] - box[:2]).max()
-    table = reader.read(source, tuple((box + margin * np.array([-1, -1, 1, 1])).tolist()))
+    files = reader.read(data, layer, box=tuple((box + margin * np.array([-1, -1, 1, 1])).tolist()))
+    # A value that cannot be read fails a filter or a sort, wherever its row lies.
+    is_typed = all(
+        (column := files.stored.column(field.column)) and column.type == field.type
+        for field in layer.fields.values()
+        if field.column
+    )
+    if not is_typed and (query.selection.where or query.order_by):
+        return None
+    table = LoadedLayer(files).table
     if relation.count is not None:
         last = Find(query.selection, Page(1, relation.count - 1))
         found = FileSession(lambda _: table, deadline).features(last).distances_m
         if not found or found[0] > radius_m:
             return None
-    column = '"{}"'.format(info["geometry_name"].replace('"', '""'))
-    lacking = f"{column} IS NULL OR ST_IsEmpty({column})"
-    table.shapeless = len(source.raw(columns=[], read_geometry=False, where=lacking)[0])
+    table.shapeless = geopackage.shapeless(request, info["geometry_name"])
     return table
+
+
+def _is_on_earth(info: dict[str, tuple[float, ...]], layer: Layer) -> bool:
+    """Whether the file's own bounds rule out a position that is impossible, or past 180."""
+    corners = np.array(info["total_bounds"] or (np.nan,) * 4).reshape(2, 2)
+    return bool((stored_shapes.points(corners.copy(), layer.crs, Facts(), str) == corners).all())

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from geocontract.backends import checks, meshes
+from geocontract.backends.checks import Facts, Rows
 from geocontract.backends.postgis import shapes, system_catalog
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
-from geocontract.contract.layers import LONLAT, Crs, Layer
+from geocontract.contract.layers import LONLAT, Crs, Join, Layer
 from geocontract.geo import crs, crs_bounds
 
 # Below this length an edge strays less than the least allowance, even at 85 degrees of latitude.
@@ -86,19 +87,17 @@ def _source(
     geometry = locator.origin.geometry_column if locator else relation.geometry_column(layer)
     stored = checks.Stored(
         columns=relation.columns,
-        epsg=geometry.srid or layer.epsg,
-        kind=None if locator or layer.skips_other_geometries else geometry.kind,
-        key=relation.primary_key,
+        crs=geometry.srid or layer.crs,
+        kind=None if layer.skips_other_geometries else geometry.kind,
+        joins={name: lookup.columns for name, lookup in lookups.items()},
+        needs_id=relation.primary_key is None,
     )
-    own = {name: field for name, field in layer.fields.items() if not field.join}
-    checks.check(replace(layer, fields=own), stored)
-    id_column = layer.id or relation.primary_key
-    if id_column is None:
-        raise checks.mismatch(layer, "it has no one-column primary key, so the spec must give `id`")
+    joins = {name: layer.joins[name] for name in lookups}
+    checks.require(layer, checks.judge(replace(layer, joins=joins), stored))
     return Source(
         layer=layer,
         relation=relation,
-        id_column=id_column,
+        id_column=layer.id or relation.primary_key or "",
         geometry_column=geometry,
         lookups=lookups,
         locator=locator.origin if locator else None,
@@ -108,18 +107,17 @@ def _source(
 
 def _check_keys(transaction: Transaction, origin: Source) -> None:
     """A key that is there twice would make two rows of one."""
-    keyed = {
-        f"the keys of its join {name} repeat": (lookup.name, origin.key_of("t", name))
+    keyed: list[tuple[Join | Layer, str, Any]] = [
+        (origin.layer.joins[name], lookup.name, origin.key_of("t", name))
         for name, lookup in origin.lookups.items()
         if origin.layer.joins[name].key not in lookup.unique
-    }
+    ]
     if (locator := origin.locator) and locator.id_column not in locator.relation.unique:
-        ids = locator.column("t", locator.id_column)
-        keyed["the ids of the layer that locates it repeat"] = locator.sql, ids
-    for problem, (rows, key) in keyed.items():
-        select = f"SELECT count(DISTINCT {key.text}) < count({key.sql}) FROM {rows} t"
-        if transaction.rows(select)[0][0]:
-            raise checks.mismatch(origin.layer, problem)
+        keyed.append((locator.layer, locator.sql, locator.column("t", locator.id_column)))
+    for source, rows, key in keyed:
+        select = f"SELECT count({key.sql}) - count(DISTINCT {key.text}) FROM {rows} t"
+        repeats = Rows(transaction.rows(select)[0][0])
+        checks.require(origin.layer, checks.repeated_keys(source, repeats))
 
 
 def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
@@ -134,17 +132,16 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
     reads_shapes, is_points = not origin.locator, layer.geometry == "point"
     asks_srid = reads_shapes and not origin.geometry_column.srid
     asks_kind = reads_shapes and not origin.geometry_column.kind
-    dimension = crs_bounds.DIMENSIONS[layer.geometry]
     # Each fact, and whether the rows must be asked for it.
-    wanted = {
+    wanted: dict[str, tuple[str, bool]] = {
         "rows": ("count(*)", True),
         "shapeless": (f"count(*) FILTER (WHERE ({located}) IS NOT TRUE)", True),
         "least_srid": (f"min(ST_SRID({g})) FILTER (WHERE {located})", asks_srid),
         "most_srid": (f"max(ST_SRID({g})) FILTER (WHERE {located})", asks_srid),
-        "of_kind": (
-            f"bool_or(ST_Dimension({g}) = {dimension}) FILTER (WHERE {located})",
-            asks_kind,
-        ),
+        **{
+            str(kind): (f"count(*) FILTER (WHERE {located} AND ST_Dimension({g}) = {n})", asks_kind)
+            for n, kind in enumerate(checks.KINDS)
+        },
         "meshes": (f"bool_or(GeometryType({g}) ~* '^({'|'.join(meshes.WKB_TYPES)})')", asks_kind),
         "null_ids": (f"count({ids}) < count(*)", not is_constrained),
         "repeated_ids": (
@@ -166,22 +163,21 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
 
 def _check(table: Table, facts: dict[str, Any]) -> None:
     layer = table.layer
-    if facts["least_srid"] != facts["most_srid"]:
-        mixed = f"{facts['least_srid']} and {facts['most_srid']}"
-        raise checks.mismatch(layer, f"its geometry column mixes frames, among them {mixed}")
-    if facts["least_srid"] is not None:
-        stored = checks.Stored(columns={}, epsg=facts["least_srid"] or None, kind=None, key=None)
-        checks.check(replace(layer, fields={}, id=None), stored)
-    problems = {
-        f"none of its features is a {layer.geometry}": facts["of_kind"] is False,
-        meshes.PROBLEM: facts["meshes"],
-        "some features have no id": facts["null_ids"],
-        "most of its keys name no feature of the layer that locates it": facts["unplaced"],
-        "its ids repeat": facts["repeated_ids"],
-        "an integer field holds a fraction": facts["fractions"],
-    }
-    if any(problems.values()):
-        raise checks.mismatch(layer, *(problem for problem, found in problems.items() if found))
+    found = Facts(
+        crss={
+            facts[key] or None: "" for key in ("least_srid", "most_srid") if facts[key] is not None
+        },
+        meshes=Rows(bool(facts["meshes"])),
+        null_ids=Rows(bool(facts["null_ids"])),
+        repeated_ids=Rows(bool(facts["repeated_ids"])),
+    )
+    found.kinds.update({kind: Rows(facts[kind] or 0) for kind in checks.KINDS})
+    stored = checks.Stored(columns={}, crs=layer.crs, needs_distinct_ids=True)
+    checks.require(layer, checks.judge_rows(layer, stored, found))
+    if facts["unplaced"]:
+        checks.require(layer, checks.unknown_keys(layer, Rows(1), 1))
+    if facts["fractions"]:
+        raise checks.mismatch(layer, "an integer field holds a fraction")
 
 
 def _is_hidden(transaction: Transaction, origin: Source) -> bool:

@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, LiteralString
 
 import psycopg
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
-from geocontract.backends.checks import Mismatch, Stored
+from geocontract.backends import checks
+from geocontract.backends.checks import Mismatch, Problem, Rows, Stored
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.postgis import system_catalog
 from geocontract.backends.postgis.transaction import Transaction
-from geocontract.catalog.holdings import BATCH_ROWS, Batch, Place, Tally, Unusable
+from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
-from geocontract.contract.layers import Layer
+from geocontract.contract.layers import Crs, Field, Join, Layer
 from geocontract.errors import GeocontractError
 
 _CONNECT_TIMEOUT_S = 10
@@ -49,14 +50,14 @@ FROM (SELECT {column}::geometry AS g, {key}::text AS key FROM {table}) shapes
 """
 # Python's calendar. An infinite date is not among these, since calls read it as null.
 _IMPOSSIBLE_DATE = """
-SELECT {column}::text FROM {table}
-WHERE isfinite({column}) AND ({column} < '0001-01-01' OR {column} >= '10000-01-01') LIMIT 1
+SELECT count(*), min({column})::text FROM {table}
+WHERE isfinite({column}) AND ({column} < '0001-01-01' OR {column} >= '10000-01-01')
 """
 _TALLY = """
 SELECT value, n, (sum(n) OVER ())::bigint, count(*) OVER (),
   min(length(value::text)) OVER (), max(length(value::text)) OVER ()
 FROM (SELECT {value} AS value, count(*) AS n FROM {table}
-      WHERE {column} IS NOT NULL GROUP BY 1) seen
+      WHERE {column} IS NOT NULL AND {column}::text <> ALL({nulls}::text[]) GROUP BY 1) seen
 ORDER BY n DESC, value LIMIT {keep}
 """
 _CASTS = {"integer": "{}::bigint", "number": "{}::float8", "boolean": "{}::boolean"}
@@ -118,58 +119,71 @@ class Database:
             )
         return found
 
-    def open(self, layer: Layer) -> "Table":
+    def identity(self, source: Layer | Join) -> tuple[str, ...]:
+        return self.open(source).identity if isinstance(source, Layer) else ()
+
+    def open(self, layer: Layer) -> "TableData":
         try:
             with _reading(self._connection) as transaction:
-                relation = system_catalog.describe(transaction, layer)
-                return Table(self._connection, relation, relation.geometry_column(layer))
+                relations = {
+                    join: system_catalog.describe(transaction, layer, join)
+                    for join in (None, *layer.joins)
+                }
+            return TableData(self._connection, layer, relations)
         except Mismatch as error:
             raise Unusable(*error.problems) from None
 
+    def discover(self, place: Place, crs: Crs | None) -> Discovery:
+        return Discovery(data=self.open(place.probe()), layer=place.probe())
 
-class Table:
-    encoding_doubt = None  # The server converts text.
-    feature_id_doubt = None
 
+class TableData:
     def __init__(
         self,
         connection: psycopg.Connection[Any],
-        relation: system_catalog.Relation,
-        geometry: system_catalog.GeometryColumn,
+        layer: Layer,
+        relations: dict[str | None, system_catalog.Relation],
     ) -> None:
-        self._connection, self._relation = connection, relation
+        """`relations` has the layer's own under None, and each of its joins."""
+        self._connection, self._relations = connection, relations
+        self._relation = relation = relations[None]
         self._table = sql.SQL(relation.name)
-        self._geometry = sql.Identifier(geometry.name)
-        self._is_indexed = geometry.name in relation.indexed
-        self.identity = relation.name, geometry.name
+        geometry = None if layer.located_by else relation.geometry_column(layer)
+        self._geometry = geometry.name if geometry else ""
+        self.identity = relation.name, self._geometry
         self.stored = Stored(
             columns=relation.columns,
-            epsg=geometry.srid,
-            kind=geometry.kind,
+            crs=geometry.srid if geometry else None,
+            kind=geometry.kind if geometry else None,
             key=relation.primary_key,
+            joins={join: each.columns for join, each in relations.items() if join},
+            needs_id=relation.primary_key is None,
+            needs_distinct_ids=not relation.has_row_ids,
         )
         spatial = {each.name for each in relation.geometries}
         self.attributes = [name for name in relation.columns if name not in spatial]
-        self.needs_id = self.stored.key is None
-        self.tolerates_repeats = relation.has_row_ids
 
     @cached_property
     def descriptions(self) -> dict[str | None, str]:
         with _reading(self._connection):
             return dict(self._connection.execute(_COMMENTS, {"oid": self._relation.oid}).fetchall())
 
-    @property
-    def missing_index(self) -> str | None:
+    def problems(self) -> Iterator[Problem]:
+        relation = self._relation
         # A view has no index of its own. It uses those of the tables under it.
-        if self._is_indexed or self._relation.is_view:
-            return None
-        statement = sql.SQL("CREATE INDEX ON {} USING gist ({})")
-        return statement.format(self._table, self._geometry).as_string(self._connection)
+        if self._geometry and self._geometry not in relation.indexed and not relation.is_view:
+            statement = sql.SQL("CREATE INDEX ON {} USING gist ({})")
+            fix = statement.format(self._table, sql.Identifier(self._geometry)).as_string()
+            text = "with no spatial index, each call reads the whole table"
+            yield Problem(("table",), "missing-index", text, f"run {fix}", breaks_calls=False)
+
+    def count(self) -> int:
+        return int(self._rows(sql.SQL("SELECT count(*) FROM {}").format(self._table))[0][0])
 
     def batches(self) -> Iterator[Batch]:
         key = self.stored.key or ("ctid" if self._relation.has_row_ids else None)
         statement = sql.SQL(_SHAPES).format(
-            column=self._geometry,
+            column=sql.Identifier(self._geometry),
             table=self._table,
             key=sql.Identifier(key) if key else sql.SQL("row_number() OVER ()"),
         )
@@ -177,23 +191,27 @@ class Table:
             cursor.execute(statement)
             while rows := cursor.fetchmany(BATCH_ROWS):
                 shapes, srids, keys = zip(*rows, strict=True)
-                frames = {srid or None: srids.index(srid) for srid in set(srids) - {None}}
-                yield Batch(shapes, frames, partial(_row, key, keys))
+                crss: dict[Crs | None, int] = {
+                    srid or None: srids.index(srid) for srid in set(srids) - {None}
+                }
+                yield Batch(shapes, partial(_row, key, keys), crss)
 
-    def impossible_date(self, column: str) -> str | None:
-        statement = sql.SQL(_IMPOSSIBLE_DATE).format(
-            column=sql.Identifier(column), table=self._table
+    def misfits(self, field: Field) -> Rows:
+        stored = self._relations[field.join].columns[field.column or ""].type
+        if stored in ("date", "datetime"):
+            ((count, first),) = self._rows(self._about(_IMPOSSIBLE_DATE, field))
+            return Rows(count, values=[first] if count else [])
+        if (stored, field.type) != ("number", "integer") and not field.temporal:
+            return Rows()
+        odd = {v: n for v, n in self.tally(field, None).commonest.items() if not _fits(v)}
+        return Rows(sum(odd.values()), values=list(odd))
+
+    def tally(self, field: Field, keep: int | None) -> Tally:
+        stored = self._relations[field.join].columns[field.column or ""].type
+        value = sql.SQL(_CASTS.get(stored or "", _AS_TEXT)).format(
+            sql.Identifier(field.column or "")
         )
-        with _reading(self._connection):
-            found = self._connection.execute(statement).fetchone()
-        return found[0] if found else None
-
-    def tally(self, column: str, keep: int | None) -> Tally:
-        name = sql.Identifier(column)
-        value = sql.SQL(_CASTS.get(self.stored.columns[column].type or "", _AS_TEXT)).format(name)
-        statement = sql.SQL(_TALLY).format(value=value, column=name, table=self._table, keep=keep)
-        with _reading(self._connection):
-            rows = self._connection.execute(statement).fetchall()
+        rows = self._rows(self._about(_TALLY, field, value=value, keep=keep, nulls=[*field.nulls]))
         present, distinct, shortest, longest = rows[0][2:] if rows else (0, 0, 0, 0)
         return Tally(
             present=present,
@@ -202,6 +220,26 @@ class Table:
             longest=longest,
             commonest={row[0]: row[1] for row in rows},
         )
+
+    def _about(self, statement: LiteralString, field: Field, **more: Any) -> sql.Composed:
+        table = sql.SQL(self._relations[field.join].name)
+        return sql.SQL(statement).format(
+            column=sql.Identifier(field.column or ""), table=table, **more
+        )
+
+    def _rows(self, statement: sql.Composed) -> list[tuple[Any, ...]]:
+        with _reading(self._connection):
+            return self._connection.execute(statement).fetchall()
+
+
+def _fits(value: float | str) -> bool:
+    """Whether a number is whole, or a text is blank or a date."""
+    if isinstance(value, float):
+        return value.is_integer() or not math.isfinite(value)
+    try:
+        return not value.strip() or bool(checks.moment(value))
+    except (ValueError, OverflowError):
+        return False
 
 
 def _row(key: str | None, keys: Sequence[str], at: int) -> str:
@@ -217,7 +255,7 @@ def _reading(connection: psycopg.Connection[Any]) -> Iterator[Transaction]:
         if connection.broken:
             raise
         denied = isinstance(error, psycopg.errors.InsufficientPrivilege)
-        cure = "grant this user SELECT on it" if denied else "mend that in the database"
+        fix = "grant this user SELECT on it" if denied else "correct that in the database"
         raise Unusable(
-            f"it cannot be read ({error.diag.message_primary or error}); {cure}"
+            f"it cannot be read ({error.diag.message_primary or error}); {fix}"
         ) from None

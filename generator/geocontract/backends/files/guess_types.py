@@ -1,0 +1,217 @@
+"""For `init` alone: the type of each column that is stored as text, and how it is spelt."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import product
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from anyascii import anyascii
+
+from geocontract.backends.files import cells
+from geocontract.backends.files.arrays import Mask
+from geocontract.backends.files.contents import Contents, to_numpy
+from geocontract.contract import wording
+from geocontract.contract.layers import UNIX_TIMES, Field, ReadOptions
+
+# The share of a column that may fail to fit a type, and that makes it worth a warning.
+_FEW, _MANY = 0.1, 0.5
+_MOST_WORDS = 3
+
+_PLACEHOLDER = (
+    r"(?i)^(n/?a|n\.[adv]\.?|null|none|nan|nil|unknown|unbekannt|k\.? ?a\.?|x|#[A-Z/0!?]+|\PL)$"
+    r"|^[^\pL\pN]+$"
+)
+_NO_DATA = (-999, -9999, -99999, -999999)
+_CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$"
+_TEXT_BY_NAME = re.compile(r"zip|post_?(al_?)?code|plz|postleitzahl|phone|telefon|fax")
+_CODE_BY_NAME = re.compile(r"(id|no|nr|num|number|nummer|code|ref)$")
+_DATE_BY_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum(?![a-z])")
+_TIME_BY_NAME = re.compile(r"date|datum|time|created|updated|edited")
+_SIGNS = re.compile(r"-?(\D{0,3}[$€£¥] ?)?-?\d[\d.,'\s]*?(\s?[%$€£¥]|\s[^\d\\]{1,6})?")
+
+_GROUPINGS = ("1234.5", "1234,5", "1,234.5", "1.234,5", "1 234,5", "1 234.5", "1'234.5")
+_DAYS = (
+    *(mark.join(order) for mark in "./-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
+    *(mark.join(order) for mark in "./-" for order in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
+    *("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%b %d, %Y", "%B %d, %Y", "%Y %b %d"),
+)
+_CLOCKS = (" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", ", %H:%M")
+_TIMES = ("", *_CLOCKS, " %H:%M:%S%z", " %H:%M:%S %z", " %I:%M:%S %p %z")
+
+
+class _Texts:
+    """The distinct values of a column of text, blanks and placeholders aside."""
+
+    def __init__(self, name: str, stored: pa.Array, decimal: str) -> None:
+        counted = pc.value_counts(pc.utf8_trim_whitespace(cells.as_text(stored)).drop_null())
+        counted = counted.filter(pc.not_equal(counted.field("values"), ""))
+        texts, counts = counted.flatten()
+        marks = pc.match_substring_regex(texts, _PLACEHOLDER)
+        marks = pc.and_not(marks, pc.utf8_is_digit(texts))
+        self.field = Field(name=name, column=name, type="string")
+        self.placeholders = tuple(texts.filter(marks).to_pylist())
+        self.texts = texts.filter(pc.invert(marks))
+        self.counts = to_numpy(counts.filter(pc.invert(marks)))
+        self.sample: list[str] = self.texts[:: len(self.texts) // 5 + 1].to_pylist()
+        self._decimal = decimal
+
+    def share(self, pattern: str) -> float:
+        return self.share_of(to_numpy(pc.match_substring_regex(self.texts, pattern)))
+
+    def share_of(self, mask: Mask) -> float:
+        return float(self.counts[mask].sum() / max(self.counts.sum(), 1))
+
+    def readings(self, fields: list[Field]) -> tuple[list[Field], list[str], float]:
+        """The fields that fit best and disagree, the values that fit none, and their share."""
+        tried = [(field, *cells.read(self.texts, field, self._decimal)) for field in fields]
+        least = min(self.share_of(misfits) for _, _, misfits in tried)
+        best = [each for each in tried if self.share_of(each[2]) == least]
+        rivals = [a for n, a in enumerate(best) if not any(a[1].equals(b[1]) for b in best[:n])]
+        return [field for field, _, _ in rivals], self.texts.filter(best[0][2]).to_pylist(), least
+
+
+def fields(
+    found: Contents, options: ReadOptions, decimal: str | None
+) -> tuple[dict[str, Field], list[str]]:
+    """By column, those that are not just as stored; and what to check.
+
+    `decimal` is the mark that the file shows beyond doubt, if it shows one.
+    """
+    guessed: dict[str, Field] = {}
+    warnings, undecided = [], {}
+    for name, stored in found.cells.items():
+        column, slug = found.stored.columns[name], _slug(name)
+        field = plain = Field(name=name, column=name, type=column.type or "string")
+        if column.type == "string" and not _TEXT_BY_NAME.search(slug):
+            rivals, warning = _from_text(_Texts(name, stored, options.decimal), options, decimal)
+            warnings += [f"the column {wording.literal(name)} {warning}"] if warning else []
+            if len(rivals) == 1 and "%y" not in (rivals[0].format or ""):
+                field = rivals[0]
+            elif rivals:
+                undecided[name] = rivals
+        if field.numeric:
+            field = _from_numbers(cells.read(stored, field, options.decimal)[0], field)
+        elif field.type == "string" and found.row_numbers is not None and _has_blanks(stored):
+            field = replace(field, nulls=("",))  # Delimited text has no other way to spell null.
+        if field != plain:
+            guessed[name] = field
+        if field.numeric and field.nulls:
+            shown = wording.examples(field.nulls)
+            warnings.append(f"the column {wording.literal(name)} has {shown}, now in its `nulls`")
+        if field.numeric and _DATE_BY_NAME.search(slug):
+            problem = f"the column {wording.literal(name)} is named like a date, but holds numbers"
+            warnings.append(f"{problem}; if they are a spreadsheet's, save them as dates")
+    for name, rivals in undecided.items():
+        days = {field.format.split()[0]: field.name for field in guessed.values() if field.format}
+        settled = [field for field in rivals if (field.format or " .").split()[0] in days]
+        if len(settled) == 1 and settled[0].temporal and settled[0].format:
+            guessed[name], other = settled[0], days[settled[0].format.split()[0]]
+            problem = f"the column {wording.literal(name)} does not show its day from its month"
+            warnings.append(f"{problem}, so it has the `format` of {wording.literal(other)}")
+        else:
+            warnings.append(_undecided(name, rivals, options))
+    return guessed, warnings
+
+
+def _slug(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", anyascii(name)).lower()
+
+
+def _has_blanks(stored: pa.Array) -> bool:
+    return bool(pc.any(pc.equal(stored, "")).as_py())
+
+
+def _from_text(
+    values: _Texts, options: ReadOptions, decimal: str | None
+) -> tuple[list[Field], str | None]:
+    """The ways to read it that are equally good. With none, it is text."""
+    base = replace(values.field, nulls=values.placeholders)
+    if values.share("(?i)^(true|false)$") == 1:
+        return [replace(base, type="boolean")], None
+    if values.share(r"\d") < _MANY:
+        return [], None
+    candidates = list(_dates(values, base)) or list(_numbers(values, base, options))
+    if not candidates:
+        return [], None
+    rivals, odd, share = values.readings(candidates)
+    if len(rivals) > 1 and rivals[0].numeric and (decimal or options.delimiter is None):
+        # Only where commas part the cells, or nothing does, is 1.234 taken for what it seems.
+        marks = {field: (field.format or f"1234{options.decimal}5") for field in rivals}
+        sure = [f for f, mark in marks.items() if f"234{decimal or '.'}5" in mark]
+        rivals = sure[:1] if sure and (decimal or not values.share(",")) else rivals
+    is_few = share <= _FEW or (len(odd) == 1 and len(values.texts) > 3)
+    if odd and (not is_few or _CODE_BY_NAME.search(_slug(base.name))):
+        what = "numbers" if rivals[0].numeric else "dates"
+        problem = f"is left as text, since it holds {wording.examples(odd)} among its {what}"
+        return [], f"{problem}; to compare it as {what}, set its `type`" if share < _MANY else None
+    words = tuple(text for text in odd if not re.search(r"\d", text))
+    rivals = [replace(f, nulls=f.nulls + words) if len(words) <= _MOST_WORDS else f for f in rivals]
+    return [_narrowest(values, field, options) for field in rivals], None
+
+
+def _numbers(values: _Texts, base: Field, options: ReadOptions) -> Iterator[Field]:
+    if values.share(_CODE):
+        return
+    before = after = ""
+    if signs := next(filter(None, map(_SIGNS.fullmatch, values.sample)), None):
+        before, after = signs[1] or "", signs[2] or ""
+        # A word after every number is its unit. After only some, it is part of a code.
+        if after.strip().isalpha() and values.share(f"{re.escape(after.strip())}$") < 1:
+            after = ""
+        yield replace(base, type="number")
+    for grouping in _GROUPINGS if signs else ():
+        yield replace(base, type="number", format=f"{before}{grouping}{after}")
+    if not signs and values.share(cells.NUMBER) >= _MANY:
+        yield replace(base, type="number")
+
+
+def _dates(values: _Texts, base: Field) -> Iterator[Field]:
+    dated = [text for text in values.sample if re.search(r"\w+[-./ ]\w+[-./, ]+\d\d", text[:40])]
+    if any(re.match(r"\d{4}[-/]\d\d[-/]\d\d", text) for text in dated):
+        yield replace(base, type="datetime")
+    for day, time in product(_DAYS, _TIMES) if any(len(text) < 40 for text in dated) else ():
+        for text in dated:
+            with suppress(ValueError):
+                datetime.strptime(text, day + time)
+                yield replace(base, type="datetime", format=day + time)
+                break
+
+
+def _narrowest(values: _Texts, field: Field, options: ReadOptions) -> Field:
+    """An integer if every number is whole, and a date if every time is a midnight with no zone."""
+    narrow = replace(field, type="integer" if field.numeric else "date")
+    wide, exact = (cells.read(values.texts, each, options.decimal)[0] for each in (field, narrow))
+    has_zones = field.temporal and values.share(r"(?i):\d\d(\.\d+)? ?(Z|[+-]\d\d(:?\d\d)?)$")
+    return narrow if exact.cast(wide.type, safe=False).equals(wide) and not has_zones else field
+
+
+def _from_numbers(numbers: pa.Array, field: Field) -> Field:
+    """A count of time since 1970, or a marker for no data among numbers that are not negative."""
+    low, high = (each.as_py() for each in pc.min_max(numbers).values())
+    if low is not None and _TIME_BY_NAME.search(_slug(field.name)):
+        if field.type == "integer" and low >= 1000_01_01 and high <= 2999_12_31:
+            dated = replace(field, type="date", format="%Y%m%d")
+            return field if cells.read(numbers, dated)[1].any() else dated
+        for name, per_second in UNIX_TIMES.items():
+            if 3e8 <= high / per_second < 5e9:
+                return replace(field, type="datetime", format=name)
+    if low in _NO_DATA and pc.all(pc.or_(pc.equal(numbers, low), pc.greater(numbers, -1))).as_py():
+        return replace(field, nulls=(*field.nulls, wording.number(low)))
+    return field
+
+
+def _undecided(name: str, rivals: list[Field], options: ReadOptions) -> str:
+    why = "a decimal mark cannot be told from a separator of thousands"
+    if rivals[0].temporal:
+        has_short_years = any("%y" in (field.format or "") for field in rivals)
+        why = f"{'year, ' if has_short_years else ''}day and month cannot be told apart"
+    spellings = (field.format or f"1234{options.decimal}5" for field in rivals)
+    choices = wording.listing(f'`format: "{each}"`' for each in spellings)
+    kind = "number" if rivals[0].numeric else rivals[0].type
+    fix = f"write `type: {kind}` and {choices}"
+    return f"the column {wording.literal(name)} is left as text, since {why}; {fix}"

@@ -1,0 +1,248 @@
+"""The layers of a folder or of one file, for `init`, `verify` and `sync`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from geocontract.backends import checks, stored_shapes
+from geocontract.backends.checks import Facts, Problem, Rows
+from geocontract.backends.files import cells, formats, guess_layout, guess_types, reader
+from geocontract.backends.files.contents import Contents, Request, to_numpy
+from geocontract.backends.files.file import File, Unreadable, members
+from geocontract.backends.files.reader import LayerFiles
+from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
+from geocontract.contract import wording
+from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer, LocatedBy
+from geocontract.geo import epsg_codes
+
+# Documents, pictures, styles, and what GIS programs keep beside their data.
+_NO_DATA = (
+    *("", ".md", ".rst", ".pdf", ".doc", ".docx", ".rtf", ".htm", ".html", ".xml", ".log"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".yaml", ".yml", ".toml", ".py", ".sh", ".ini"),
+    *(".qml", ".qmd", ".qpj", ".qgs", ".qgz", ".sld", ".lyr", ".lyrx", ".qix", ".sbn", ".sbx"),
+    *(".xsd", ".csvt", ".atx", ".gpkg-wal", ".gpkg-shm", ".lock", ".bak"),
+)
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst")
+_OWN_CRS = "give `init` the option `--crs`, as in `--crs EPSG:25833`, or set the layer's `epsg`"
+
+
+class Folder:
+    key = "file"
+
+    def __init__(self, data: Path, layers: Mapping[str, Layer]) -> None:
+        self._data, self._layers = data.absolute(), layers
+
+    @property
+    def name(self) -> str:
+        whole = self._data.resolve()
+        return whole.stem if formats.is_one_file(whole) else whole.name
+
+    def places(self) -> list[Place]:
+        if formats.is_one_file(root := self._data):
+            return list(_places(File(root), root.name))
+        inside = (Path(up, name) for up, _, files in os.walk(root) for name in files)
+        names = formats.data_files(path.relative_to(root).as_posix() for path in sorted(inside))
+        return [place for name in names for place in _places(File(root / name), name)]
+
+    def identity(self, source: Layer | Join) -> tuple[str, ...]:
+        with _unusable():
+            return _identity(formats.find(formats.locate(self._data, source), source))
+
+    def open(self, layer: Layer) -> "FileData":
+        with _unusable():
+            files, by = reader.read(self._data, layer, None), None
+            if layer.located_by:
+                # That layer's own findings say why it cannot be read.
+                with suppress(Unreadable):
+                    by = reader.read(self._data, self._layers[layer.located_by.layer])
+            return FileData(files, self._request(layer), by)
+
+    def discover(self, place: Place, crs: Crs | None) -> Discovery:
+        with _unusable():
+            request, found, warnings = guess_layout.read(self._request(place.probe()))
+            keys, is_lonlat = (
+                ({}, False) if found.wkb is not None else guess_layout.geometry_columns(found)
+            )
+            axes = [column for key, column in keys.items() if key != "wkt_column"]
+            decimal = guess_layout.decimal_mark(found, axes)
+            if decimal == ",":
+                # Numbers that the format stores as such are then spelt with it too.
+                request = replace(request, options=replace(request.options, decimal=decimal))
+                found = (
+                    found if request.layer is None and found.wkb is None else formats.read(request)
+                )
+        fields, doubts = guess_types.fields(found, request.options, decimal)
+        layer = replace(place.probe(), read_options=request.options, fields=fields, **keys)
+        if has_geometry := bool(keys) or found.wkb is not None:
+            system, doubt = _crs(request, found, layer, crs, is_lonlat=is_lonlat)
+            layer, warnings = layer.in_crs(system), [*warnings, *filter(None, [doubt])]
+        as_read = (
+            layer if has_geometry else replace(layer, located_by=LocatedBy(layer="", column=""))
+        )
+        data = FileData(LayerFiles(as_read, found, {}), request)
+        warnings = [*warnings, *doubts]
+        return Discovery(data=data, layer=layer, has_geometry=has_geometry, warnings=warnings)
+
+    def _request(self, layer: Layer) -> Request:
+        return reader.request_for(formats.locate(self._data, layer), layer)
+
+
+def _crs(
+    request: Request, found: Contents, layer: Layer, given: Crs | None, *, is_lonlat: bool
+) -> tuple[Crs, str | None]:
+    """And what to check about it."""
+    if found.stored.crs and (declared := epsg_codes.identify(str(found.stored.crs), layer)):
+        return declared, None
+    columns = wording.listing(
+        filter(None, [layer.x_column, layer.y_column, layer.wkt_column]), "and"
+    )
+    if is_table := found.wkb is None:
+        facts, wkb = Facts(), LayerFiles(layer, found, {}).wkb
+        stored_shapes.shapes(to_numpy(wkb.drop_null()[:BATCH_ROWS]), LONLAT, facts, str)
+        fits = facts.impossible.count <= sum(rows.count for rows in facts.kinds.values())
+        if fits and (is_lonlat or not given):
+            doubt = f"nothing names the CRS of {columns}, whose values would fit `epsg: {LONLAT}`"
+            return LONLAT, None if is_lonlat else doubt
+    if given:
+        return given, None
+    if is_table:
+        raise Unusable(f"nothing says which CRS the positions in {columns} are in; {_OWN_CRS}")
+    lack = "it has no .prj file" if request.file.suffix == ".shp" else "it declares no CRS"
+    raise Unusable(f"{lack}, so its CRS is unknown; {_OWN_CRS}")
+
+
+class FileData:
+    def __init__(self, files: LayerFiles, request: Request, by: LayerFiles | None = None) -> None:
+        self._files, self._request, self._by = files, request, by
+        self.identity, self.stored = _identity(request), files.stored
+        self.descriptions: dict[str | None, str] = {None: files.own.description}
+        layer, own = files.layer, formats.of(request.file).own_columns
+        others = {files.stored.key, layer.x_column, layer.y_column, layer.wkt_column, *own}
+        # A column that is empty says nothing, where only the format or a stray delimiter made it.
+        self.attributes = [
+            name
+            for name in files.stored.columns
+            if name not in others
+            and not ((own or name.startswith("field_")) and self._is_empty(name))
+        ]
+
+    def _is_empty(self, column: str) -> bool:
+        stored = self._files.own.cells.get(column)
+        return stored is not None and reader.keys(stored).null_count == len(stored)
+
+    def count(self) -> int:
+        return len(self._files)
+
+    def batches(self) -> Iterator[Batch]:
+        own = self._files.own
+        for start in range(0, len(own.fids), BATCH_ROWS):
+            shapes = to_numpy(self._files.wkb[start : start + BATCH_ROWS])
+            yield Batch(shapes, partial(_row, own, start))
+
+    def tally(self, field: Field, keep: int | None) -> Tally:
+        counted = pc.value_counts(self._files.read(field)[0].drop_null())
+        values, counts = counted.flatten()
+        order = np.argsort(-to_numpy(counts), kind="stable")[:keep]
+        commonest: list[Any] = values.take(order).to_pylist()
+        if field.temporal:
+            commonest = [moment.isoformat() for moment in commonest]
+        shortest, longest = pc.min_max(pc.utf8_length(cells.as_text(values))).values()
+        return Tally(
+            present=pc.sum(counts).as_py() or 0,
+            distinct=len(values),
+            shortest=shortest.as_py() or 0,
+            longest=longest.as_py() or 0,
+            commonest=dict(zip(commonest, counts.take(order).to_pylist(), strict=True)),
+        )
+
+    def misfits(self, field: Field) -> Rows:
+        stored = self._files.cells(field.column, field.join)
+        return reader.rows_of(cells.as_text(stored), self._files.read(field)[1], self._files.own)
+
+    def problems(self) -> Iterator[Problem]:
+        files, file = self._files, self._request.file
+        if not files.layer.skips_other_geometries:
+            with _unusable(), formats.reading():
+                yield from formats.of(file).omissions(file, len(files))
+        if any(p.rule == "missing-column" for p in checks.columns(files.layer, files.stored)):
+            return
+        yield from files.problems()
+        if self._by and not any(
+            checks.columns(replace(self._by.layer, fields={}), self._by.stored)
+        ):
+            yield from files.feature_rows(self._by)[1]
+
+
+def _row(contents: Contents, start: int, at: int) -> str:
+    return contents.row(start + at)
+
+
+def _identity(request: Request) -> tuple[str, ...]:
+    return str(request.file.path.resolve()), request.file.member, request.layer or ""
+
+
+def _places(file: File, path: str) -> Iterator[Place]:
+    """`path` is that of the file, or of the archive that holds it, within the folder."""
+    stem, is_archive = file.name.stem, file.suffix == formats.ARCHIVE and not file.member
+    title = f"{path}, member {file.member}" if file.member else path
+    place = Place(title=title, stem=stem, file=path, file_layer=file.member or None)
+    try:
+        with formats.reading():
+            if is_archive:
+                inside = formats.data_files(members(file.path))
+                found = [each for name in inside for each in _places(File(file.path, name), path)]
+            elif file.suffix in formats.BY_SUFFIX:
+                found = list(_layers(file, place))
+            else:
+                found = [] if file.suffix in _NO_DATA else [replace(place, obstacle=_why_not(file))]
+    except Unreadable as error:
+        found = [replace(place, obstacle=f"it {error}")]
+    if is_archive and not found:
+        found = [replace(place, obstacle="it holds no data; download it again")]
+    if is_archive and len(found) == 1 and not found[0].obstacle:
+        # Publishers name the download, and seldom what is in it.
+        is_alone = inside == [found[0].file_layer]
+        found = [replace(found[0], stem=stem, file_layer=None if is_alone else found[0].file_layer)]
+    yield from found
+
+
+def _layers(file: File, place: Place) -> Iterator[Place]:
+    list_layers = formats.of(file).layers
+    names = list_layers(file) if list_layers else []
+    if file.suffix == ".txt" and not guess_layout.is_table(file):
+        return
+    if len(names) < 2:
+        yield place
+        return
+    for name in names:
+        yield replace(
+            place,
+            title=f"{place.title}, {'sheet' if formats.of(file).rows else 'layer'} {name}",
+            stem=name,
+            group=place.stem if formats.of(file).rows else None,
+            file_layer=f"{file.member}/{name}" if file.member else name,
+        )
+
+
+def _why_not(file: File) -> str:
+    if file.suffix in _ARCHIVES:
+        return "only a .zip that is not inside another is read in place; unpack it"
+    if any(file.suffix in each.parts for each in formats.FORMATS):
+        return "it is a part of a Shapefile whose .shp is missing; put that beside it"
+    return "that format is not read; download it in another, or convert it to a GeoPackage"
+
+
+@contextmanager
+def _unusable() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        whose = f"the file of the join {error.join}" if error.join else "the file"
+        raise Unusable(f"{whose} {error}") from error

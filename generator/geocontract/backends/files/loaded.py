@@ -1,0 +1,136 @@
+"""A layer that has passed its checks, and the rows of it that each caller may see."""
+
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from geocontract.backends import checks, stored_shapes
+from geocontract.backends.checks import Facts
+from geocontract.backends.files import cells, plain_tables
+from geocontract.backends.files.arrays import Array, Mask
+from geocontract.backends.files.contents import TEXT, points_of_wkb, to_numpy
+from geocontract.backends.files.file import Unreadable
+from geocontract.backends.files.reader import LayerFiles
+from geocontract.backends.files.stored_column import StoredColumn
+from geocontract.backends.files.table import Table
+from geocontract.contract.layers import Layer
+from geocontract.errors import CallFailed
+from geocontract.geo import reproject
+
+Filters = Mapping[str, Mapping[str, Sequence[Any]]]
+"""As `Access.rows`."""
+
+_Tests = tuple[tuple[str, tuple[str, ...]], ...]
+
+# The masks of the scopes that were used last are kept, within both limits.
+_MASK_BYTES, _MOST_SCOPES = 2**26, 4096
+
+
+class LoadedLayer:
+    def __init__(self, files: LayerFiles, located_by: "LoadedLayer | None" = None) -> None:
+        """Raises `CallFailed` if the data would make an answer wrong."""
+        self.files, self.located_by, layer = files, located_by, files.layer
+        checks.require(layer, checks.judge(layer, files.stored))
+        facts, ids = Facts(rows=len(files)), files.ids()
+        facts.null_ids.count = ids.null_count
+        if located_by:
+            self._feature_rows, problems = files.feature_rows(located_by.files)
+            checks.require(layer, problems)
+            self._geometry = located_by.inner_points[self._feature_rows]
+        else:
+            self._geometry = _geometry(files, facts)
+        checks.require(layer, [*checks.judge_rows(layer, files.stored, facts), *files.problems()])
+        files.own = replace(files.own, wkb=None)
+        is_sorted = not pc.any(pc.less(ids[1:], ids[:-1])).as_py()
+        self._order = None if is_sorted else to_numpy(pc.sort_indices(ids)).astype(np.intp)
+        stored = (field for field in layer.fields.values() if field.column)
+        columns = {field.name: StoredColumn(files, field, self._order) for field in stored}
+        self.table = Table(
+            layer, self._sorted(to_numpy(ids)), columns, self._sorted(self._geometry)
+        )
+        self._encoded: dict[str, tuple[pa.Array, Array]] = {}
+        # By a weak reference, so that a layer that is replaced is freed at once.
+        self._masks = lru_cache(min(_MOST_SCOPES, _MASK_BYTES // (len(files) + 1)))(
+            partial(LoadedLayer._mask, weakref.proxy(self))
+        )
+
+    def _sorted(self, rows: Array) -> Array:
+        return rows if self._order is None else rows[self._order]
+
+    @cached_property
+    def inner_points(self) -> Array:
+        """One for each row of the file, and NaN at the end, where the row -1 finds it."""
+        xy = np.full((len(self.files) + 1, 2), np.nan)
+        if self._geometry.dtype != object:
+            xy[:-1] = self._geometry
+        else:
+            found, rows = shapely.get_coordinates(
+                shapely.point_on_surface(self._geometry), return_index=True
+            )
+            xy[rows] = found
+        return xy
+
+    @property
+    def has_ragged_rows(self) -> bool:
+        return any(problem.rule == plain_tables.RAGGED for problem in self.files.own.problems)
+
+    def visible(self, filters: Filters) -> Mask | None:
+        """The rows of the table that `filters` leave, unless they leave all."""
+        by = self.located_by.files.layer.name if self.located_by else ""
+        own, theirs = (filters.get(name, {}) for name in (self.files.layer.name, by))
+        return self._masks(_as_texts(own), _as_texts(theirs)) if own or theirs else None
+
+    def _mask(self, own: _Tests, theirs: _Tests) -> Mask:
+        mask = self._passing(own)
+        if self.located_by:
+            mask &= np.append(self.located_by._passing(theirs), True)[self._feature_rows]
+        return self._sorted(mask)
+
+    def _passing(self, tests: _Tests) -> Mask:
+        mask = np.ones(len(self.files), dtype=bool)
+        for column, texts in tests:
+            if column not in self._encoded:
+                encoded = cells.as_text(self.files.cells(column)).dictionary_encode()
+                self._encoded[column] = encoded.dictionary, to_numpy(encoded.indices.fill_null(-1))
+            values, which = self._encoded[column]
+            mask &= np.append(to_numpy(pc.is_in(values, pa.array(texts, TEXT))), False)[which]
+        return mask
+
+
+def _geometry(files: LayerFiles, facts: Facts) -> Array:
+    layer, wkb, row = files.layer, files.own.wkb, files.own.row
+    if layer.geometry == "point" and (xy := points_of_wkb(wkb)) is not None:
+        return stored_shapes.points(xy, layer.crs, facts, row)
+    shapes = reproject.valid(stored_shapes.shapes(to_numpy(wkb), layer.crs, facts, row))
+    shapes[shapely.is_empty(shapes)] = None
+    return shapes
+
+
+def _as_texts(filters: Mapping[str, Sequence[Any]]) -> _Tests:
+    """Values compare as keys do, so 7 finds a 7 that is stored as text."""
+
+    def text(value: object) -> str:
+        if isinstance(value, bool):
+            return str(value).lower()
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    return tuple((column, tuple(map(text, values))) for column, values in filters.items())
+
+
+@contextmanager
+def failing_the_call(layer: Layer) -> Iterator[None]:
+    """Turns a failure to read into one that names the layer, and not the path."""
+    try:
+        yield
+    except Unreadable as error:
+        whose = f"the join {error.join} of " if error.join else ""
+        message = f"The file of {whose}the layer {layer.name} {error.problem}."
+        raise CallFailed(error.code, f"{message} `geocontract verify` says more.") from error
