@@ -21,7 +21,8 @@ WIDE_M = 120 * crs.METRES_PER_DEGREE
 TRACE_M = 10_000.0
 """These three are lengths on the plane of the shape's CRS, times `crs.unit_metres`."""
 
-UNCUT_DEG = 20
+UNCUT_DEG = 10
+"""A shape with vertices on both sides of 180 was left uncut if it is then under this size."""
 POLAR_DEG = 89.5
 POLAR_SPAN_DEG = 90
 
@@ -39,7 +40,8 @@ def is_geodesic_only(shapes: Array, system: Crs) -> npt.NDArray[np.bool_]:
     is_polar = (south > POLAR_DEG) | (north < -POLAR_DEG)
     found: npt.NDArray[np.bool_] = is_polar & (east - west < POLAR_SPAN_DEG)
     for at in np.flatnonzero((east - west > 180) & (west > -180) & (east < 180)):
-        found[at] = np.ptp(shapely.get_coordinates(shapes[at])[:, 0] % 360) < UNCUT_DEG
+        width = np.ptp(shapely.get_coordinates(shapes[at])[:, 0] % 360)
+        found[at] = max(width, north[at] - south[at]) < UNCUT_DEG
     return found
 
 

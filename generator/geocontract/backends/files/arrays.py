@@ -72,7 +72,7 @@ def z_order(points: Array) -> Indices:
     code: Indices = (np.take(spaced, high) << 8 * axes | np.take(spaced, low)) @ 2 ** np.arange(
         axes
     )
-    return code.argsort()
+    return code.argsort(kind="stable")
 
 
 def dot(one: Array, other: Array) -> Array:

@@ -73,8 +73,10 @@ def _buffered(shapes: GeodesicShapes, radius_m: float) -> Array:
     azimuths, metres = crs.geodesics(origins.repeat(shapes.sizes, axis=0), shapes.lonlat)
     turn = np.radians(azimuths)
     xy = np.column_stack([np.sin(turn), np.cos(turn)]) * metres[:, None]
-    flat = shapely.buffer(shapes.drawn(xy, np.arange(len(shapes))), radius_m, _QUARTER_STEPS)
-    flat = shapely.segmentize(flat, _step_m(radius_m))
+    flat = shapes.drawn(xy, np.arange(len(shapes)))
+    flat = shapely.segmentize(
+        shapely.buffer(flat, radius_m, quad_segs=_QUARTER_STEPS), _step_m(radius_m)
+    )
     xy, owner = shapely.get_coordinates(flat, return_index=True)
     lonlat = crs.destinations(origins[owner], np.degrees(np.arctan2(*xy.T)), norm(xy))
     polygons = shapely.set_coordinates(flat, lonlat)

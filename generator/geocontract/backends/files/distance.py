@@ -1,26 +1,26 @@
 """Distance on the ellipsoid between shapes with geodesic edges.
 
-Closest points are found on a sphere, by descending two trees at once for all questions together.
-Every pair that the flattening could make the closest is then measured on the ellipsoid.
+Two trees are descended at once, for all questions together, and pruned by straight chords. The
+closest points of the edges that remain are found on a sphere, and measured on the ellipsoid.
 """
 
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files.arrays import Indices, Mask, dot, norm, run_starts, spread
-from geocontract.backends.files.edgetree import EdgeTree
+from geocontract.backends.files.edgetree import EdgeTree, on_ellipsoid
 from geocontract.backends.files.geodesic_geometry import GeodesicShapes
 from geocontract.backends.files.gnomonic import enclosed
-from geocontract.geo.crs import Floats, geodesics, lonlat_of
+from geocontract.geo.crs import WGS84, Floats, geodesics, lonlat_of
 from geocontract.query.precision import DISTANCE_DIGITS
 
-# The ellipsoid's radii of curvature run from this least one to 1.01% more.
-_LEAST_RADIUS_M = 6_335_439.0
-_FLATTENING = 1.0102
-_TOUCHING = 1e-11
-_BATCH = 4096
+_BATCH = 16_384
+# Between two parallels every pair of edges is about as close as the next. Only when one question
+# has more than a batch of such pairs are the farther ones dropped, down to this many.
+_MOST_TIES = 4096
 
 _trees: WeakKeyDictionary[GeodesicShapes, EdgeTree] = WeakKeyDictionary()
 
@@ -105,23 +105,26 @@ def _search(
 ) -> tuple[Floats, Indices]:
     """For each question, the distance between the edges under two nodes, and b's owner there."""
     metres, which = np.full(len(caps_m), np.inf), np.full(len(caps_m), -1)
-    # Straight-line distances through the unit sphere, which rank as arcs do.
-    best = 2 * np.sin(np.minimum(caps_m / _LEAST_RADIUS_M, np.pi) / 2)
-    for low in range(0, len(best), _BATCH):
-        batch = np.arange(low, min(low + _BATCH, len(best)))
-        asked, edge_a, edge_b = _descend(a, b, from_a, from_b, batch, best, groups, deadline)
+    for asked, edge_a, edge_b in _descend(a, b, from_a, from_b, caps_m, groups, deadline):
         here, there = _closest_points(
             a.start[edge_a], a.end[edge_a], b.start[edge_b], b.end[edge_b]
         )
-        chords = norm(here - there)
-        np.minimum.at(best, asked, chords)
-        rivals = np.flatnonzero(chords <= best[asked] * _FLATTENING + _TOUCHING)
+        chords, least = norm(on_ellipsoid(here) - on_ellipsoid(there)), np.full(len(metres), np.inf)
+        np.minimum.at(least, asked, chords)
+        rivals = np.flatnonzero(chords <= _with_slack(least[asked]))
         found = _metres(lonlat_of(here[rivals]), lonlat_of(there[rivals]))
         asked, owner = asked[rivals], b.owner[edge_b[rivals]]
         order = np.lexsort((owner, found, asked))
-        winners = order[run_starts(asked[order])]
-        metres[asked[winners]], which[asked[winners]] = found[winners], owner[winners]
+        first = order[run_starts(asked[order])]
+        asked, found, owner = asked[first], found[first], owner[first]
+        wins = (found < metres[asked]) | (found == metres[asked]) & (owner < which[asked])
+        metres[asked[wins]], which[asked[wins]] = found[wins], owner[wins]
     return metres, which
+
+
+def _with_slack(chords: Floats) -> Floats:
+    """The longest chord whose geodesic might be shorter, since the curvature varies."""
+    return chords * (1 + 0.002 * (chords / WGS84.a) ** 2) + 10.0**-DISTANCE_DIGITS
 
 
 def _descend(
@@ -129,31 +132,46 @@ def _descend(
     b: EdgeTree,
     from_a: Indices,
     from_b: Indices,
-    asked: Indices,
-    best: Floats,
+    caps_m: Floats,
     groups: Groups,
     deadline: Deadline,
-) -> tuple[Indices, ...]:
-    """The pairs of edges that could be closest. `best` is lowered on the way."""
-    p, q = from_a[asked], from_b[asked]
-    leaves = []
-    while len(asked):
+) -> Iterator[tuple[Indices, ...]]:
+    """The pairs of edges that could be closest, each with its question, a batch at a time."""
+    best, leaves, waiting = caps_m.astype(float), [], 0
+    stack = [(np.arange(len(best)), from_a, from_b)]
+    while stack:
         deadline.check()
-        edge_a, edge_b = a.nodes.edge[p], b.nodes.edge[q]
+        asked, p, q = stack.pop()
+        if len(asked) > _BATCH and asked[0] != asked[-1]:
+            half = asked.searchsorted((asked[0] + asked[-1]) // 2, "right")
+            stack += [(asked[half:], p[half:], q[half:]), (asked[:half], p[:half], q[:half])]
+            continue
+        one, other = a.nodes.sphere.take(p, axis=0), b.nodes.sphere.take(q, axis=0)
+        edge_b = b.nodes.edge[q]
         counts = groups[1][b.owner[edge_b]] != groups[0][asked]
-        np.minimum.at(best, asked, np.where(counts, norm(a.start[edge_a] - b.start[edge_b]), 2))
-        gap = norm(a.nodes.centre[p] - b.nodes.centre[q]) - a.nodes.radius[p] - b.nodes.radius[q]
-        near = gap <= best[asked] * _FLATTENING + _TOUCHING
+        chords = np.where(counts, norm(one[:, 4:] - other[:, 4:]), np.inf)
+        np.minimum.at(best, asked, chords)
+        near = norm(one[:, :3] - other[:, :3]) - one[:, 3] - other[:, 3] <= _with_slack(best[asked])
+        if len(asked) > _BATCH:
+            near[np.lexsort((b.owner[edge_b], np.where(counts, chords, 0), ~near))[_MOST_TIES:]] = (
+                False
+            )
         under_a, under_b = a.nodes.children[p], b.nodes.children[q]
-        done = near & counts & (under_a == 0) & (under_b == 0)
-        leaves.append((asked[done], edge_a[done], edge_b[done]))
+        done = np.flatnonzero(near & counts & (under_a == 0) & (under_b == 0))
+        leaves.append((asked[done], a.nodes.edge[p[done]], edge_b[done]))
         # The larger of the two nodes is opened.
-        opens_a = (under_a > 0) & ((under_b == 0) | (a.nodes.radius[p] >= b.nodes.radius[q]))
+        opens_a = (under_a > 0) & ((under_b == 0) | (one[:, 3] >= other[:, 3]))
         first = np.where(opens_a, a.nodes.first[p], b.nodes.first[q])
         pair, child = spread(first, np.where(opens_a, under_a, under_b) * near)
-        opens_a, asked = opens_a[pair], asked[pair]
-        p, q = np.where(opens_a, child, p[pair]), np.where(opens_a, q[pair], child)
-    return tuple(map(np.concatenate, zip(*leaves, strict=True)))
+        if len(pair):
+            opens_a = opens_a[pair]
+            stack.append(
+                (asked[pair], np.where(opens_a, child, p[pair]), np.where(opens_a, q[pair], child))
+            )
+        waiting += len(done)
+        if waiting > _BATCH or (waiting and not stack):
+            yield tuple(map(np.concatenate, zip(*leaves, strict=True)))
+            leaves, waiting = [], 0
 
 
 def _closest_points(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Floats]:

@@ -61,13 +61,14 @@ def nearest(
     numbers = np.full(len(a), -1), b.rows
     if a.source is b.source:
         numbers = (a.rows, b.rows) if groups is None else (groups[a.rows], groups[b.rows])
-    for part in batches(a.source.vertices(a.rows), deadline):
-        some, ignored = a.take(part).geodesic, (numbers[0][part], numbers[1])
-        metres[part], which[part] = distance.nearest(some, b.geodesic, ignored, cap_m, deadline)
-    apart = np.flatnonzero(metres)
-    one, other = _touching(a.take(apart), b, deadline)
-    counts = numbers[0][apart[one]] != numbers[1][other]
-    return distance.with_zeros(metres, which, apart[one[counts]], other[counts])
+    one, other = _touching(a, b, deadline)
+    counts = numbers[0][one] != numbers[1][other]
+    apart = np.delete(np.arange(len(a)), one[counts])
+    for part in batches(a.source.vertices(a.rows[apart]), deadline):
+        if len(at := apart[part]):
+            some, ignored = a.take(at).geodesic, (numbers[0][at], numbers[1])
+            metres[at], which[at] = distance.nearest(some, b.geodesic, ignored, cap_m, deadline)
+    return distance.with_zeros(metres, which, one[counts], other[counts])
 
 
 def rows_within(
