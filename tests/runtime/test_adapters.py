@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import pytest
 
 import support
-from geocontract import GeocontractError
+from geocontract import GeocontractError, Scope
 from geocontract.adapters import langchain, openai_agents, pydantic_ai
 from runtime import page, shop, wire
 
@@ -173,6 +173,38 @@ def test_the_context_is_a_value_or_a_function_of_the_run(framework, toolsets):
     assert outcome(framework.tools(runner, lambda run: 1 / 0)) == "denied"
 
 
+SCOPES = {
+    "all": Scope(owner="all"),
+    "one tool": Scope(tools=["find_features"]),
+    "no values": Scope(hide={"parcels": ["value_gbp"]}),
+}
+
+
+@pytest.fixture(scope="module")
+def scoped(demo, town):
+    with demo.connect(town, scope=SCOPES.__getitem__) as runner:
+        yield runner
+
+
+@pytest.mark.parametrize("user", SCOPES)
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_model_sees_nothing_out_of_scope(user, is_shared, framework, scoped):
+    tools = framework.tools(scoped, framework.context if is_shared else user)
+    script = Script([("find_features", {"layer": "parcels", "limit": 1})])
+    cannot = {"LangChain": ["one tool", "no values"], "OpenAI Agents SDK": ["no values"]}
+    if is_shared and user in cannot.get(framework.heading, []):
+        with pytest.raises(GeocontractError, match="for each caller"):
+            asyncio.run(framework.run(script, tools, user))
+        assert script.offered == {}
+        return
+    asyncio.run(framework.run(script, tools, user))
+    assert len(script.offered) == (
+        1 if user == "one tool" else len(scoped.definitions("mcp", "all"))
+    )
+    for seen in (script.offered, script.heard[0][0]["features"]):
+        assert ("value_gbp" in json.dumps(seen)) == (user != "no values")
+
+
 def test_another_dialect_takes_its_own_spelling(framework, runner, demo):
     tools = framework.tools(runner, provider="gemini")
     script = converse(
@@ -202,7 +234,7 @@ def test_a_framework_is_imported_only_when_used():
     code = """
 import sys
 sys.modules.update(dict.fromkeys(["langchain_core", "agents", "pydantic_ai"]))
-from geocontract import GeocontractError
+from geocontract import GeocontractError, Scope
 from geocontract.adapters import langchain, openai_agents, pydantic_ai
 
 for adapter in (langchain, openai_agents, pydantic_ai):

@@ -24,6 +24,13 @@ from runtime import page
             ["19", " 19.0 ", 19, '"19"', "19 hydrants", "[19]", "19."],
             ["20", "19.01", "not 19", "19 or 20", "", None, "[19, 19]"],
         ),
+        (
+            9,
+            {},
+            ["The answer to this question is 9.", "I looked at 12.\n\n**Answer:** 9"],
+            ["The answer is not 9.", "The answer is 9 or 10.", "I cannot answer for 9"],
+        ),
+        (["a", "b"], {}, ['The answer is: ["b", "a"].'], ["The answer is a."]),
         (1, {}, ["1"], ["true", True, "{}"]),
         (-1200.5, {}, ["-1,200.5", "\N{MINUS SIGN}1200.50", "£-1200.5"], ["1200.5", "-12,00.5"]),
         (

@@ -19,7 +19,7 @@ from mcp.client.streamable_http import streamable_http_client
 import support
 from geocontract import GeocontractError
 from geocontract.mcp import server
-from geocontract.runtime import transports
+from geocontract.runtime import instructions, transports
 from runtime import page, shop, wire
 
 # The first is the newest protocol, and the second the handshake that older hosts use.
@@ -102,7 +102,7 @@ def test_the_client_lists_and_calls_every_tool(transport, mode, request, package
 
     async def conversation():
         async with Client(target, mode=mode) as client:
-            assert client.instructions == demo.prompt
+            assert client.instructions == instructions.of(demo.prompt, demo._contents.surface)
             assert (client.server_info.name, client.server_info.version) == ("kelpie_bay", "1.0.0")
             listed = (await client.list_tools()).tools
             assert [t.model_dump(by_alias=True, exclude_unset=True) for t in listed] == defined
@@ -314,12 +314,13 @@ def test_the_documented_pydantic_ai_agent_completes(open_url, demo, capsys):
     heard = []
 
     def model(messages, info):
-        assert demo.prompt.strip() in info.instructions
+        assert instructions.of(demo.prompt, demo._contents.surface).strip() in info.instructions
         offered = {tool.name: tool.parameters_json_schema for tool in info.function_tools}
         assert offered == {tool["name"]: tool["inputSchema"] for tool in demo.definitions("mcp")}
         heard.append(messages[-1].parts[-1].content)
         if len(heard) == 3:
-            return ModelResponse([TextPart(str(heard[-1]["matched"]))])
+            answer, _link = heard[-1]
+            return ModelResponse([TextPart(str(answer["matched"]))])
         arguments = wire.TOO_FAR if len(heard) == 1 else wire.NEAR
         return ModelResponse([ToolCallPart("spatial_query", arguments)])
 

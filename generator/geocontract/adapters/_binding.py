@@ -21,7 +21,7 @@ class Binding:
     @property
     def varies(self) -> bool:
         """Whether one run may be offered other tools than the next."""
-        return callable(self.context)
+        return callable(self.context) and self.runner._pipeline.hooks.scope is not None
 
     def functions(self) -> list[Function]:
         """All that any run may be offered."""
@@ -33,8 +33,8 @@ class Binding:
         return [*functions(tools).values()]
 
     async def offered(self, name: str, run: Any, wait: Waiting = on_the_loop) -> Function | None:
-        tools = await wait(self.runner.definitions, self.provider, self._caller(run), hook=True)
-        return functions(tools).get(name)
+        principal = await self.runner._pipeline.identify(self._caller(run), wait)
+        return functions(principal.view.definitions(self.provider)).get(name)
 
     def call(self, name: str, arguments: Any, run: Any) -> Answer:
         return self.runner.call(name, arguments, self._caller(run), provider=self.provider)

@@ -44,7 +44,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
 @connection.connection_options
 @click.pass_context
-def evaluate(ctx: click.Context, form: str, min_right: float | None, **settings: Any) -> None:
+def evaluate(ctx: click.Context, /, form: str, min_right: float | None, **settings: Any) -> None:
     """Put questions to a model that has the tools, and count its right answers.
 
     QUESTIONS is JSON lines or YAML of {id, question, answer, tolerance, ordered}.

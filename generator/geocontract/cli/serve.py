@@ -43,9 +43,10 @@ def serve(
     with redirect_stdout(sys.stderr):
         toolset, found = load(tools, hooks)
         runner = toolset.connect(**found.of_runner, **settings)
-    verifier = found.verify_token and mcp.Verifier(found.verify_token)
+    verifier = mcp.Verifier(found.verify_token) if found.verify_token else None
+    context = found.context or (mcp.verified if verifier else None)
     with runner:
-        server = mcp.server(toolset, runner, context=found.context or (verifier and mcp.verified))
+        server = mcp.server(toolset, runner, context=context)
         if address is None:
             if transports.over_stdio(server) == signal.SIGINT:
                 # A shell stops its script only if the command died of the interrupt.

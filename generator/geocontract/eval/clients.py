@@ -151,7 +151,7 @@ def _gemini_interactions(model: str, url: str | None) -> Client:
 
 def _bedrock(model: str, url: str | None) -> Client:
     with needs_extra("bedrock"):
-        import boto3
+        import boto3  # type: ignore[import-untyped]
     sdk = boto3.Session().client("bedrock-runtime", endpoint_url=url)
 
     def send(system: str, tools: list[Any], history: list[Any]) -> Reply:

@@ -12,6 +12,8 @@ from geocontract.eval.questions import Question
 _NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _QUANTITY = re.compile(rf"[$£€]?({_NUMBER}) ?(?:[^\W\d]+2?|[%°])?")
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+# Small models end with a sentence such as "The answer to this question is 9."
+_STATED = re.compile(r".*\banswer\b[\w ]{0,30}?(?: is\b:?|:)(.+?)\.?", re.DOTALL | re.IGNORECASE)
 _TRUTHS = {True: ("true", "yes"), False: ("false", "no"), None: ("null", "none")}
 
 
@@ -30,7 +32,12 @@ def parse(answer: Any) -> Any:
 
 def is_right(answer: Any, question: Question) -> bool:
     # The text is tried too, since a name such as 6001.10 does not survive as a number.
-    return any(_same(each, question.answer, question) for each in (parse(answer), answer))
+    texts = [answer]
+    if isinstance(answer, str) and (stated := _STATED.fullmatch(answer.strip())):
+        texts.append(stated[1].strip(" *"))
+    return any(
+        _same(each, question.answer, question) for text in texts for each in (parse(text), text)
+    )
 
 
 def form(answer: Any) -> str:

@@ -17,7 +17,8 @@ from geocontract.eval import clients, grading
 from geocontract.eval.conversation import ANSWERED, Transcript, instruction
 from geocontract.eval.questions import Question
 from geocontract.eval.transcripts import Transcripts
-from geocontract.runtime.runner import AccessRequest, Runner
+from geocontract.runtime.hooks import AccessRequest
+from geocontract.runtime.runner import Runner
 from geocontract.toolset import Toolset
 
 logger = logging.getLogger("geocontract")
