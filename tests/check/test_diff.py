@@ -79,6 +79,11 @@ BASE = {
             },
             "rules": [{"when": {"kind": "b", "n": {"gt": 2}}, "require": "text"}],
         },
+        "ask": {
+            "sql": "one.sql",
+            "ignore": ["unit-in-name"],
+            "returns": {"columns": {"n": {"type": "integer"}}},
+        },
         "book": {
             "description": "Takes {few} days.",
             "ignore": ["unbounded"],
@@ -96,6 +101,8 @@ BASE = {
 P = "tools.act.parameters"
 B = "tools.book.parameters"
 RESULT = "tools.book.returns.parameters"
+COLUMNS = "tools.ask.returns.columns"
+QUERIES = {"one.sql": b"SELECT 1 AS n", "two.sql": b"SELECT 2 AS n"}
 STATE = "layers.wells.fields.state.values"
 RULE = "tools.act.rules.0"
 READING = {"file": "f.csv", "file_layer": "a", "table": "t", "encoding": "cp1252"}
@@ -141,6 +148,7 @@ WORDING = {
     f"{P}.n.description": "Other.",
     f"{P}.n.example": 1,
     f"{RESULT}.n.description": "Other.",
+    f"{COLUMNS}.n.description": "Other.",
 }
 
 
@@ -159,7 +167,7 @@ def edited(spec, edits):
 
 
 def resolved(spec):
-    return resolve(json.dumps(spec).encode(), "spec.yaml")
+    return resolve(json.dumps(spec).encode(), "spec.yaml", read_file=QUERIES.__getitem__)
 
 
 def changes(old, new):
@@ -285,6 +293,11 @@ CASES = [
         "region-changed",
         None,
     ),
+    ({"tools.ask.sql": "two.sql"}, "query-changed", "query-changed"),
+    ({"tools.ask.returns.layer": "wells"}, "result-changed", "result-changed"),
+    ({f"{COLUMNS}.n.type": "number"}, "result-changed", "result-changed"),
+    ({f"{COLUMNS}.n.unit": "m"}, "result-changed", "result-changed"),
+    ({f"{COLUMNS}.m": {"type": "date"}}, "result-extended", "result-changed"),
     ({"tools.act.deprecated": "use near"}, "tool-deprecated", "tool-deprecated"),
     ({"tools.act.description": "Acts."}, "wording-changed", "wording-changed"),
     ({f"{P}.kind.values": ["c", "b", "a"]}, "order-changed", "order-changed"),
@@ -311,7 +324,9 @@ def differing_keys(old, new):
     if isinstance(old, syntax.Section) and isinstance(new, syntax.Section):
         for key in type(old).model_fields:
             if getattr(old, key) != getattr(new, key):
-                yield f"{type(old).__name__}.{key}"
+                # A handler's result is declared, and compared, as any parameter is.
+                is_inherited = isinstance(old, syntax.Returns) and key not in ("layer", "columns")
+                yield f"{'Parameter' if is_inherited else type(old).__name__}.{key}"
                 yield from differing_keys(getattr(old, key), getattr(new, key))
     elif isinstance(old, dict) and isinstance(new, dict):
         for name in old.keys() & new.keys():
@@ -332,6 +347,7 @@ def test_no_key_of_the_spec_is_ignored():
     }
     sections = {"Spec", *syntax.json_schema()["$defs"]} - {"Lint"}
     keys = {f"{name}.{key}" for name in sections for key in getattr(syntax, name).model_fields}
+    keys -= {f"Returns.{key}" for key in syntax.Parameter.model_fields if key != "layer"}
     assert keys - reported == {"Spec.version", "Spec.lint", "Spec.outputs", "Tool.ignore"}
 
 
@@ -353,6 +369,8 @@ def test_a_tightened_rule_shows_a_call_that_it_rejects():
 
 @pytest.fixture
 def diff(tmp_path):
+    (tmp_path / "one.sql").write_bytes(QUERIES["one.sql"])
+
     def run(edits, *flags):
         for name, spec in (("old", BASE), ("new", edited(BASE, edits))):
             (tmp_path / name).write_text(json.dumps(spec, indent=1))

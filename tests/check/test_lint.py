@@ -66,6 +66,12 @@ def briefed(length, provider="anthropic"):
     return spec(top=f"description: {'o' * length}\nproviders: [{provider}]")
 
 
+def asking(file):
+    wells = "{description: Wells., geometry: point, epsg: 4326, extent: [0, 0, 1, 1]}"
+    more = f"sql: {file}, returns: {{layer: wells}}"
+    return spec(tool(more=more), top=f"layers: {{wells: {wells}}}")
+
+
 SEVEN = spec_text("world").replace("format: 1", "format: 2")
 NUMBER = "type: number, min: 0, max: 9"
 TEXT = "type: string, max_length: 99"
@@ -79,6 +85,7 @@ LAYERS = f"layers: {{wells: {LAYER}, pumps: {LAYER}}}"
 TYPES = "types: {flag: {type: boolean}, switch: {type: flag}}"
 
 CASES = [
+    ("bare-table", asking("bare.sql"), asking("braced.sql")),
     ("bad-yaml", spec(top="name: twice"), spec()),
     ("bad-yaml", "tools: [", spec()),
     ("too-large", spec(top=f"description: {'[' * 60}{']' * 60}"), nested(3)),
@@ -243,6 +250,9 @@ CASES = [
 
 @pytest.fixture
 def lint(tmp_path):
+    (tmp_path / "bare.sql").write_text("SELECT fid AS id FROM wells")
+    (tmp_path / "braced.sql").write_text("SELECT id FROM {wells}")
+
     def run(text, *flags, name="spec.yaml"):
         (tmp_path / name).write_text(text, encoding="utf-8")
         return cli("lint", tmp_path / name, *flags)

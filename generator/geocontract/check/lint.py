@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract.check import outline, provider_risks, style
+from geocontract.check import bare_tables, outline, provider_risks, style
 from geocontract.check.rules import LINT, WARNINGS, quote
 from geocontract.contract import wording
 from geocontract.contract.parameters import REFERENCE
@@ -39,6 +39,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
         *_settings(resolved),
         *style.check(outline.of_spec(resolved), ("tools",), settings),
         *_unused(resolved),
+        *bare_tables.check(resolved.surface),
         *_examples(resolved.surface, draft),
         *_risks(draft),
     ]

@@ -17,15 +17,18 @@ def compare(old: Sql | None, new: Sql | None, where: Location) -> Iterator[Diagn
         return
     returns = where.inside("returns")
     if old.layer != new.layer:
-        yield returns.change("query-changed", change.went("the layer", old.layer, new.layer))
+        yield returns.change("result-changed", change.went("the layer", old.layer, new.layer))
     for name in old.columns | new.columns:
-        at, pair = returns.inside(name, "columns"), (old.columns.get(name), new.columns.get(name))
-        before, after = (column and column.type for column in pair)
-        if before != after:
-            yield at.change("query-changed", change.went("the column's type", before, after))
+        at, was, now = returns.inside(name, "columns"), old.columns.get(name), new.columns.get(name)
+        if was is None:
+            yield at.change("result-extended", "the column was added")
+        elif now is None:
+            yield at.change("result-changed", "the column was removed")
         else:
-            was, now = old.columns[name].description, new.columns[name].description
-            yield from change.words("description", was, now, at)
+            for key in ("type", "unit"):
+                if (before := getattr(was, key)) != (after := getattr(now, key)):
+                    yield at.change("result-changed", change.went(f"its {key}", before, after))
+            yield from change.words("description", was.description, now.description, at)
 
 
 def _meaning(sql: Sql | None) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from geocontract.check.diff import change, parameters
+from geocontract.check.diff import change, parameters, queries
 from geocontract.check.diff.change import Location
 from geocontract.check.rules import severity
 from geocontract.contract.parameters import Choice, Parameter
@@ -52,6 +52,7 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
             message = change.went("its value when left out", value, default)
             yield where.inside(name).change("default-changed", message)
     yield from _result(old.returns, new.returns, where.inside("returns"))
+    yield from queries.compare(old.sql, new.sql, where)
 
 
 def _result(old: Parameter | None, new: Parameter | None, where: Location) -> Iterator[Diagnostic]:
