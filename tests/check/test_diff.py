@@ -431,8 +431,9 @@ def test_what_only_building_finds_does_not_stop_it(diff, edit):
 def test_a_spec_comes_from_git(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.yaml").write_text(json.dumps(BASE))
+    (tmp_path / "one.sql").write_bytes(QUERIES["one.sql"])
     author = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
-    for command in (["init"], ["add", "s.yaml"], [*author, "commit", "-m", "Add"]):
+    for command in (["init"], ["add", "."], [*author, "commit", "-m", "Add"]):
         subprocess.run(["git", *command], check=True, capture_output=True)
     (tmp_path / "s.yaml").write_text(json.dumps(edited(BASE, {"tools.near": GONE})))
     assert "tool-removed: tools.near" in cli("diff", "HEAD:s.yaml", "s.yaml").stdout

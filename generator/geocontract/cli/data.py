@@ -73,16 +73,18 @@ def _import_tools(definitions: Path, spec: Path) -> None:
 @click.pass_context
 def verify(ctx: click.Context, spec: Path, data: str) -> None:
     """Report how SPEC differs from the live data, and what is amiss in the data."""
-    from geocontract.catalog import audit
+    from geocontract.catalog import audit, queries
     from geocontract.spec import resolve
 
     resolved = resolve.read(spec)
     resolved.findings.raise_if_any()
     with open_inventory(data, resolved.surface.layers) as inventory:
         findings = audit.audit(resolved.surface, inventory, _progress).findings
-    for diagnostic in sorted(finding.located(resolved.findings.document) for finding in findings):
+    diagnostics = [finding.located(resolved.findings.document) for finding in findings]
+    diagnostics += queries.check(resolved, data)
+    for diagnostic in sorted(diagnostics, key=lambda each: (each.file, each.line, each.column)):
         click.echo(diagnostic)
-    if findings:
+    if diagnostics:
         ctx.exit(options.FINDINGS)
     click.echo(f"{spec} matches the data")
 

@@ -21,10 +21,11 @@ from geocontract.backends.files.table import Table
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.predicates import NEGATIONS, converse
+from geocontract.errors import CallFailed
 from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
-from geocontract.query.queries import Find, Query, Relate, Summarise, operands
-from geocontract.query.rows import Features, Figures, Named, Pairs, Summary
+from geocontract.query.queries import Find, Query, Relate, SqlQuery, Summarise, operands
+from geocontract.query.rows import Features, Figures, Named, Pairs, SqlProblem, Summary
 from geocontract.query.selections import (
     SECTOR_DEG,
     AnyOf,
@@ -33,6 +34,7 @@ from geocontract.query.selections import (
     Relation,
     Selection,
     Shape,
+    SqlCall,
     Target,
 )
 
@@ -150,6 +152,12 @@ class FileSession:
         found = Figures(keys, labels, columns, len(listed) - len(rows), ranker.counted_twice)
         return found, rows, group
 
+    def sql_rows(self, query: SqlQuery) -> Features:
+        raise _needs_a_database(query.call)
+
+    def sql_problems(self, call: SqlCall) -> list[SqlProblem]:
+        raise _needs_a_database(call)
+
     def explain(self, query: Query, *, analyze: bool) -> list[str]:
         tops = [each for each in operands(query) if isinstance(each, Selection)]
         steps = {key: each.step for top in tops for key, each in top.lineage().items()}
@@ -221,6 +229,8 @@ class FileSession:
 
     def _narrow(self, selection: Selection, rows: Indices) -> Indices:
         """Apply all of a selection but its spatial test. Every row that is used passes here."""
+        if selection.sql:
+            raise _needs_a_database(selection.sql)
         table = self._table_of(selection.layer)
         if (visible := self._visible_of(selection.layer)) is not None:
             rows = rows[visible[rows]]
@@ -300,3 +310,8 @@ class FileSession:
             return rows[np.abs((bearings - azimuth + 180) % 360 - 180) <= SECTOR_DEG]
 
         return narrow
+
+
+def _needs_a_database(call: SqlCall) -> CallFailed:
+    message = f"{call.tool.name} is written in SQL and needs a database, but the data is in files."
+    return CallFailed("data_mismatch", message)

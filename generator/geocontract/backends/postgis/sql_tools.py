@@ -152,7 +152,7 @@ def _selected(transaction: Transaction, sql: Sql) -> list[tuple[str, checks.Colu
     described = transaction.cursor().execute(sql.text, sql.parameters).description or []
     types = [each.type_code for each in described]
     names = dict(transaction.rows(_TYPE_NAMES, [types]))
-    columns = [checks.Column(names[oid], system_catalog._TYPES.get(names[oid])) for oid in types]
+    columns = [checks.Column(names[oid], system_catalog.TYPES.get(names[oid])) for oid in types]
     return [(each.name, column) for each, column in zip(described, columns, strict=True)]
 
 

@@ -10,7 +10,7 @@ from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT, FieldType, Layer, LayerKind
 
-_TYPES: dict[str, FieldType] = {
+TYPES: dict[str, FieldType] = {
     **dict.fromkeys(["text", "varchar", "bpchar", "char", "name", "citext", "uuid"], "string"),
     **dict.fromkeys(["time", "timetz", "enum"], "string"),
     **dict.fromkeys(["int2", "int4", "int8"], "integer"),
@@ -138,7 +138,7 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
     return Relation(
         oid=found["oid"],
         name=quoted(found["nspname"], found["relname"]),
-        columns={c["name"]: Column(c["native"], _TYPES.get(c["native"])) for c in columns},
+        columns={c["name"]: Column(c["native"], TYPES.get(c["native"])) for c in columns},
         geometries=[
             GeometryColumn(
                 name=c["name"],
