@@ -100,7 +100,8 @@ def test_rules(definitions, provider):
             assert node.keys() <= (FULL if is_loose else KEYWORDS[provider])
             is_any = node.get("description") == "Any JSON value." and provider != "gemini-openapi"
             assert "type" in node or "anyOf" in node or (is_any and not tool.get("strict"))
-            assert ("items" in node) == ("array" in str(node.get("type")).lower())
+            is_array = "array" in str(node.get("type")).lower() and "anyOf" not in node
+            assert ("items" in node) == is_array
             if is_loose:
                 continue
             if provider in STRICT:
@@ -213,3 +214,19 @@ def test_a_region_says_its_type_and_axis_order_wherever_it_can(toolsets, provide
     assert "[x, y]: longitude first" in tool["description"]
     allows_type = provider not in (*STRICT, "gemini-openapi")
     assert schema["properties"]["region"].get("type") == ("object" if allows_type else None)
+
+
+def test_null_is_never_listed_beside_two_types_for_anthropic(toolsets):
+    level = toolsets("wide").definitions("anthropic-strict")[2]["input_schema"]["properties"][
+        "level"
+    ]
+    assert level["anyOf"] == [{"type": "string", "enum": ["low", "high"]}, {"type": "null"}]
+    assert "type" not in level
+
+
+def test_what_the_ollama_client_keeps_still_describes_unions_and_rules(toolsets):
+    sent = ollama.Tool.model_validate(toolsets("wide").definitions("ollama")[1])
+    kept = sent.model_dump(exclude_none=True)["function"]["parameters"]["properties"]
+    assert kept["site"]["type"] == ["string", "object"]
+    assert all(word in kept["site"]["description"] for word in ("parcels:ID", "west", "-90 to 90"))
+    assert "Give exactly one of email and phone." in kept["contact"]["description"]

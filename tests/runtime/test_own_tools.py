@@ -82,7 +82,14 @@ def test_tools_with_refs_need_data(toolsets, app):
 
 @pytest.mark.parametrize(
     "outcome",
-    [None, BOOKED | {"day": "secret"}, BOOKED | {"secret": 1}, {"booking": "b1"}, object()],
+    [
+        None,
+        BOOKED | {"day": "secret"},
+        BOOKED | {"secret": 1},
+        {"booking": "b1"},
+        BOOKED | {"contact": {"name": "Ada"}},
+        object(),
+    ],
 )
 def test_a_result_that_breaks_returns_is_a_failure_that_says_the_handler_ran(wide, app, outcome):
     app.outcome = outcome

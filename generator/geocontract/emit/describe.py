@@ -26,8 +26,9 @@ class Describer:
         self._templates = templates
         # Each text is kept beside its parameter, so that no other parameter can get that id.
         self._said: dict[Any, tuple[Parameter, str]] = {}
-        roots = filter(None, [tool.arguments, tool.returns])
-        declared = [inner for root in roots for _, inner in [("", root), *root.walk()]]
+        returned = [tool.returns, *dict(tool.returns.walk()).values()] if tool.returns else []
+        declared = [tool.arguments, *dict(tool.arguments.walk()).values(), *returned]
+        self._returned = set(map(id, returned))
         self._rules = {id(member): each.rules for each in declared for member in each.parameters}
 
     def parameter(
@@ -39,7 +40,10 @@ class Describer:
         brief = self.is_brief and "anyOf" not in dropped
         key = id(parameter), lengths, brief, null_for_omitted and not parameter.required
         if key not in self._said:
-            self._said[key] = parameter, self._render(parameter, lengths, null_for_omitted, brief)
+            text = self._render(
+                parameter, self._rules_of(parameter), lengths, null_for_omitted, brief
+            )
+            self._said[key] = parameter, text
         return self._said[key][1]
 
     def with_contents(self, parameter: Parameter) -> str:
@@ -48,33 +52,38 @@ class Describer:
         if parameter.any_of:
             parts.append(f"Give {expectations.kind(parameter, self._units)}.")
         for path, inner in worth_listing(parameter, parameter.name):
+            if inner.role or inner.geometries:
+                parts.append(f"{path}: {self.parameter(inner, _FLATTENED)}")
+                continue
             optional = "" if inner.required else "optional, "
-            kind = expectations.kind(inner, self._units)
-            is_spatial = inner.role or inner.geometries
-            words = (
-                [self.parameter(inner, _FLATTENED)]
-                if is_spatial
-                else [inner.description, self._omission(inner)]
+            parts += [
+                f"{path}: {optional}{expectations.kind(inner, self._units)}.",
+                inner.description,
+            ]
+            # What is left to say is when to give it, and what it means to leave it out.
+            bare = Parameter(
+                name=inner.name, type="boolean", default=inner.default, omitted=inner.omitted
             )
-            parts.append(" ".join([f"{path}: {optional}{kind}.", *filter(None, words)]))
-        return " ".join(parts)
+            parts.append(self._render(bare, self._rules_of(inner), False, False, False))
+        return " ".join(filter(None, parts))
 
-    def _omission(self, parameter: Parameter) -> str:
-        bare = Parameter(
-            name="", type="boolean", default=parameter.default, omitted=parameter.omitted
-        )
-        return self._render(bare, False, False, False)
-
-    def _render(
-        self, parameter: Parameter, lengths: bool, null_for_omitted: bool, brief: bool
-    ) -> str:
+    def _rules_of(self, parameter: Parameter) -> list[dict[str, Any]]:
         name = parameter.name
-        rules = [
+        return [
             {"rule": rule, "when": expectations.when(rule)}
             for rule in self._rules.get(id(parameter), ())
             if name in (*rule.require, *rule.forbid, *rule.exactly_one_of, *rule.at_most_one_of)
             or (rule.note and rule.when and rule.when[0].parameter == name)
         ]
+
+    def _render(
+        self,
+        parameter: Parameter,
+        rules: list[Any],
+        lengths: bool,
+        null_for_omitted: bool,
+        brief: bool,
+    ) -> str:
         text = self._templates.text(
             "descriptions/parameter.txt.jinja",
             parameter=parameter,
@@ -84,6 +93,7 @@ class Describer:
             # A built-in tool says this in its own words.
             refs=None if self.tool.operation else refs.forms(self._surface.regions),
             lengths=lengths,
+            verb="It is" if id(parameter) in self._returned else "Give",
             brief=brief,
             null_for_omitted=null_for_omitted,
         )
@@ -94,10 +104,7 @@ def worth_listing(parent: Parameter, at: str = "") -> Iterator[tuple[str, Parame
     """What lies inside `parent`, but for plain options, which their union's own line covers."""
     for path, inner in parent.walk(at):
         if not re.search(r"\|[^.]*$", path) or inner.description or inner.role or inner.geometries:
-            yield (
-                re.sub(r"\|[0-9]+", lambda option: f" (form {int(option[0][1:]) + 1})", path),
-                inner,
-            )
+            yield re.sub(r"\|(\d+)", lambda found: f" (form {int(found[1]) + 1})", path), inner
 
 
 def one_line(text: str) -> str:

@@ -67,9 +67,9 @@ class _Builder:
     def node(self, parameter: Parameter, *, described: bool = True, top: bool = False) -> Schema:
         """A geometry's own parts are not `described`: its description covers them once."""
         dialect = self._dialect
-        if parameter.type == "map" and dialect.maps_as_pairs:
-            return self.node(as_pairs(parameter), top=top)
-        all_keywords = constraints(parameter)
+        is_pairs = parameter.type == "map" and dialect.maps_as_pairs
+        form = as_pairs(parameter) if is_pairs else parameter
+        all_keywords = constraints(form)
         if parameter.pattern is not None:
             all_keywords["pattern"] = patterns.for_grammars(parameter.pattern)
         kept = {key: value for key, value in all_keywords.items() if self._carries(key, value)}
@@ -92,16 +92,16 @@ class _Builder:
         if parameter.type == "any" and not dialect.bare_unions:
             return about | kept
         if parameter.type in ("geometry", "union", "any"):
-            return self._union(self._branches(parameter, described), about | kept, nullable)
+            return self._union(self._branches(parameter, described), about | kept, nullable, top)
 
         if dialect.spelling.is_text(parameter):
             kept |= {"format": "enum", "enum": list(map(number_as_text, parameter.enum))}
-        kind = "object" if parameter.type == "map" else parameter.type
+        kind = "object" if form.type == "map" else form.type
         schema = {"type": self.spelt(kind), **about, **kept}
         if parameter.type == "object":
             schema |= self.members(parameter, described)
-        elif parameter.items and (kind == "array" or "additionalProperties" not in dialect.drops):
-            inner = self.node(parameter.items, described=described)
+        elif form.items and (kind == "array" or "additionalProperties" not in dialect.drops):
+            inner = self.node(form.items, described=described)
             schema["items" if kind == "array" else "additionalProperties"] = inner
         return self._or_null(schema) if nullable else schema
 
@@ -123,6 +123,11 @@ class _Builder:
     def _or_null(self, schema: Schema) -> Schema:
         if self._dialect.upper_case_types:  # OpenAPI has no type null.
             return schema | {"nullable": True}
+        if "enum" in schema and not self._dialect.null_for_omitted and not self._dialect.flattens:
+            # Anthropic refuses an enum beside two types:
+            # https://github.com/BerriAI/litellm/pull/37882
+            listed = {key: schema.pop(key) for key in ("type", "enum")}
+            return schema | {"anyOf": [listed, {"type": "null"}]}
         listed = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
         return schema | {"type": [schema["type"], "null"], **listed}
 
@@ -138,7 +143,7 @@ class _Builder:
             branches += _with_description(inner, option) if "anyOf" in option else inner
         return branches
 
-    def _union(self, branches: list[Schema], about: Schema, nullable: bool) -> Schema:
+    def _union(self, branches: list[Schema], about: Schema, nullable: bool, top: bool) -> Schema:
         dialect = self._dialect
         if nullable and dialect.upper_case_types:
             branches[0] = self._or_null(branches[0])
@@ -148,10 +153,15 @@ class _Builder:
             return _with_description(branches, about)[0]
         if dialect.bare_unions:
             return {"anyOf": _with_description(branches, about)}
-        # Some hosts send a parameter that has no type as a string. A strict dialect would take
-        # a type beside `anyOf` for an open object.
-        is_typed = not dialect.compiles and all(b.get("type") == "object" for b in branches)
-        return {**({"type": "object"} if is_typed else {}), **about, "anyOf": branches}
+        # Some hosts send a parameter that has no type as a string, and some drop `anyOf`. A strict
+        # dialect would take a type beside `anyOf` for an open object.
+        kinds = [branch.get("type") for branch in branches]
+        if dialect.compiles or not all(isinstance(kind, str) for kind in kinds):
+            return {**about, "anyOf": branches}
+        first, *others = dict.fromkeys(kinds)
+        if others in ([], ["null"]) or (dialect.flattens and top):
+            about = {"type": [first, *others] if others else first} | about
+        return {**about, "anyOf": branches}
 
     def _carries(self, keyword: str, value: Any) -> bool:
         dialect, kind = self._dialect, _DROPPED_WITH.get(keyword, keyword)

@@ -37,10 +37,7 @@ def check(call: Checks) -> None:
         if verdict.full:
             return
         if path and expected.rules and isinstance(value, dict):
-            members = expected.members
-            given = expected.defaults | {key: value[key] for key in value.keys() & members}
-            valid = {k: item for k, item in given.items() if mismatches.fits(members[k], item)}
-            rules.check(expected, value, valid, verdict, f"{path}.")
+            rules.check_inner(expected, value, path, verdict)
         if expected.role == "bbox" and _has_four_numbers(value):
             from geocontract.validation import geometry  # Loads pyproj.
 

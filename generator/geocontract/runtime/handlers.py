@@ -1,7 +1,6 @@
 """What a handler returned or raised, as the end of its call."""
 
 import logging
-from itertools import islice
 from typing import Any, get_args
 
 import pydantic_core
@@ -11,7 +10,8 @@ from geocontract.contract.notes import Note
 from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.surface import Tool, Units
 from geocontract.errors import ArgumentRejected, CallFailed, RejectionCode
-from geocontract.validation import mismatches
+from geocontract.validation import mismatches, parts, rules
+from geocontract.validation.verdict import Verdict
 
 logger = logging.getLogger("geocontract")
 
@@ -34,15 +34,26 @@ def result(tool: Tool, returned: Any, units: Units) -> tuple[Any, list[Note]]:
     except ValueError:
         logger.exception("The handler of %s returned what JSON cannot hold", tool.name)
         raise _unusable("cannot be written as JSON") from None
-    found = mismatches.find(tool.returns, value, "result") if tool.returns else iter(())
-    if wrong := list(islice(found, limits.ERRORS_PER_CALL)):
-        causes = " ".join(f"{each.path}: {each.message(units)}" for each in wrong)
-        logger.error("The handler of %s broke `returns`. %s", tool.name, causes)
-        raise _unusable("is not of the declared form")
+    if tool.returns:
+        _check(tool.name, tool.returns, value, units)
     if len(text) <= limits.PAGE_BYTES:
         return value, []
     size = f"The result is {len(text) // 1000} kB, past {limits.PAGE_BYTES // 1000} kB"
     return value, [Note(code="large_result", message=f"{size}. Ask for less if you can.")]
+
+
+def _check(tool: str, returns: Parameter, value: Any, units: Units) -> None:
+    verdict = Verdict()
+    mismatches.reject(returns, value, "result", units, verdict)
+    if any(inner.rules for _, inner in [("", returns), *returns.walk()]):
+        for path, expected, part in parts.of(returns, value, "result"):
+            if expected.rules and isinstance(part, dict):
+                rules.check_inner(expected, part, path, verdict)
+    if verdict.errors:
+        logger.error(
+            "The handler of %s broke `returns`:\n%s", tool, ArgumentRejected(verdict.errors)
+        )
+        raise _unusable("is not of the declared form")
 
 
 def _unusable(problem: str) -> CallFailed:

@@ -18,11 +18,7 @@ def as_pairs(mapping: Parameter) -> Parameter:
     assert mapping.items
     members = (Parameter(name="key", type="string"), replace(mapping.items, name="value"))
     pair = Parameter(name=mapping.name, type="object", parameters=members)
-    return replace(mapping, type="array", items=pair, default=_pairs(mapping.default))
-
-
-def _pairs(mapping: dict[str, Any] | None) -> list[dict[str, Any]] | None:
-    return None if mapping is None else [{"key": k, "value": v} for k, v in mapping.items()]
+    return replace(mapping, type="array", items=pair)
 
 
 def _from_pairs(pairs: list[Any]) -> Any:
@@ -51,7 +47,8 @@ class Spelling:
         expected = expected.branch_for(value) or expected
         if expected.items and expected.type == "map":
             mapping = {key: self.encode(expected.items, item) for key, item in value.items()}
-            return _pairs(mapping) if self.maps_as_pairs else mapping
+            pairs = [{"key": key, "value": item} for key, item in mapping.items()]
+            return pairs if self.maps_as_pairs else mapping
         if expected.items:
             return [self.encode(expected.items, item) for item in value]
         if expected.type == "object":

@@ -5,7 +5,7 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.parameters import Parameter, Rule
-from geocontract.validation import expectations
+from geocontract.validation import expectations, mismatches
 from geocontract.validation.verdict import Verdict
 
 
@@ -38,6 +38,14 @@ def check(
             verdict.reject(at + names[0], "rule", _message(_one_of("at most", names), rule))
         if rule.note and Note(code="rule", message=rule.note) not in verdict.notes:
             verdict.note("rule", rule.note)
+
+
+def check_inner(parent: Parameter, sent: dict[str, Any], path: str, verdict: Verdict) -> None:
+    """The rules of an object inside a call or a result, whose members may be wrong."""
+    members = parent.members
+    given = parent.defaults | {key: item for key, item in sent.items() if key in members}
+    valid = {key: item for key, item in given.items() if mismatches.fits(members[key], item)}
+    check(parent, sent, valid, verdict, f"{path}.")
 
 
 def _one_of(how: str, names: tuple[str, ...]) -> str:
