@@ -1,6 +1,7 @@
 """Maps and GeoJSON of ranks and of summaries by zone."""
 
 import json
+import re
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -26,7 +27,11 @@ LAYERS = {
         "polygon",
         4326,
         WARDS,
-        {"name": ("string", NAMES), "people": ("integer", [10, 5, 60, 1])},
+        {
+            "name": ("string", NAMES),
+            "people": ("integer", [10, 5, 60, 1]),
+            "side": ("string", list("nnss")),
+        },
         {"label": "name"},
     ),
     "wells": datasets.Layer(
@@ -145,6 +150,31 @@ def test_a_merged_row_is_one_feature(export):
     assert shape(low).equals(LANES[1])
     wider, thinner = (float(parts[f"match-{n}"].get("stroke-width")) for n in (1, 2))
     assert wider > thinner
+
+
+def test_merged_polygons_lose_their_shared_border(export):
+    _, (south, north) = export("spatial_rank", RATE | {"merge_by": "side", "order": "lowest"})
+    assert shape(north).is_valid
+    assert shape(north).equals(WARDS[0] | WARDS[1])
+    assert shape(south).equals(WARDS[2])
+
+
+def test_one_zone_shows_what_was_counted_in_it(export):
+    parts, (zone,) = export("spatial_summarise", BY_WARD | {"per_ref": "wards:3"})
+    assert zone["properties"]["count"] == len(parts["regions"]) == 3
+
+
+def test_a_map_shows_only_what_is_in_scope(export, tmp_path):
+    scope = "Scope(rows={'wards': {'side': 'n'}}, hide={'wards': ['name']})"
+    (hooks := tmp_path / "north.py").write_text(
+        f"from geocontract import Scope\nscope = lambda _: {scope}"
+    )
+    for call in ("spatial_rank", RATE), ("find_features", {"layer": "wards"}):
+        _, features = export(*call, "--hooks", hooks, "--map-context", "wards")
+        assert [each["properties"]["ref"] for each in features] == ["wards:1", "wards:2"]
+        page = (tmp_path / "map.svg").read_text(encoding="utf-8")
+        assert "North" not in page
+        assert re.search(r'id="backdrop">.*?</g>', page, re.DOTALL)[0].count("Z") == 2
 
 
 def test_a_rank_that_keeps_nothing_is_still_drawn(export):

@@ -44,6 +44,7 @@ _OPS = {
 }
 _DATE_OPS = {"lt": "is before", "lte": "is up to", "gt": "is after", "gte": "is from"}
 _STATS = {"sum": "total", "min": "lowest", "max": "highest"}
+_DATE_STATS = {"min": "earliest", "max": "latest"}
 _MEMBERSHIP = {"within": " wholly inside", "centre": " centred inside"}
 _DIRECTIONS = {azimuth: name for name, azimuth in bearings.DIRECTIONS.items()}
 # A result may be built on many others, and a title has room for only so many.
@@ -97,7 +98,10 @@ class Captions:
 
     def total(self, stat: str, field: Field | None, of: str) -> str:
         """With no field, a count."""
-        return f"{_STATS.get(stat, stat)} {_field(field)} of {of}" if field else f"number of {of}"
+        if field is None:
+            return f"number of {of}"
+        word = (_DATE_STATS if field.temporal else _STATS).get(stat, stat)
+        return f"{word} {_field(field)} of {of}"
 
     def predicate(self, test: str, radius_m: float | None) -> str:
         return _PREDICATES[test].format(self.length(radius_m))

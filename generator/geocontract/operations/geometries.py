@@ -14,7 +14,7 @@ from geocontract.query.queries import Find, Page
 from geocontract.query.selections import Selection, Shape, Target
 
 EVERY_ROW = Page(2**62)
-# More would hide the shading.
+# More would hide the shading, which matters unless there is only one row.
 _MOST_BESIDE = 100
 # No field's name starts with an underscore, so this hides none.
 _SIDE = "_side"
@@ -49,9 +49,11 @@ def shaded(
     words: Captions,
 ) -> Matches:
     """`rows` are in order of their figures. `beside` is what was counted, and is drawn if few."""
-    if isinstance(beside, Selection):
-        many = words.session.features(Find(beside, Page(1))).matched > _MOST_BESIDE
-        beside = None if many or beside.layer is getattr(of, "layer", None) else beside
+    if isinstance(beside, Selection) and (
+        beside.layer is getattr(of, "layer", None)
+        or (len(rows) > 1 and words.session.features(Find(beside, Page(1))).matched > _MOST_BESIDE)
+    ):
+        beside = None
     return Matches(
         title=captions.heading(title),
         features=rows,
@@ -78,7 +80,16 @@ def grouped(found: list[Feature], key: str) -> dict[Any, Any]:
     for row, shape in found:
         if shape is not None:
             parts[row[key]].append(shape)
-    return {value: together(some) for value, some in parts.items()}
+    return {value: _dissolved(some) if some[1:] else some[0] for value, some in parts.items()}
+
+
+def _dissolved(parts: list[Any]) -> Any:
+    """Polygons that share a border are not a valid multipolygon until it is removed."""
+    import shapely
+
+    from geocontract.export import antimeridian
+
+    return shapely.make_valid(antimeridian.cut(together(parts)), method="structure")
 
 
 def _text(value: Any) -> str:

@@ -168,16 +168,16 @@ def matches(query: Summarise, surface: Surface, session: Session) -> Matches:
         by = f" by {captions.spaced(query.group_by.name)}" if query.group_by else ""
         title = f"Summary of {words.name(query.selection)}{by}"
         return geometries.selected(query.selection, title, words)
-    drawn = _shaded_zones(query, query.zones, words)
+    predicate = "intersects" if query.radius_m is None else "dwithin"
+    counted = replace(query.selection, relation=Relation(predicate, query.zones, query.radius_m))
+    drawn = _shaded_zones(query, query.zones, counted, words)
     if surface.format >= 2:
         return drawn
     # Format 1 was released with the features that were counted in its GeoJSON, and not the zones.
-    predicate = "intersects" if query.radius_m is None else "dwithin"
-    counted = replace(query.selection, relation=Relation(predicate, query.zones, query.radius_m))
     return replace(drawn, written_instead=geometries.features(counted, surface.units, session))
 
 
-def _shaded_zones(query: Summarise, zones: Target, words: Captions) -> Matches:
+def _shaded_zones(query: Summarise, zones: Target, counted: Selection, words: Captions) -> Matches:
     """Each zone with its totals, and under `group_by` its groups too."""
     session, lowest_first = words.session, query.order == "lowest"
     every = replace(query, limit=geometries.EVERY_ROW.limit, offset=0)
@@ -202,7 +202,7 @@ def _shaded_zones(query: Summarise, zones: Target, words: Captions) -> Matches:
         [(row, shapes.get(row["ref"])) for row in rows],
         [row[first.name if first else "count"] for row in rows],
         of=zones,
-        beside=query.selection,
+        beside=counted,
         title=f"{words.name(zones)}, by {legend}",
         legend=legend,
         words=words,
