@@ -19,7 +19,7 @@ import support
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
-SPECS = ["demo", "backoffice", "awkward"]
+SPECS = ["demo", "backoffice", "awkward", "wide"]
 FLAGS = ["--strict", "--noUnusedLocals", "--noUncheckedIndexedAccess", "--skipLibCheck"]
 
 
