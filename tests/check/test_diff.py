@@ -555,7 +555,7 @@ def test_a_call_that_becomes_invalid_is_always_reported_as_breaking(seed):
             continue
         if not (found := resolved(candidate)).findings.diagnostics:
             spec = candidate
-            chain.append((found, valid_probes(found)))
+            chain.append((found, valid_probes(resolved(candidate))))
     lost_any = False
     for (old, was), (new, now) in product(chain, repeat=2):
         grades = {DIFF[found.rule].severity for found in surfaces.compare(old, new).findings}

@@ -154,6 +154,11 @@ CASES = [
         number("At most 6 seconds.", "timeout_ms"),
         number("At most 5 seconds.", "timeout_ms"),
     ),
+    (
+        "description-mismatch",
+        saying("Returns at most 3 in all.", "limit"),
+        saying("Returns chains that have at least 3 in town.", "limit"),
+    ),
     ("unit-in-name", number("It.", "depth"), number("How many levels of the tree.", "depth")),
     ("provider-risk", one(type="string", maxLength=2000), one(type="string", maxLength=1999)),
     (
@@ -265,6 +270,9 @@ def test_strict_bedrock_refuses_the_size_of_an_array(findings):
         ("width", "Width of the image (pixels).", "`width_px`"),
         ("timeout", "Number of milliseconds to wait.", "`timeout_ms`"),
         ("area", "The area in square miles.", "`area_mi2`"),
+        ("speed", "In meters per second.", "`speed_mps`"),
+        ("timeout", "How long to wait (min 1).", "`timeout_s` if it is in seconds"),
+        ("height", "Height of the browser window.", "`height_px` if it is in pixels"),
         ("width", "How wide it is.", "`width_m` if it is in metres"),
     ],
 )

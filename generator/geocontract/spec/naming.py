@@ -38,6 +38,7 @@ _COUNTS = re.compile(
     r"|nest(ed|ing)|recurs\w+|travers\w+|crawl\w*|(sub)?director(y|ies))\b",
     re.IGNORECASE,
 )
+_PICTURES = re.compile(r"(?i)browser|window|screen|viewport|image|video|canvas|thumbnail")
 SPELT_OUT = {
     spelling: unit
     for unit, british in reversed(units.WORDS.items())
@@ -81,19 +82,32 @@ def usual_unit(name: str) -> str | None:
 
 def stated_unit(description: str) -> str | None:
     """The unit that a description names, as in "in days", "(pixels)" or "number of seconds"."""
-    for found in re.finditer(r"(?:\b(?:in|of) |\()(?=([a-z]+)(?: ([a-z]+))?)", description.lower()):
-        for said in (f"{found[1]}_{found[2]}", found[1]):
-            if unit := said if said in units.WORDS else SPELT_OUT.get(said):
+    for found in re.finditer(r"(?:\b(?:in|of) |\()(?=([a-z /]+))", description.lower()):
+        said = found[1].replace("/", " per ").split()
+        for count in (3, 2, 1):
+            phrase = "_".join(said[:count])
+            # `min` and `in` are far more often plain words than units.
+            unit = phrase if phrase in units.WORDS.keys() - {"min", "in"} else SPELT_OUT.get(phrase)
+            if unit and said[count : count + 1] != ["per"]:
                 return unit
     return None
 
 
-def missing_unit(name: str, description: str) -> tuple[str, str] | None:
-    """The unit that a measure's name lacks, and a condition to add if that unit is a guess."""
+def missing_unit(name: str, description: str, around: str = "") -> tuple[str, str] | None:
+    """The unit that a measure's name lacks, and a condition to add if that unit is a guess.
+
+    `around` is what is said of its tool.
+    """
     if not (usual := usual_unit(name)):
         return None
     if stated := stated_unit(description):
         return stated, ""
+    if (
+        usual == "m"
+        and _PICTURES.search(f"{description} {around}")
+        and {"width", "height"} & set(words(name))
+    ):
+        usual = "px"
     return None if _COUNTS.search(description) else (usual, f" if it is in {units.WORDS[usual]}")
 
 

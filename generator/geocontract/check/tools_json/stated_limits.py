@@ -136,7 +136,8 @@ def in_tool(
 
 def _is_subject(part: SchemaPart, claim: Claim, words: set[str]) -> bool:
     name = english.words(part.name)
-    if "_".join(name) in _PAGE_SIZES and (claim.noun in _ROWS or words & {"returns", "return"}):
+    caps_answer = claim.kind != "least" and words & {"returns", "return"}
+    if "_".join(name) in _PAGE_SIZES and (claim.noun in _ROWS or caps_answer):
         return not claim.unit and claim.noun not in _CHARACTERS
     if claim.unit in units.METRES and _unit("".join(name[-1:])) in units.METRES:
         return True

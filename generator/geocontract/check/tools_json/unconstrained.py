@@ -30,6 +30,7 @@ def check(
             fix = "list its `properties` and set `additionalProperties` to false"
             yield Diagnostic(part.node.at, "open-object", f"{message}; {fix}")
         if not part.in_geometry:
+            yield from _unit(part, name, definition)
             yield from _number(part, name, dialect)
             yield from _length(part, name, dialect)
 
@@ -50,14 +51,21 @@ def _is_open(part: SchemaPart, dialect: Dialect) -> bool:
     return not any(node.keywords.get(keyword) is False for keyword in closers)
 
 
-def _number(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnostic]:
-    node = part.node
-    if not {"integer", "number"} & set(node.types) or part.any_value:
-        return
-    if lacks := naming.missing_unit("_".join(english.words(part.name)), part.description):
+def _is_quantity(part: SchemaPart) -> bool:
+    return bool({"integer", "number"} & set(part.node.types)) and not part.any_value
+
+
+def _unit(part: SchemaPart, name: str, definition: Definition) -> Iterator[Diagnostic]:
+    around = f"{definition.name} {definition.description}"
+    lacks = naming.missing_unit("_".join(english.words(part.name)), part.description, around)
+    if lacks and _is_quantity(part):
         unit, condition = lacks
         message = f"{name} has no unit; rename it to {quote(f'{part.name}_{unit}')}{condition}"
-        yield Diagnostic(node.at, "unit-in-name", message)
+        yield Diagnostic(part.node.at, "unit-in-name", message)
+
+
+def _number(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnostic]:
+    node = part.node
     said = {claim.kind: claim.number for claim in stated_limits.about(part, "number")}
     words = english.words(part.description)
     missing = [
@@ -67,7 +75,7 @@ def _number(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnosti
         and not any(k == kind and _cannot_carry(keyword, n, dialect) for k, n in said.items())
         and not (beyond in words and {keyword, f"exclusive{keyword.title()}"} & set(dialect.drops))
     ]
-    if missing and not node.values:
+    if missing and _is_quantity(part) and not node.values:
         fix = "state its range in the description" if "maximum" in dialect.drops else "bound it"
         yield Diagnostic(node.at, "unbounded", f"{name} has no {' or '.join(missing)}; {fix}")
 
