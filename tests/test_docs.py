@@ -57,7 +57,7 @@ def test_the_first_screen_is_real(toolsets):
 
 def test_the_way_from_data_to_an_answer(town, tmp_path):
     shutil.copytree(town, tmp_path / "data")
-    for line in blocks("README.md", "sh")[1].splitlines():
+    for line in blocks("README.md", "sh")[2].splitlines():
         command = [sys.executable, "-m", *shlex.split(line, comments=True)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     assert json.loads(done.stdout)["returned"] == 3
