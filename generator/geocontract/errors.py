@@ -35,8 +35,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        cure = f'in a clone of geocontract, run `pip install ".[{extra}]"`'
-        raise GeocontractError(f"this needs the extra `{extra}`; {cure}") from error
+        fix = f'in a clone of geocontract, run `pip install ".[{extra}]"`'
+        raise GeocontractError(f"this needs the extra `{extra}`; {fix}") from error
 
 
 class FieldError(TypedDict):

@@ -71,14 +71,14 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
     named |= {("ignore_only", rule): rule for rule in settings.ignore_only}
     for at, rule in named.items():
         if rule not in WARNINGS:
-            fix = "it is an error" if rule in LINT else wording.cure(rule, WARNINGS)
+            fix = "it is an error" if rule in LINT else wording.suggestion(rule, WARNINGS)
             message = f"there is no warning {quote(rule)}; {fix}"
             yield Diagnostic(("lint", *at), "unknown-name", message)
     tools = resolved.written.tools or resolved.surface.tools
     for rule, names in settings.ignore_only.items():
         for index, name in enumerate(names):
             if name not in tools and not resolved.findings.damaged(("tools", name)):
-                message = f"there is no tool {quote(name)}; {wording.cure(name, tools)}"
+                message = f"there is no tool {quote(name)}; {wording.suggestion(name, tools)}"
                 yield Diagnostic(("lint", "ignore_only", rule, index), "unknown-name", message)
 
 

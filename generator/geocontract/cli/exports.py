@@ -44,7 +44,7 @@ class Exports:
 
     def check_layers(self, surface: Surface, data: str | None) -> None:
         if self.context not in (None, NO_CONTEXT, *surface.layers):
-            fix = wording.cure(str(self.context), [*surface.layers, NO_CONTEXT])
+            fix = wording.suggestion(str(self.context), [*surface.layers, NO_CONTEXT])
             raise GeocontractError(f"--map-context: there is no layer `{self.context}`; {fix}")
         if not (path := self.geojson) or not data:
             return

@@ -56,7 +56,7 @@ def lint(
 
     for rule in ignore:
         if rule not in WARNINGS:
-            message = f"there is no warning `{rule}`; {wording.cure(rule, WARNINGS)}"
+            message = f"there is no warning `{rule}`; {wording.suggestion(rule, WARNINGS)}"
             raise click.BadParameter(message, param_hint="--ignore")
     if tools_json:
         settings = syntax.Lint.model_validate({})

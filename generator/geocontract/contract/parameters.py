@@ -18,6 +18,9 @@ REF_LENGTH = 256
 BBOX_SIDES = {"west": 180, "south": 90, "east": 180, "north": 90}
 """Each side of a bbox, with the most degrees that it may have."""
 
+BOUND_KEYS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
+"""What a placeholder can quote of a parameter, and what becomes a constant."""
+
 COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 # The arrays around a position, innermost first, with the fewest items that each may hold.

@@ -47,7 +47,7 @@ class Tool:
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
-        return {p.name: p.default for p in self.parameters if p.default is not None}
+        return self.arguments.defaults
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -79,7 +79,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     return by_folded[found[0]] if found else None
 
 
-def cure(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str]) -> str:
     """What to write instead of a name that is not among `known`."""
     names = list(known)
     if guess := closest(word, names):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from geocontract.contract.parameters import BOUND_KEYS
 from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import identifiers
 
 _Constant = tuple[tuple[str, ...], Any]
-_FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
 
 
 def sections(surface: Surface, digest: str) -> dict[str, dict[str, Any]]:
@@ -66,7 +66,7 @@ def _of_tool(tool: Tool, surface: Surface) -> Iterator[_Constant]:
         stem = (tool.name, path.replace("[]", "_item"))
         shared = vars(surface.bounds[parameter.bound]) if parameter.bound else {}
         yield (*stem, "values"), tuple(parameter.enum)
-        for fact in _FACTS:
+        for fact in BOUND_KEYS:
             value = getattr(parameter, fact)
             if value != shared.get(fact) and not isinstance(value, list | dict):
                 yield (*stem, fact), value

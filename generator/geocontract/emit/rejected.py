@@ -24,7 +24,7 @@ def calls(
 ) -> Iterator[dict[str, Any]]:
     for arguments, field, code in _cases(tool, example, surface):
         got = {error["field"]: error["code"] for error in errors_of(tool, arguments, validator)}
-        # The verdict comes from the spec alone. A validator that disagrees is a fault of ours.
+        # The verdict comes from the spec alone. A validator that disagrees is our bug.
         assert got.get(field) == code, f"{tool.name}: {field} got {got}, not {code}"
         yield {"tool": tool.name, "arguments": arguments, "field": field, "code": code}
 

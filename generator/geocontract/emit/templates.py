@@ -17,7 +17,6 @@ from geocontract.emit.dialect import Dialect
 from geocontract.errors import GeocontractError
 from geocontract.spec import document
 from geocontract.spec.diagnostics import SpecError
-from geocontract.validation import expectations
 
 _PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
 _KEPT = re.compile(r"(?!outputs/|\.).*\.jinja|providers/.*\.yaml")
@@ -59,7 +58,6 @@ class Templates:
             sentence=wording.sentence,
             source=_source,
             span=wording.span,
-            values=expectations.values,
         )
         self._text.tests.update(attribute=identifiers.is_attribute)
         # Every {{ value }} of a JSON template is encoded, so no template has to escape anything.
@@ -116,8 +114,8 @@ def _blaming(template: str) -> Iterator[None]:
     except GeocontractError:
         raise
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise GeocontractError(f"{template}: {'; '.join(faults)}") from error
+        errors = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise GeocontractError(f"{template}: {'; '.join(errors)}") from error
     except json.JSONDecodeError as error:
         raise GeocontractError(f"{template}: what it renders is not JSON: {error}") from error
     except Exception as error:  # A user's template can raise anything.

@@ -94,7 +94,7 @@ class Checks:
             from geocontract.validation import geometry
 
             geometry.check(region, name, self.surface.frames, near, verdict)
-            if measured and verdict.sound(name):
+            if measured and verdict.is_valid(name):
                 geometry.check_measurable(region, name, verdict)
             return bool(region["type"].endswith("Point"))
         if near and name in self.sent and "invalid_geometry" in verdict.within(name).values():

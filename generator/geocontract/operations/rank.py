@@ -60,12 +60,12 @@ def check(call: Checks) -> None:
     if layer and "merge_by" in call.sent:
         call.field("merge_by", call.sent["merge_by"], layer, fields.groupable(layer))
     for path, figure in figures:
-        if verdict.sound(f"{path}.stat"):
+        if verdict.is_valid(f"{path}.stat"):
             _check_keys(call, path, figure)
-        text = figure.get("ref") if verdict.sound(f"{path}.ref") else None
+        text = figure.get("ref") if verdict.is_valid(f"{path}.ref") else None
         measured = figure.get("stat") == "distance" or call.surface.units.radius_name in figure
         other = call.place(f"{path}.ref", text, layer, measured=measured)
-        if layer and verdict.sound(f"{path}.stat"):
+        if layer and verdict.is_valid(f"{path}.stat"):
             _check_figure(path, figure, layer, other, call.tool, call.surface, verdict)
     if len(figures) == 2 and "combine" not in call.sent:
         verdict.reject("combine", "rule", "This is required with two figures.")

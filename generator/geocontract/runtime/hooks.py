@@ -82,7 +82,7 @@ def _check_handlers(handlers: Mapping[str, Any], surface: Surface) -> None:
             problem = f"`{name}` is not a tool that the application runs"
             if name in surface.tools:
                 raise GeocontractError(f"{problem}; it is built in, so remove its handler")
-            fix = wording.cure(str(name), own) if own else "the generated package has none"
+            fix = wording.suggestion(str(name), own) if own else "the generated package has none"
             stale = "If it is new in the spec, run `geocontract generate`."
             raise GeocontractError(f"{problem}; {wording.closed(fix)} {stale}")
         if not callable(handler):

@@ -40,9 +40,9 @@ class Contents:
 
     def provider(self, name: str) -> Provider:
         if name not in self.providers:
-            cure = wording.cure(name, self.providers)
+            fix = wording.suggestion(name, self.providers)
             raise GeocontractError(
-                f"`{name}` is not among the `providers` that this package was generated for; {cure}"
+                f"`{name}` is not among the `providers` that this package was generated for; {fix}"
             )
         return self.providers[name]
 

@@ -76,7 +76,9 @@ def _known(names: Iterable[str], known: Collection[str], noun: str) -> list[str]
         raise TypeError(f"the scope gives the text `{names}` where it needs a list of names")
     for name in (listed := list(names)):
         if name not in known:
-            raise LookupError(f"there is no {noun} `{name}`; {wording.cure(str(name), known)}")
+            raise LookupError(
+                f"there is no {noun} `{name}`; {wording.suggestion(str(name), known)}"
+            )
     return listed
 
 

@@ -96,6 +96,6 @@ class Validator:
 
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
-    valid = verdict.trusted(tool.defaults | sent)
+    valid = verdict.valid(tool.defaults | sent)
     rules.check(tool.arguments, sent, valid, verdict)
     operation_of(tool).check(Checks(tool, surface, sent, valid, verdict))

@@ -1,4 +1,4 @@
-"""Collects the faults of one spec, and keeps quiet about those that only follow from another."""
+"""Collects the errors of one spec, and keeps quiet about those that only follow from another."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ class Findings:
         self._ignored: tuple[str, ...] = ()
 
     def report(self, path: KeyPath, rule: RuleId, message: str, *, usable: bool = False) -> None:
-        """Record a fault. Unless the node is still `usable`, later stages leave it alone."""
+        """Record an error. Unless the node is still `usable`, later stages leave it alone."""
         if rule in self._ignored:
             return
         self.diagnostics.append(Diagnostic(path, rule, message).located(self.document))
@@ -26,7 +26,7 @@ class Findings:
             self._damage(path)
 
     def drop(self, path: KeyPath) -> None:
-        """Remember that a faulty node was taken out so that the rest could be checked."""
+        """Remember that an invalid node was taken out so that the rest could be checked."""
         self._dropped.add(path)
         self._incomplete.add(path[:-1])
         self._damage(path)
@@ -55,7 +55,7 @@ class Findings:
         if self.lost(name, section):
             self.drop(at)
         else:
-            fix = wording.cure(name, names)
+            fix = wording.suggestion(name, names)
             self.report(at, "unknown-name", f"there is no {what} `{wording.echo(name)}`; {fix}")
         return False
 

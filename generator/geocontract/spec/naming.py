@@ -133,7 +133,7 @@ def check_unit(name: str, unit: str, path: KeyPath, context: Context) -> str | N
 
 
 def implied_unit(name: str, path: KeyPath, context: Context) -> str | None:
-    """The unit of a measure that declares none: its suffix, or else it is a fault."""
+    """The unit of a measure that declares none: its suffix, or else it is an error."""
     known = context.units.words
     ending = suffix(name, [*known, *SPELT_OUT])
     stem = _stem(name, ending)

@@ -97,7 +97,7 @@ def _has_known_type(written: syntax.Parameter, path: KeyPath, context: Context) 
     elif findings.lost(kind, ("types",)):
         findings.drop((*path, "type"))
     else:
-        fix = key_hints.type_hint(kind, known) or wording.cure(kind, known)
+        fix = key_hints.type_hint(kind, known) or wording.suggestion(kind, known)
         message = f"`{wording.echo(kind)}` is not allowed for `type`; {fix}"
         findings.report((*path, "type"), "bad-value", message)
     return False

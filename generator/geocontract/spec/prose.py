@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from geocontract.contract import wording
-from geocontract.contract.parameters import Parameter, Rule
+from geocontract.contract.parameters import BOUND_KEYS, Parameter, Rule
 from geocontract.spec import numerals
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
@@ -14,7 +14,6 @@ _NAME = r"[A-Za-z][\w-]*(?:\.[\w-]+)*"
 _PLACEHOLDER = re.compile(
     rf"\{{(?P<literal>\{{{_NAME}\}})\}}|(?<!\{{)\{{(?P<name>{_NAME})\}}(?!\}})", re.ASCII
 )
-_FACTS = ("min", "max", "default", "min_length", "max_length", "min_items", "max_items")
 
 
 def typed_numbers(text: str) -> Iterator[str]:
@@ -116,14 +115,16 @@ def _report_unknown(name: str, names: Iterable[str], path: KeyPath, context: Con
     if head == "tools" and rest:
         if findings.lost(rest, ("tools",)):
             return
-        message = f"there is no tool `{wording.echo(rest)}`; {wording.cure(rest, context.tools)}"
+        message = (
+            f"there is no tool `{wording.echo(rest)}`; {wording.suggestion(rest, context.tools)}"
+        )
     elif findings.lost(name, ("constants",)):
         return
     else:
         shown = wording.echo(name)
         message = (
             f"there is no placeholder `{shown}` (for the braces themselves write "
-            f"`{{{{{shown}}}}}`); {wording.cure(name, names)}"
+            f"`{{{{{shown}}}}}`); {wording.suggestion(name, names)}"
         )
     findings.report(path, "unknown-name", message, usable=True)
 
@@ -141,7 +142,7 @@ def _check_offered(name: str, path: KeyPath, context: Context) -> None:
 def _placeholders(context: Context, parameters: Mapping[str, Parameter]) -> dict[str, str]:
     values = {name: wording.number(value) for name, value in context.spec.constants.items()}
     for name, owner in {**context.bounds, **parameters}.items():
-        for fact in _FACTS:
+        for fact in BOUND_KEYS:
             if (value := getattr(owner, fact, None)) is not None:
                 values[f"{name}.{fact}"] = wording.literal(value)
     return values | {f"tools.{name}": name for name in context.tools}

@@ -1,4 +1,4 @@
-"""Checks a document against the syntax, keeping what is valid so that one run finds all faults."""
+"""Checks a document against the syntax, keeping what is valid so that one run finds all errors."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -85,7 +85,7 @@ def _unknown_key(path: KeyPath, parent: dict[str, Any], findings: Findings) -> N
         return
     guess = key_hints.key_meant(key, keys) or wording.closest(key, keys)
     comma = "; put quotes around text that holds a comma" if value is None else ""
-    message = f"{unknown}; {wording.cure(guess or key, keys)}{comma}"
+    message = f"{unknown}; {wording.suggestion(guess or key, keys)}{comma}"
     findings.report(path, "unknown-key", message, usable=True)
     # A near miss is read as meant, so that what it holds is checked too.
     if guess and guess not in parent and findings.document.find(path):
@@ -116,7 +116,9 @@ def _complaint(error: ErrorDetails) -> str:
             for option in get_args(annotation)
         ]
         hint = key_hints.type_hint(str(value), options) if name == "type" else None
-        return f"{got} is not allowed for `{name}`; {hint or wording.cure(str(value), options)}"
+        return (
+            f"{got} is not allowed for `{name}`; {hint or wording.suggestion(str(value), options)}"
+        )
     if value in ([], {}) and (name == "values" or context.get("min_length") == 1):
         return f"`{name}` is empty; list at least one, or remove the key"
     if error["type"] == "model_type" and error["loc"][-2:] == ("parameters", "type"):

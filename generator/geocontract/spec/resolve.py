@@ -62,7 +62,7 @@ def read(path: Path, *, checks_examples: bool = True) -> Resolved:
 
 
 def load(path: Path) -> Surface:
-    """The surface of a spec that has no faults. Raises `SpecError` otherwise."""
+    """The surface of a spec that has no errors. Raises `SpecError` otherwise."""
     resolved = read(path)
     resolved.findings.raise_if_any()
     return resolved.surface

@@ -103,7 +103,8 @@ def _unknown(used: Placeholder, tool: Tool, layers: dict[str, Layer], context: C
         return ""
     if not is_layer and used.name in operations.paging(context):
         return f"the rows are paged for you; remove `:{used.name}`"
-    return f"there is no {used.kind} `{wording.echo(used.name)}`; {wording.cure(used.name, names)}"
+    fix = wording.suggestion(used.name, names)
+    return f"there is no {used.kind} `{wording.echo(used.name)}`; {fix}"
 
 
 def beside(spec: str, file: str) -> str:

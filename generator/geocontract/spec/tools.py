@@ -140,7 +140,7 @@ def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
     at, findings = ("tools", tool.name, "omit"), context.findings
     optional = [p.name for p in tool.parameters if not p.required]
     for name in omit:
-        # A faulty layer may have lost the fields that this parameter chooses from.
+        # An invalid layer may have lost the fields that this parameter chooses from.
         declared = operations.declaration(tool.operation, context.spec.format)["parameters"]
         if not (findings.damaged(("layers",)) and name in declared):
             findings.known(name, optional, (), at, "optional parameter")

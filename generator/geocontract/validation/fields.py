@@ -24,14 +24,14 @@ def check_condition(
     entry: dict[str, Any], path: str, tool: Tool, layer: Layer, surface: Surface, verdict: Verdict
 ) -> None:
     field = named(entry.get("field"), f"{path}.field", layer, layer.fields, verdict)
-    if not field or not verdict.sound(f"{path}.op"):
+    if not field or not verdict.is_valid(f"{path}.op"):
         return
     op, value, at = entry["op"], entry.get("value", mismatches.ABSENT), f"{path}.value"
     if not _applies(op, field):
         ops = [each for each in _declared(tool, "op").enum if _applies(str(each), field)]
         message = f"{field.name} is of type {field.type}. Give {wording.choices(ops)}."
         verdict.reject(f"{path}.op", "not_in_enum", message)
-    elif verdict.sound(at):
+    elif verdict.is_valid(at):
         _operand(field, op, value, None, at, surface, verdict)
     else:
         # The model knows only what some field takes, and this one may take less.
@@ -72,7 +72,7 @@ def numeric(layer: Layer) -> dict[str, Field]:
 def named(
     name: Any, path: str, layer: Layer, usable: dict[str, Field], verdict: Verdict
 ) -> Field | None:
-    if isinstance(name, str) and name in usable and verdict.sound(path):
+    if isinstance(name, str) and name in usable and verdict.is_valid(path):
         return usable[name]
     advice = f"Give {wording.choices(usable)}." if usable else "It has none that can be."
     message = f"Not a field of {layer.name} that can be used here. {advice}"

@@ -19,7 +19,7 @@ FAR_M = 100_000
 # Just short of a hemisphere, past which the inside of a ring with geodesic edges is ambiguous.
 _WIDEST_CAP_DEG = 85
 
-_Fault = tuple[RejectionCode, str]
+_Misreading = tuple[RejectionCode, str]
 
 
 def check(
@@ -49,7 +49,7 @@ def reconsider(
     verdict: Verdict,
 ) -> None:
     """An open triangle is too short for the schema, yet a misreading outranks an open ring."""
-    # Only the first fault among coordinates is recorded, so the rest must be looked at here.
+    # Only the first error among coordinates is recorded, so the rest must be looked at here.
     if verdict.full or len(verdict.within(path)) > 1:
         return
     if _is_positions(geometry["coordinates"], nesting(geometry["type"])):
@@ -165,7 +165,7 @@ def _placed(
     frames: tuple[int, ...],
     near: Area | Layer,
     verdict: Verdict,
-) -> _Fault | None:
+) -> _Misreading | None:
     """The misreading to reject, if there is one. Other positions outside the layer get a note."""
     gap = _gap_m(box, near)
     misread = _misreading(xy, epsg, frames, near) if gap > FAR_M else None
@@ -178,9 +178,9 @@ def _placed(
 
 def _misreading(
     xy: Floats, epsg: int, frames: tuple[int, ...], near: Area | Layer
-) -> _Fault | None:
-    def lands(positions: Floats, frame: int) -> bool:
-        box = _box(positions, frame)
+) -> _Misreading | None:
+    def lands(positions: Floats, code: int) -> bool:
+        box = _box(positions, code)
         return box is not None and extents.gap_m(box, near.extent) == 0
 
     if lands(xy[:, ::-1], epsg):
@@ -192,16 +192,16 @@ def _misreading(
     # Whoever gives a possible position in lon/lat has named the CRS that it is in.
     if epsg == LONLAT and _box(xy, epsg):
         return None
-    if others := [frame for frame in frames if frame != epsg and lands(xy, frame)]:
+    if others := [code for code in frames if code != epsg and lands(xy, code)]:
         return "wrong_frame", (
             f"In EPSG:{epsg} these positions are nowhere near {near.name}, but they lie there "
-            f"in {wording.listing(f'EPSG:{frame}' for frame in others)}. "
+            f"in {wording.listing(f'EPSG:{code}' for code in others)}. "
             "Set epsg to the CRS that the coordinates are in."
         )
     return None
 
 
-def _note_outside(near: Area | Layer, misread: _Fault | None, verdict: Verdict) -> None:
+def _note_outside(near: Area | Layer, misread: _Misreading | None, verdict: Verdict) -> None:
     extent = ", ".join(map(wording.number, near.extent))
     message = f"The region lies outside {near.name} (west, south, east, north: {extent})."
     verdict.note("outside_extent", f"{message} {misread[1]}" if misread else message)

@@ -88,7 +88,7 @@ def within(wanted: float, parameter: Parameter) -> float:
 def geometry(
     parameter: Parameter, surface: Surface, place: tuple[float, float] | None = None
 ) -> dict[str, Any]:
-    """The simplest accepted shape, at `place` or else in the first layer or the first frame."""
+    """The simplest accepted shape, at `place` or else in the first layer or the first CRS."""
     kind = min((kind for kind in parameter.geometries if kind != REFERENCE), key=nesting)
     epsg = LONLAT if LONLAT in parameter.frames else parameter.frames[0]
     lon, lat = place or _somewhere(parameter, surface)

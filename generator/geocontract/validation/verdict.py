@@ -13,18 +13,18 @@ class Verdict:
         self._errors: dict[str, FieldError] = {}
 
     def reject(self, field: str, code: RejectionCode, message: str) -> None:
-        """Record a bad field. Its first fault stands, since later ones tend to follow from it."""
+        """Record a bad field. Its first error stands, since later ones tend to follow from it."""
         self._errors.setdefault(field, FieldError(field=field, code=code, message=message))
 
     def reword(self, field: str, code: RejectionCode, message: str) -> None:
-        """Like `reject`, but a better message replaces an earlier one for the same fault."""
+        """Like `reject`, but a better message replaces an earlier one for the same error."""
         self.reject(field, code, message)
         if self._errors[field]["code"] == code:
             self._errors[field]["message"] = message
 
     def refine(self, field: str, closer: "Verdict") -> None:
-        """Add what a closer look found. If that faults `field`, it replaces the earlier faults."""
-        if not closer.sound(field):
+        """Add what a closer look found. If that rejects `field`, it replaces the earlier errors."""
+        if not closer.is_valid(field):
             for bad in self.within(field):
                 del self._errors[bad]
         self._errors |= closer._errors
@@ -35,22 +35,22 @@ class Verdict:
     def rejects(self, field: str) -> bool:
         return field in self._errors
 
-    def sound(self, field: str) -> bool:
+    def is_valid(self, field: str) -> bool:
         """Whether nothing is wrong with `field` or inside it, so that its value can be trusted."""
         if not self._errors:
             return True
-        if self.full:  # Further faults went unrecorded.
+        if self.full:  # Further errors went unrecorded.
             return False
         return not self.within(field)
 
     def within(self, field: str) -> dict[str, RejectionCode]:
-        """The faults of `field` and of what lies inside it."""
+        """The errors of `field` and of what lies inside it."""
         inside = (field + ".", field + "[")
         errors = self._errors.items()
         return {bad: e["code"] for bad, e in errors if bad == field or bad.startswith(inside)}
 
-    def trusted(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {k: v for k, v in values.items() if self.sound(k)} if self._errors else values
+    def valid(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in values.items() if self.is_valid(k)} if self._errors else values
 
     @property
     def full(self) -> bool:

@@ -36,7 +36,7 @@ def file(
     known, record = templates.providers(), cache(templates.dialect)
     for name in providers:
         if name not in known:
-            fix = wording.cure(name, known)
+            fix = wording.suggestion(name, known)
             raise GeocontractError(f"there is no provider {quote(name)}; {fix}")
     source = JsonFile(path)
     definitions = envelopes.read(source.value, source.file)
