@@ -93,8 +93,8 @@ class Failed(TypedDict):
 
 FindFeaturesAnswer: TypeAlias = FindFeaturesOk | Rejected | Failed
 
-Feature2 = TypedDict(
-    "Feature2",
+SpatialQueryFeature = TypedDict(
+    "SpatialQueryFeature",
     {
         "ref": str,
         "distance_m": float,
@@ -123,7 +123,7 @@ class SpatialQueryOk(TypedDict):
     status: Literal["ok"]
     tool: str
     schema_version: str
-    features: list[Feature2]
+    features: list[SpatialQueryFeature]
     returned: int
     matched: int
     truncated: bool

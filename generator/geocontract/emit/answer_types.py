@@ -19,10 +19,14 @@ class AnswerTypes:
     surface: Surface
     definitions: dict[str, str | dict[str, str]] = field(default_factory=dict)
     by_tool: dict[str, str] = field(default_factory=dict)
+    stem: str = ""
+    """Of the tool in hand. It goes before a name that another definition has."""
 
     def define(self, wanted: str, definition: str | dict[str, str]) -> str:
         """The name under which it is defined. An equal one is defined only once."""
         others = {name for name, known in self.definitions.items() if known != definition}
+        if wanted in others and not wanted.startswith(self.stem):
+            wanted = self.stem + wanted
         name = identifiers.unused(wanted, others | _IMPORTED)
         self.definitions[name] = definition
         return name
@@ -69,6 +73,7 @@ def build(surface: Surface, bodies: Mapping[str, Schema]) -> AnswerTypes:
     types = AnswerTypes(surface)
     for tool, body in bodies.items():
         stem, answers = identifiers.pascal(tool), by_status(body)
+        types.stem = stem
         names = {"ok": f"{stem}Ok", "rejected": "Rejected", "failed": "Failed"}
         union = " | ".join(types.annotation(answers[status], names[status]) for status in names)
         result = surface.tools[tool].returns and types.annotation(body["result"], f"{stem}Result")
