@@ -138,6 +138,11 @@ CASES = [
     ),
     ("long-prompt", briefed(20_000), briefed(19_000)),
     ("provider-risk", briefed(4100, "mcp"), briefed(4000, "mcp")),
+    (
+        "provider-risk",
+        spec_text("world").replace("description: ", f"description: {'o' * 4000}", 1),
+        SEVEN.replace("description: ", f"description: {'o' * 4000}", 1),
+    ),
     ("too-many-tools", SEVEN + "lint: {max_tools: 5}", SEVEN),
     ("too-many-parameters", SEVEN + "lint: {max_parameters: 10}", SEVEN),
     ("too-many-parameters", spec(tool(many(9, FLAG))), spec(tool(many(8, FLAG)))),

@@ -174,7 +174,13 @@ def test_data_and_tools_are_not_given_together(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "pattern",
-    [r"^[^/]+/[^/]+$", r"^#?([0-9a-f]{3}){1,2}$", r"\.png$", r"^\+[1-9]\d{1,14}$", "^é+$"],
+    [
+        r"^[^/]+/[^/]+$",
+        r"^#?([0-9a-f]{3}){1,2}$",
+        r"\.png$",
+        r"^\+[1-9]\d{1,14}$",
+        r"^[\u4e00-\u9fff]+$",
+    ],
 )
 def test_a_made_up_text_matches_its_pattern(pattern):
     assert re.search(pattern, pattern_samples.matching(pattern, 3, 8))

@@ -106,3 +106,84 @@ def test_the_same_calls_are_accepted(tmp_path, seed):
             assert when_open or not accepted, (name, closed[name], call)
             verdicts.append(accepted)
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
+
+
+JUNK = [
+    None,
+    True,
+    False,
+    0,
+    -1,
+    1.5,
+    2**53 + 1,
+    10**400,
+    1e300,
+    float("nan"),
+    "",
+    "#",
+    "(",
+    "\ud800",
+]
+JUNK += ["object", "array", "integer", "string", "null", "date", "{a}", "<<", "a\n b", "^x{3}$"]
+KEYWORDS = [
+    "type",
+    "properties",
+    "required",
+    "items",
+    "prefixItems",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "not",
+    "enum",
+    "const",
+    "$ref",
+    "default",
+    "description",
+    "example",
+    "examples",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "minItems",
+    "maxItems",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "format",
+    "nullable",
+    "additionalProperties",
+    "patternProperties",
+    "minProperties",
+    "title",
+]
+
+
+def junk(rng, depth):
+    def anything():
+        forms = [rng.choice(JUNK), rng.sample(JUNK, 2)]
+        if depth:
+            inner = junk(rng, depth - 1)
+            forms += [inner, [inner, junk(rng, depth - 1)], {str(rng.choice(JUNK)): inner}]
+        return rng.choice(forms)
+
+    kind = {"type": rng.choice(["object", "array", "integer", "number", "string"])}
+    return kind | {keyword: anything() for keyword in rng.sample(KEYWORDS, rng.randint(0, 4))}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_whatever_a_schema_holds_its_tool_generates_or_is_named(tmp_path, seed):
+    rng = random.Random(seed)
+    tools = [
+        {
+            "name": f"t{n}",
+            "inputSchema": {"properties": {"a": junk(rng, 2)}, "required": ["a"][: n % 2]},
+            "outputSchema": junk(rng, 1),
+        }
+        for n in range(60)
+    ]
+    (tmp_path / "tools.json").write_text(json.dumps(tools))
+    spec = draft.draft(tmp_path / "tools.json")
+    files = support.files_of(spec.text())
+    for name in (tool["name"] for tool in tools):
+        assert f"schemas/{name}.json" in files or f"the tool `{name}`" in "".join(spec.warnings)

@@ -36,7 +36,8 @@ def _sequence(pieces: Iterator[str], stretch: int) -> str:
         elif piece[0] in "*+?{":
             parts[-1] *= _count(piece, stretch)
         elif piece not in ("^", "$", r"\b", r"\B"):
-            parts.append(next(filter(re.compile(piece).fullmatch, _CHARACTERS + piece), ""))
+            named = re.sub(r"\\u([0-9A-Fa-f]{4})", lambda code: chr(int(code[1], 16)), piece)
+            parts.append(next(filter(re.compile(piece).fullmatch, _CHARACTERS + named), ""))
     return "".join(parts) if first is None else first
 
 

@@ -1,6 +1,6 @@
 """JSON Schema as people write it, read into a tree with its references followed."""
 
-import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,7 @@ _MEASURED = ("description", "enum", "pattern", "minLength", "maxLength", "minIte
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 2**1023 and math.isfinite(value)
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
 
 
 def _is_count(value: Any) -> bool:
