@@ -12,7 +12,8 @@ _UNITS = "|".join(sorted(set(units.WORDS.values())))
 # How a sentence begins that spells out the schema, a rule or an example.
 _RESTATES = re.compile(
     r"Example: |Positions are |Unlisted keys |Give (an?|one|exactly|at most|\{)"
-    r"|Required\b|Not allowed\b|May be null|(Above|Below) -?\d|An object with keys of your"
+    r"|Required\b|Not allowed\b|May be null|(Above|Below) -?\d"
+    r"|The keys are any|Any JSON value|A box in degrees"
     r"|When \w+ is |Default( \(if null\))?: |If (omitted|null): |Must match |At (most|least) -?\d"
     rf"|-?\d|In ({_UNITS})\.|\w+(\[\]|\.\w+)+: "
 )

@@ -44,9 +44,7 @@ def _is_open(part: SchemaPart, dialect: Dialect) -> bool:
     if part.path and node.items and node.items[0].keywords:
         return False
     if "additionalProperties" in (*dialect.drops, *(() if part.path else dialect.drops_at_root)):
-        return (
-            bool(part.path) and not node.members and "keys of your choice" not in part.description
-        )
+        return bool(part.path) and not node.members and "The keys are any" not in part.description
     closers = ("additionalProperties", "unevaluatedProperties")
     return not any(node.keywords.get(keyword) is False for keyword in closers)
 
