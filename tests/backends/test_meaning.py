@@ -435,7 +435,7 @@ def test_data_that_differs_from_the_spec_fails(data, tmp_path, change):
     spec = json.loads(datasets.spec_of({"wells": LAYERS["wells"]}))
     spec["layers"]["wells"] |= change
     with datasets.toolset_of({}, tmp_path, **spec).connect(data) as runner:
-        order = {"order_by": "name"} if "fields" in change else {}
+        order = {"order_by": {"field": "name", "direction": "asc"}} if "fields" in change else {}
         answer = runner.call("find_features", {"layer": "wells", **order})
     assert (answer["status"], answer["code"], answer["retry"]) == ("failed", "data_mismatch", False)
     assert "features" not in answer

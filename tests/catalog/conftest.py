@@ -1,11 +1,17 @@
 import json
 import re
+import shutil
+import tempfile
+import textwrap
 import warnings
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
 import pytest
 import shapely
+import xlsxwriter
 
 import support
 from geocontract.spec import resolve
@@ -18,6 +24,9 @@ def no_data_in_the_environment(monkeypatch):
 
 class Project:
     """A data folder, a spec beside it, and the three commands."""
+
+    options = ()
+    """More for `init`."""
 
     def __init__(self, root):
         self.data, self.spec = root / "data", root / "spec/tools.yaml"
@@ -47,6 +56,58 @@ class Project:
     def geojson(self, file, *features):
         listed = [{"type": "Feature", "geometry": g, "properties": p} for g, p in features]
         (self.data / file).write_text(json.dumps({"type": "FeatureCollection", "features": listed}))
+
+    def text(self, file, content, encoding="utf-8"):
+        (self.data / file).write_bytes(textwrap.dedent(content).lstrip("\n").encode(encoding))
+
+    def workbook(self, file, **sheets):
+        with xlsxwriter.Workbook(self.data / file, {"default_date_format": "d/m/yy h:mm"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
+
+    def zip(self, file, folder=""):
+        """Moves all that is in the data folder into an archive."""
+        inside = sorted(self.data.iterdir())
+        with zipfile.ZipFile(self.data / file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in (each for top in inside for each in (top, *top.rglob("*"))):
+                archive.write(path, folder + path.relative_to(self.data).as_posix())
+        for path in inside:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def declare(self, top=None, /, **layers):
+        """Writes a spec of these layers, which are points in lon/lat unless they say otherwise."""
+        own = {"geometry": "point", "epsg": 4326, "extent": [-180, -90, 180, 90]}
+        for name, keys in layers.items():
+            whole = {"description": "A."} | ({} if "located_by" in keys else own) | keys
+            layers[name] = {key: value for key, value in whole.items() if value is not None}
+        spec = {"format": 2, "name": "test", "version": "1.0.0", "providers": ["mcp"]}
+        self.spec.parent.mkdir(exist_ok=True)
+        self.spec.write_text(json.dumps(spec | (top or {}) | {"layers": layers}))
+
+    def draft(self):
+        """The layers of the draft, which is then set to generate for one provider only."""
+        self.spec.unlink(missing_ok=True)
+        self.said = support.cli("init", self.data, "--spec", self.spec, *self.options)
+        assert self.said.exit_code == 0, self.said.output
+        self.spec.write_bytes(self.spec.read_bytes() + b"providers: [mcp]\n")
+        return resolve.load(self.spec).layers
+
+    def connect(self, **options):
+        out = Path(tempfile.mkdtemp(dir=self.spec.parent))
+        return support.load(support.generate(self.spec.read_bytes(), out)).connect(
+            self.data, **options
+        )
+
+    def call(self, tool="find_features", layer="a", **arguments):
+        with self.connect() as runner:
+            return runner.call(tool, {"layer": layer, **arguments})
+
+    def values(self, field, layer="a", **arguments):
+        answer = self.call(layer=layer, **arguments)
+        assert answer["status"] == "ok", answer
+        return [feature[field] for feature in answer["features"]]
 
     def write(self, layers):
         self.spec.parent.mkdir(exist_ok=True)

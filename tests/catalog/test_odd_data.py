@@ -86,7 +86,7 @@ def test_a_date_that_does_not_exist_in_a_shapefile(project):
     project.write(LAYER % ("point", "v: {type: date}"))
     assert rules(project) == {"impossible-date"}
     assert find(project)["features"] == [{"ref": "a:0", "v": None}]
-    assert find(project, order_by="v")["code"] == "data_mismatch"
+    assert find(project, order_by={"field": "v", "direction": "asc"})["code"] == "data_mismatch"
 
 
 def test_binary_data_is_no_field(project):

@@ -108,6 +108,10 @@ class Facts:
         return None if len(self.crss) > 1 else next(iter(self.crss), stored.crs)
 
     @property
+    def is_mostly_impossible(self) -> bool:
+        return self.impossible.count > sum(each.count for each in self.kinds.values())
+
+    @property
     def present_kinds(self) -> list[LayerKind]:
         return [kind for kind in KINDS if self.kinds[kind]]
 
@@ -160,9 +164,9 @@ def _crs(layer: Layer, stored: Stored, facts: Facts) -> Iterator[Problem]:
     elif bad := facts.impossible:
         text = f"it holds positions that cannot be in {crs.name(found)}"
         fix = "those rows have no geometry, so correct them"
-        if is_most := bad.count > sum(each.count for each in facts.kinds.values()):
+        if is_most := facts.is_mostly_impossible:
             text += f" ({_cause(bad, found)})"
-            fix = "correct the spec, or the CRS that the data declares"
+            fix = "give their true CRS as `epsg`, or to `init` as `--crs`, or correct the columns"
         yield Problem(key, "impossible-position", text, fix, bad, breaks_calls=is_most)
 
 
@@ -224,9 +228,10 @@ def columns(layer: Layer, stored: Stored) -> Iterator[Problem]:
 
 def named_columns(layer: Layer) -> Iterator[tuple[tuple[str, ...], str, str, str | None]]:
     """Each column that the spec names: the key that does, its role, its name and its join."""
-    for key in ("id", "x_column", "y_column", "wkt_column"):
-        if name := getattr(layer, key):
-            yield (key,), f"the {key.removesuffix('_column')}", name, None
+    if layer.id:
+        yield ("id",), "the id", layer.id, None
+    for key, name in layer.geometry_columns.items():
+        yield (key,), "the geometry", name, None
     if by := layer.located_by:
         yield ("located_by", "column"), "`located_by`", by.column, by.join
     for join in layer.joins.values():

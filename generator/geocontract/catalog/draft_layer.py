@@ -156,8 +156,7 @@ def _differing_in_case(field: Field, tally: Tally) -> Iterator[str]:
 def keys(layer: Layer) -> dict[str, Any]:
     """The layer's keys other than `fields`, in the order to write them."""
     found = {"description": _prose(layer.description), **_location(layer)}
-    for key in ("geometry_column", "x_column", "y_column", "wkt_column"):
-        found[key] = getattr(layer, key)
+    found |= {"geometry_column": layer.geometry_column, **layer.geometry_columns}
     if by := layer.located_by:
         found["located_by"] = _given({"layer": by.layer, "column": by.column, "from": by.join})
     else:

@@ -15,6 +15,7 @@ Crs = int | str
 
 LONLAT = 4326
 UTC = "UTC"
+GEOMETRY_KEYS = ("x_column", "y_column", "wkt_column", "lat_lon_column")
 NUMBER_FORMAT = re.compile(
     r"(?P<before>[^\d\\]*)1(?P<group>[.,'\s]?)234((?!(?P=group)5)(?P<decimal>[.,])50?)?"
     r"(?P<after>[^\d\\]*)"
@@ -110,6 +111,7 @@ class Layer:
     x_column: str | None = None
     y_column: str | None = None
     wkt_column: str | None = None
+    lat_lon_column: str | None = None
     read_options: ReadOptions = ReadOptions()
     skips_other_geometries: bool = False
     located_by: LocatedBy | None = None
@@ -119,6 +121,11 @@ class Layer:
     @property
     def crs(self) -> Crs:
         return self.crs_definition or self.epsg
+
+    @property
+    def geometry_columns(self) -> dict[str, str]:
+        """Where a plain table keeps its geometry, by the key that says so."""
+        return {key: column for key in GEOMETRY_KEYS if (column := getattr(self, key))}
 
     @property
     def sources(self) -> "list[Layer | Join]":

@@ -77,6 +77,7 @@ def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
         x_column=written.x_column,
         y_column=written.y_column,
         wkt_column=written.wkt_column,
+        lat_lon_column=written.lat_lon_column,
         skips_other_geometries=written.other_geometries == "skip",
         located_by=sources.located_by(written, path, findings),
         joins=sources.joins(written, path, findings),

@@ -4,18 +4,19 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from geocontract.contract import wording
-from geocontract.contract.layers import Join, LocatedBy, ReadOptions
+from geocontract.contract.layers import GEOMETRY_KEYS, Join, LocatedBy, ReadOptions
 from geocontract.spec import syntax
 from geocontract.spec.context import check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 
-_COLUMNS = ("x_column", "y_column", "wkt_column", "geometry_column")
+_COLUMNS = (*GEOMETRY_KEYS, "geometry_column")
 _OWN_GEOMETRY = ("epsg", "crs", "extent", "other_geometries", *_COLUMNS)
 _EXCLUDES = {
     "located_by": _OWN_GEOMETRY,
     "crs": ("epsg",),
     "wkt_column": ("x_column", "y_column", "geometry_column"),
+    "lat_lon_column": ("x_column", "y_column", "wkt_column", "geometry_column"),
     "x_column": ("geometry_column",),
 }
 
@@ -76,9 +77,11 @@ def check_geometry_keys(written: syntax.Layer, path: KeyPath, findings: Findings
         for other in others:
             if getattr(written, key) and has(other) and not findings.damaged((*path, other)):
                 findings.report((*path, other), "bad-value", f"`{key}` replaces this; remove it")
-    if (written.located_by or written.x_column) and written.geometry not in (None, "point"):
-        key = "located_by" if written.located_by else "x_column"
-        findings.report((*path, "geometry"), "bad-value", f"`{key}` gives points; write `point`")
+    for key in ("located_by", "x_column", "lat_lon_column"):
+        if getattr(written, key) and written.geometry not in (None, "point"):
+            findings.report(
+                (*path, "geometry"), "bad-value", f"`{key}` gives points; write `point`"
+            )
     needed = [] if has("located_by") else ["geometry", "crs" if has("crs") else "epsg", "extent"]
     if has("x_column") or has("y_column"):
         needed += ["x_column", "y_column"]

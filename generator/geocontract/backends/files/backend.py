@@ -77,8 +77,8 @@ class FileBackend:
                     part = None if access.rows else self._window(name, query, deadline)
                     tables[name] = loaded(name).table if part is None else part
                     masks[name] = None if part else loaded(name).visible(access.rows)
-                if not part and masks[name] is None and loaded(name).has_ragged_rows:
-                    message = f"Some rows of {name} cannot be split into columns, and are blank."
+                if not part and masks[name] is None and loaded(name).has_unreadable_rows:
+                    message = f"Some rows of {name} cannot be read, and are blank or missing."
                     session.notes.append(Note(code="unreadable_value", message=message))
             return tables[name]
 

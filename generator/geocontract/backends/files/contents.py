@@ -13,6 +13,8 @@ from geocontract.backends.files.file import File
 from geocontract.contract.layers import Extent, ReadOptions
 
 TEXT = pa.large_string()
+UNREADABLE_ROWS = "unreadable-rows"
+"""The rule of a problem that calls are told of too."""
 _POINT_WKB = np.dtype([("order", "u1"), ("type", "<u4"), ("xy", "<f8", 2)])
 
 

@@ -29,8 +29,10 @@ class Unreadable(Exception):
 
 
 def damaged(reason: object = "") -> Unreadable:
-    problem = "cannot be read, and may be cut short, damaged, or text that is not in UTF-8"
-    return Unreadable(problem, "download or save it again", "unavailable", str(reason))
+    fix = "correct that, or download it again"
+    error = Unreadable("cannot be read", fix, "unavailable", str(reason or "it is cut short"))
+    error.problem += "; it may be cut short, damaged, or text that is not in UTF-8"
+    return error
 
 
 class Undecodable(Unreadable):

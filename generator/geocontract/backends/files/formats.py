@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
+from xml.parsers import expat
 
 from geocontract.backends.checks import Problem
 from geocontract.backends.files import gdal, geojson, geopackage, plain_tables, shapefile
@@ -49,6 +50,16 @@ def _kmz_layers(file: File) -> list[str]:
     return gdal.layers(file)
 
 
+def _gml(request: Request) -> Contents:
+    # GDAL stops at a fault in the XML, and gives the rows before it as if they were all.
+    try:
+        with request.file.open() as stream:
+            expat.ParserCreate().ParseFile(stream)
+    except (expat.ExpatError, ValueError) as error:
+        raise damaged(error) from error
+    return gdal.read(request, **_GML)
+
+
 # Or GDAL would write a schema beside the file, or fetch the one that it names.
 _GML: dict[str, Any] = {"WRITE_GFS": "NO", "DOWNLOAD_SCHEMA": "NO"}
 _KML = ("id", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon", "snippet")
@@ -68,14 +79,17 @@ FORMATS = (
         takes_encoding=True,
     ),
     Format(suffixes=(".fgb",)),
-    Format(suffixes=(".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl")),
+    Format(
+        suffixes=(".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl"),
+        read=geojson.read_lines,
+    ),
     Format(suffixes=(".parquet", ".geoparquet"), read=_parquet),
     Format(suffixes=(".gdb",), layers=gdal.layers, is_folder=True),
     Format(suffixes=(".kml",), layers=gdal.layers, own_columns=_KML),
     Format(suffixes=(".kmz",), layers=_kmz_layers, own_columns=_KML),
     Format(
         suffixes=(".gml",),
-        read=partial(gdal.read, **_GML),
+        read=_gml,
         layers=partial(gdal.layers, **_GML),
         parts=(".xsd", ".gfs"),
     ),
@@ -163,8 +177,15 @@ def find(path: Path, source: Layer | Join) -> Request:
 def _only(file: File, names: list[str], source: Layer | Join) -> str | None:
     """Tables with no geometry, such as lists of codes, do not count beside one layer that has."""
     if len(names) > 1 and not of(file).rows and isinstance(source, Layer):
-        names = [name for name in names if gdal.info(Request(file, name))["geometry_type"]]
+        names = [name for name in names if _has_geometry(Request(file, name))]
     return names[0] if len(names) == 1 else None
+
+
+def _has_geometry(request: Request) -> bool:
+    try:
+        return gdal.info(request)["geometry_type"] is not None
+    except Unreadable:
+        return True  # pyogrio fails on some types of it.
 
 
 def _member(path: Path, wanted: str | None, default: str) -> tuple[File, str | None]:

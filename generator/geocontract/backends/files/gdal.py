@@ -36,6 +36,7 @@ _NOISE = (
 )
 # The first five bytes of WKB for a shape with no curves, flat or with heights and measures.
 _LINEAR = [b"\1" + (z + n).to_bytes(4, "little") for n in range(1, 7) for z in range(0, 4000, 1000)]
+_UNKNOWN = {"driver": None, "layer_metadata": None}
 # Python's warning filters belong to the whole process.
 _ONE_READER = threading.RLock()
 
@@ -89,9 +90,13 @@ def info(request: Request) -> dict[str, Any]:
 def read(request: Request, *, source: bytes | None = None, **options: Any) -> Contents:
     """`source` stands in for the file's own bytes. `options` go to pyogrio and to the driver."""
     where = source or address(request.file)
-    options["layer"] = request.layer
+    options["layer"] = None if "sql" in options else request.layer
     with opened(request.file) as (pyogrio, heard):
-        about = pyogrio.read_info(where, **options)
+        if "sql" in options:
+            about = _UNKNOWN | pyogrio.raw.read_arrow(where, **options)[0]
+            about["geometry_type"] = "Unknown"  # GDAL gives that of the first row.
+        else:
+            about = pyogrio.read_info(where, **options)
         types = zip(about["fields"], about["ogr_types"], about["ogr_subtypes"], strict=True)
         columns = {str(name): _column(native, subtype) for name, native, subtype in types}
         wanted = [name for name, column in columns.items() if column.type and request.wants(name)]
@@ -107,7 +112,7 @@ def read(request: Request, *, source: bytes | None = None, **options: Any) -> Co
             # Only this way of reading turns curves into lines.
             flat = pyogrio.raw.read(where, columns=[], force_2d=True, **options)[2]
             wkb = pa.array(flat, pa.large_binary())
-    is_counted = request.box is None and about["driver"] in ("GPKG", "FlatGeobuf")
+    is_counted = request.box is None and about["driver"] in ("GPKG", "FlatGeobuf", "OpenFileGDB")
     if is_counted and len(fids) < about["features"]:
         raise damaged(f"only {len(fids):,} of its {about['features']:,} rows can be read")
     if meshes.is_named(about["geometry_type"]):

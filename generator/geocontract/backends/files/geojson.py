@@ -1,13 +1,15 @@
 """GeoJSON, and GeoJSON with one feature on each line."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from geocontract.backends import checks
-from geocontract.backends.checks import Problem
+from geocontract.backends.checks import Problem, Rows
 from geocontract.backends.files import gdal
-from geocontract.backends.files.contents import Contents, Request
+from geocontract.backends.files.contents import UNREADABLE_ROWS, Contents, Request
 from geocontract.backends.files.file import File, Undecodable
 
 _TOTALS = ("numberMatched", "totalFeatures")
@@ -23,6 +25,18 @@ def read(request: Request) -> Contents:
             raise Undecodable(encoding) from error
     # Or GDAL would respell what it takes for a date.
     return gdal.read(request, source=source, DATE_AS_STRING="YES")
+
+
+def read_lines(request: Request) -> Contents:
+    """GDAL passes over a line that it cannot parse."""
+    found = gdal.read(request)
+    with request.file.open() as stream:
+        starts = Counter(line[:1] for line in stream if line.strip())
+    # In one dialect a mark begins each feature, which may then take many lines.
+    lost = (starts[b"\x1e"] or starts.total()) - len(found.fids)
+    text, fix = "a line holds no feature that can be read", "correct it, or download the file again"
+    problem = Problem(("file",), UNREADABLE_ROWS, text, fix, Rows(lost), breaks_calls=False)
+    return replace(found, problems=(*found.problems, problem)) if lost > 0 else found
 
 
 def omissions(file: File, rows: int) -> Iterator[Problem]:

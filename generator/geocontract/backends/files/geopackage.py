@@ -31,7 +31,7 @@ def quoted(name: str | None) -> str:
 
 
 def read(request: Request) -> Contents:
-    found = gdal.read(request)
+    found = gdal.read(request, **_options(request))
     key, table, columns = found.stored.key, quoted(request.layer), dict(found.stored.columns)
     tests = {
         name: test
@@ -53,6 +53,24 @@ def read(request: Request) -> Contents:
         read[name] = cells.with_texts(read[name], rows, pa.array(texts, TEXT), decimal)
         columns[name] = Column(columns[name].native, "string")
     return replace(found, cells=read, stored=replace(found.stored, columns=columns))
+
+
+def is_plain(request: Request) -> bool:
+    """pyogrio cannot open a layer whose type is GEOMETRY Z, as one made from KML is."""
+    return not _options(request)
+
+
+def _options(request: Request) -> dict[str, Any]:
+    """It can open a query that hides the type."""
+    name = "'{}'".format((request.layer or "").replace("'", "''"))
+    statement = f"""SELECT i.name, i.name = g.column_name AS is_geometry
+        FROM gpkg_geometry_columns g, pragma_table_info({name}) i
+        WHERE table_name = {name} AND geometry_type_name = 'GEOMETRY' AND 1 IN (z, m)"""
+    picked = [
+        f"coalesce({quoted(column)}, NULL) AS {quoted(column)}" if is_geometry else quoted(column)
+        for column, is_geometry in select(request.file, statement)
+    ]
+    return {"sql": f"SELECT {', '.join(picked)} FROM {quoted(request.layer)}"} if picked else {}
 
 
 def shapeless(request: Request, geometry_column: str) -> int:

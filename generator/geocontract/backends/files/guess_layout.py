@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from geocontract.backends.files import cells, formats, plain_tables, shapefile
+from geocontract.backends.files import cells, formats, plain_tables, reader, shapefile
 from geocontract.backends.files.contents import TEXT, Contents, Request
 from geocontract.backends.files.file import File, Undecodable, Unreadable
 from geocontract.contract import wording
@@ -158,6 +158,9 @@ def geometry_columns(found: Contents) -> tuple[dict[str, Any], bool]:
     if wkt:
         return {"wkt_column": wkt[0]}, False
     pairs = sorted(_axis_pairs(numeric, _X_Y), key=lambda pair: not _are_degrees(found, pair))
+    both = [name for name, each in texts.items() if _mostly(each, reader.LAT_LON)]
+    if both and not (pairs and _are_degrees(found, pairs[0])):
+        return {"lat_lon_column": both[0]}, False
     return ({"x_column": pairs[0][0], "y_column": pairs[0][1]} if pairs else {}), False
 
 

@@ -138,7 +138,11 @@ def _from_text(
     candidates = list(_dates(values, base)) or list(_numbers(values, base, options))
     if not candidates:
         return [], None
-    rivals, odd, share = values.readings(candidates)
+    # Numbers with no three digits after a mark can be read in only one way.
+    is_plain = candidates[0].numeric and not values.share(r"[.,]\d{3}$")
+    rivals, odd, share = values.readings(candidates[:1])
+    if odd or not is_plain:
+        rivals, odd, share = values.readings(candidates)
     if len(rivals) > 1 and rivals[0].numeric and (decimal or options.delimiter is None):
         # Only where commas part the cells, or nothing does, is 1.234 taken for what it seems.
         marks = {field: (field.format or f"1234{options.decimal}5") for field in rivals}

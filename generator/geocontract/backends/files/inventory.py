@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from geocontract.backends import checks, stored_shapes
-from geocontract.backends.checks import Facts, Problem, Rows
+from geocontract.backends import checks
+from geocontract.backends.checks import Problem, Rows
 from geocontract.backends.files import cells, formats, guess_layout, guess_types, reader
 from geocontract.backends.files.contents import Contents, Request, to_numpy
 from geocontract.backends.files.file import File, Unreadable, members
@@ -70,7 +70,7 @@ class Folder:
             keys, is_lonlat = (
                 ({}, False) if found.wkb is not None else guess_layout.geometry_columns(found)
             )
-            axes = [column for key, column in keys.items() if key != "wkt_column"]
+            axes = [column for key, column in keys.items() if key in ("x_column", "y_column")]
             decimal = guess_layout.decimal_mark(found, axes)
             if decimal == ",":
                 # Numbers that the format stores as such are then spelt with it too.
@@ -98,18 +98,19 @@ def _crs(
     request: Request, found: Contents, layer: Layer, given: Crs | None, *, is_lonlat: bool
 ) -> tuple[Crs, str | None]:
     """And what to check about it."""
-    if found.stored.crs and (declared := epsg_codes.identify(str(found.stored.crs), layer)):
+    declared = found.stored.crs and epsg_codes.identify(str(found.stored.crs), layer)
+    if declared and not (given and declared == LONLAT):
         return declared, None
-    columns = wording.listing(
-        filter(None, [layer.x_column, layer.y_column, layer.wkt_column]), "and"
-    )
-    if is_table := found.wkb is None:
-        facts, wkb = Facts(), LayerFiles(layer, found, {}).wkb
-        stored_shapes.shapes(to_numpy(wkb.drop_null()[:BATCH_ROWS]), LONLAT, facts, str)
-        fits = facts.impossible.count <= sum(rows.count for rows in facts.kinds.values())
-        if fits and (is_lonlat or not given):
-            doubt = f"nothing names the CRS of {columns}, whose values would fit `epsg: {LONLAT}`"
-            return LONLAT, None if is_lonlat else doubt
+    columns, is_table = wording.listing(layer.geometry_columns.values(), "and"), found.wkb is None
+    if (declared or is_table) and LayerFiles(layer, found, {}).could_be_in(LONLAT):
+        if declared or is_lonlat:
+            return LONLAT, None
+        if not given:
+            order = ", and so is latitude first" if layer.lat_lon_column else ""
+            return (
+                LONLAT,
+                f"nothing names the CRS of {columns}, so `epsg: {LONLAT}` is a guess{order}",
+            )
     if given:
         return given, None
     if is_table:
@@ -124,7 +125,7 @@ class FileData:
         self.identity, self.stored = _identity(request), files.stored
         self.descriptions: dict[str | None, str] = {None: files.own.description}
         layer, own = files.layer, formats.of(request.file).own_columns
-        others = {files.stored.key, layer.x_column, layer.y_column, layer.wkt_column, *own}
+        others = {files.stored.key, *layer.geometry_columns.values(), *own}
         # A column that is empty says nothing, where only the format or a stray delimiter made it.
         self.attributes = [
             name

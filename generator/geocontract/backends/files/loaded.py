@@ -14,9 +14,9 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts
-from geocontract.backends.files import cells, plain_tables
+from geocontract.backends.files import cells
 from geocontract.backends.files.arrays import Array, Mask
-from geocontract.backends.files.contents import TEXT, points_of_wkb, to_numpy
+from geocontract.backends.files.contents import TEXT, UNREADABLE_ROWS, points_of_wkb, to_numpy
 from geocontract.backends.files.file import Unreadable
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stored_column import StoredColumn
@@ -79,8 +79,8 @@ class LoadedLayer:
         return xy
 
     @property
-    def has_ragged_rows(self) -> bool:
-        return any(problem.rule == plain_tables.RAGGED for problem in self.files.own.problems)
+    def has_unreadable_rows(self) -> bool:
+        return any(problem.rule == UNREADABLE_ROWS for problem in self.files.own.problems)
 
     def visible(self, filters: Filters) -> Mask | None:
         """The rows of the table that `filters` leave, unless they leave all."""

@@ -3,9 +3,10 @@
 import codecs
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -14,10 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends.checks import Column, Problem, Rows, Stored
-from geocontract.backends.files.contents import TEXT, Contents, Request, whole
+from geocontract.backends.files.contents import TEXT, UNREADABLE_ROWS, Contents, Request, whole
 from geocontract.backends.files.file import File, Undecodable, Unreadable, damaged, members
 
-RAGGED = "ragged-rows"
 _BATCH_ROWS = 4096
 # A cell of WKT can hold a whole coastline.
 _LONGEST_CELL = 2**30
@@ -33,17 +33,35 @@ def text_rows(request: Request) -> Iterator[list[str]]:
     delimiter = request.options.delimiter or default_delimiter(request.file)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     with request.file.open() as stream:
-        text = io.TextIOWrapper(stream, codec, newline="")
-        # Unless it is strict, a quote that is never closed swallows the rows after it.
-        rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            yield from rows
+            yield from _records(io.TextIOWrapper(stream, codec, newline=""), delimiter)
         except UnicodeError as error:
             raise Undecodable(encoding) from error
+
+
+def _records(text: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    lines: list[str] = []
+
+    def kept(line: str) -> str:
+        lines.append(line)
+        return line
+
+    split = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    # Unless it is strict, a quote that is never closed swallows the rows after it.
+    rows = split(map(kept, text), strict=True)
+    while True:
+        try:
+            for row in rows:
+                yield row
+                lines.clear()
+            return
         except csv.Error as error:
-            fix = "correct that quote, or the `delimiter`"
-            reason = f"line {rows.line_num}: {error}"
-            raise Unreadable("has a misplaced or unclosed quote", fix, reason=reason) from error
+            if len(lines) > 1 or lines[0].count('"') % 2:
+                line = f"line {rows.line_num - len(lines) + 1}"
+                fix = "close that quote, or correct the `delimiter`"
+                raise Unreadable("has a quote that is not closed", fix, reason=line) from error
+            # Text after a closing quote, as in "Lido" Ltd, harms no other row.
+            yield next(split([lines.pop()]))
 
 
 def sheets(file: File) -> list[str]:
@@ -125,7 +143,7 @@ def _table(rows: Iterator[list[str]], request: Request, *, blank_is_null: bool =
     row_numbers = np.concatenate(numbers)
     problem = Problem(
         ("delimiter",),
-        RAGGED,
+        UNREADABLE_ROWS,
         "there are more cells than the header has",
         "such a row is read as blank, so put quotes around a cell that holds the delimiter",
         ragged,

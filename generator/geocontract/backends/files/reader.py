@@ -16,8 +16,11 @@ from geocontract.backends.files import cells, formats
 from geocontract.backends.files.arrays import Array, Mask
 from geocontract.backends.files.contents import TEXT, Contents, Request, to_numpy, wkb_of_points
 from geocontract.backends.files.file import Unreadable
-from geocontract.contract.layers import LONLAT, Extent, Field, Join, Layer
+from geocontract.contract.layers import LONLAT, Crs, Extent, Field, Join, Layer
 from geocontract.geo import crs, epsg_codes, extents
+
+LAT_LON = r"(?:^|[(\[])\s*(?P<lat>-?\d{1,2}\.\d+)\s*,\s*(?P<lon>-?\d{1,3}\.\d+)\s*[)\]]?$"
+"""Some portals put an address before it."""
 
 _NO_WKB = b"\1"
 _SAMPLE_ROWS = 1000
@@ -30,7 +33,7 @@ class LayerFiles:
 
     def __init__(self, layer: Layer, own: Contents, lookups: dict[str, Contents]) -> None:
         self.layer, self._lookups = layer, lookups
-        if layer.x_column or layer.wkt_column:
+        if layer.geometry_columns:
             own = replace(own, wkb=_from_columns(own, layer))
         if own.wkb is None and not layer.located_by:
             fix = "set `x_column` and `y_column`, `wkt_column` or `located_by`"
@@ -39,7 +42,11 @@ class LayerFiles:
             is_kept = stored_shapes.are_of_kind(to_numpy(own.wkb), layer.geometry)
             own = own.take(np.flatnonzero(is_kept))
         declared = own.stored.crs and epsg_codes.identify(str(own.stored.crs), layer)
-        self.own, self.declares_crs = own, bool(declared)
+        self.own = own
+        # GeoJSON that names no CRS is taken to be in degrees, whatever it holds.
+        if declared != layer.crs and declared == LONLAT and not self.could_be_in(LONLAT):
+            declared = None
+        self.declares_crs = bool(declared)
         joined = {name: lookup.stored.columns for name, lookup in lookups.items()}
         self.stored = replace(own.stored, crs=declared or layer.crs, joins=joined)
 
@@ -122,20 +129,30 @@ class LayerFiles:
             )
             yield Problem(("extent",), "no-frame", text, "correct the CRS, the columns or `extent`")
 
+    def could_be_in(self, system: Crs) -> bool:
+        facts = Facts()
+        stored_shapes.shapes(self._sample, system, facts, str)
+        return not facts.is_mostly_impossible
+
+    @property
+    def _sample(self) -> Array:
+        if self.own.wkb is None:
+            return np.empty(0, dtype=object)
+        present = self.own.wkb.drop_null()
+        return to_numpy(present.take(np.arange(0, len(present), len(present) // _SAMPLE_ROWS + 1)))
+
     def _is_far_from_its_extent(self) -> bool:
         """The one check on a CRS that only the spec gives."""
-        if self.own.wkb is None:
-            return False
-        sample = self.own.wkb.take(np.arange(0, len(self), len(self) // _SAMPLE_ROWS + 1))
-        shapes = stored_shapes.shapes(to_numpy(sample), self.layer.crs, Facts(), str)
-        xy = shapely.get_coordinates(shapes)
+        xy = shapely.get_coordinates(
+            stored_shapes.shapes(self._sample, self.layer.crs, Facts(), str)
+        )
         lonlat = crs.transform(xy[:: len(xy) // _SAMPLE_ROWS + 1], self.layer.crs, LONLAT).tolist()
         gaps = (extents.gap_m((lon, lat, lon, lat), self.layer.extent) for lon, lat in lonlat)
         return bool(lonlat) and all(gap > _FAR_M for gap in gaps)
 
 
 def request_for(path: Path, layer: Layer) -> Request:
-    has_own_geometry = not (layer.x_column or layer.wkt_column or layer.located_by)
+    has_own_geometry = not (layer.geometry_columns or layer.located_by)
     found = formats.find(path, layer)
     return replace(found, geometry=has_own_geometry, geometry_column=layer.geometry_column)
 
@@ -180,7 +197,7 @@ def repeats(values: pa.Array, contents: Contents) -> Rows:
 
 def _from_columns(own: Contents, layer: Layer) -> pa.Array:
     """WKB. What cannot be read becomes a position that is impossible, so that it is counted."""
-    names = [layer.wkt_column] if layer.wkt_column else [layer.x_column, layer.y_column]
+    names = layer.geometry_columns.values()
     if not all(name in own.cells for name in names):
         return pa.nulls(len(own.fids), pa.large_binary())
     if layer.wkt_column:
@@ -189,12 +206,18 @@ def _from_columns(own: Contents, layer: Layer) -> pa.Array:
             wkb = shapely.to_wkb(shapely.from_wkt(texts, on_invalid="fix"))
         wkb[texts.astype(bool) & ~wkb.astype(bool)] = _NO_WKB
         return pa.array(wkb, pa.large_binary())
+    if layer.lat_lon_column:
+        text = keys(own.cells[layer.lat_lon_column])
+        pair = pc.extract_regex(text, LAT_LON).flatten()
+        y, x = (to_numpy(each.cast(pa.float64())).copy() for each in pair)
+        x[np.isnan(x) & to_numpy(text.is_valid())] = np.inf
+        return wkb_of_points(x, y)
     axes = []
     for name in names:
         # A field on the same column may say how it is spelt, and which values mean null.
         alike = (f for f in layer.fields.values() if f.column == name and f.numeric and not f.join)
         field = replace(next(alike, Field(name="axis", type="number")), type="number")
-        numbers, misfits = cells.read(own.cells[name or ""], field, layer.read_options.decimal)
+        numbers, misfits = cells.read(own.cells[name], field, layer.read_options.decimal)
         axes.append(np.where(misfits, np.inf, to_numpy(numbers)))
     x, y = axes
     x[np.isnan(y)] = y[np.isnan(x)] = np.nan

@@ -35,6 +35,8 @@ def read(data: Path, layer: Layer, query: Query, deadline: Deadline) -> Table | 
     if path.suffix.lower() != ".gpkg" or layer.skips_other_geometries or layer.joins:
         return None
     request = reader.request_for(path, layer)
+    if not geopackage.is_plain(request):
+        return None
     info = gdal.info(request)
     if not request.geometry or info["features"] < LARGE or not _is_on_earth(info, layer):
         return None
