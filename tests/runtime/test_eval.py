@@ -288,6 +288,13 @@ def test_two_packages_are_compared(better, worse, verdict, status, said, endpoin
     assert not worse or '- `down0`: got `` "`<b>" ``, expected `9`' in shown
 
 
+def test_a_package_of_the_first_release_can_be_asked(endpoint):
+    released = support.TESTS / "formats/1"
+    endpoint.scripts = {"a": [[("find_features", {"layer": "wells"})], submit("9")]}
+    scores = endpoint.scores("--tools", released / "generated", "--data", released / "data")
+    assert (scores["right"], scores["calls"], scores["rejected"]) == (1, 1, 0)
+
+
 WRITING_HOOKS = """
 from runtime import shop
 

@@ -1,6 +1,8 @@
 """What a turn's stop reason means, for every reason that each SDK's own types list."""
 
+import asyncio
 import json
+from types import SimpleNamespace
 from typing import Literal, get_args, get_origin
 
 import botocore.session
@@ -308,6 +310,20 @@ def test_live_messages_get_what_send_tool_response_takes(mailer, sent):
     for other in ({"setupComplete": {}}, types.LiveServerMessage(server_content={})):
         assert mailer.respond("gemini-openapi", other) == []
     assert mailer.finished("gemini-openapi", {"serverContent": {"turnComplete": True}})
+
+
+def test_a_live_session_sends_the_results(mailer):
+    from google import genai
+
+    async def send(text):
+        frames.append(json.loads(text))
+
+    frames, raw = [], {"functionCalls": [{"id": "a", "name": "send_email", "args": MAIL}]}
+    with genai.Client(api_key="dummy") as client:
+        session = genai.live.AsyncSession(client._api_client, SimpleNamespace(send=send))
+        results = mailer.respond("gemini-openapi", {"toolCall": raw})
+        asyncio.run(session.send_tool_response(function_responses=results))
+    assert frames == [{"tool_response": {"functionResponses": results}}]
 
 
 @pytest.mark.parametrize(
