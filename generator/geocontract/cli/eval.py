@@ -1,10 +1,9 @@
 """`eval`."""
 
-import itertools
 import pkgutil
 import sys
 import threading
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -114,56 +113,30 @@ def _run(
     if not loop and any(tool.name == conversation.SUBMIT for tool in declared):
         raise GeocontractError(f"the spec has a tool named {conversation.SUBMIT}; give --loop")
     context, stopping = found.context and Caller(found.context, None), threading.Event()
-    with ExitStack() as runners:
+    with ExitStack() as stack:
         subjects = []
         for each in toolsets:
             # The log is for `report`, which should see what the model does with today's package.
             unlogged = {} if each is toolset else {"log": None}
-            runner = runners.enter_context(
+            runner = stack.enter_context(
                 trials.connect(each, writers, found.of_runner | settings | unlogged)
             )
             runner.ping()
             converse: Any = conversation.OwnLoop(function, runner) if function else None
             shown = [each.prompt]
             if model and not loop:
-                client = clients.connect(
-                    provider, each._contents.provider(provider).messages, model, base_url
-                )
+                shape = each._contents.provider(provider).messages
+                client = clients.connect(provider, shape, model, base_url)
                 converse = conversation.Loop(client, provider, runner, context, max_turns, stopping)
                 shown += each.definitions(provider)
-            setup = model, provider, base_url, loop, hooks, max_turns, settings["data"]
-            subjects.append(
-                trials.Subject(each, converse, trials.digest(setup, each.digest, shown))
-            )
-        # The packages take turns, so that a model that drifts during the run affects both alike.
-        planned = [
-            trials.Trial(subject, question, attempt, conversation.Transcript())
-            for attempt, question, subject in itertools.product(
-                range(1, repeat + 1), asked, subjects
-            )
-        ]
-        done = itertools.count(1)
-
-        def progress(trial: trials.Trial, is_resumed: bool) -> None:
-            outcome = (
-                "not served" if trial.transcript.error else "right" if trial.is_right else "wrong"
-            )
-            notes = (
-                ", older package" * (trial.subject is not subjects[0]) + ", resumed" * is_resumed
-            )
-            terminal.say(
-                f"[{next(done)}/{len(planned)}] {trial.question.id}: {outcome}{notes}", err=True
-            )
-
-        kept = Transcripts(transcripts)
-        trials.run(
-            planned,
-            kept,
-            resume=resume,
-            concurrency=concurrency,
-            stopping=stopping,
-            progress=progress,
-        )
+            setup = model, provider, base_url, loop, hooks, max_turns, settings["data"], each.digest
+            subjects.append(trials.Subject(each, converse, trials.digest(setup, shown)))
+        planned = trials.plan(subjects, asked, repeat)
+        running = trials.run(planned, Transcripts(transcripts), resume, concurrency, stopping)
+        for done, (trial, is_resumed) in enumerate(stack.enter_context(closing(running)), start=1):
+            said = f"[{done}/{len(planned)}] {trial.question.id}: {trial.outcome}"
+            said += ", older package" * (trial.subject is not subjects[0])
+            terminal.say(said + ", resumed" * is_resumed, err=True)
     new, *older = (scores.summary([t for t in planned if t.subject is s]) for s in subjects)
     compared = {"against": older[0] | scores.comparison(older[0], new)} if older else {}
     return {"model": model or loop, "repeat": repeat} | new | compared

@@ -4,11 +4,12 @@ import hashlib
 import json
 import logging
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -84,6 +85,10 @@ class Trial:
         said = self.transcript
         return said.ended in ANSWERED and grading.is_right(said.answer, self.question)
 
+    @property
+    def outcome(self) -> str:
+        return "not served" if self.transcript.error else "right" if self.is_right else "wrong"
+
     def run(self) -> None:
         transcript = self.transcript
         token = _transcript.set(transcript)
@@ -99,16 +104,20 @@ class Trial:
             transcript.error = "The data was unavailable to a call."
 
 
+def plan(subjects: list[Subject], questions: list[Question], repeat: int) -> list[Trial]:
+    """The packages take turns, so that a model that drifts during a run affects both alike."""
+    order = product(range(1, repeat + 1), questions, subjects)
+    return [Trial(subject, question, attempt, Transcript()) for attempt, question, subject in order]
+
+
 def run(
     trials: list[Trial],
     transcripts: Transcripts,
-    *,
     resume: bool | None,
     concurrency: int,
     stopping: threading.Event,
-    progress: Callable[[Trial, bool], None],
-) -> None:
-    """Fills in each trial's transcript. With no word on `resume`, only a stopped run resumes."""
+) -> Generator[tuple[Trial, bool]]:
+    """Each trial as it ends, and whether it was resumed. By default only a stopped run resumes."""
 
     def run_and_keep(trial: Trial) -> Trial:
         trial.run()
@@ -124,11 +133,11 @@ def run(
                 kept = transcripts.latest.get(trial.key)
                 if kept and (trial.key not in transcripts.completed if resume is None else resume):
                     trial.transcript = kept
-                    progress(trial, True)
+                    yield trial, True
                 else:
                     started.append(pool.submit(run_and_keep, trial))
             for future in as_completed(started):
-                progress(future.result(), False)
+                yield future.result(), False
         except BaseException:
             # The requests in flight are paid for, so they may finish.
             stopping.set()
