@@ -15,7 +15,7 @@ import pyogrio.raw
 import pytest
 import shapely
 
-from geocontract.backends.files import file
+from geocontract.backends.files.formats import file
 
 NAMES, PLACES = ["Süßwerk", "Nordbad"], [(13.42, 52.51), (13.38, 52.53)]
 XY = {"x_column": "lon", "y_column": "lat"}

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from geocontract.backends.files import cells
-from geocontract.backends.files.contents import TEXT
+from geocontract.backends.files.formats import cells
+from geocontract.backends.files.formats.contents import TEXT
 from geocontract.contract.layers import Field
 
 BAD = "unreadable"

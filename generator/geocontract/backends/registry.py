@@ -41,7 +41,7 @@ def files_read(data: Data, layer: Layer) -> list[Path]:
     """Where a layer and its joins are looked for on disk."""
     if not (path := _path(data)):
         return []
-    from geocontract.backends.files.formats import candidates
+    from geocontract.backends.files.formats.registry import candidates
 
     return [each for source in layer.sources for each in candidates(path, source)]
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import formats, reader, window
+from geocontract.backends.files import reader, window
 from geocontract.backends.files.arrays import Mask
-from geocontract.backends.files.file import File, Unreadable
+from geocontract.backends.files.formats import registry
+from geocontract.backends.files.formats.file import File, Unreadable
 from geocontract.backends.files.loaded import LoadedLayer, failing_the_call
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
@@ -34,7 +35,7 @@ class Stamp:
         self._names: list[str] = []
         for source in layer.sources:
             with suppress(Unreadable):  # Reading will say so.
-                self._names += _parts(formats.locate(data, source))
+                self._names += _parts(registry.locate(data, source))
         self._state = list(map(_state, self._names))
 
     @property
@@ -96,7 +97,7 @@ class FileBackend:
         paths = (
             path
             for layer in self._layers.values()
-            for path in formats.candidates(self._data, layer)
+            for path in registry.candidates(self._data, layer)
         )
         if not any(path.exists() for path in paths):
             raise CallFailed("unavailable", f"{self._data} holds the file of no layer.")
@@ -147,8 +148,8 @@ class FileBackend:
             kept = self._columns.get(layer.name)
             if not (kept and kept[0].is_current):
                 with self._unchanged(layer) as stamp:
-                    request = formats.find(formats.locate(self._data, layer), layer)
-                    stored = formats.read(replace(request, columns=(), geometry=False)).stored
+                    request = registry.find(registry.locate(self._data, layer), layer)
+                    stored = registry.read(replace(request, columns=(), geometry=False)).stored
                 names = [name for name, column in stored.columns.items() if column.type]
                 kept = self._columns[layer.name] = stamp, names
             return kept[1]
@@ -180,7 +181,7 @@ def _not_counted(deadline: Deadline) -> Iterator[None]:
 
 def _parts(path: Path) -> list[str]:
     file = File(path)
-    kind = formats.of(file)
+    kind = registry.of(file)
     if kind.is_folder and path.is_dir():
         return [str(each) for each in (path, *path.iterdir()) if each.suffix != ".lock"]
     parts = [str(each.path) for suffix in kind.parts for each in file.siblings(suffix)]

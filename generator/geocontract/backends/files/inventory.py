@@ -13,9 +13,11 @@ import pyarrow.compute as pc
 
 from geocontract.backends import checks
 from geocontract.backends.checks import Problem, Rows
-from geocontract.backends.files import cells, formats, guess_layout, guess_types, reader
-from geocontract.backends.files.contents import Contents, Request, to_numpy
-from geocontract.backends.files.file import File, Unreadable, members
+from geocontract.backends.files import reader
+from geocontract.backends.files.formats import cells, registry
+from geocontract.backends.files.formats.contents import Contents, Request, to_numpy
+from geocontract.backends.files.formats.file import File, Unreadable, members
+from geocontract.backends.files.guess import field_types, layout
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
@@ -42,18 +44,18 @@ class Folder:
     @property
     def name(self) -> str:
         whole = self._data.resolve()
-        return whole.stem if formats.is_one_file(whole) else whole.name
+        return whole.stem if registry.is_one_file(whole) else whole.name
 
     def places(self) -> list[Place]:
-        if formats.is_one_file(root := self._data):
+        if registry.is_one_file(root := self._data):
             return list(_places(File(root), root.name))
         inside = (Path(up, name) for up, _, files in os.walk(root) for name in files)
-        names = formats.data_files(path.relative_to(root).as_posix() for path in sorted(inside))
+        names = registry.data_files(path.relative_to(root).as_posix() for path in sorted(inside))
         return [place for name in names for place in _places(File(root / name), name)]
 
     def identity(self, source: Layer | Join) -> tuple[str, ...]:
         with _unusable():
-            return _identity(formats.find(formats.locate(self._data, source), source))
+            return _identity(registry.find(registry.locate(self._data, source), source))
 
     def open(self, layer: Layer) -> "FileData":
         with _unusable():
@@ -66,19 +68,19 @@ class Folder:
 
     def discover(self, place: Place, crs: Crs | None) -> Discovery:
         with _unusable():
-            request, found, warnings = guess_layout.read(self._request(place.probe()))
+            request, found, warnings = layout.read(self._request(place.probe()))
             keys, is_lonlat = (
-                ({}, False) if found.wkb is not None else guess_layout.geometry_columns(found)
+                ({}, False) if found.wkb is not None else layout.geometry_columns(found)
             )
             axes = [column for key, column in keys.items() if key in ("x_column", "y_column")]
-            decimal = guess_layout.decimal_mark(found, axes)
+            decimal = layout.decimal_mark(found, axes)
             if decimal == ",":
                 # Numbers that the format stores as such are then spelt with it too.
                 request = replace(request, options=replace(request.options, decimal=decimal))
                 found = (
-                    found if request.layer is None and found.wkb is None else formats.read(request)
+                    found if request.layer is None and found.wkb is None else registry.read(request)
                 )
-        fields, doubts = guess_types.fields(found, request.options, decimal)
+        fields, doubts = field_types.fields(found, request.options, decimal)
         layer = replace(place.probe(), read_options=request.options, fields=fields, **keys)
         if has_geometry := bool(keys) or found.wkb is not None:
             system, doubt = _crs(request, found, layer, crs, is_lonlat=is_lonlat)
@@ -91,7 +93,7 @@ class Folder:
         return Discovery(data=data, layer=layer, has_geometry=has_geometry, warnings=warnings)
 
     def _request(self, layer: Layer) -> Request:
-        return reader.request_for(formats.locate(self._data, layer), layer)
+        return reader.request_for(registry.locate(self._data, layer), layer)
 
 
 def _crs(
@@ -124,7 +126,7 @@ class FileData:
         self._files, self._request, self._by = files, request, by
         self.identity, self.stored = _identity(request), files.stored
         self.descriptions: dict[str | None, str] = {None: files.own.description}
-        layer, own = files.layer, formats.of(request.file).own_columns
+        layer, own = files.layer, registry.of(request.file).own_columns
         others = {files.stored.key, *layer.geometry_columns.values(), *own}
         # A column that is empty says nothing, where only the format or a stray delimiter made it.
         self.attributes = [
@@ -170,8 +172,8 @@ class FileData:
     def problems(self) -> Iterator[Problem]:
         files, file = self._files, self._request.file
         if not files.layer.skips_other_geometries:
-            with _unusable(), formats.reading():
-                yield from formats.of(file).omissions(file, len(files))
+            with _unusable(), registry.reading():
+                yield from registry.of(file).omissions(file, len(files))
         if any(p.rule == "missing-column" for p in checks.columns(files.layer, files.stored)):
             return
         yield from files.problems()
@@ -191,15 +193,15 @@ def _identity(request: Request) -> tuple[str, ...]:
 
 def _places(file: File, path: str) -> Iterator[Place]:
     """`path` is that of the file, or of the archive that holds it, within the folder."""
-    stem, is_archive = file.name.stem, file.suffix == formats.ARCHIVE and not file.member
+    stem, is_archive = file.name.stem, file.suffix == registry.ARCHIVE and not file.member
     title = f"{path}, member {file.member}" if file.member else path
     place = Place(title=title, stem=stem, file=path, file_layer=file.member or None)
     try:
-        with formats.reading():
+        with registry.reading():
             if is_archive:
-                inside = formats.data_files(members(file.path))
+                inside = registry.data_files(members(file.path))
                 found = [each for name in inside for each in _places(File(file.path, name), path)]
-            elif file.suffix in formats.BY_SUFFIX:
+            elif file.suffix in registry.BY_SUFFIX:
                 found = list(_layers(file, place))
             else:
                 found = [] if file.suffix in _NO_DATA else [replace(place, obstacle=_why_not(file))]
@@ -215,9 +217,9 @@ def _places(file: File, path: str) -> Iterator[Place]:
 
 
 def _layers(file: File, place: Place) -> Iterator[Place]:
-    list_layers = formats.of(file).layers
+    list_layers = registry.of(file).layers
     names = list_layers(file) if list_layers else []
-    if file.suffix == ".txt" and not guess_layout.is_table(file):
+    if file.suffix == ".txt" and not layout.is_table(file):
         return
     if len(names) < 2:
         yield place
@@ -225,9 +227,9 @@ def _layers(file: File, place: Place) -> Iterator[Place]:
     for name in names:
         yield replace(
             place,
-            title=f"{place.title}, {'sheet' if formats.of(file).rows else 'layer'} {name}",
+            title=f"{place.title}, {'sheet' if registry.of(file).rows else 'layer'} {name}",
             stem=name,
-            group=place.stem if formats.of(file).rows else None,
+            group=place.stem if registry.of(file).rows else None,
             file_layer=f"{file.member}/{name}" if file.member else name,
         )
 
@@ -235,7 +237,7 @@ def _layers(file: File, place: Place) -> Iterator[Place]:
 def _why_not(file: File) -> str:
     if file.suffix in _ARCHIVES:
         return "only a .zip that is not inside another is read in place; unpack it"
-    if any(file.suffix in each.parts for each in formats.FORMATS):
+    if any(file.suffix in each.parts for each in registry.FORMATS):
         return "it is a part of a Shapefile whose .shp is missing; put that beside it"
     return "that format is not read; download it in another, or convert it to a GeoPackage"
 

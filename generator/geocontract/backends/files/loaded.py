@@ -14,10 +14,15 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts
-from geocontract.backends.files import cells
 from geocontract.backends.files.arrays import Array, Mask
-from geocontract.backends.files.contents import TEXT, UNREADABLE_ROWS, points_of_wkb, to_numpy
-from geocontract.backends.files.file import Unreadable
+from geocontract.backends.files.formats import cells
+from geocontract.backends.files.formats.contents import (
+    TEXT,
+    UNREADABLE_ROWS,
+    points_of_wkb,
+    to_numpy,
+)
+from geocontract.backends.files.formats.file import Unreadable
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stored_column import StoredColumn
 from geocontract.backends.files.table import Table

@@ -12,10 +12,16 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts, Problem, Rows
-from geocontract.backends.files import cells, formats
 from geocontract.backends.files.arrays import Array, Mask
-from geocontract.backends.files.contents import TEXT, Contents, Request, to_numpy, wkb_of_points
-from geocontract.backends.files.file import Unreadable
+from geocontract.backends.files.formats import cells, registry
+from geocontract.backends.files.formats.contents import (
+    TEXT,
+    Contents,
+    Request,
+    to_numpy,
+    wkb_of_points,
+)
+from geocontract.backends.files.formats.file import Unreadable
 from geocontract.contract.layers import LONLAT, Crs, Extent, Field, Join, Layer
 from geocontract.geo import crs, epsg_codes, extents
 
@@ -153,7 +159,7 @@ class LayerFiles:
 
 def request_for(path: Path, layer: Layer) -> Request:
     has_own_geometry = not (layer.geometry_columns or layer.located_by)
-    found = formats.find(path, layer)
+    found = registry.find(path, layer)
     return replace(found, geometry=has_own_geometry, geometry_column=layer.geometry_column)
 
 
@@ -163,14 +169,16 @@ def read(
     """The columns that the spec names and `also` some more of the layer's own, or None for all."""
     named = [(column, join) for _, _, column, join in checks.named_columns(layer)]
     own = {column for column, join in named if not join}
-    request = request_for(formats.locate(data, layer), layer)
-    found = formats.read(replace(request, columns=None if also is None else {*own, *also}, box=box))
+    request = request_for(registry.locate(data, layer), layer)
+    found = registry.read(
+        replace(request, columns=None if also is None else {*own, *also}, box=box)
+    )
     lookups = {}
     for name, join in layer.joins.items():
         columns = {column for column, source in named if source == name}
         try:
-            request = formats.find(formats.locate(data, join), join)
-            lookups[name] = formats.read(replace(request, columns=columns, geometry=False))
+            request = registry.find(registry.locate(data, join), join)
+            lookups[name] = registry.read(replace(request, columns=columns, geometry=False))
         except Unreadable as error:
             error.join = name
             raise

@@ -10,7 +10,8 @@ import numpy as np
 from geocontract.backends import stored_shapes
 from geocontract.backends.checks import Facts
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import formats, gdal, geopackage, joins, reader
+from geocontract.backends.files import joins, reader
+from geocontract.backends.files.formats import gdal, geopackage, registry
 from geocontract.backends.files.geodesic_geometry import search_boxes
 from geocontract.backends.files.loaded import LoadedLayer
 from geocontract.backends.files.operand import Operand
@@ -31,7 +32,7 @@ def read(data: Path, layer: Layer, query: Query, deadline: Deadline) -> Table | 
     relation = query.selection.relation
     if not (relation and isinstance(relation.target, Shape)) or query.selection.among:
         return None
-    path = formats.locate(data, layer)
+    path = registry.locate(data, layer)
     if path.suffix.lower() != ".gpkg" or layer.skips_other_geometries or layer.joins:
         return None
     request = reader.request_for(path, layer)

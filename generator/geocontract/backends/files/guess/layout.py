@@ -1,4 +1,4 @@
-"""For `init` alone: how a file is spelt, and which of its columns hold the geometry."""
+"""How a file is spelt, and which of its columns hold the geometry."""
 
 import codecs
 import re
@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from geocontract.backends.files import cells, formats, plain_tables, reader, shapefile
-from geocontract.backends.files.contents import TEXT, Contents, Request
-from geocontract.backends.files.file import File, Undecodable, Unreadable
+from geocontract.backends.files import reader
+from geocontract.backends.files.formats import cells, plain_tables, registry, shapefile
+from geocontract.backends.files.formats.contents import TEXT, Contents, Request
+from geocontract.backends.files.formats.file import File, Undecodable, Unreadable
 from geocontract.contract import wording
 
 _DELIMITERS = "\t;|,"
@@ -37,7 +38,7 @@ def read(request: Request) -> tuple[Request, Contents, list[str]]:
         spelt = replace(request, options=replace(request.options, encoding=encoding))
         with suppress(Undecodable):
             spelt = _laid_out(spelt)
-            found = formats.read(spelt)
+            found = registry.read(spelt)
             if all(problem.rule != shapefile.NO_ENCODING for problem in found.problems):
                 break
     else:
@@ -61,7 +62,7 @@ def is_table(file: File) -> bool:
 
 def _encodings(file: File) -> Iterator[str | None]:
     yield from (None, "utf-8")
-    if not formats.of(file).takes_encoding:
+    if not registry.of(file).takes_encoding:
         return
     import chardet
 
@@ -78,7 +79,7 @@ def _encodings(file: File) -> Iterator[str | None]:
 
 def _laid_out(request: Request) -> Request:
     """With the delimiter and the header row of a plain table."""
-    rows_of = formats.of(request.file).rows
+    rows_of = registry.of(request.file).rows
     if rows_of is None:
         return request
 
@@ -86,7 +87,7 @@ def _laid_out(request: Request) -> Request:
         rows: list[list[str]] = []
         options = replace(request.options, delimiter=delimiter)
         try:
-            with formats.reading():
+            with registry.reading():
                 rows.extend(islice(rows_of(replace(request, options=options)), _SAMPLE_ROWS))
         except Unreadable as error:
             # With the wrong delimiter, quotes seem misplaced.

@@ -11,9 +11,9 @@ from typing import Any
 from xml.parsers import expat
 
 from geocontract.backends.checks import Problem
-from geocontract.backends.files import gdal, geojson, geopackage, plain_tables, shapefile
-from geocontract.backends.files.contents import Contents, Request
-from geocontract.backends.files.file import File, Unreadable, damaged, members
+from geocontract.backends.files.formats import gdal, geojson, geopackage, plain_tables, shapefile
+from geocontract.backends.files.formats.contents import Contents, Request
+from geocontract.backends.files.formats.file import File, Unreadable, damaged, members
 from geocontract.contract import wording
 from geocontract.contract.layers import Join, Layer
 
@@ -39,7 +39,7 @@ class Format:
 
 
 def _parquet(request: Request) -> Contents:
-    from geocontract.backends.files import parquet  # Loads Arrow's file systems.
+    from geocontract.backends.files.formats import parquet  # Loads Arrow's file systems.
 
     return parquet.read(request)
 

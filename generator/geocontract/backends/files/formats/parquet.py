@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import shapely
 
 from geocontract.backends.checks import Column, Stored, kind_of
-from geocontract.backends.files.contents import (
+from geocontract.backends.files.formats.contents import (
     TEXT,
     Contents,
     Request,
@@ -18,7 +18,7 @@ from geocontract.backends.files.contents import (
     whole,
     wkb_of_points,
 )
-from geocontract.backends.files.file import damaged
+from geocontract.backends.files.formats.file import damaged
 from geocontract.contract.layers import LONLAT, Crs, FieldType
 
 _TYPES: dict[FieldType, tuple[str, ...]] = {

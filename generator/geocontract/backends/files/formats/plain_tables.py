@@ -15,8 +15,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends.checks import Column, Problem, Rows, Stored
-from geocontract.backends.files.contents import TEXT, UNREADABLE_ROWS, Contents, Request, whole
-from geocontract.backends.files.file import File, Undecodable, Unreadable, damaged, members
+from geocontract.backends.files.formats.contents import (
+    TEXT,
+    UNREADABLE_ROWS,
+    Contents,
+    Request,
+    whole,
+)
+from geocontract.backends.files.formats.file import File, Undecodable, Unreadable, damaged, members
 
 _BATCH_ROWS = 4096
 # A cell of WKT can hold a whole coastline.

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from geocontract.backends.checks import Column
-from geocontract.backends.files import cells, gdal
-from geocontract.backends.files.contents import TEXT, Contents, Request
-from geocontract.backends.files.file import File
+from geocontract.backends.files.formats import cells, gdal
+from geocontract.backends.files.formats.contents import TEXT, Contents, Request
+from geocontract.backends.files.formats.file import File
 
 _STYLES = "layer_styles"  # Where QGIS keeps them.
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from geocontract.backends import checks
 from geocontract.backends.checks import Problem, Rows
-from geocontract.backends.files import gdal
-from geocontract.backends.files.contents import UNREADABLE_ROWS, Contents, Request
-from geocontract.backends.files.file import File, Undecodable
+from geocontract.backends.files.formats import gdal
+from geocontract.backends.files.formats.contents import UNREADABLE_ROWS, Contents, Request
+from geocontract.backends.files.formats.file import File, Undecodable
 
 _TOTALS = ("numberMatched", "totalFeatures")
 _KEPT = {"features", "properties", "exceededTransferLimit", *_TOTALS}

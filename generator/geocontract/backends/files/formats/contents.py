@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from geocontract.backends.checks import Problem, Stored
 from geocontract.backends.files.arrays import Array, Indices
-from geocontract.backends.files.file import File
+from geocontract.backends.files.formats.file import File
 from geocontract.contract.layers import Extent, ReadOptions
 
 TEXT = pa.large_string()

@@ -1,4 +1,4 @@
-"""For `init` alone: the type of each column that is stored as text, and how it is spelt."""
+"""The type of each column that is stored as text, and how it is spelt."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from geocontract.backends.files import cells
 from geocontract.backends.files.arrays import Mask
-from geocontract.backends.files.contents import Contents, to_numpy
+from geocontract.backends.files.formats import cells
+from geocontract.backends.files.formats.contents import Contents, to_numpy
 from geocontract.contract import wording
 from geocontract.contract.layers import UNIX_TIMES, Field, ReadOptions
 

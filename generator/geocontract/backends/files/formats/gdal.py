@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from geocontract.backends import meshes
 from geocontract.backends.checks import Column, Problem, Stored, kind_of
-from geocontract.backends.files.contents import TEXT, Contents, Request, to_numpy, whole
-from geocontract.backends.files.file import File, Undecodable, Unreadable, damaged
+from geocontract.backends.files.formats.contents import TEXT, Contents, Request, to_numpy, whole
+from geocontract.backends.files.formats.file import File, Undecodable, Unreadable, damaged
 from geocontract.contract.layers import FieldType
 
 _TYPES: dict[str, FieldType] = {

@@ -1,0 +1,1 @@
+"""What `init` works out about a file. A call guesses nothing."""
