@@ -88,7 +88,9 @@ def _reader(field: FieldInfo) -> _Reader | None:
         return partial(_each, partial(_among, _marks(field)[FRACTIONS]))
     if leaves == {int}:
         return partial(_each, _integer)
-    return partial(_each, _integer_or_other) if int in leaves else None
+    # A huge float stays a float only where one of the options takes that.
+    largest = _EXACT_FLOATS if leaves & {float, Any} else float("inf")
+    return partial(_each, partial(_integer_or_other, largest)) if int in leaves else None
 
 
 def _leaves(annotation: Any) -> Iterator[Any]:
@@ -119,8 +121,8 @@ def _integer(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _integer_or_other(value: Any) -> Any:
-    return _integer(value) if isinstance(value, float) and abs(value) <= _EXACT_FLOATS else value
+def _integer_or_other(largest: float, value: Any) -> Any:
+    return _integer(value) if isinstance(value, float) and abs(value) <= largest else value
 
 
 def _among(values: Any, value: Any) -> Any:
