@@ -59,6 +59,8 @@ class Stored:
     """Whether rows have no ids unless the spec names a column."""
     needs_distinct_ids: bool = False
     """Whether rows that share an id cannot be told apart."""
+    has_geometry_column: bool = False
+    """If so, a table needs none of the columns in which its file kept the geometry."""
 
     def column(self, name: str | None, join: str | None = None) -> Column | None:
         return (self.joins.get(join, {}) if join else self.columns).get(name) if name else None
@@ -206,7 +208,8 @@ def columns(layer: Layer, stored: Stored) -> Iterator[Problem]:
     """The columns that the spec names and the data lacks, or has in a type that will not do."""
     for key, role, name, join in named_columns(layer):
         present = stored.joins.get(join, {}) if join else stored.columns
-        if name not in present:
+        is_spare = stored.has_geometry_column and key[0] in layer.geometry_columns
+        if name not in present and not is_spare:
             guess = wording.closest(name, present)
             fix = f"name another in `{key[-1]}`, or remove it from the spec"
             fix = f"did you mean `{key[-1]}: {wording.literal(guess)}`?" if guess else fix

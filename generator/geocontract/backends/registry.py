@@ -33,7 +33,7 @@ def open_inventory(data: Data, layers: Mapping[str, Layer]) -> Iterator[Inventor
         return
     with needs_extra("postgis"):
         from geocontract.backends.postgis import inventory
-    with inventory.connect(str(data)) as database:
+    with inventory.connect(str(data), layers) as database:
         yield database
 
 

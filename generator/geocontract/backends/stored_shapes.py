@@ -22,7 +22,7 @@ def points(xy: Floats, system: Crs, facts: Facts, row: RowName) -> Floats:
     _count_impossible(xy[impossible], impossible, facts, row)
     xy[impossible] = np.nan
     facts.kinds["point"].add(present & ~impossible, row)
-    if _is_in_degrees(system):
+    if is_in_degrees(system):
         xy[xy[:, 0] > _EAST, 0] -= 360
     return xy
 
@@ -52,7 +52,7 @@ def shapes(wkb: Array, system: Crs, facts: Facts, row: RowName, *, validate: boo
         if validate:
             invalid = (dimensions >= 0) & (malformed | ~shapely.is_valid(found))
             facts.invalid.add(invalid, lambda at: f"{row(at)}: {_fault(found[at], malformed[at])}")
-        if _is_in_degrees(system):
+        if is_in_degrees(system):
             past = shapely.bounds(found)[:, 2] > _EAST
             found[past] = [_wrapped(shape) for shape in reproject.valid(found[past])]
     return found
@@ -78,13 +78,13 @@ def _count_impossible(xy: Floats, mask: Array, facts: Facts, row: RowName) -> No
         facts.impossible.values = xy[np.isfinite(xy).all(axis=1)][:1].tolist()
 
 
-def _is_in_degrees(system: Crs) -> bool:
+def is_in_degrees(system: Crs) -> bool:
     return crs.is_geographic(system) and crs.unit_name(system).lower() == "degree"
 
 
 def _possible(xy: Floats, system: Crs) -> Array:
     x, y = xy.T
-    if _is_in_degrees(system):
+    if is_in_degrees(system):
         return np.asarray((x >= -_EAST) & (x <= 360) & (np.abs(y) <= _NORTH))
     near: Array = np.maximum(np.abs(x), np.abs(y)) < _FARTHEST_M / crs.unit_metres(system)
     if near.any():

@@ -1,95 +1,73 @@
-"""The layers of a PostGIS database, read in read-only transactions."""
+"""The tables of a database, as `init`, `verify` and `sync` read them."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, LiteralString
+from typing import Any
 
 import psycopg
-from psycopg import sql
-from psycopg.conninfo import conninfo_to_dict
 
 from geocontract.backends import checks
-from geocontract.backends.checks import Mismatch, Problem, Rows, Stored
+from geocontract.backends.checks import Mismatch, Problem, Rows
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.postgis import system_catalog
+from geocontract.backends.postgis import layer_tables, servers, spatial_refs, survey, system_catalog
+from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.layer_tables import LayerTables
+from geocontract.backends.postgis.source import Source, is_of_kind
+from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
-from geocontract.contract.layers import Crs, Field, Join, Layer
+from geocontract.contract.layers import Crs, Field, Join, Layer, LocatedBy
 from geocontract.errors import GeocontractError
 
-_CONNECT_TIMEOUT_S = 10
-
-# Partitions are read through their parent, and what an extension installed is not the user's.
+# Each column of a table with no geometry is scanned for the ids of some layer.
+_MOST_SEARCHED_ROWS = 2_000_000
+_HIDDEN = Problem(
+    ("table",),
+    "row-security",
+    "row-level security hides every row from this role",
+    "add a policy that admits it, or connect as a role that one admits",
+    breaks_calls=False,
+)
+# A child that adds no column is read through its parent. An extension's tables are not the user's.
 _PLACES = """
-SELECT n.nspname, c.relname, pg_table_is_visible(c.oid), a.attname,
-  count(*) OVER (PARTITION BY c.oid) > 1
-FROM pg_class c
-JOIN pg_namespace n ON n.oid = c.relnamespace
-JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-JOIN pg_type own ON own.oid = a.atttypid
-JOIN pg_type base ON base.oid = CASE WHEN own.typtype = 'd' THEN own.typbasetype ELSE own.oid END
-WHERE base.typname = ANY(%(spatial)s) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
-  AND NOT c.relispartition AND c.relpersistence <> 't'
+SELECT nspname AS schema, relname AS name, pg_table_is_visible(c.oid) AS is_visible,
+  reltuples AS rows, attributes.geometries
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (
+  SELECT bool_or(attislocal) AS adds_columns,
+    array_agg(attname::text ORDER BY attnum)
+      FILTER (WHERE base.typname IN ('geometry', 'geography')) AS geometries
+  FROM pg_attribute JOIN pg_type own ON own.oid = atttypid
+  JOIN pg_type base ON base.oid = CASE WHEN own.typtype = 'd' THEN own.typbasetype ELSE own.oid END
+  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) attributes
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND adds_columns AND relpersistence <> 't'
+  AND (geometries IS NOT NULL OR (nspname !~ '^(pg_|information_schema$)'
+    AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')))
   AND NOT EXISTS (
     SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
-ORDER BY 3 DESC, 1, 2, a.attnum
+ORDER BY is_visible DESC, schema, name
 """
 _COMMENTS = """
 SELECT attname, description FROM pg_description
 LEFT JOIN pg_attribute ON attrelid = objoid AND attnum = objsubid
-WHERE classoid = 'pg_class'::regclass AND objoid = %(oid)s::oid
+WHERE classoid = 'pg_class'::regclass AND objoid = $1::bigint::oid
 """
-_SHAPES = """
-SELECT ST_AsBinary(ST_Force2D(CASE WHEN ST_HasArc(g) OR GeometryType(g) ~ 'CURVE|MULTISURFACE'
-  THEN ST_CurveToLine(g) ELSE g END)), ST_SRID(g), key
-FROM (SELECT {column}::geometry AS g, {key}::text AS key FROM {table}) shapes
-"""
-# Python's calendar. An infinite date is not among these, since calls read it as null.
-_IMPOSSIBLE_DATE = """
-SELECT count(*), min({column})::text FROM {table}
-WHERE isfinite({column}) AND ({column} < '0001-01-01' OR {column} >= '10000-01-01')
-"""
-_TALLY = """
-SELECT value, n, (sum(n) OVER ())::bigint, count(*) OVER (),
-  min(length(value::text)) OVER (), max(length(value::text)) OVER ()
-FROM (SELECT {value} AS value, count(*) AS n FROM {table}
-      WHERE {column} IS NOT NULL AND {column}::text <> ALL({nulls}::text[]) GROUP BY 1) seen
-ORDER BY n DESC, value LIMIT {keep}
-"""
-_CASTS = {"integer": "{}::bigint", "number": "{}::float8", "boolean": "{}::boolean"}
-_AS_TEXT = '{}::text COLLATE "C"'
 
 
 @contextmanager
-def connect(url: str) -> Iterator["Database"]:
+def connect(url: str, layers: Mapping[str, Layer]) -> Iterator["Database"]:
     try:
-        settings: dict[str, Any] = conninfo_to_dict(url)
-    except (psycopg.Error, UnicodeError):
-        # The driver's own message would quote the URL, password and all.
-        message = "the database URL cannot be read; percent-encode special characters in it"
-        raise GeocontractError(message) from None
-    if "@" in str(settings.get("host")) + str(settings.get("port")) + str(settings.get("dbname")):
-        raise GeocontractError(
-            "percent-encode the password in the database URL: @ is %40, / is %2F"
-        )
-    defaults: dict[str, Any] = {
-        "connect_timeout": _CONNECT_TIMEOUT_S,
-        "client_encoding": "UTF8",
-        "prepare_threshold": None,
-    }
-    try:
-        with psycopg.connect(autocommit=True, **(defaults | settings)) as connection:
+        with psycopg.connect(autocommit=True, **servers.options_of(url)) as connection:
             connection.read_only = True
             with _reading(connection) as transaction:
                 if not transaction.has_postgis:
-                    raise GeocontractError(
-                        "the database has no PostGIS; run CREATE EXTENSION postgis"
-                    )
-            yield Database(connection)
+                    fix = "run CREATE EXTENSION postgis"
+                    raise GeocontractError(f"the database has no PostGIS; {fix}")
+            yield Database(connection, layers)
     except psycopg.Error as error:
         reason = str(error).partition("\n")[0]
         raise GeocontractError(f"cannot use the database: {reason}") from None
@@ -98,144 +76,174 @@ def connect(url: str) -> Iterator["Database"]:
 class Database:
     key = "table"
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self._connection = connection
+    def __init__(self, connection: psycopg.Connection[Any], layers: Mapping[str, Layer]) -> None:
+        self._connection, self._layers = connection, layers
         self.name = connection.info.dbname
 
     def places(self) -> list[Place]:
-        rows = self._connection.execute(_PLACES, {"spatial": ["geometry", "geography"]}).fetchall()
-        namesakes = Counter(name for _, name in {row[:2] for row in rows})
-        found = []
-        for schema, name, is_visible, column, has_several in rows:
-            table = name if is_visible and schema == "public" else f"{schema}.{name}"
-            stem = table if namesakes[name] > 1 else name
-            found.append(
-                Place(
-                    title=f"{table}, column {column}" if has_several else table,
-                    stem=f"{stem}_{column}" if has_several else stem,
-                    table=table,
-                    geometry_column=column if has_several else None,
-                )
-            )
-        return found
+        with _reading(self._connection) as transaction:
+            found = transaction.records(_PLACES)
+        # A table with no geometry may well not be drafted, so it changes no layer's name.
+        namesakes = Counter(each["name"] for each in found if each["geometries"])
+        places = []
+        for each in found:
+            name, columns = each["name"], each["geometries"] or []
+            is_bare = each["is_visible"] and each["schema"] == "public"
+            table = name if is_bare else f"{each['schema']}.{name}"
+            place = Place(title=table, stem=table if namesakes[name] > 1 else name, table=table)
+            if not columns and each["rows"] > _MOST_SEARCHED_ROWS:
+                obstacle = "it has no geometry, and is too large to search for a layer's ids"
+                place = replace(place, obstacle=f"{obstacle}; add it with `located_by`")
+            places += [place] if len(columns) < 2 else [_of_column(place, c) for c in columns]
+        return places
 
     def identity(self, source: Layer | Join) -> tuple[str, ...]:
         return self.open(source).identity if isinstance(source, Layer) else ()
 
     def open(self, layer: Layer) -> "TableData":
-        try:
-            with _reading(self._connection) as transaction:
-                relations = {
-                    join: system_catalog.describe(transaction, layer, join)
-                    for join in (None, *layer.joins)
-                }
-            return TableData(self._connection, layer, relations)
-        except Mismatch as error:
-            raise Unusable(*error.problems) from None
+        with _reading(self._connection) as transaction:
+            by = self._layers.get(layer.located_by.layer) if layer.located_by else None
+            return TableData(self._connection, layer_tables.describe(transaction, layer), by)
 
     def discover(self, place: Place, crs: Crs | None) -> Discovery:
-        return Discovery(data=self.open(place.probe()), layer=place.probe())
+        """A call needs the shapes to have an SRID, so `crs` is of no use."""
+        layer = place.probe()
+        with _reading(self._connection) as transaction:
+            has_geometry = bool(system_catalog.describe(transaction, layer).geometries)
+        unplaced = replace(layer, located_by=LocatedBy(layer="", column=""))
+        data = self.open(layer if has_geometry else unplaced)
+        if _HIDDEN in data.problems():
+            raise Unusable(str(_HIDDEN))
+        return Discovery(data=data, layer=layer, has_geometry=has_geometry)
 
 
 class TableData:
     def __init__(
-        self,
-        connection: psycopg.Connection[Any],
-        layer: Layer,
-        relations: dict[str | None, system_catalog.Relation],
+        self, connection: psycopg.Connection[Any], tables: LayerTables, locator: Layer | None
     ) -> None:
-        """`relations` has the layer's own under None, and each of its joins."""
-        self._connection, self._relations = connection, relations
-        self._relation = relation = relations[None]
-        self._table = sql.SQL(relation.name)
-        geometry = None if layer.located_by else relation.geometry_column(layer)
-        self._geometry = geometry.name if geometry else ""
-        self.identity = relation.name, self._geometry
-        self.stored = Stored(
-            columns=relation.columns,
-            crs=geometry.srid if geometry else None,
-            kind=geometry.kind if geometry else None,
-            key=relation.primary_key,
-            joins={join: each.columns for join, each in relations.items() if join},
-            needs_id=relation.primary_key is None,
-            needs_distinct_ids=not relation.has_row_ids,
-        )
-        spatial = {each.name for each in relation.geometries}
-        self.attributes = [name for name in relation.columns if name not in spatial]
+        self._connection, self._tables, self._locator = connection, tables, locator
+        own, geometry = tables.own, tables.geometry
+        self.identity = own.name, geometry.name if geometry else ""
+        self.stored = tables.stored
+        spatial = {
+            *(each.name for each in own.geometries),
+            *(geometry.made_from if geometry else ()),
+        }
+        self.attributes = [name for name in own.columns if name not in spatial]
 
     @cached_property
     def descriptions(self) -> dict[str | None, str]:
-        with _reading(self._connection):
-            return dict(self._connection.execute(_COMMENTS, {"oid": self._relation.oid}).fetchall())
+        found = self._records(_COMMENTS, [self._tables.own.oid])
+        return {each["attname"]: each["description"] for each in found}
 
     def problems(self) -> Iterator[Problem]:
-        relation = self._relation
+        tables, own, geometry = self._tables, self._tables.own, self._tables.geometry
+        yield from tables.problems()
         # A view has no index of its own. It uses those of the tables under it.
-        if self._geometry and self._geometry not in relation.indexed and not relation.is_view:
-            statement = sql.SQL("CREATE INDEX ON {} USING gist ({})")
-            fix = statement.format(self._table, sql.Identifier(self._geometry)).as_string()
+        if geometry and geometry.name and geometry.name not in own.indexed and not own.is_view:
+            fix = f"run CREATE INDEX ON {own.name} USING gist ({quoted(geometry.name)})"
             text = "with no spatial index, each call reads the whole table"
-            yield Problem(("table",), "missing-index", text, f"run {fix}", breaks_calls=False)
+            yield Problem(("table",), "missing-index", text, fix, breaks_calls=False)
+        with _reading(self._connection) as transaction:
+            found = [_HIDDEN] if tables.is_hidden(transaction) else []
+            # A layer's own findings say why it cannot be opened.
+            with suppress(Mismatch):
+                found += survey.key_problems(transaction, self._source(transaction))
+        yield from found
+
+    def _source(self, transaction: Transaction) -> Source:
+        layer = self._tables.layer
+        by = self._locator and replace(self._locator, fields={})
+        if layer.located_by and not by:
+            raise checks.mismatch(layer, "it is not located yet")
+        return survey.source(
+            transaction, layer, {}, by and survey.source(transaction, by, {}, None)
+        )
 
     def count(self) -> int:
-        return int(self._rows(sql.SQL("SELECT count(*) FROM {}").format(self._table))[0][0])
+        return int(self._records(f"SELECT count(*) FROM {self._rows(None)}")[0]["count"])
 
     def batches(self) -> Iterator[Batch]:
-        key = self.stored.key or ("ctid" if self._relation.has_row_ids else None)
-        statement = sql.SQL(_SHAPES).format(
-            column=sql.Identifier(self._geometry),
-            table=self._table,
-            key=sql.Identifier(key) if key else sql.SQL("row_number() OVER ()"),
-        )
-        with _reading(self._connection), self._connection.cursor("shapes", binary=True) as cursor:
-            cursor.execute(statement)
+        own, geometry = self._tables.own, self._tables.geometry
+        assert geometry
+        key = own.primary_key or ("ctid" if own.has_row_ids else None)
+        select = f"""SELECT ST_AsBinary(ST_Force2D(CASE
+    WHEN ST_HasArc(g) OR GeometryType(g) ~ 'CURVE|MULTISURFACE' THEN ST_CurveToLine(g) ELSE g END)),
+  ST_SRID(g), key
+FROM (SELECT {geometry.sql("t")}::geometry AS g,
+  {quoted(key) if key else "row_number() OVER ()"}::text AS key FROM {own.name} t) shapes"""
+        connection, known = self._connection, dict[int, Crs | None]()
+        with (
+            _reading(connection) as transaction,
+            connection.cursor("shapes", binary=True) as cursor,
+        ):
+            cursor.execute(select)
             while rows := cursor.fetchmany(BATCH_ROWS):
                 shapes, srids, keys = zip(*rows, strict=True)
-                crss: dict[Crs | None, int] = {
-                    srid or None: srids.index(srid) for srid in set(srids) - {None}
-                }
+                present = set(srids) - {None}
+                for srid in present - known.keys():
+                    known[srid] = spatial_refs.crs_of(transaction, srid, self._tables.layer)
+                crss = {known[srid]: srids.index(srid) for srid in present}
                 yield Batch(shapes, partial(_row, key, keys), crss)
 
     def misfits(self, field: Field) -> Rows:
-        stored = self._relations[field.join].columns[field.column or ""].type
-        if stored in ("date", "datetime"):
-            ((count, first),) = self._rows(self._about(_IMPOSSIBLE_DATE, field))
-            return Rows(count, values=[first] if count else [])
-        if (stored, field.type) != ("number", "integer") and not field.temporal:
+        column = self._column(field)
+        if column.stored.type in ("date", "datetime"):
+            # An answer can hold only the years of Python's calendar, and the infinite dates.
+            outside = f"{column.sql} NOT BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999'"
+            rows = self._rows(field, f"isfinite({column.sql})", outside)
+            (found,) = self._records(f"SELECT count(*), min({column.sql})::text FROM {rows}")
+            return Rows(found["count"], values=[found["min"]] if found["count"] else [])
+        is_text = column.stored.type == "string" and field.temporal and not field.format
+        if not is_text and (column.stored.type, field.type) != ("number", "integer"):
             return Rows()
         odd = {v: n for v, n in self.tally(field, None).commonest.items() if not _fits(v)}
         return Rows(sum(odd.values()), values=list(odd))
 
     def tally(self, field: Field, keep: int | None) -> Tally:
-        stored = self._relations[field.join].columns[field.column or ""].type
-        value = sql.SQL(_CASTS.get(stored or "", _AS_TEXT)).format(
-            sql.Identifier(field.column or "")
-        )
-        rows = self._rows(self._about(_TALLY, field, value=value, keep=keep, nulls=[*field.nulls]))
-        present, distinct, shortest, longest = rows[0][2:] if rows else (0, 0, 0, 0)
-        return Tally(
-            present=present,
-            distinct=distinct,
-            shortest=shortest,
-            longest=longest,
-            commonest={row[0]: row[1] for row in rows},
-        )
+        column = self._column(field)
+        value = f"({column.text}){BY_CODE_POINT}"
+        if field.type != "string" and column.stored.type in ("integer", "number", "boolean"):
+            value = f"{column.sql}::{SQL_TYPES[column.stored.type]}"
+        select = f"""SELECT value, n, (sum(n) OVER ())::bigint AS present, count(*) OVER () AS distinct,
+  min(length(value::text)) OVER () AS shortest, max(length(value::text)) OVER () AS longest
+FROM (SELECT {value} AS value, count(*) AS n FROM {self._rows(field)} GROUP BY 1) seen
+ORDER BY n DESC, value LIMIT $1"""
+        rows = self._records(select, [keep])
+        totals = {key: rows[0][key] for key in rows[0].keys() - {"value", "n"}} if rows else {}
+        return Tally(commonest={row["value"]: row["n"] for row in rows}, **totals)
 
-    def _about(self, statement: LiteralString, field: Field, **more: Any) -> sql.Composed:
-        table = sql.SQL(self._relations[field.join].name)
-        return sql.SQL(statement).format(
-            column=sql.Identifier(field.column or ""), table=table, **more
-        )
+    def _column(self, field: Field) -> StoredColumn:
+        stored = self.stored.column(field.column, field.join)
+        assert field.column and stored
+        return StoredColumn(f"t.{quoted(field.column)}", stored)
 
-    def _rows(self, statement: sql.Composed) -> list[tuple[Any, ...]]:
-        with _reading(self._connection):
-            return self._connection.execute(statement).fetchall()
+    def _rows(self, field: Field | None, *tests: str) -> str:
+        """Those of the layer, or those of a field's own table in which it has a value."""
+        tables, kept = self._tables, [*tests]
+        if field:
+            column = self._column(field)
+            kept += [f"{column.sql} IS NOT NULL", *column.is_present(field)]
+        if field and field.join:
+            return f"{tables.lookups[field.join].name} t WHERE {all_of(kept)}"
+        if tables.geometry and tables.layer.skips_other_geometries:
+            kept.append(is_of_kind(tables.geometry.sql("t"), tables.layer.geometry))
+        return f"{tables.own.name} t WHERE {all_of(kept)}"
+
+    def _records(self, select: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+        with _reading(self._connection) as transaction:
+            return transaction.records(select, parameters)
+
+
+def _of_column(place: Place, column: str) -> Place:
+    title, stem = f"{place.title}, column {column}", f"{place.stem}_{column}"
+    return replace(place, title=title, stem=stem, geometry_column=column)
 
 
 def _fits(value: float | str) -> bool:
     """Whether a number is whole, or a text is blank or a date."""
     if isinstance(value, float):
-        return value.is_integer() or not math.isfinite(value)
+        return value.is_integer()
     try:
         return not value.strip() or bool(checks.moment(value))
     except (ValueError, OverflowError):
@@ -251,11 +259,12 @@ def _reading(connection: psycopg.Connection[Any]) -> Iterator[Transaction]:
     try:
         with connection.transaction(force_rollback=True):
             yield Transaction(connection, Deadline(math.inf), {})
+    except Mismatch as error:
+        raise Unusable("; ".join(error.problems)) from None
     except psycopg.Error as error:
         if connection.broken:
             raise
         denied = isinstance(error, psycopg.errors.InsufficientPrivilege)
         fix = "grant this user SELECT on it" if denied else "correct that in the database"
-        raise Unusable(
-            f"it cannot be read ({error.diag.message_primary or error}); {fix}"
-        ) from None
+        reason = error.diag.message_primary or error
+        raise Unusable(f"it cannot be read ({reason}); {fix}") from None

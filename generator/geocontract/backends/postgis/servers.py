@@ -89,7 +89,7 @@ class Server:
         # With no patience for reconnecting, each call finds out for itself, and at once.
         self._pool: ConnectionPool[_Connection] = ConnectionPool(
             connection_class=Watched,
-            kwargs=options | _FIXED,
+            kwargs=options,
             min_size=0,
             max_size=POOL_SIZE,
             reconnect_timeout=0,
@@ -145,13 +145,23 @@ class Server:
         self._pool.close()
 
 
+def options_of(url: str) -> dict[str, Any]:
+    """No message quotes the URL, as the driver's own would, since it may hold a password."""
+    try:
+        given = conninfo_to_dict(url)
+    except (psycopg.Error, UnicodeError):
+        message = "the database URL is malformed; percent-encode special characters in it"
+        raise GeocontractError(message) from None
+    if any("@" in str(given.get(key)) for key in ("host", "port", "dbname")):
+        raise GeocontractError(
+            "percent-encode the password in the database URL: @ is %40, / is %2F"
+        )
+    return {**_DEFAULTS, **given, **_FIXED}
+
+
 class Servers:
     def __init__(self, url: str) -> None:
-        try:
-            options: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
-        except psycopg.Error:
-            # The parser's own message may quote the password.
-            raise GeocontractError("the database URL is malformed") from None
+        options = options_of(url)
         hosts, ports = (str(options.get(key, "")).split(",") for key in ("host", "port"))
         if len(hosts) == 1:
             each = [options]

@@ -1,12 +1,13 @@
 """SQL that makes a geometry valid, or moves it to another CRS."""
 
+from geocontract.backends.postgis.spatial_refs import SpatialRef
 from geocontract.backends.postgis.statement import let
 from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import crs, crs_bounds
 
 
 def srid(system: Crs) -> str:
-    return str(system)
+    return str(system.srid if isinstance(system, SpatialRef) else system)
 
 
 def transform(geometry: str, source: Crs, target: Crs) -> str:

@@ -9,25 +9,25 @@ from functools import cached_property
 
 from geocontract.backends.postgis import shapes
 from geocontract.backends.postgis.columns import StoredColumn, literal
+from geocontract.backends.postgis.layer_tables import LayerTables
 from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
-from geocontract.contract.layers import Layer
+from geocontract.contract.layers import Layer, LayerKind
 from geocontract.geo import crs, crs_bounds
 
 # The columns that a subquery adds. The space keeps them clear of a table's own.
-_BOX, _SHAPE, _NAMES = "geocontract box", "geocontract shape", "geocontract names"
+_BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
 _LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
+
+
+def is_of_kind(stored: str, kind: LayerKind) -> str:
+    dimension = crs_bounds.DIMENSIONS[kind]
+    return f"ST_Dimension({stored}::geometry) = {dimension} AND NOT ST_IsEmpty({stored}::geometry)"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    layer: Layer
-    relation: Relation
-    id_column: str
-    geometry_column: GeometryColumn
-    """Of the locator, if there is one."""
-    lookups: Mapping[str, Relation] = field(default_factory=dict)
-    """The tables of the joins that are in use."""
+    tables: LayerTables
     locator: "Source | None" = None
     scope: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By column, the values, as text, that a row must have one of."""
@@ -37,9 +37,28 @@ class Source:
     is_curved: bool = False
 
     @property
+    def layer(self) -> Layer:
+        return self.tables.layer
+
+    @property
+    def relation(self) -> Relation:
+        return self.tables.own
+
+    @property
+    def id_column(self) -> str:
+        return self.layer.id or self.relation.primary_key or ""
+
+    @property
+    def geometry_column(self) -> GeometryColumn:
+        """Of the locator, if there is one."""
+        found = (self.locator or self).tables.geometry
+        assert found
+        return found
+
+    @property
     def relations(self) -> list[Relation]:
         located = self.locator.relations if self.locator else []
-        return [self.relation, *self.lookups.values(), *located]
+        return [self.relation, *self.tables.lookups.values(), *located]
 
     def column(self, row: str, name: str, join: str | None = None) -> StoredColumn:
         """As the statement around this source sees it."""
@@ -58,9 +77,9 @@ class Source:
     def carried(self, row: str) -> str:
         return f"{row}.{quoted(self.geometry_column.name if self._is_plain else _SHAPE)}"
 
-    def names_a_feature(self, row: str) -> str:
-        """Of a located row. Null if it has no key."""
-        return f"{row}.{quoted(_NAMES)}"
+    def unknown_key(self, row: str) -> str:
+        """Of a located row: its key if that names no feature, else empty. Null if it has none."""
+        return f"{row}.{quoted(_UNKNOWN)}"
 
     def raw(self, row: str) -> str:
         return self.carried(row) + ("::geometry" if self.geometry_column.is_geography else "")
@@ -78,11 +97,10 @@ class Source:
             return self.relation.name
         if self.locator:
             return f"({self._located(self.locator)})"
-        stored = f"own.{quoted(self.geometry_column.name)}"
+        stored = self.geometry_column.sql("own")
         kept, shape = [], stored
         if self.layer.skips_other_geometries:
-            dimension = crs_bounds.DIMENSIONS[self.layer.geometry]
-            kept.append(f"ST_Dimension({stored}::geometry) = {dimension}")
+            kept.append(is_of_kind(stored, self.layer.geometry))
         if self.impossible:
             boxes = literal(list(self.impossible), "text[]")
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
@@ -98,8 +116,10 @@ class Source:
     @cached_property
     def _is_plain(self) -> bool:
         is_narrowed = self.scope or self.layer.skips_other_geometries
-        is_moved = self.locator or self.impossible or self.passes_180
-        return not (self.lookups or is_narrowed or is_moved)
+        is_moved = (
+            self.locator or self.impossible or self.passes_180 or self.geometry_column.made_from
+        )
+        return not (self.tables.lookups or is_narrowed or is_moved)
 
     @cached_property
     def _joined(self) -> list[tuple[str | None, str | None]]:
@@ -110,12 +130,12 @@ class Source:
         return straight if self.layer.geometry == "point" else shapes.valid(straight)
 
     def _column(self, sql: str, name: str, join: str | None) -> StoredColumn:
-        relation = self.lookups[join] if join else self.relation
+        relation = self.tables.lookups[join] if join else self.relation
         return StoredColumn(sql, relation.columns[name], name in relation.inexact)
 
     def _inner(self, name: str, join: str | None = None) -> StoredColumn:
         """As the subquery itself sees it."""
-        row = f"lookup_{list(self.lookups).index(join)}" if join else "own"
+        row = f"lookup_{list(self.tables.lookups).index(join)}" if join else "own"
         return self._column(f"{row}.{quoted(name)}", name, join)
 
     def _in_scope(self, row: str) -> list[str]:
@@ -124,7 +144,7 @@ class Source:
         ]
 
     def _select(
-        self, box: str, shape: str, conditions: list[str], join: str = "", names: str = "NULL"
+        self, box: str, shape: str, conditions: list[str], join: str = "", unknown: str = "NULL"
     ) -> str:
         # Only what is used is named, since the role may have no right to the other columns.
         own = {self.id_column, *(f.column for f in self.layer.fields.values() if not f.join)}
@@ -133,10 +153,10 @@ class Source:
             columns.append("own.ctid")
         for number, (lookup_name, name) in enumerate(self._joined):
             columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
-        added = {_BOX: box, _SHAPE: shape, _NAMES: names}
+        added = {_BOX: box, _SHAPE: shape, _UNKNOWN: unknown}
         columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
         tables = [f"{self.relation.name} own"]
-        for number, (name, lookup) in enumerate(self.lookups.items()):
+        for number, (name, lookup) in enumerate(self.tables.lookups.items()):
             key = self.key_of(f"lookup_{number}", name)
             same = self._inner(self.layer.joins[name].column).same_key(key)
             tables.append(f"LEFT JOIN {lookup.name} lookup_{number} ON {same}")
@@ -161,5 +181,5 @@ class Source:
             hidden = f"""SELECT FROM {locator.relation.name} other
       WHERE {named} AND ({all_of(locator._in_scope("other"))}) IS NOT TRUE"""
             kept.append(f"({place.sql} IS NOT NULL OR NOT EXISTS ({hidden}))")
-        names = f"CASE WHEN {code.sql}::text <> '' THEN {place.sql} IS NOT NULL END"
-        return self._select(locator.indexed("place"), "inside.point", kept, join, names)
+        unknown = f"CASE WHEN {place.sql} IS NULL THEN nullif({code.text}, '') ELSE '' END"
+        return self._select(locator.indexed("place"), "inside.point", kept, join, unknown)

@@ -149,9 +149,9 @@ def found(query: SqlQuery, rows: list[dict[str, Any]]) -> Features:
 
 
 def _selected(transaction: Transaction, sql: Sql) -> list[tuple[str, checks.Column]]:
-    described = transaction.cursor().execute(sql.text, sql.parameters).description or []
+    described = transaction.execute(sql.text, sql.parameters).description or []
     types = [each.type_code for each in described]
-    names = dict(transaction.rows(_TYPE_NAMES, [types]))
+    names = {row["oid"]: row["typname"] for row in transaction.records(_TYPE_NAMES, [types])}
     columns = [checks.Column(names[oid], system_catalog.TYPES.get(names[oid])) for oid in types]
     return [(each.name, column) for each, column in zip(described, columns, strict=True)]
 

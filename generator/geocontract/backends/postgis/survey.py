@@ -1,15 +1,17 @@
 """One pass over the rows that a caller sees: do they match the spec, and how are they searched?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from geocontract.backends import checks, meshes
+from geocontract.backends import checks, meshes, stored_shapes
 from geocontract.backends.checks import Facts, Rows
-from geocontract.backends.postgis import shapes, system_catalog
+from geocontract.backends.postgis import layer_tables, shapes, spatial_refs
+from geocontract.backends.postgis.columns import StoredColumn, literal
 from geocontract.backends.postgis.source import Source
+from geocontract.backends.postgis.statement import all_of
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Join, Layer
@@ -21,6 +23,7 @@ _LEAST_BOW_M = 5.0
 _MOST_LONG = 50
 _LARGE_BYTES = 8000
 _MOST_LARGE = 2000
+_SHOWN = 6
 _SIDES = ("XMin", "YMin", "XMax", "YMax")
 
 
@@ -31,26 +34,27 @@ def survey(
     locator: Table | None,
 ) -> Table:
     """`locator` is the layer that locates this one, as the same caller sees it."""
-    table = Table(origin=_source(transaction, layer, scope, locator))
-    _check_keys(transaction, table.origin)
+    origin = source(transaction, layer, scope, locator.origin if locator else None)
+    checks.require(layer, key_problems(transaction, origin))
+    table = Table(origin=origin, crs=layer.crs)
     facts = _scan(transaction, table)
-    _check(table, facts)
-    origin = replace(table.origin, is_curved=bool(facts["curved"]))
-    if not locator:
-        impossible = _impossible(transaction, table, facts) if facts["outside"] else ()
-        if impossible:
-            facts = _scan(transaction, Table(origin=replace(origin, impossible=impossible)))
-        passes_180 = (
-            crs.is_geographic(layer.crs) and (facts["XMax"] or 0) > crs.WORLD_AND_ROUNDING[0]
-        )
-        origin = replace(origin, impossible=impossible, passes_180=passes_180)
+    _check(transaction, table, facts)
+    srid = origin.geometry_column.srid or facts["least_srid"]
+    if facts["outside"] and (impossible := _impossible(transaction, table, facts)):
+        origin = replace(origin, impossible=impossible)
+        facts = _scan(transaction, replace(table, origin=origin))
     extent = None if facts["XMin"] is None else tuple(facts[side] for side in _SIDES)
+    is_past = extent is not None and extent[2] > crs.WORLD_AND_ROUNDING[0]
+    passes_180 = is_past and stored_shapes.is_in_degrees(layer.crs)
     table = Table(
-        origin=origin,
+        origin=replace(origin, is_curved=bool(facts["curved"]), passes_180=passes_180),
+        # With no shape to give an SRID, any CRS will do.
+        crs=locator.crs if locator else _in_database(layer.crs, srid) if srid else LONLAT,
         rows=facts["rows"],
         shapeless=facts["shapeless"],
-        is_hidden=not facts["rows"] and _is_hidden(transaction, origin),
-        only_points=layer.geometry == "point" and not (facts["multiple"] or origin.passes_180),
+        is_hidden=not facts["rows"]
+        and (origin.tables.is_hidden(transaction) or bool(locator and locator.is_hidden)),
+        only_points=layer.geometry == "point" and not (facts["multiple"] or passes_180),
         extent=extent,
         in_domain=extent is None or _in_domain(layer.crs, extent),
     )
@@ -61,9 +65,9 @@ def survey(
         return table
     if facts["large"]:
         size = f"ST_MemSize({table.raw('t')})"
-        select = f"""SELECT {table.id("t")}::text FROM {table.source} t
+        select = f"""SELECT {table.id("t")}::text AS id FROM {table.source} t
           WHERE {size} > {_LARGE_BYTES} ORDER BY {size} DESC LIMIT {_MOST_LARGE}"""
-        table = replace(table, large=tuple(name for (name,) in transaction.rows(select)))
+        table = replace(table, large=tuple(row["id"] for row in transaction.records(select)))
     bows = _bows_m(transaction, table) if facts["long"] else []
     # A row is set apart only if that narrows the search for the rest by much.
     usual = 4 * max(bows[-1][1] if len(bows) > _MOST_LONG else 0, _LEAST_BOW_M)
@@ -75,59 +79,68 @@ def survey(
     )
 
 
-def _source(
+def source(
     transaction: Transaction,
     layer: Layer,
     scope: Mapping[str, Sequence[str]],
-    locator: Table | None,
+    locator: Source | None,
 ) -> Source:
-    relation = system_catalog.describe(transaction, layer)
+    """Fails unless the tables declare what the spec says."""
     used = {each.join for each in (*layer.fields.values(), layer.located_by) if each}
-    lookups = {n: system_catalog.describe(transaction, layer, n) for n in layer.joins if n in used}
-    geometry = locator.origin.geometry_column if locator else relation.geometry_column(layer)
-    stored = checks.Stored(
-        columns=relation.columns,
-        crs=geometry.srid or layer.crs,
-        kind=None if layer.skips_other_geometries else geometry.kind,
-        joins={name: lookup.columns for name, lookup in lookups.items()},
-        needs_id=relation.primary_key is None,
-    )
-    joins = {name: layer.joins[name] for name in lookups}
-    checks.require(layer, checks.judge(replace(layer, joins=joins), stored))
-    return Source(
-        layer=layer,
-        relation=relation,
-        id_column=layer.id or relation.primary_key or "",
-        geometry_column=geometry,
-        lookups=lookups,
-        locator=locator.origin if locator else None,
-        scope=scope,
-    )
+    layer = replace(layer, joins={name: join for name, join in layer.joins.items() if name in used})
+    tables = layer_tables.describe(transaction, layer)
+    # A column that fixes no SRID leaves the matter to its rows.
+    stored = replace(tables.stored, crs=tables.stored.crs or layer.crs)
+    checks.require(layer, [*checks.judge(layer, stored), *tables.problems()])
+    return Source(tables=tables, locator=locator, scope=scope)
 
 
-def _check_keys(transaction: Transaction, origin: Source) -> None:
+def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Problem]:
     """A key that is there twice would make two rows of one."""
-    keyed: list[tuple[Join | Layer, str, Any]] = [
-        (origin.layer.joins[name], lookup.name, origin.key_of("t", name))
-        for name, lookup in origin.lookups.items()
-        if origin.layer.joins[name].key not in lookup.unique
+    layer, locator = origin.layer, origin.locator
+    keyed: list[tuple[Join | Layer, str, StoredColumn]] = [
+        (layer.joins[name], lookup.name, origin.key_of("t", name))
+        for name, lookup in origin.tables.lookups.items()
+        if layer.joins[name].key not in lookup.unique
     ]
-    if (locator := origin.locator) and locator.id_column not in locator.relation.unique:
+    if locator and locator.id_column not in locator.relation.unique:
         keyed.append((locator.layer, locator.sql, locator.column("t", locator.id_column)))
-    for source, rows, key in keyed:
-        select = f"SELECT count({key.sql}) - count(DISTINCT {key.text}) FROM {rows} t"
-        repeats = Rows(transaction.rows(select)[0][0])
-        checks.require(origin.layer, checks.repeated_keys(source, repeats))
+    for holder, rows, key in keyed:
+        repeated = f"""SELECT {key.text} AS value, count(*) - 1 AS n FROM {rows} t
+          WHERE {key.sql} IS NOT NULL GROUP BY 1 HAVING count(*) > 1"""
+        yield from checks.repeated_keys(holder, _counted(transaction, repeated))
+    if locator:
+        key_of, rows = origin.unknown_key("t"), f"{origin.sql} t"
+        select = (
+            f"SELECT {key_of} AS value, count(*) AS n FROM {rows} WHERE {key_of} <> '' GROUP BY 1"
+        )
+        if unknown := _counted(transaction, select):
+            keys = transaction.value(f"SELECT count({key_of}) FROM {rows}")
+            yield from checks.unknown_keys(layer, unknown, keys)
+
+
+def _counted(transaction: Transaction, groups: str) -> Rows:
+    select = (
+        f"SELECT value, sum(n) OVER () AS rows FROM ({groups}) groups ORDER BY 1 LIMIT {_SHOWN}"
+    )
+    found = transaction.records(select)
+    return Rows(int(found[0]["rows"]), values=[row["value"] for row in found]) if found else Rows()
+
+
+def _in_database(system: Crs, srid: int) -> Crs:
+    return system if system == srid else spatial_refs.SpatialRef(system, srid)
 
 
 def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
     layer, origin, g, located = table.layer, table.origin, table.raw("t"), table.located("t")
     ids, is_constrained = table.id("t"), origin.id_column in origin.relation.unique
     fractions = [
-        " AND ".join([f"{column.sql} <> trunc({column.sql})", *column.is_present(field)])
+        f"""CASE WHEN bool_or({all_of([is_fraction, *column.is_present(field)])})
+          THEN {literal(field.name, "text")} END"""
         for field in layer.fields.values()
         if field.column and field.type == "integer"
         if (column := origin.column("t", field.column, field.join)).stored.type == "number"
+        for is_fraction in [f"{column.sql} <> trunc({column.sql})"]
     ]
     reads_shapes, is_points = not origin.locator, layer.geometry == "point"
     asks_srid = reads_shapes and not origin.geometry_column.srid
@@ -143,13 +156,12 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
             for n, kind in enumerate(checks.KINDS)
         },
         "meshes": (f"bool_or(GeometryType({g}) ~* '^({'|'.join(meshes.WKB_TYPES)})')", asks_kind),
-        "null_ids": (f"count({ids}) < count(*)", not is_constrained),
+        "null_ids": (f"count(*) - count({ids})", not is_constrained),
         "repeated_ids": (
-            f"count(DISTINCT {ids}) < count({ids})",
+            f"count({ids}) - count(DISTINCT {ids})",
             table.ids_are_keys and not is_constrained,
         ),
-        "fractions": (f"bool_or({' OR '.join(fractions)})", bool(fractions)),
-        "unplaced": (f"avg({origin.names_a_feature('t')}::int) < 0.5", not reads_shapes),
+        "fractions": (f"ARRAY[{', '.join(fractions)}]::text[]", True),
         "curved": (f"bool_or(GeometryType({g}) ~ 'CURVE|CIRCULAR|SURFACE')", not is_points),
         "multiple": (f"bool_or(ST_IsCollection({g}) OR ST_NPoints({g}) > 1)", is_points),
         "large": (f"bool_or(ST_MemSize({g}) > {_LARGE_BYTES})", not is_points),
@@ -161,62 +173,52 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
     return transaction.records(f"SELECT {', '.join(asked)} FROM {table.source} t")[0]
 
 
-def _check(table: Table, facts: dict[str, Any]) -> None:
-    layer = table.layer
+def _check(transaction: Transaction, table: Table, facts: dict[str, Any]) -> None:
+    layer, srids = table.layer, {facts["least_srid"], facts["most_srid"]} - {None}
+    # Two SRIDs for one CRS are still a mixture, since PostGIS will not compare them.
+    crss = [spatial_refs.crs_of(transaction, *srids, layer)] if len(srids) == 1 else srids
     found = Facts(
-        crss={
-            facts[key] or None: "" for key in ("least_srid", "most_srid") if facts[key] is not None
-        },
-        meshes=Rows(bool(facts["meshes"])),
-        null_ids=Rows(bool(facts["null_ids"])),
-        repeated_ids=Rows(bool(facts["repeated_ids"])),
+        crss=dict.fromkeys(crss, ""),
+        meshes=Rows(facts["meshes"] or 0),
+        null_ids=Rows(facts["null_ids"] or 0),
+        repeated_ids=Rows(facts["repeated_ids"] or 0),
     )
     found.kinds.update({kind: Rows(facts[kind] or 0) for kind in checks.KINDS})
-    stored = checks.Stored(columns={}, crs=layer.crs, needs_distinct_ids=True)
-    checks.require(layer, checks.judge_rows(layer, stored, found))
-    if facts["unplaced"]:
-        checks.require(layer, checks.unknown_keys(layer, Rows(1), 1))
-    if facts["fractions"]:
-        raise checks.mismatch(layer, "an integer field holds a fraction")
+    _judge(table, found)
+    unreadable = (field for field in layer.fields.values() if field.name in facts["fractions"])
+    checks.require(layer, map(checks.unreadable_values, unreadable))
 
 
-def _is_hidden(transaction: Transaction, origin: Source) -> bool:
-    return any(
-        each.relation.hides_rows
-        and not transaction.rows(f"SELECT FROM {each.relation.name} LIMIT 1")
-        for each in (origin, origin.locator)
-        if each
-    )
+def _judge(table: Table, found: Facts) -> None:
+    stored = replace(table.origin.tables.stored, crs=table.layer.crs)
+    checks.require(table.layer, checks.judge_rows(table.layer, stored, found))
 
 
 def _is_outside(table: Table) -> str:
     """A quick test that holds for every row with an impossible position, and for few others."""
     east, north = crs.WORLD_AND_ROUNDING
     box = [-east, -north, east + 180, north]
-    if not crs.is_geographic(table.crs):
+    if not stored_shapes.is_in_degrees(table.crs):
         xy = crs.transform(_grid(crs_bounds.of(table.crs)), LONLAT, table.crs)
-        xy = xy[np.isfinite(xy).all(axis=1)]
+        farthest = 2 * crs_bounds.HALF_THE_GLOBE_M / crs.unit_metres(table.crs)
+        xy = xy[(np.abs(xy) < farthest).all(axis=1)]
         box = [*xy.min(axis=0).tolist(), *xy.max(axis=0).tolist()]
     envelope = f"ST_MakeEnvelope({', '.join(map(repr, box))})"
     return f"{table.located('t')} AND NOT {table.raw('t')} @ {envelope}"
 
 
 def _impossible(transaction: Transaction, table: Table, facts: dict[str, Any]) -> tuple[str, ...]:
-    import shapely
-
     g = table.raw("t")
-    select = f"""SELECT Box2D({g})::text, ST_AsBinary(ST_Points({g}))
+    select = f"""SELECT Box2D({g})::text AS box, ST_AsBinary(ST_Points({g})) AS vertices
       FROM {table.source} t WHERE {_is_outside(table)}"""
-    rows = transaction.rows(select)
-    xy, owners = shapely.get_coordinates(shapely.from_wkb([r[1] for r in rows]), return_index=True)
-    lon, lat = crs.transform(xy, table.crs, LONLAT).T
-    east, north = crs.WORLD_AND_ROUNDING
-    is_possible = (lon >= -east) & (lon <= east + 180) & (np.abs(lat) <= north)
-    impossible = np.unique(owners[~is_possible]).tolist()
-    if 2 * len(impossible) > facts["rows"] - facts["shapeless"]:
-        problem = f"it holds positions that cannot be in {crs.name(table.crs)}"
-        raise checks.mismatch(table.layer, problem)
-    return tuple({rows[at][0] for at in impossible})
+    rows, suspects = transaction.records(select), Facts()
+    vertices = np.array([row["vertices"] for row in rows], dtype=object)
+    judged = stored_shapes.shapes(vertices, table.crs, suspects, str)
+    found = Facts(impossible=suspects.impossible)
+    placed = facts["rows"] - facts["shapeless"] - found.impossible.count
+    found.kinds[table.layer.geometry] = Rows(placed)
+    _judge(table, found)
+    return tuple({row["box"] for row, shape in zip(rows, judged, strict=True) if shape is None})
 
 
 def _is_long(table: Table) -> str:
@@ -224,7 +226,7 @@ def _is_long(table: Table) -> str:
     return f"{shapes.diagonal(table.raw('t'))} > {short!r}"
 
 
-def _bows_m(transaction: Transaction, table: Table) -> list[tuple[Any, ...]]:
+def _bows_m(transaction: Transaction, table: Table) -> list[tuple[str, float]]:
     """The ids of the rows whose edges, read as geodesics, may stray most, and how far they may."""
     lonlat = table.measures.lonlat(f"ST_Force2D({table.straight('t')})")
     # Four times the sagitta, and in any case no point of an edge is farther than this from an end.
@@ -241,7 +243,7 @@ def _bows_m(transaction: Transaction, table: Table) -> list[tuple[Any, ...]]:
           1.01 * max(ST_DistanceSphere(ST_StartPoint(geom), ST_EndPoint(geom))) AS metres
         FROM ST_DumpSegments(shape)) edge
       WHERE metres IS NOT NULL ORDER BY bow DESC LIMIT {_MOST_LONG + 1}"""
-    return transaction.rows(select)
+    return [(row["id"], row["bow"]) for row in transaction.records(select)]
 
 
 def _grid(box: Sequence[float]) -> crs.Floats:

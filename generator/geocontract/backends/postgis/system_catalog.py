@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from geocontract.backends import meshes
 from geocontract.backends.checks import Column, kind_of, mismatch
 from geocontract.backends.postgis.statement import quoted
 from geocontract.backends.postgis.transaction import Transaction
@@ -75,8 +74,10 @@ FROM pg_class c WHERE oid = ANY(ARRAY(SELECT to_regclass(name)::oid FROM unnest(
 
 @dataclass(frozen=True, kw_only=True)
 class GeometryColumn:
-    name: str
-    is_geography: bool
+    name: str = ""
+    made_from: tuple[str, ...] = ()
+    """In place of a name: the columns of a plain table that hold x and y, or else WKT."""
+    is_geography: bool = False
     srid: int | None
     """None if the column does not fix one. The rows must then be asked."""
     type: str
@@ -84,6 +85,14 @@ class GeometryColumn:
     @property
     def kind(self) -> LayerKind | None:
         return kind_of(self.type)
+
+    def sql(self, row: str) -> str:
+        parts = [f"nullif(btrim({row}.{quoted(name)}::text), '')" for name in self.made_from]
+        if len(parts) == 2:
+            return f"ST_Point({parts[0]}::float8, {parts[1]}::float8, {self.srid})"
+        return (
+            f"ST_GeomFromText({parts[0]}, {self.srid})" if parts else f"{row}.{quoted(self.name)}"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,16 +117,6 @@ class Relation:
     """Whether a policy or a view's query may read the settings of the transaction."""
     hides_rows: bool
     """Whether row-level security applies to this role."""
-
-    def geometry_column(self, layer: Layer) -> GeometryColumn:
-        found = [each for each in self.geometries if layer.geometry_column in (None, each.name)]
-        if len(found) != 1:
-            several = "it has several geometry columns; set `geometry_column`"
-            missing = "its geometry column is missing; check `geometry_column`"
-            raise mismatch(layer, several if found else missing)
-        if meshes.is_named(found[0].type):
-            raise mismatch(layer, meshes.PROBLEM)
-        return found[0]
 
 
 def describe(transaction: Transaction, layer: Layer, join: str | None = None) -> Relation:
@@ -163,7 +162,7 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
 
 def version(transaction: Transaction, tables: Iterable[str]) -> str:
     """Changes when one of the tables is replaced, reloaded or altered, or gains a child."""
-    return str(transaction.rows(_VERSION, [_spellings(tables)])[0][0])
+    return str(transaction.value(_VERSION, [_spellings(tables)]))
 
 
 def _spellings(tables: Iterable[str]) -> list[str]:

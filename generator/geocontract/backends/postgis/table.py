@@ -17,6 +17,8 @@ _OPERATORS |= {"in": "= ANY", "not_in": "<> ALL"}
 @dataclass(frozen=True, kw_only=True)
 class Table:
     origin: Source
+    crs: Crs
+    """That of the layer, as a `SpatialRef` if its SRID is not its EPSG code."""
     rows: int = 0
     shapeless: int = 0
     is_hidden: bool = False
@@ -42,10 +44,6 @@ class Table:
     def source(self) -> str:
         """What follows FROM, before an alias. It holds just the rows that the caller may see."""
         return self.origin.sql
-
-    @property
-    def crs(self) -> Crs:
-        return self.layer.crs
 
     @property
     def is_geography(self) -> bool:

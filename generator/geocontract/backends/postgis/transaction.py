@@ -53,17 +53,17 @@ class Transaction:
         self.snapshot: str = begun["snapshot"]
         """The same for two transactions only if nothing was written between them."""
 
-    def cursor(self) -> RawCursor[Any]:
+    def execute(self, text: str, parameters: Sequence[Any] = ()) -> RawCursor[dict[str, Any]]:
         self._renew()
-        return RawCursor(self.connection)
+        return RawCursor(self.connection, row_factory=dict_row).execute(text, parameters)
 
-    def rows(self, text: str, parameters: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
-        return self.cursor().execute(text, parameters).fetchall()
+    def records(self, text: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+        return self.execute(text, parameters).fetchall()
 
-    def records(self, text: str, parameters: Sequence[Any] | None = None) -> list[dict[str, Any]]:
-        """Rows by column name."""
-        self._renew()
-        return RawCursor(self.connection, row_factory=dict_row).execute(text, parameters).fetchall()
+    def value(self, text: str, parameters: Sequence[Any] = ()) -> Any:
+        """Of a query that gives one row of one column."""
+        ((value,),) = (row.values() for row in self.records(text, parameters))
+        return value
 
     def _renew(self) -> None:
         self.deadline.check()

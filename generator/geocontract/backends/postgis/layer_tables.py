@@ -1,0 +1,66 @@
+"""The tables behind a layer, and what they declare. Calls, `init` and `verify` all start here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from geocontract.backends import checks, meshes
+from geocontract.backends.postgis import spatial_refs, system_catalog
+from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
+from geocontract.backends.postgis.transaction import Transaction
+from geocontract.contract.layers import Layer
+
+
+@dataclass(frozen=True)
+class LayerTables:
+    layer: Layer
+    own: Relation
+    lookups: dict[str, Relation]
+    geometry: GeometryColumn | None
+    """None if another layer locates this one."""
+    stored: checks.Stored
+
+    def problems(self) -> Iterator[checks.Problem]:
+        """PostgreSQL would read such a date, but perhaps with its day and month exchanged."""
+        for name, field in self.layer.fields.items():
+            column = self.stored.column(field.column, field.join)
+            if field.format and column and column.type == "string":
+                text = f"the field {name} has a `format`, which in a database needs a view"
+                fix = "read its column with to_date or to_timestamp there"
+                yield checks.Problem(("fields", name, "format"), "type-differs", text, fix)
+
+    def is_hidden(self, transaction: Transaction) -> bool:
+        """Whether row-level security applies, and lets no row through."""
+        select = f"SELECT NOT EXISTS (SELECT FROM {self.own.name})"
+        return self.own.hides_rows and transaction.value(select)
+
+
+def describe(transaction: Transaction, layer: Layer) -> LayerTables:
+    own = system_catalog.describe(transaction, layer)
+    lookups = {join: system_catalog.describe(transaction, layer, join) for join in layer.joins}
+    geometry = None if layer.located_by else _geometry(layer, own)
+    stored = checks.Stored(
+        columns=own.columns,
+        crs=spatial_refs.crs_of(transaction, geometry.srid, layer) if geometry else None,
+        kind=geometry.kind if geometry and not layer.skips_other_geometries else None,
+        key=own.primary_key,
+        joins={join: lookup.columns for join, lookup in lookups.items()},
+        needs_id=own.primary_key is None,
+        needs_distinct_ids=not own.has_row_ids,
+        has_geometry_column=bool(own.geometries),
+    )
+    return LayerTables(layer, own, lookups, geometry, stored)
+
+
+def _geometry(layer: Layer, relation: Relation) -> GeometryColumn:
+    if not relation.geometries and layer.epsg and (layer.x_column or layer.wkt_column):
+        parts = (layer.x_column, layer.y_column) if layer.x_column else (layer.wkt_column,)
+        kind = "Point" if layer.x_column else "Geometry"
+        return GeometryColumn(srid=layer.epsg, type=kind, made_from=tuple(map(str, parts)))
+    found = [each for each in relation.geometries if layer.geometry_column in (None, each.name)]
+    if len(found) != 1:
+        several = "it has several geometry columns; set `geometry_column`"
+        missing = "its geometry column is missing; check `geometry_column`"
+        raise checks.mismatch(layer, several if found else missing)
+    if meshes.is_named(found[0].type):
+        raise checks.mismatch(layer, f"{meshes.PROBLEM}; {meshes.FIX}")
+    return found[0]
