@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from geocontract.backends.postgis.joins import sides
 from geocontract.backends.postgis.rows import ROW, Rows
-from geocontract.backends.postgis.search import MOVED, RAW, Search
+from geocontract.backends.postgis.search import MOVED, Search
 from geocontract.backends.postgis.statement import Statement
 from geocontract.contract.layers import Field
 
@@ -21,12 +21,10 @@ class Clipping:
     def pairs(self) -> str:
         """Each zone `a` with each feature `b` that meets it, and the size of that `part`."""
         search, shape = self._search, f"{ROW}.shape"
-        met = search.meeting(RAW, f"{search.shape} AS shape")
-        tested = f"SELECT *, ({search.holds('contains', shape)}) IS TRUE AS is_whole"
         piece = self._common.of_kind(f"ST_Intersection({search.to_common(shape)}, {MOVED})")
         cut = f"""SELECT *, NOT is_whole AND {self._own.is_wide(shape)} AS is_wide,
       CASE WHEN NOT is_whole THEN {piece} END AS piece
-    FROM ({tested} FROM ({met} OFFSET 0) {ROW} OFFSET 0) {ROW} OFFSET 0"""
+    FROM ({search.overlaid()} OFFSET 0) {ROW} OFFSET 0"""
         # Pieces of a line that overlap are not quite collinear, so their union would count both.
         kept = "piece"
         if self._is_lines:

@@ -10,7 +10,7 @@ from geocontract.backends.postgis.clipping import Clipping
 from geocontract.backends.postgis.rows import ROW, Rows
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.statement import all_of
-from geocontract.backends.postgis.summary import aggregate
+from geocontract.backends.postgis.summary import aggregate, or_zero
 from geocontract.contract.predicates import converse
 from geocontract.query.precision import measure_scale
 from geocontract.query.rows import Figures
@@ -60,10 +60,7 @@ class Ranker:
                 joins.append(
                     f"FULL JOIN ({self._figure(figure)}) f{number}(_row, {name}) USING (_row)"
                 )
-                is_total = figure.stat in ("count", "sum")
-                values[name] = (
-                    f"coalesce({name}, CASE WHEN located THEN 0 END)" if is_total else name
-                )
+                values[name] = or_zero(figure.stat, name, "CASE WHEN located THEN 0 END")
         listed = rows.select(_row=self._row, located=self._table.located(ROW), **own)
         unmerged = "0"
         if ranking.merge_by:
@@ -98,8 +95,7 @@ FROM (SELECT * FROM ({listed}) listed
         compiler, (ranked, target) = self._compiler, self._sides(figure)
         if figure.stat == "distance":
             join = compiler.join(ranked, "nearest", target, figure.radius_m)
-            pairs = join.nearest_pairs(breaks_ties=False)
-            return f"SELECT a_row, min(distance) FROM ({pairs}) pairs GROUP BY 1"
+            return f"SELECT _row, min(_distance) FROM ({join.distances()}) measured GROUP BY 1"
         assert target.table
         predicate = converse(figure.predicate) if figure.radius_m is None else "dwithin"
         if predicate == "intersects" and figure.field and figure.field.is_size:
@@ -131,7 +127,9 @@ FROM (SELECT * FROM ({listed}) listed
         if predicate != "intersects":
             return f"({members})"
         step = compiler.statement.step("members", members)
-        self._counted_twice.append(f"(SELECT count(*) > count(DISTINCT b_key) FROM {step})")
+        self._counted_twice.append(
+            f"EXISTS (SELECT FROM {step} GROUP BY b_key HAVING count(*) > 1)"
+        )
         return step
 
     def _covering(self, figure: Figure) -> tuple[Rows, Rows]:

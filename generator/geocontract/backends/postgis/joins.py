@@ -33,7 +33,14 @@ class Join:
 
     def pairs(self, *, measured: bool = False) -> str:
         a, b = self.a, self.b
-        if a.count() > 1 and a.table and a.table.is_indexed and a.count() > 2 * b.count():
+        # Probes are made valid once, but rows for each probe that comes near them.
+        is_costly = b.measures.kind == "polygon" and a.measures.kind != "polygon"
+        if (
+            a.table
+            and a.table.is_indexed
+            and a.count() > 1
+            and a.count() > (0.5 if is_costly else 2) * b.count()
+        ):
             return self._converse._from_a(measured, "", swap=True)
         return self._from_a(measured, "")
 
@@ -68,6 +75,15 @@ class Join:
     UNION ALL {_paired(search, search.in_reach(), swap=True)}) pairs
   WHERE distance <= {self.metres} {PAIR_ORDER}"""
 
+    def distances(self) -> str:
+        """Each of `a` that has some of `b` within the radius, measured."""
+        if self.b.has_large:
+            return _side_a(self.a, self.nearest_pairs(breaks_ties=False))
+        search = Search(self.a, "nearest", self.b, self.statement)
+        return f"""SELECT * FROM (
+    SELECT {", ".join(self.a.columns)}, {search.least_distance(self.metres)} AS _distance
+    FROM {search.outer} OFFSET 0) measured WHERE _distance IS NOT NULL"""
+
     def matches(self) -> str:
         """Each of `a` that is related to some of `b`."""
         if self._searches_a:
@@ -88,8 +104,7 @@ class Join:
         near = f"""(SELECT {PROBE}.* FROM {search.outer},
     LATERAL ({search.within(self.metres)} LIMIT 1) found LIMIT {enough})"""
         a = a.over(near, raw=f"{ROW}.shape", is_copy=True)
-        found = _side_a(a, replace(self, a=a).nearest_pairs(breaks_ties=False))
-        return f"{found} {NEAREST_FIRST} LIMIT {count}"
+        return f"{replace(self, a=a).distances()} {NEAREST_FIRST} LIMIT {count}"
 
     def nearest(self, count: int) -> str:
         """Like `closest`, for a radius that may be far more than is needed."""
@@ -179,7 +194,7 @@ def sides(search: Search, *, swap: bool = False) -> str:
 def _paired(search: Search, inner: str, *, swap: bool = False) -> str:
     return f"""SELECT {sides(search, swap=swap)}
     FROM {search.outer},
-    LATERAL ({inner}) found"""
+    LATERAL ({inner} OFFSET 0) found"""
 
 
 def _side_a(a: Rows, pairs: str, b: Rows | None = None) -> str:

@@ -63,6 +63,9 @@ class Measures:
             shape = f"CASE WHEN {self.is_wide(shape)} THEN {outline} ELSE {shape} END"
         return f"({self.lonlat(shape)})::geography"
 
+    def length_m(self, line: str) -> str:
+        return rounded(f"ST_Length({self.lonlat(line)}::geography)", DISTANCE_DIGITS)
+
     def of_kind(self, shape: str) -> str:
         return f"ST_CollectionExtract({shape}, {crs_bounds.DIMENSIONS[self.kind] + 1})"
 

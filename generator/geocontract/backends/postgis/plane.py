@@ -28,6 +28,11 @@ class Plane:
     latitude: float
     """The most poleward in the zone."""
 
+    @property
+    def is_true(self) -> bool:
+        """Whether it has one scale everywhere and in every direction, to a thousandth."""
+        return self.most < 1.001 * self.least
+
     def flat(self, geometry: str) -> str:
         return geometry if self.stretch == 1 else f"ST_Scale({geometry}, {self.stretch!r}, 1)"
 

@@ -20,6 +20,8 @@ _FEW = 500
 HANDFUL = 32
 # A probe's outline is simplified to this share of its size.
 _COARSENESS = 0.0005
+# Bows are overstated at least fourfold, so one under this is a millimetre or two.
+_NEGLIGIBLE_BOW_M = 0.01
 
 
 class Search:
@@ -60,11 +62,22 @@ class Search:
             select = f"SELECT *, {', '.join(columns)} FROM ({select}) moved OFFSET 0"
         return f"({select}) {PROBE}"
 
-    def meeting(self, *more: str) -> str:
-        """The rows that pass a planar predicate. `more` columns may use `holds` and `shape`."""
-        columns = ", ".join([*self.rows.columns, "NULL::float8 AS _distance", *more])
-        return f"""SELECT {columns} FROM ({self._candidates(None)}) {ROW}
-    WHERE {self.holds(self._predicate, self.shape)}"""
+    def meeting(self) -> str:
+        """The rows that pass a planar predicate."""
+        return f"""SELECT {", ".join(self.rows.columns)}, NULL::float8 AS _distance
+    FROM ({self._candidates(None)}) {ROW} WHERE {self._holds(self._predicate, self._shape)}"""
+
+    def overlaid(self) -> str:
+        """The rows that intersect the probe, with their `shape` and whether each `is_whole` in it."""
+        side = "NULL::boolean"
+        if self._has_outline:
+            side = "CASE WHEN {} THEN {} END".format(*self._clear_of_outline(RAW))
+        covers = f"ST_Covers({MOVED}, {self.to_common('shape', whole=True)})"
+        return f"""SELECT *, coalesce(is_inside, {covers}, false) AS is_whole, NULL AS _distance
+    FROM (SELECT *, {self._shape} AS shape
+      FROM (SELECT *, {side} AS is_inside FROM ({self._candidates(None)}) {ROW} OFFSET 0) {ROW}
+      WHERE is_inside IS NOT FALSE OFFSET 0) {ROW}
+    WHERE coalesce(is_inside, ST_Intersects({MOVED}, {self.to_common("shape")}))"""
 
     def within(self, metres: str) -> str:
         """The rows within `metres`, with a `_distance` that is only an estimate."""
@@ -109,8 +122,25 @@ class Search:
       UNION ALL {self.measured(f"least(seed._distance, {cap})", *tests)}) best
     ORDER BY _distance, _id, _key LIMIT 1"""
 
+    def least_distance(self, cap: str) -> str:
+        """The distance to the nearest row, or null if none is within `cap`."""
+        searched = f"(SELECT _distance FROM ({self.nearest(cap, breaks_ties=False)}) best)"
+        part, plane = self._parts[0], self._plane
+        is_plain = part.measures.only_points and not (part.is_copy or part.by_geography)
+        if not (plane and plane.is_true and is_plain):
+            return searched
+        # The nearest point on the plane is the answer if the next is clearly farther.
+        two = f"""ARRAY(SELECT raw FROM ({self._select(part.located())}
+      ORDER BY {part.indexed} <-> {MOVED} LIMIT 2) two)"""
+        farther = f"ST_Distance({MOVED}, next) * {plane.least!r} - {PROBE}.bow - {part.bow_m}"
+        is_trusted = plane.holds(plane.grown(MOVED, f"metres + {PROBE}.bow"))
+        return f"""coalesce((SELECT metres FROM (SELECT {self._distance} AS metres, next FROM (
+      SELECT two[1] AS raw, two[2] AS next FROM (SELECT {two} AS two OFFSET 0) found
+      WHERE {PROBE}.flat IS NOT NULL OFFSET 0) {ROW} OFFSET 0) first
+    WHERE metres <= least({cap}, {farther}) AND next IS NOT NULL AND {is_trusted}), {searched})"""
+
     @property
-    def shape(self) -> str:
+    def _shape(self) -> str:
         """A candidate's valid geometry, in its own CRS."""
         copies = {part.is_copy for part in self._parts}
         if len(copies) == 1:
@@ -123,7 +153,7 @@ class Search:
             shape, rows.measures.crs, self.crs, is_points=rows.is_points, whole=whole
         )
 
-    def holds(self, predicate: str, shape: str) -> str:
+    def _holds(self, predicate: str, shape: str) -> str:
         """The planar test of the probe against a candidate's valid `shape`."""
         moved = self.to_common(shape, whole=must_be_whole(converse(predicate)))
         test = f"ST_{predicate.title()}({MOVED}, {moved})"
@@ -140,7 +170,9 @@ class Search:
     def _clear_of_outline(self, geometry: str) -> tuple[str, str]:
         """A box that misses the probe's outline is wholly inside the probe, or wholly outside."""
         box = f"ST_Expand({geometry}, {PROBE}.slack)"
-        is_inside = f"ST_Intersects({PROBE}.coarse, ST_StartPoint({box}))"
+        is_inside = (
+            f"ST_Intersects({PROBE}.coarse, coalesce(ST_StartPoint({RAW}), ST_StartPoint({box})))"
+        )
         return f"NOT ST_Intersects({PROBE}.outline, {box})", is_inside
 
     def _settled(self, metres: str) -> str:
@@ -149,10 +181,13 @@ class Search:
         middle, margin = self._plane.band(metres)
         bows = f"{PROBE}.bow + {self._plane.bow_m('span')}"
         off, margin = f"abs(gap - {middle})", f"{margin} + ({bows}) / {self._plane.least!r}"
-        # Making a shape valid cannot move it out of its box.
         is_sure = f"{off} > {margin}"
-        if not self.rows.is_valid:
-            is_sure += f" AND ({off} > {margin} + span OR ST_IsValid({RAW}, 0))"
+        if self.rows.measures.kind == "polygon" and not self.rows.is_valid:
+            # Making a polygon valid may move its outline, but not out of its box.
+            is_box_far = f"{PROBE}.flat <#> {self._plane.flat(RAW)} > {middle} + {margin}"
+            is_sure += (
+                f"\n      AND ({off} > {margin} + span OR {is_box_far} OR ST_IsValid({RAW}, 0))"
+            )
         cases = f"WHEN {is_sure} THEN gap < {middle}"
         if self._has_outline:
             is_clear, is_inside = self._clear_of_outline(
@@ -170,17 +205,28 @@ class Search:
     def _distance(self) -> str:
         """From the probe to a candidate."""
         probes, rows = self.probes.measures, self.rows.measures
-        shape = RAW if self.shape == RAW else "shape"
+        shape = RAW if self._shape == RAW else "shape"
         ground = rows.ground(shape)
         if any(part.is_copy for part in self._parts):
             ground = f"coalesce({ROW}.ground, {ground})"
         # A subquery over the probe alone runs once for it, and only if it is needed.
         metres = measures.distance(f"(SELECT {probes.ground(f'{PROBE}.shape')})", ground)
         if edges.intersecting_is_zero(probes.kind, rows.kind):
-            metres = f"""CASE WHEN {self.holds("intersects", shape)}
+            metres = f"""CASE WHEN {self._holds("intersects", shape)}
       AND NOT (SELECT {probes.is_geodesic_only(f"{PROBE}.shape")})
       AND NOT {rows.is_geodesic_only(shape)} THEN 0 ELSE {metres} END"""
-        return metres if shape == RAW else let(shape, self.shape, metres)
+        if self._plane and self._plane.is_true and probes.crs == rows.crs:
+            # Between small shapes, the closest points on such a plane are those on the ground.
+            line, bow = (
+                f"ST_ShortestLine({PROBE}.flat, {shape})",
+                self._plane.bow_m(shapes.diagonal(shape)),
+            )
+            is_small = f"{PROBE}.bow + {bow} < {_NEGLIGIBLE_BOW_M}"
+            is_near = f"{self._plane.holds(f'{PROBE}.flat')} AND {self._plane.holds(shape)}"
+            metres = (
+                f"CASE WHEN {is_small} AND {is_near} THEN {rows.length_m(line)} ELSE {metres} END"
+            )
+        return metres if shape == RAW else let(shape, self._shape, metres)
 
     def _candidates(self, metres: str | None, *tests: str) -> str:
         """The rows that the index cannot rule out: within `metres`, or else meeting the probe."""

@@ -29,6 +29,11 @@ def aggregate(stat: str, values: str) -> str:
     return _STATS[stat].format(values)
 
 
+def or_zero(stat: str, figure: str, zero: str = "0") -> str:
+    """The figure of a group that an outer join may have found no rows for."""
+    return f"coalesce({figure}, {zero})" if stat in ("count", "sum") else figure
+
+
 def groups(query: Summarise, compiler: Compiler) -> str:
     """Columns matched, overall0 on, and of a group a_id, a_label, b_value and figure0 on.
 
@@ -55,12 +60,13 @@ def groups(query: Summarise, compiler: Compiler) -> str:
         grouped = f"""SELECT 0 AS a_key, 0 AS a_id, NULL AS a_label, b_value, {listed("figure")}
   FROM {once} members WHERE {query.group_by is not None} GROUP BY b_value"""
     else:
-        members, once = _zoned(query, compiler, rows, ["b_key", *named.values()])
-        # A zone's row of nulls stays only if it has no other group.
-        grouped = f"""SELECT * FROM (
-    SELECT a_key, a_id, a_label, b_value, {listed("figure")},
-      count(*) OVER (PARTITION BY a_key) AS n
-    FROM ({members}) members GROUP BY 1, 2, 3, 4) grouped WHERE figure0 > 0 OR n = 1"""
+        pairs, once = _zoned(query, compiler, rows, ["b_key", *named.values()])
+        stats = ["count", *(metric.stat for metric in query.metrics)]
+        filled = [f"{or_zero(stat, f'figure{n}')} AS figure{n}" for n, stat in enumerate(stats)]
+        # Only a hash or a merge can do a full join. A nested loop here would be quadratic.
+        grouped = f"""SELECT _key AS a_key, _id AS a_id, _label AS a_label, b_value, {", ".join(filled)}
+  FROM ({compiler.labelled(query.zones).select()}) zones FULL JOIN (
+    SELECT a_key AS _key, b_value, {listed("figure")} FROM {pairs} GROUP BY 1, 2) met USING (_key)"""
     step = statement.step("groups", grouped)
     order = "b_value NULLS LAST, a_id, a_key"
     if query.order != "value":
@@ -87,9 +93,9 @@ def _value(query: Summarise, compiler: Compiler) -> str:
 
 
 def _zoned(query: Summarise, compiler: Compiler, rows: Rows, kept: list[str]) -> tuple[str, str]:
-    """Each zone with its members and with a row of nulls, and each member once."""
+    """A step that pairs each zone with its members, and each member once."""
     assert query.zones
-    statement, zones = compiler.statement, compiler.labelled(query.zones)
+    statement, zones = compiler.statement, compiler.rows(query.zones)
     size = next((metric.field for metric in query.metrics if metric.field.is_size), None)
     if size and query.radius_m is None:
         clipping = Clipping(zones, rows, size, statement)
@@ -97,11 +103,9 @@ def _zoned(query: Summarise, compiler: Compiler, rows: Rows, kept: list[str]) ->
         once, kept = clipping.merged(pairs, kept), [*kept, "part"]
     else:
         predicate = "intersects" if query.radius_m is None else "dwithin"
+        found = compiler.join(zones, predicate, rows, query.radius_m).pairs()
         pairs = statement.step(
-            "pairs", compiler.join(zones, predicate, rows, query.radius_m).pairs()
+            "pairs", f"SELECT a_key, b_value, {', '.join(kept)} FROM ({found}) met"
         )
         once = f"SELECT DISTINCT {', '.join(kept)} FROM {pairs}"
-    nulls = ", NULL" * (1 + len(kept))
-    members = f"""SELECT a_key, a_id, a_label, b_value, {", ".join(kept)} FROM {pairs}
-      UNION ALL SELECT _key, _id, _label{nulls} FROM ({zones.select()}) zones"""
-    return members, f"({once})"
+    return pairs, f"({once})"
