@@ -106,8 +106,8 @@ def test_an_empty_table_is_an_empty_answer(runner):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("mixed", "mixes frames"),
-        ("frameless", "no known frame"),
+        ("mixed", "different CRSs"),
+        ("frameless", "no known CRS"),
         ("metres_as_degrees", "cannot be in EPSG:4326"),
         ("absent", "does not exist"),
     ],

@@ -266,7 +266,8 @@ def test_a_date_that_no_answer_can_hold(project, database, stored, kind, value):
 def test_a_row_of_a_table_is_named_by_its_key(project, database):
     database("""CREATE TABLE a (gid int PRIMARY KEY, geom geometry);
         INSERT INTO a VALUES (5, 'SRID=4326;POINT(1 1)'), (9, 'SRID=3857;POINT(1 1)');
-        CREATE TABLE esri AS SELECT 1 AS id, 'SRID=102686;POINT(1 1)'::geometry""")
-    project.init()
+        CREATE TABLE esri AS SELECT 1 AS id, 'SRID=102686;POINT(1 1)'::geometry;
+        CREATE TABLE own AS SELECT 1 AS id, 'SRID=990001;POINT(1 1)'::geometry""")
+    assert project.init()["esri"].crs == "ESRI:102686"
     assert "EPSG:3857 in the row with gid 9" in project.said.stderr
-    assert "(it is in SRID 102686); assign" in project.said.stderr
+    assert "(it is in SRID 990001); assign" in project.said.stderr

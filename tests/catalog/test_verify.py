@@ -51,7 +51,7 @@ COLUMNS = {
         ({"floors": [True, False]}, [(FLOORS, "type-differs")], "its column is Integer"),
         ({"floors": [1.5, 2]}, [(FLOORS, "type-differs")], "1.5"),
         ({"built": ["01/02/2020", None]}, [(BUILT, "type-differs")], "01/02/2020"),
-        ({"file": "b.gpkg"}, [(FILE, "unreadable")], "b.gpkg"),
+        ({"file": "b.gpkg"}, [(FILE, "unreadable")], "a.gpkg"),
     ],
 )
 def test_each_finding_has_its_place(project, change, expected, words):

@@ -235,6 +235,7 @@ CASES = [
     ({"layers.wells.epsg": GONE, "layers.wells.crs": "ESRI:102003"}, "source-changed", None),
     ({"layers.wells.epsg": GONE, "layers.wells.crs": "EPSG:4326"}, "", ""),
     ({"layers.wells.x_column": "x", "layers.wells.y_column": "y"}, "source-changed", None),
+    ({"layers.wells.lat_lon_column": "location"}, "source-changed", None),
     ({"layers.visits.located_by.layer": "wells"}, "source-changed", "source-changed"),
     ({"layers.visits.located_by.column": "c"}, "source-changed", "source-changed"),
     ({"layers.visits.located_by.from": "parts"}, "source-changed", "source-changed"),

@@ -19,7 +19,8 @@ INSERT INTO wards VALUES
   ('03', 'POLYGON((1000 0, 1900 900, 1900 0, 1000 900, 1000 0))'), ('4', NULL);
 UPDATE wards SET geom = ST_Translate(geom, 500000, 6650000);
 CREATE TABLE shops (id int PRIMARY KEY, ward numeric, kind int, staff int, secret text);
-INSERT INTO shops VALUES (1, 1.0, 7, 1), (2, 1, 8, 2), (3, 2, 7, 4), (4, 3, 9, 8), (5, NULL, NULL, 16);
+INSERT INTO shops VALUES
+  (1, 1.0, 7, 1), (2, 1, 8, 2), (3, 2, 7, 4), (4, 3, 9, 8), (5, NULL, NULL, 16);
 CREATE TABLE kinds (code text, name text, ward text);
 INSERT INTO kinds VALUES ('7', 'baker', '03'), ('8', 'grocer', '2'), ('09', 'florist', '1');
 CREATE TABLE twice AS TABLE kinds UNION ALL TABLE kinds;
@@ -44,7 +45,8 @@ INSERT INTO grid_typos SELECT id, CASE WHEN id IN (2, 4) THEN ST_Point(1e38, -1e
 CREATE TABLE buoys (id int PRIMARY KEY, geom geometry(Point, 4326));
 INSERT INTO buoys VALUES (1, 'POINT(179 0)'), (2, 'POINT(181 0)'), (3, 'POINT(350 0)');
 CREATE TABLE seas (id int PRIMARY KEY, geom geometry(Polygon, 4326));
-INSERT INTO seas VALUES (1, ST_MakeEnvelope(178, -1, 182, 1)), (2, ST_MakeEnvelope(349, -1, 351, 1));
+INSERT INTO seas VALUES
+  (1, ST_MakeEnvelope(178, -1, 182, 1)), (2, ST_MakeEnvelope(349, -1, 351, 1));
 """
 WORLD = {"epsg": 4326, "extent": [-180, -90, 180, 90], "geometry": "point"}
 KINDS = {"kinds": {"table": "kinds", "key": "code", "column": "kind"}}

@@ -290,7 +290,7 @@ def test_two_packages_are_compared(better, worse, verdict, status, said, endpoin
 
 def test_a_package_of_the_first_release_can_be_asked(endpoint):
     released = support.TESTS / "formats/1"
-    endpoint.scripts = {"a": [[("find_features", {"layer": "wells"})], submit("9")]}
+    endpoint.scripts = {"a": [[("find", {"layer": "wells"})], submit("9")]}
     scores = endpoint.scores("--tools", released / "generated", "--data", released / "data")
     assert (scores["right"], scores["calls"], scores["rejected"]) == (1, 1, 0)
 

@@ -12,7 +12,7 @@ def check(surface: Surface) -> Iterator[Diagnostic]:
     layer_of = {
         source.table.rpartition(".")[2]: layer.name
         for layer in reversed(surface.layers.values())
-        for source in (*layer.joins.values(), layer)
+        for source in reversed(layer.sources)
     }
     for tool in surface.tools.values():
         text = tool.sql.text if tool.sql else ""

@@ -80,8 +80,8 @@ def verify(ctx: click.Context, spec: Path, data: str) -> None:
     resolved.findings.raise_if_any()
     with open_inventory(data, resolved.surface.layers) as inventory:
         findings = audit.audit(resolved.surface, inventory, _progress).findings
-    diagnostics = [finding.located(resolved.findings.document) for finding in findings]
-    diagnostics += queries.check(resolved, data)
+    located = (finding.located(resolved.findings.document) for finding in findings)
+    diagnostics = [*located, *queries.check(resolved, data)]
     for diagnostic in sorted(diagnostics, key=lambda each: (each.file, each.line, each.column)):
         click.echo(diagnostic)
     if diagnostics:

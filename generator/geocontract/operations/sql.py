@@ -6,7 +6,7 @@ from typing import Any
 from geocontract.backends.protocol import Session
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.parameters import BBOX_SIDES, REFERENCE, Parameter
-from geocontract.contract.surface import Surface, Tool, Units
+from geocontract.contract.surface import Surface, Tool
 from geocontract.export.matches import Matches
 from geocontract.operations import answer_rows, find, handler
 from geocontract.operations.answer_rows import Answer
@@ -81,8 +81,8 @@ def answer_schema(tool: Tool, surface: Surface) -> Schema:
     return {"rows": array(record(columns)), **PAGING}
 
 
-def matches(query: SqlQuery, units: Units, session: Session) -> Matches:
-    return find.matches(_as_find(query), units, session)
+def matches(query: SqlQuery, surface: Surface, session: Session) -> Matches:
+    return find.matches(_as_find(query), surface, session)
 
 
 ROWS = Operation(check=handler.check, plan=plan, answer=rows, answer_schema=answer_schema)

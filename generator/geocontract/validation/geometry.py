@@ -16,8 +16,6 @@ from geocontract.validation import json_input
 from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
-# Just short of a hemisphere, past which the inside of a ring with geodesic edges is ambiguous.
-_WIDEST_CAP_DEG = 85
 
 _Misreading = tuple[RejectionCode, str]
 
@@ -117,25 +115,20 @@ def check_bbox(
 
 
 def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> None:
-    """Distances read edges as geodesics, which gives a very wide shape another meaning."""
-    if geometry["type"] in ("Point", "MultiPoint"):
+    """Distances read a line's edges as geodesics, and none joins two opposite points."""
+    if not geometry["type"].endswith("LineString"):
         return
     for xy in _paths(geometry):
         lonlat = crs.transform(xy, int(geometry["epsg"]), LONLAT)
-        if np.ptp(lonlat, axis=0).max() < _WIDEST_CAP_DEG:
-            continue
         turn = np.abs(np.diff(lonlat[:, 0]))
         off_pole = np.abs(lonlat[1:, 1]) < 90
         wraps = crs.is_geographic(int(geometry["epsg"])) and ((turn >= 180) & off_pole).any()
         vectors = crs.unit_vectors(lonlat)
         antipodal = ((vectors[1:] * vectors[:-1]).sum(axis=1) < -0.9999).any()
-        middle = vectors.min(axis=0) + vectors.max(axis=0)
-        reach = np.cos(np.radians(_WIDEST_CAP_DEG)) * np.linalg.norm(middle)
-        too_wide = geometry["type"].endswith("Polygon") and (vectors @ middle).min() <= reach
-        if wraps or antipodal or too_wide:
+        if wraps or antipodal:
             message = (
-                "This shape is too wide to measure distances from. Give parts that each fit "
-                "well inside a hemisphere, or use a predicate that takes no distance."
+                "An edge of this line goes half way round the globe, so distances from it are "
+                "ambiguous. Add a position in between."
             )
             verdict.reject(path, "invalid_geometry", message)
             return

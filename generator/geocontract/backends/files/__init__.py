@@ -1,1 +1,1 @@
-"""Answers from GeoPackage, Shapefile, GeoJSON and FlatGeobuf files, with no server."""
+"""Answers from files, with no server."""

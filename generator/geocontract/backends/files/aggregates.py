@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from geocontract.backends.files.arrays import Array, Indices, offsets
 from geocontract.backends.files.columns import Values
+from geocontract.backends.geometry.arrays import Array, Indices, offsets
 
 
 def aggregate(stat: str, column: Values, group: Indices, groups: int) -> Values:

@@ -12,12 +12,12 @@ from typing import TypeVar
 
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files import reader, window
-from geocontract.backends.files.arrays import Mask
 from geocontract.backends.files.formats import registry
 from geocontract.backends.files.formats.file import File, Unreadable
 from geocontract.backends.files.loaded import LoadedLayer, failing_the_call
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
+from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.protocol import FULL_ACCESS, Access, Session
 from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note

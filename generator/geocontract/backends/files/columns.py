@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from geocontract.backends.checks import moment
-from geocontract.backends.files.arrays import Array, Indices, Mask
+from geocontract.backends.geometry.arrays import Array, Indices, Mask
 from geocontract.contract.layers import FieldType
 from geocontract.contract.parameters import COMPARISONS
 from geocontract.query.selections import Condition

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from geocontract.backends.files.arrays import Array
 from geocontract.backends.files.columns import Values
+from geocontract.backends.geometry.arrays import Array
 from geocontract.contract.layers import Field
 
 # Python cannot shift a moment past the ends of its calendar.

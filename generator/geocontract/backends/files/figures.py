@@ -4,14 +4,14 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import buffers, joins
 from geocontract.backends.files.aggregates import aggregate
-from geocontract.backends.files.arrays import Indices, distinct, distinct_pairs, in_batches
 from geocontract.backends.files.columns import Values
-from geocontract.backends.files.operand import Operand, Pairs
-from geocontract.backends.files.overlay import Overlay
 from geocontract.backends.files.table import Table, in_unit
-from geocontract.contract.layers import LONLAT
+from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.arrays import Indices, distinct, distinct_pairs, in_batches
+from geocontract.backends.geometry.coverage import covered
+from geocontract.backends.geometry.operand import Operand, Pairs
+from geocontract.backends.geometry.overlay import Overlay
 from geocontract.contract.predicates import converse
 from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
@@ -101,33 +101,3 @@ class Ranker:
         found = aggregate(stat, values, group, self._count).values.astype(float)
         has_values = np.bincount(group[~values.null], minlength=self._count)
         return np.where(has_values, found, lacking if stat == "sum" else np.nan)
-
-
-def covered(
-    ranked: Operand,
-    target: Operand,
-    radius_m: float | None,
-    deadline: Deadline,
-    groups: Indices,
-    target_groups: Indices | None,
-) -> Floats:
-    """The metres or square metres of each ranked shape that lie in `target`, or near it.
-
-    `groups` has a number for each row of the ranked column, and `target_groups` for each shape of
-    the target, if they share features. A shape does not cover one with the same number.
-    """
-    owner = np.arange(len(target))
-    if radius_m and target:
-        near = joins.rows_reached(ranked, radius_m, target.source, target.narrow, deadline)
-        places = target.rows.searchsorted(near)
-        owner, polygons = buffers.around(target.take(places), radius_m, deadline)
-        owner, target = places[owner], Operand.of(polygons, LONLAT, "polygon")
-    overlay = Overlay(target, "intersects", ranked.source, deadline)
-    place, rows = overlay.pairs(ranked.narrow)
-    if target_groups is not None:
-        counts = target_groups[owner[place]] != groups[rows]
-        place, rows = place[counts], rows[counts]
-    sizes = np.zeros(len(ranked))
-    sizes[ranked.rows.searchsorted(distinct(rows))] = overlay.sizes_inside(place, rows, 0 * rows)
-    # Rounding must not make a part larger than the whole.
-    return np.minimum(sizes, ranked.source.sizes(ranked.rows, deadline))

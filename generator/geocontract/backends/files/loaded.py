@@ -14,7 +14,6 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts
-from geocontract.backends.files.arrays import Array, Mask
 from geocontract.backends.files.formats import cells
 from geocontract.backends.files.formats.contents import (
     TEXT,
@@ -26,6 +25,7 @@ from geocontract.backends.files.formats.file import Unreadable
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stored_column import StoredColumn
 from geocontract.backends.files.table import Table
+from geocontract.backends.geometry.arrays import Array, Mask
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
 from geocontract.geo import reproject

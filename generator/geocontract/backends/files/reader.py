@@ -12,7 +12,6 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts, Problem, Rows
-from geocontract.backends.files.arrays import Array, Mask
 from geocontract.backends.files.formats import cells, registry
 from geocontract.backends.files.formats.contents import (
     TEXT,
@@ -22,6 +21,7 @@ from geocontract.backends.files.formats.contents import (
     wkb_of_points,
 )
 from geocontract.backends.files.formats.file import Unreadable
+from geocontract.backends.geometry.arrays import Array, Mask
 from geocontract.contract.layers import LONLAT, Crs, Extent, Field, Join, Layer
 from geocontract.geo import crs, epsg_codes, extents
 

@@ -11,13 +11,13 @@ from geocontract.backends import checks
 from geocontract.backends import ranking as rankings
 from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import joins
-from geocontract.backends.files.arrays import NONE, Array, Indices, Mask, distinct, in_batches
 from geocontract.backends.files.figures import Ranker
-from geocontract.backends.files.operand import Narrowing, Operand
-from geocontract.backends.files.overlay import Overlay
 from geocontract.backends.files.summary import Summariser
 from geocontract.backends.files.table import Table
+from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.arrays import NONE, Array, Indices, Mask, distinct, in_batches
+from geocontract.backends.geometry.operand import Narrowing, Operand
+from geocontract.backends.geometry.overlay import Overlay
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.predicates import NEGATIONS, converse

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import joins
 from geocontract.backends.files.aggregates import aggregate
-from geocontract.backends.files.arrays import Indices, distinct
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.date_parts import date_part
-from geocontract.backends.files.operand import Narrowing, Operand
-from geocontract.backends.files.overlay import Overlay
 from geocontract.backends.files.table import Table, in_unit
+from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.arrays import Indices, distinct
+from geocontract.backends.geometry.operand import Narrowing, Operand
+from geocontract.backends.geometry.overlay import Overlay
 from geocontract.geo.crs import Floats
 from geocontract.query.queries import Summarise
 from geocontract.query.rows import Group, Named, Summary

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import Array, Indices
 from geocontract.backends.files.columns import Values
-from geocontract.backends.files.geometry_column import GeometryColumn
 from geocontract.backends.files.stored_column import StoredColumn
+from geocontract.backends.geometry.arrays import Array, Indices
+from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.contract.layers import Field, Layer
 from geocontract.geo.crs import Floats
 from geocontract.query.precision import DEGREE_DIGITS, measure_scale

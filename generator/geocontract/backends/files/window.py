@@ -10,13 +10,14 @@ import numpy as np
 from geocontract.backends import stored_shapes
 from geocontract.backends.checks import Facts
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import joins, reader
+from geocontract.backends.files import reader
 from geocontract.backends.files.formats import gdal, geopackage, registry
-from geocontract.backends.files.geodesic_geometry import search_boxes
 from geocontract.backends.files.loaded import LoadedLayer
-from geocontract.backends.files.operand import Operand
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
+from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.geodesic_geometry import search_boxes
+from geocontract.backends.geometry.operand import Operand
 from geocontract.contract.layers import LONLAT, Layer
 from geocontract.geo import crs, crs_bounds
 from geocontract.query.queries import Find, Page, Query

@@ -145,24 +145,21 @@ FROM (SELECT * FROM ({listed}) listed
         """By row. The database only finds the shapes, since it has no buffer true to the ground."""
         import shapely
 
-        from geocontract.backends import coverage
+        from geocontract.backends.geometry.coverage import covered
+        from geocontract.backends.geometry.operand import Operand
 
-        compiler, (ranked, target) = self._compiler, self._covering(figure)
-        ours, others = (compiler.run(queries.shapes(rows)) for rows in (ranked, target))
+        def fetch(rows: Rows) -> tuple[list[dict[str, Any]], Operand]:
+            found = self._compiler.run(queries.shapes(rows))
+            shapes = shapely.from_wkb(np.array([each.pop("wkb") for each in found], dtype=object))
+            return found, Operand.of(shapes, rows.measures.crs, rows.measures.kind)
 
-        def shapes(found: list[dict[str, Any]], rows: Rows) -> coverage.Shapes:
-            wkb = np.array([each.pop("wkb") for each in found], dtype=object)
-            return shapely.from_wkb(wkb), rows.measures.crs, rows.measures.kind
-
+        (ours, ranked), (others, target) = map(fetch, self._covering(figure))
         numbers: dict[Any, int] = {}
         own = np.array([numbers.setdefault(each["_row"], len(numbers)) for each in ours], int)
         theirs = np.array([numbers.get(each.get("_self"), -1) for each in others], int)
-        sizes = coverage.covered(
-            shapes(ours, ranked),
-            shapes(others, target),
-            figure.radius_m,
-            compiler.deadline,
-            (own, theirs),
+        deadline, sizes = self._compiler.deadline, np.full(len(ours), np.nan)
+        sizes[ranked.rows] = covered(
+            ranked, target, figure.radius_m, deadline, own, theirs[target.rows]
         )
         field = self._ranking.selection.layer.size
         assert field

@@ -153,12 +153,12 @@ class TableData:
 
     def _source(self, transaction: Transaction) -> Source:
         layer = self._tables.layer
-        by = self._locator and replace(self._locator, fields={})
-        if layer.located_by and not by:
+        if not layer.located_by:
+            return survey.source(transaction, layer, {}, None)
+        if not self._locator:
             raise checks.mismatch(layer, "it is not located yet")
-        return survey.source(
-            transaction, layer, {}, by and survey.source(transaction, by, {}, None)
-        )
+        by = survey.source(transaction, replace(self._locator, fields={}), {}, None)
+        return survey.source(transaction, layer, {}, by)
 
     def count(self) -> int:
         return int(self._records(f"SELECT count(*) FROM {self._rows(None)}")[0]["count"])
@@ -205,7 +205,8 @@ FROM (SELECT {geometry.sql("t")}::geometry AS g,
         value = f"({column.text}){BY_CODE_POINT}"
         if field.type != "string" and column.stored.type in ("integer", "number", "boolean"):
             value = f"{column.sql}::{SQL_TYPES[column.stored.type]}"
-        select = f"""SELECT value, n, (sum(n) OVER ())::bigint AS present, count(*) OVER () AS distinct,
+        select = f"""SELECT value, n, (sum(n) OVER ())::bigint AS present,
+  count(*) OVER () AS distinct,
   min(length(value::text)) OVER () AS shortest, max(length(value::text)) OVER () AS longest
 FROM (SELECT {value} AS value, count(*) AS n FROM {self._rows(field)} GROUP BY 1) seen
 ORDER BY n DESC, value LIMIT $1"""

@@ -117,7 +117,7 @@ class Measures:
         uncut = 180 if self.is_geography else edges.UNCUT_DEG
         return f"""CASE WHEN {_span(shape, "X")} > 180
       THEN ST_XMin({shape}) > -180 AND ST_XMax({shape}) < 180
-        AND {_span(f"ST_ShiftLongitude({shape})", "X")} < {uncut}
+        AND greatest({_span(f"ST_ShiftLongitude({shape})", "X")}, {_span(shape, "Y")}) < {uncut}
       ELSE greatest(ST_YMin({shape}), -ST_YMax({shape})) > {edges.POLAR_DEG}
         AND {_span(shape, "X")} < {edges.POLAR_SPAN_DEG} END"""
 

@@ -68,7 +68,7 @@ class Search:
     FROM ({self._candidates(None)}) {ROW} WHERE {self._holds(self._predicate, self._shape)}"""
 
     def overlaid(self) -> str:
-        """The rows that intersect the probe, with their `shape` and whether each `is_whole` in it."""
+        """The rows that meet the probe, with their `shape` and whether each `is_whole` in it."""
         side = "NULL::boolean"
         if self._has_outline:
             side = "CASE WHEN {} THEN {} END".format(*self._clear_of_outline(RAW))

@@ -15,7 +15,7 @@ from geocontract.backends.postgis.rows import ROW
 from geocontract.backends.postgis.statement import Sql, Statement, quoted
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
-from geocontract.contract.layers import LONLAT, Field, Layer
+from geocontract.contract.layers import LONLAT, Crs, Field, Layer
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.sql import Placeholder
 from geocontract.errors import CallFailed
@@ -119,18 +119,19 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
         """A constant, so that the planner moves it to a layer's CRS once and not for each row."""
         import shapely
 
+        system: Crs
         if isinstance(target, Shape):
             shape, system = target.flat, target.epsg
         else:
             parts = self.shapes_of(target)
             shape = parts[0] if len(parts) == 1 and parts[0] else shapely.union_all(parts)
             system = self.table_of(target.layer).crs
-        wkb = self.statement.bind(shape.wkb, "bytea")
+        wkb = self.statement.bind(shapely.to_wkb(shape), "bytea")
         geometry = f"ST_GeomFromWKB({wkb}, {shapes.srid(system)})"
         if not crs.is_geographic(system):
             # An edge is straight in its own CRS.
             finest = crs_bounds.STEP_M / crs.unit_metres(system)
-            step = max(shape.length / crs_bounds.MOST_STEPS, finest)
+            step = max(shapely.length(shape) / crs_bounds.MOST_STEPS, finest)
             geometry = f"ST_Segmentize({geometry}, {step!r})"
         return shapes.transform(geometry, system, LONLAT)
 
@@ -158,8 +159,8 @@ def _selected(transaction: Transaction, sql: Sql) -> list[tuple[str, checks.Colu
 
 def _fits(declared: Field, column: checks.Column) -> bool:
     """A sum of integers is `numeric`, and a day's start is a timestamp."""
-    families = [{"integer", "number"}, {"date", "datetime"}, {declared.type}]
-    return any({declared.type, column.type} <= family for family in families)
+    both = {declared.type, column.type}
+    return both in ({declared.type}, {"integer", "number"}, {"date", "datetime"})
 
 
 def _differences(call: SqlCall, selected: list[tuple[str, checks.Column]]) -> Iterator[str]:
@@ -182,7 +183,7 @@ def _sql_type(declared: Parameter) -> str:
         return "geometry"
     if declared.type == "integer":
         # Few functions take a bigint, and PostgreSQL never narrows one unasked.
-        ends = [*declared.enum] or [declared.min, declared.max]
+        ends = declared.enum or (declared.min, declared.max)
         fits = all(isinstance(end, int | float) and abs(end) < 2**31 for end in ends)
         return "integer" if fits else "bigint"
     if declared.type in _SCALARS:

@@ -64,9 +64,10 @@ def groups(query: Summarise, compiler: Compiler) -> str:
         stats = ["count", *(metric.stat for metric in query.metrics)]
         filled = [f"{or_zero(stat, f'figure{n}')} AS figure{n}" for n, stat in enumerate(stats)]
         # Only a hash or a merge can do a full join. A nested loop here would be quadratic.
-        grouped = f"""SELECT _key AS a_key, _id AS a_id, _label AS a_label, b_value, {", ".join(filled)}
-  FROM ({compiler.labelled(query.zones).select()}) zones FULL JOIN (
-    SELECT a_key AS _key, b_value, {listed("figure")} FROM {pairs} GROUP BY 1, 2) met USING (_key)"""
+        met = f"SELECT a_key AS _key, b_value, {listed('figure')} FROM {pairs} GROUP BY 1, 2"
+        grouped = f"""SELECT _key AS a_key, _id AS a_id, _label AS a_label, b_value,
+    {", ".join(filled)}
+  FROM ({compiler.labelled(query.zones).select()}) zones FULL JOIN ({met}) met USING (_key)"""
     step = statement.step("groups", grouped)
     order = "b_value NULLS LAST, a_id, a_key"
     if query.order != "value":

@@ -176,7 +176,7 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
 def _check(transaction: Transaction, table: Table, facts: dict[str, Any]) -> None:
     layer, srids = table.layer, {facts["least_srid"], facts["most_srid"]} - {None}
     # Two SRIDs for one CRS are still a mixture, since PostGIS will not compare them.
-    crss = [spatial_refs.crs_of(transaction, *srids, layer)] if len(srids) == 1 else srids
+    crss = [spatial_refs.crs_of(transaction, min(srids), layer)] if len(srids) == 1 else srids
     found = Facts(
         crss=dict.fromkeys(crss, ""),
         meshes=Rows(facts["meshes"] or 0),

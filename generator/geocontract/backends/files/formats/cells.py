@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geocontract.backends.files.arrays import Array, Mask
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
+from geocontract.backends.geometry.arrays import Array, Mask
 from geocontract.contract.layers import NUMBER_FORMAT, UNIX_TIMES, UTC, Field
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"

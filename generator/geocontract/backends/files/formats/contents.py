@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends.checks import Problem, Stored
-from geocontract.backends.files.arrays import Array, Indices
 from geocontract.backends.files.formats.file import File
+from geocontract.backends.geometry.arrays import Array, Indices
 from geocontract.contract.layers import Extent, ReadOptions
 
 TEXT = pa.large_string()

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends.checks import Column, Problem
-from geocontract.backends.files.arrays import Array
 from geocontract.backends.files.formats import cells, gdal
 from geocontract.backends.files.formats.contents import TEXT, Contents, Request, to_numpy
 from geocontract.backends.files.formats.file import File, Unreadable, damaged
+from geocontract.backends.geometry.arrays import Array
 from geocontract.contract import wording
 
 PARTS = (".shx", ".dbf", ".prj", ".cpg")

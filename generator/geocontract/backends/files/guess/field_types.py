@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from geocontract.backends.files.arrays import Mask
 from geocontract.backends.files.formats import cells
 from geocontract.backends.files.formats.contents import Contents, to_numpy
+from geocontract.backends.geometry.arrays import Mask
 from geocontract.contract import wording
 from geocontract.contract.layers import UNIX_TIMES, Field, ReadOptions
 

@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import distance, gnomonic
-from geocontract.backends.files.arrays import NONE, Indices, Mask, batches, distinct, z_order
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes, search_boxes
-from geocontract.backends.files.geometry_column import GeometryColumn
-from geocontract.backends.files.operand import Narrowing, Operand, Pairs, joined
-from geocontract.backends.files.overlay import Overlay
+from geocontract.backends.geometry import distance, gnomonic
+from geocontract.backends.geometry.arrays import NONE, Indices, Mask, batches, distinct, z_order
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes, search_boxes
+from geocontract.backends.geometry.geometry_column import GeometryColumn
+from geocontract.backends.geometry.operand import Narrowing, Operand, Pairs, joined
+from geocontract.backends.geometry.overlay import Overlay
 from geocontract.geo import crs_bounds, edges
 from geocontract.geo.crs import Floats
 

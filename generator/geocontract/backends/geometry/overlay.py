@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import (
+from geocontract.backends.geometry.arrays import (
     Array,
     Indices,
     Mask,
@@ -16,9 +16,9 @@ from geocontract.backends.files.arrays import (
     run_starts,
     z_order,
 )
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes, search_boxes
-from geocontract.backends.files.geometry_column import GeometryColumn
-from geocontract.backends.files.operand import Narrowing, Operand, Pairs, joined
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes, search_boxes
+from geocontract.backends.geometry.geometry_column import GeometryColumn
+from geocontract.backends.geometry.operand import Narrowing, Operand, Pairs, joined
 from geocontract.contract.predicates import converse, must_be_whole
 from geocontract.geo import crs_bounds, reproject
 from geocontract.geo.crs import Floats

@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import NONE, Array, Indices, distinct, distinct_pairs
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
-from geocontract.backends.files.geometry_column import GeometryColumn
+from geocontract.backends.geometry.arrays import NONE, Array, Indices, distinct, distinct_pairs
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.contract.layers import Crs, LayerKind
 from geocontract.query.selections import Shape
 

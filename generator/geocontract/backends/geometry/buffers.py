@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import Array, Indices, batches, norm, run_starts, spread
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
-from geocontract.backends.files.operand import Operand
+from geocontract.backends.geometry.arrays import Array, Indices, batches, norm, run_starts, spread
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.operand import Operand
 from geocontract.contract.layers import LONLAT
 from geocontract.geo import crs, crs_bounds, reproject
 from geocontract.geo.crs import Floats

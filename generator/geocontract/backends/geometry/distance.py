@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import Indices, Mask, dot, norm, run_starts, spread
-from geocontract.backends.files.edgetree import EdgeTree, on_ellipsoid
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
-from geocontract.backends.files.gnomonic import enclosed
+from geocontract.backends.geometry.arrays import Indices, Mask, dot, norm, run_starts, spread
+from geocontract.backends.geometry.edgetree import EdgeTree, on_ellipsoid
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.gnomonic import enclosed
 from geocontract.geo.crs import WGS84, Floats, geodesics, lonlat_of
 from geocontract.query.precision import DISTANCE_DIGITS
 
@@ -152,10 +152,10 @@ def _descend(
         chords = np.where(counts, norm(one[:, 4:] - other[:, 4:]), np.inf)
         np.minimum.at(best, asked, chords)
         near = norm(one[:, :3] - other[:, :3]) - one[:, 3] - other[:, 3] <= _with_slack(best[asked])
+        near &= counts | (q >= b.first_mixed)
         if len(asked) > _BATCH:
-            near[np.lexsort((b.owner[edge_b], np.where(counts, chords, 0), ~near))[_MOST_TIES:]] = (
-                False
-            )
+            ties = np.flatnonzero(near & counts)
+            near[ties[np.lexsort((b.owner[edge_b[ties]], chords[ties]))[_MOST_TIES:]]] = False
         under_a, under_b = a.nodes.children[p], b.nodes.children[q]
         done = np.flatnonzero(near & counts & (under_a == 0) & (under_b == 0))
         leaves.append((asked[done], a.nodes.edge[p[done]], edge_b[done]))

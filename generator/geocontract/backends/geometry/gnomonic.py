@@ -4,8 +4,8 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import NONE, Indices, Mask, in_batches, norm
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.arrays import NONE, Indices, Mask, in_batches, norm
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.geo import crs
 from geocontract.geo.crs import WGS84, Floats
 from geocontract.query.precision import DISTANCE_DIGITS

@@ -1,4 +1,4 @@
-"""Array types, and the idioms that replace loops throughout this backend."""
+"""Array types, and the idioms that replace loops over shapes and rows."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geocontract.backends.files.arrays import Indices, norm, run_starts, z_order
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.arrays import Indices, norm, run_starts, z_order
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.geo import crs
 from geocontract.geo.crs import WGS84, Floats
 
@@ -39,6 +39,8 @@ class EdgeTree:
         self.roots = np.empty(len(shapes), dtype=np.intp)
         """The node of each shape."""
         self.roots[order] = self._size() + np.arange(len(shapes))
+        self.first_mixed = self._size() + len(shapes)
+        """Each node before this one has the edges of one shape alone."""
         sorted_roots = Nodes._make(column[order] for column in roots)
         self._levels.append(self._grow(sorted_roots, np.zeros(len(shapes), dtype=np.intp)))
         self.top = self._size() - 1

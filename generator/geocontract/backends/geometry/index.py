@@ -5,7 +5,7 @@ import math
 import numpy as np
 import shapely
 
-from geocontract.backends.files.arrays import Array, Indices, spread
+from geocontract.backends.geometry.arrays import Array, Indices, spread
 from geocontract.geo.crs import Floats
 
 

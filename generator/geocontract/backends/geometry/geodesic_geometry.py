@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from shapely import GeometryType
 
-from geocontract.backends.files.arrays import Array, Indices, Mask, offsets, spread
-from geocontract.backends.files.index import PointIndex
+from geocontract.backends.geometry.arrays import Array, Indices, Mask, offsets, spread
+from geocontract.backends.geometry.index import PointIndex
 from geocontract.contract.layers import LONLAT, Crs, LayerKind
 from geocontract.geo import authalic, crs, crs_bounds, edges
 from geocontract.geo.crs import WGS84, Floats

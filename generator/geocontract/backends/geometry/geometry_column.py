@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.arrays import Array, Indices, Mask, batches, distinct, offsets
-from geocontract.backends.files.geodesic_geometry import GeodesicShapes
-from geocontract.backends.files.index import BoxIndex, PointIndex
+from geocontract.backends.geometry.arrays import Array, Indices, Mask, batches, distinct, offsets
+from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
+from geocontract.backends.geometry.index import BoxIndex, PointIndex
 from geocontract.contract.layers import LONLAT, Crs, LayerKind
 from geocontract.geo import centroids, crs
 from geocontract.geo.crs import Floats

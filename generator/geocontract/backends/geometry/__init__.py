@@ -1,0 +1,1 @@
+"""Shapes in memory: their indexes, distances, overlays and buffers, true to the ellipsoid."""
