@@ -1,5 +1,6 @@
 import os
 import runpy
+import signal
 import tempfile
 
 import pytest
@@ -19,6 +20,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
+    # A background job ignores SIGINT, and so would the processes that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not hasattr(config, "workerinput"):
         folder = tempfile.TemporaryDirectory(prefix="geocontract-tests-")
         config.add_cleanup(folder.cleanup)

@@ -60,6 +60,9 @@ def write_file(path, layer):
     wkb = shapely.to_wkb(np.array(layer.geometries, dtype=object))
     declared = "Unknown" if path.suffix != ".shp" else layer.geometries[0].geom_type
     options = {"crs": f"EPSG:{layer.epsg}", "geometry_type": declared, "field_mask": masks}
+    # In GDAL's encoding of time zones, 100 is UTC.
+    moments = [name for name, (kind, _) in layer.columns.items() if kind == "datetime"]
+    options["gdal_tz_offsets"] = {name: np.full(len(wkb), 100) for name in moments}
     pyogrio.raw.write(path, wkb, values, list(layer.columns), **options)
 
 
