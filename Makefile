@@ -36,11 +36,14 @@ lint: $(DEV)
 
 # pip compiled the peers when it installed them, but not this editable package.
 bench: $(DEV)
+	$(INSTALL) --group bench
 	$(BIN)/python -m compileall -q generator
 	$(BIN)/python -m benchmarks.generation
 	$(BIN)/python -m benchmarks.validation
 	$(BIN)/python -m benchmarks.files
+	$(BIN)/python -m benchmarks.formats
 	$(CLUSTER) $(BIN)/python -m benchmarks.postgis
+	$(CLUSTER) $(BIN)/python -m benchmarks.scope
 	$(CLUSTER) $(BIN)/python -m benchmarks.city
 	$(CLUSTER) $(BIN)/python -m benchmarks.city_growth
 	$(BIN)/python -m benchmarks.log_report
@@ -48,7 +51,7 @@ bench: $(DEV)
 
 # Moves every pin to the newest release that pyproject.toml allows.
 pins: $(DEV)
-	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --upgrade \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --group bench --universal --upgrade \
 		--python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BASE): pyproject.toml constraints.txt

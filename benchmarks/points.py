@@ -43,14 +43,14 @@ def dataset(count: int, epsg: int) -> layers.Dataset:
     return layers.numbered(epsg, shapely.points(scatter(count, epsg)))
 
 
+def declared(epsg: int, count: int) -> dict[str, Any]:
+    half = _HALF_SIDE_OF_LARGE * math.sqrt(count / LARGE)
+    return layers.declared("point", epsg, np.concatenate([_CENTRE - half, _CENTRE + half]).tolist())
+
+
 def generate(sizes: dict[str, tuple[int, int]], folder: Path) -> Path:
     """The package for layers given by their EPSG code and size."""
-    declared = {}
-    for name, (epsg, count) in sizes.items():
-        half = _HALF_SIDE_OF_LARGE * math.sqrt(count / LARGE)
-        extent = np.concatenate([_CENTRE - half, _CENTRE + half]).tolist()
-        declared[name] = layers.declared("point", epsg, extent)
-    return layers.generate(folder, format=1, layers=declared)
+    return layers.generate(folder, format=1, layers={n: declared(*s) for n, s in sizes.items()})
 
 
 def call(layer: str, question: str, place: Place) -> dict[str, Any]:

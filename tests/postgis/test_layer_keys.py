@@ -47,6 +47,9 @@ INSERT INTO buoys VALUES (1, 'POINT(179 0)'), (2, 'POINT(181 0)'), (3, 'POINT(35
 CREATE TABLE seas (id int PRIMARY KEY, geom geometry(Polygon, 4326));
 INSERT INTO seas VALUES
   (1, ST_MakeEnvelope(178, -1, 182, 1)), (2, ST_MakeEnvelope(349, -1, 351, 1));
+CREATE TABLE plain (id int PRIMARY KEY, x numeric, "Y" float8, wkt text);
+INSERT INTO plain VALUES
+  (1, 10, 50, 'POINT(10 50)'), (2, NULL, 50, ''), (3, 11, 50, 'POINT(11 50)');
 """
 WORLD = {"epsg": 4326, "extent": [-180, -90, 180, 90], "geometry": "point"}
 KINDS = {"kinds": {"table": "kinds", "key": "code", "column": "kind"}}
@@ -81,6 +84,8 @@ LAYERS = {
     "typos": WORLD,
     "grid_typos": WORLD | {"epsg": 32633},
     "buoys": WORLD,
+    "by_axes": WORLD | {"table": "plain", "x_column": "x", "y_column": "Y"},
+    "by_wkt": WORLD | {"table": "plain", "wkt_column": "wkt"},
     "seas": WORLD | {"geometry": "polygon"},
 }
 
@@ -180,6 +185,14 @@ def test_nulls_and_the_time_zone_hold_in_answers_and_in_filters(runner, field, v
     assert matching("is_null", False) == present
     assert matching("eq", first) == [first]
     assert matching("ne", first) == present[1:]
+
+
+@pytest.mark.parametrize("layer", ["by_axes", "by_wkt"])
+def test_a_plain_table_has_its_geometry_in_columns(runner, layer):
+    call = {"layer": layer, "region": region("POINT(12 50)"), "predicate": "nearest"}
+    nearest = ok(runner, "spatial_query", **call)
+    assert (ids(nearest), skipped(nearest)) == ([3, 1], 1)
+    assert nearest["features"][0]["distance_m"] == pytest.approx(GEOD.inv(12, 50, 11, 50)[2])
 
 
 def test_other_geometries_are_skipped(runner):

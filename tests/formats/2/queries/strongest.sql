@@ -1,0 +1,1 @@
+SELECT id FROM {wells} WHERE flow_lpm >= :least_lpm ORDER BY id
