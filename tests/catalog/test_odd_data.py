@@ -268,6 +268,7 @@ def test_a_row_of_a_table_is_named_by_its_key(project, database):
         INSERT INTO a VALUES (5, 'SRID=4326;POINT(1 1)'), (9, 'SRID=3857;POINT(1 1)');
         CREATE TABLE esri AS SELECT 1 AS id, 'SRID=102686;POINT(1 1)'::geometry;
         CREATE TABLE own AS SELECT 1 AS id, 'SRID=990001;POINT(1 1)'::geometry""")
-    assert project.init()["esri"].crs == "ESRI:102686"
+    assert project.init()["esri"].epsg == 2249  # Esri's code for the same CRS.
+    assert project.call(layer="esri")["features"][0]["longitude"] == pytest.approx(-73.65, abs=0.01)
     assert "EPSG:3857 in the row with gid 9" in project.said.stderr
     assert "(it is in SRID 990001); assign" in project.said.stderr

@@ -20,7 +20,7 @@ from support import cli, files_of, spec_text
 
 GONE = object()
 POINT = {"type": "Point", "coordinates": [10.1, 50.1], "epsg": 4326}
-BAND = [[[-170, -60], [0, -60], [170, -60], [170, 60], [0, 60], [-170, 60], [-170, -60]]]
+HALF_WAY = [[-90, 0], [90, 0]]
 LAYER = {"description": "Wells.", "geometry": "point", "epsg": 4326, "extent": [10, 50, 11, 51]}
 OPTIONAL = {"type": "boolean", "omitted": "off"}
 JOIN = {"key": "k", "column": "part"}
@@ -208,7 +208,7 @@ CASES = [
     ({"regions.home": GONE}, "region-removed", "region-added"),
     ({"regions.home.geometry.coordinates": [10.2, 50.2]}, "region-changed", "region-changed"),
     (
-        {"regions.home.geometry": {"type": "Polygon", "coordinates": BAND, "epsg": 4326}},
+        {"regions.home.geometry": {"type": "LineString", "coordinates": HALF_WAY, "epsg": 4326}},
         "region-removed region-changed",
         "region-changed",
     ),

@@ -71,6 +71,7 @@ CALLS = {
     "spatial_measure": [
         {"from_ref": "region:town_hall", "to_ref": "flood_zones", "rule": "edge"},
         {"from_ref": "roads:3", "to_ref": "zoning", "rule": "centroid"},
+        {"from_ref": "hydrants:2", "to_ref": "parcels:7", "rule": "edge"},
     ],
     "spatial_relate": [
         {"left_layer": "hydrants", "right_layer": "zoning", "predicate": "within", **PAGE},
