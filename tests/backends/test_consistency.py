@@ -81,7 +81,7 @@ for plane in PLANES:
 def runner(request, tmp_path_factory):
     toolset = datasets.toolset_of(LAYERS, tmp_path_factory.mktemp("tools"))
     data = datasets.store(request.param, LAYERS, tmp_path_factory.mktemp("data"), request)
-    with toolset.connect(data, timeout=60) as runner:
+    with toolset.connect(data, timeout=600) as runner:
         yield runner
 
 

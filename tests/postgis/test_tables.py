@@ -1,5 +1,9 @@
 """Tables whose rows, keys or values are not what they seem."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
 import pytest
 
 import datasets
@@ -48,6 +52,7 @@ LAYERS = {
     "odd": layer(fields={name: {"type": kind} for name, kind in TYPES.items()}),
     **{name: layer() for name in ("inherited", "united", "remote", "doubled", "keyed_parent")},
     "wells": layer(),
+    "plots": Layer("polygon", 32633, ["POLYGON((5e5 0, 500100 0, 500100 100, 5e5 100, 5e5 0))"]),
 }
 # The first five points are within this radius.
 AROUND = {"region": region("POINT (10 50)"), "radius_m": 600}
@@ -121,6 +126,26 @@ def test_what_was_learnt_of_a_table_follows_its_rows(postgres, toolset, made):
         execute(url, f"INSERT INTO part {POINTS.format(1, 1)}")
         for _ in range(2):
             assert_mismatch(runner, "wells", "repeat")
+
+
+@pytest.mark.parametrize("during_the_call", [False, True])
+def test_an_invalid_shape_that_is_stored_later_is_repaired(postgres, toolset, during_the_call):
+    url = postgres.database()
+    datasets.write_table(url, "plots", LAYERS["plots"])
+    bow_tie = "SRID=32633;POLYGON((5e5 0, 500100 100, 500100 0, 5e5 100, 5e5 0))"
+
+    def area():
+        return ok(runner, "find_features", layer="plots")["features"][0]["area_m2"]
+
+    with toolset.connect(url) as runner, ThreadPoolExecutor() as threads:
+        square = area()
+        with psycopg.connect(url) as writer:
+            writer.execute("LOCK plots; UPDATE plots SET geom = '" + bow_tie + "'")
+            if during_the_call:
+                waiting = threads.submit(area)
+                while not writer.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount:
+                    time.sleep(0.01)
+        assert (waiting.result() if during_the_call else area()) == pytest.approx(square / 2)
 
 
 def found(runner, field, op, value):

@@ -51,7 +51,9 @@ class PostgisBackend:
                         if not transaction.has_postgis:
                             raise CallFailed("internal", _NEEDS_POSTGIS)
                         tables = self._surveys.opener(transaction, access)
-                        return work(PostgisSession(transaction, tables))
+                        answer = work(PostgisSession(transaction, tables))
+                        if not (transaction.assumes_no_write and transaction.has_seen_a_write()):
+                            return answer
                 except Down as down:
                     refused += isinstance(down, LoginRefused)
                     lost = down.__cause__

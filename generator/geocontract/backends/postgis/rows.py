@@ -83,7 +83,8 @@ class Rows:
 
     @property
     def is_valid(self) -> bool:
-        return self.is_copy or self.table is None or self.measures.kind == "point"
+        is_fixed = self.is_copy or self.table is None or self.table.is_valid
+        return is_fixed or self.measures.kind == "point"
 
     def shares_layer(self, other: "Rows") -> bool:
         return bool(self.table and other.table and self.table.layer.name == other.table.layer.name)

@@ -32,6 +32,8 @@ class Search:
         self._is_distance = predicate in DISTANCE_PREDICATES
         self._predicate = "intersects" if self._is_distance else predicate
         self._is_repeated = probes.count() > 1
+        if self._is_repeated and rows.table and rows.table.is_indexed:
+            statement.repeats_a_search = True
         self.crs = crs_bounds.common_frame(probes.measures.crs, probes.is_points, rows.measures.crs)
         """That of `MOVED`, in which the planar predicates are tested."""
 
@@ -159,7 +161,10 @@ class Search:
         test = f"ST_{predicate.title()}({MOVED}, {moved})"
         if predicate == "contains" and self.rows.measures.kind == "polygon":
             # Most neighbours fail on one point. GEOS would take the whole probe apart for each.
-            inner = f"{MOVED} ~ body AND ST_Intersects({MOVED}, ST_PointOnSurface(body))"
+            point = "ST_PointOnSurface(body)"
+            if self.probes.has_large:
+                point = f"ST_Expand({point}, 1e-6)"  # PostGIS is slow to index a shape for points.
+            inner = f"{MOVED} ~ body AND ST_Intersects({MOVED}, {point})"
             test = let("body", moved, f"{inner} AND ST_Contains({MOVED}, body)")
         if not self._has_outline:
             return test

@@ -39,8 +39,14 @@ class Compiler:
         self._rows: dict[str, Rows] = {}
 
     def run(self, select: str) -> list[dict[str, Any]]:
-        self.history.append(sql := self.statement.finish(select))
+        self.history.append(sql := self.finish(select))
         return self._transaction.records(sql.text, sql.parameters)
+
+    def finish(self, select: str) -> Sql:
+        if self.statement.repeats_a_search:
+            # A bitmap is built whole for each search, even if its first row settles the question.
+            self._transaction.connection.execute("SET LOCAL enable_bitmapscan = off")
+        return self.statement.finish(select)
 
     def count(self, rows: Rows, most: int = _COUNTED) -> int:
         counted = f"SELECT count(*) FROM ({rows.select()} LIMIT {most:d}) counted"

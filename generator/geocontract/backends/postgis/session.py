@@ -89,7 +89,7 @@ class PostgisSession:
 
     def explain(self, query: Query, *, analyze: bool) -> list[str]:
         """The statements that find what the query builds on come first, and those are run."""
-        last = [self._compiler.statement.finish(select) for select in self._selects(query)]
+        last = [self._compiler.finish(select) for select in self._selects(query)]
         lines = []
         for sql in [*self._compiler.history, *last]:
             lines += [f"{sql.text};", "", "-- Parameters"]

@@ -23,13 +23,18 @@ def diagonal(geometry: str) -> str:
     return f"ST_Length(ST_BoundingDiagonal({geometry}))"
 
 
+def needs_no_fix(geometry: str) -> str:
+    is_plain = f"GeometryType({geometry}) !~ '^G' AND ST_NDims({geometry}) = 2"
+    return f"CASE WHEN {is_plain} THEN ST_IsValid({geometry}, 0) ELSE false END"
+
+
 def valid(geometry: str) -> str:
     """Flat and valid. A collection is dissolved, since its parts may overlap and still be valid."""
     fixed = f"ST_MakeValid(ST_Force2D({geometry}), 'method=structure keepcollapsed=true')"
     # A shape that needs nothing is passed on as stored, so PostGIS can cache it by its address.
     # What a fix collects is cut to its largest dimension, since older GEOS cannot relate it.
-    return f"""CASE WHEN GeometryType({geometry}) ~ '^G' THEN ST_UnaryUnion({fixed})
-      WHEN ST_NDims({geometry}) = 2 AND ST_IsValid({geometry}, 0) THEN {geometry}
+    return f"""CASE WHEN {needs_no_fix(geometry)} THEN {geometry}
+      WHEN GeometryType({geometry}) ~ '^G' THEN ST_UnaryUnion({fixed})
       ELSE ST_CollectionExtract({fixed}) END"""
 
 

@@ -43,6 +43,8 @@ class Statement:
     def __init__(self) -> None:
         self._values: list[Any] = []
         self._steps: dict[str, str] = {}
+        self.repeats_a_search = False
+        """Whether a GiST index is searched once for each of many rows."""
 
     def bind(self, value: Any, sql_type: str = "") -> str:
         """With no type, the database takes that of what the value is compared with."""

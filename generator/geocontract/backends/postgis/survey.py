@@ -24,6 +24,8 @@ _MOST_LONG = 50
 _LARGE_BYTES = 8000
 _MOST_LARGE = 2000
 _SHOWN = 6
+# About a quarter of what ST_IsValid gets through.
+_CHECKED_BYTES_PER_S = 10**7
 _SIDES = ("XMin", "YMin", "XMax", "YMax")
 
 
@@ -55,6 +57,7 @@ def survey(
         is_hidden=not facts["rows"]
         and (origin.tables.is_hidden(transaction) or bool(locator and locator.is_hidden)),
         only_points=layer.geometry == "point" and not (facts["multiple"] or passes_180),
+        stored_bytes=facts["bytes"] or 0,
         extent=extent,
         in_domain=extent is None or _in_domain(layer.crs, extent),
     )
@@ -77,6 +80,17 @@ def survey(
         long_bow_m=max([_LEAST_BOW_M, *(bow for _, bow in bows)]),
         bow_m=max([_LEAST_BOW_M, *(bow for _, bow in bows if bow <= usual)]),
     )
+
+
+def is_valid(transaction: Transaction, table: Table) -> bool:
+    """Whether no shape needs a fix. False too if that is slow to learn, or would not last."""
+    relation = table.origin.relation
+    is_quick = 0 < table.stored_bytes < _CHECKED_BYTES_PER_S * transaction.deadline.remaining_s
+    if not (is_quick and relation.has_row_ids) or relation.depends_on_caller:
+        return False
+    unfit = f"{table.located('t')} AND NOT {shapes.needs_no_fix(table.straight('t'))}"
+    has_unfit = transaction.value(f"SELECT EXISTS (SELECT FROM {table.source} t WHERE {unfit})")
+    return not (has_unfit or transaction.has_seen_a_write())
 
 
 def source(
@@ -164,6 +178,7 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
         "fractions": (f"ARRAY[{', '.join(fractions)}]::text[]", True),
         "curved": (f"bool_or(GeometryType({g}) ~ 'CURVE|CIRCULAR|SURFACE')", not is_points),
         "multiple": (f"bool_or(ST_IsCollection({g}) OR ST_NPoints({g}) > 1)", is_points),
+        "bytes": (f"sum(ST_MemSize({g}))", not is_points),
         "large": (f"bool_or(ST_MemSize({g}) > {_LARGE_BYTES})", not is_points),
         "long": (f"bool_or({_is_long(table)})", not is_points),
         "outside": (f"bool_or({_is_outside(table)})", reads_shapes),

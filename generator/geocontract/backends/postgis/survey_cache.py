@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from geocontract.backends.checks import Mismatch
 from geocontract.backends.postgis import system_catalog
-from geocontract.backends.postgis.survey import survey
+from geocontract.backends.postgis.survey import is_valid, survey
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.backends.protocol import Access
@@ -34,6 +34,11 @@ class _Kept:
     snapshot: str
     made: float
     took_s: float
+
+    def as_of(self, transaction: Transaction) -> Table:
+        """Any write may have stored an invalid shape."""
+        is_current = self.snapshot == transaction.snapshot
+        return self.table if is_current else replace(self.table, is_valid=False)
 
 
 @dataclass
@@ -64,6 +69,7 @@ class Surveys:
         def table_of(layer: Layer) -> Table:
             if layer.name not in opened:
                 opened[layer.name] = self._table(transaction, layer, access)
+                transaction.assumes_no_write |= opened[layer.name].is_valid
                 # A caller who brings settings is meant to see only some rows, and may have none.
                 if opened[layer.name].is_hidden and not access.settings:
                     message = (
@@ -100,7 +106,7 @@ class Surveys:
         tables += [join.table for join in layer.joins.values()]
         found = own.kept or shared.kept
         if found and self._holds(found, transaction, tables):
-            return found.table
+            return found.as_of(transaction)
 
         deadline, started = transaction.deadline, time.monotonic()
         if not own.lock.acquire(timeout=max(deadline.remaining_s, 0)):
@@ -109,8 +115,11 @@ class Surveys:
             version = system_catalog.version(transaction, tables)
             newer = own.kept or shared.kept
             if newer and newer is not found and newer.version == version:
-                return newer.table
+                return newer.as_of(transaction)
             table = self._survey(transaction, layer, access)
+            # This spares each query a check of each shape, but only until the next write.
+            if not found or found.snapshot == transaction.snapshot:
+                table = replace(table, is_valid=is_valid(transaction, table))
         except Mismatch:
             own.kept = shared.kept = None
             raise

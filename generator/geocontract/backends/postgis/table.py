@@ -24,6 +24,10 @@ class Table:
     is_hidden: bool = False
     """Whether row-level security applies, and lets no row through."""
     only_points: bool = False
+    stored_bytes: int = 0
+    """Of its lines or polygons."""
+    is_valid: bool = False
+    """Whether every shape is known to need no fix, in this transaction's snapshot."""
     large: tuple[str, ...] = ()
     """The ids of rows with very many vertices, largest first. They only steer joins."""
     long: tuple[str, ...] = ()
@@ -79,7 +83,7 @@ class Table:
 
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
-        return self.origin.geometry(row)
+        return self.straight(row) if self.is_valid else self.origin.geometry(row)
 
     def key(self, row: str) -> str:
         """Tells rows apart within one statement."""

@@ -25,14 +25,15 @@ _SETTINGS = {
     "extra_float_digits": "1",
     "client_min_messages": "error",
 }
+_SNAPSHOT = "concat(txid_current_snapshot(), pg_last_wal_replay_lsn())"
 # Hosts such as Supabase install PostGIS in a schema that is not on the search path.
-_BEGIN = """
+_BEGIN = f"""
 SELECT (SELECT count(set_config(name, value, true))
         FROM unnest($1::text[], $2::text[]) given(name, value)),
   (SELECT set_config('search_path', concat_ws(',',
      nullif(current_setting('search_path'), ''), extnamespace::regnamespace), true)
    FROM pg_extension WHERE extname = 'postgis') AS search_path,
-  concat(txid_current_snapshot(), pg_last_wal_replay_lsn()) AS snapshot"""
+  {_SNAPSHOT} AS snapshot"""
 # The server's limit is renewed only once this share of the time has gone, to save round trips.
 _RENEWAL = 0.05
 
@@ -52,6 +53,11 @@ class Transaction:
         self.has_postgis = begun["search_path"] is not None
         self.snapshot: str = begun["snapshot"]
         """The same for two transactions only if nothing was written between them."""
+        self.assumes_no_write = False
+        """Whether its answer stands only if the snapshot lasts."""
+
+    def has_seen_a_write(self) -> bool:
+        return bool(self.value(f"SELECT {_SNAPSHOT}") != self.snapshot)
 
     def execute(self, text: str, parameters: Sequence[Any] = ()) -> RawCursor[dict[str, Any]]:
         self._renew()
