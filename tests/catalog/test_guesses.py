@@ -5,6 +5,7 @@ import io
 
 import pytest
 import shapely
+import xlsxwriter
 
 from geocontract.contract.layers import ReadOptions
 
@@ -54,6 +55,9 @@ def test_however_a_table_is_saved(project, text, encoding, options):
             "XGCSWGS84 YGCSWGS84",
         ),
         ("Breitengrad,Längengrad", "52.5,13.4", "Längengrad Breitengrad"),
+        ("Länge,Breite", "13.4012,52.5123", "Länge Breite"),
+        ("Länge_m,Breite_m,X,Y", "12.5,2.2,13.4,52.5", "X Y"),
+        ("Centre,Shape", '"1.5, 1.5","{""type"":""Point"",""coordinates"":[1,2]}"', "Shape"),
         ("stop_lat,stop_lon", "52.5,13.4", "stop_lon stop_lat"),
         ("lon,lat,shape", '1,1,"LINESTRING (0 0, 2 2)"', "shape"),
         ("name,Location", 'a,"1 Main St\n(41.8, -87.6)"', "Location"),
@@ -68,6 +72,14 @@ COLUMNS = {
     "beds": (["9", "10", ""], "integer", None, ()),
     "whole": (["9.0", "10.0", "n/a"], "integer", None, ("n/a",)),
     "depth": (["1.5", "-9999", "2"], "number", None, ("-9999",)),
+    "income": (["-666666666", "-999999999", "5"], "integer", None, ("-666666666", "-999999999")),
+    "balance": (["-999", "-5", "5"], "integer", None, ()),
+    "section": (["2E1", "3E2", "1"], "string", None, ()),
+    "tract": (["101.10", "101.1", "102"], "string", None, ()),
+    "padded": (["850", "12.400", "3.155"], "string", None, ()),
+    "fixed": (["850.000", "12.400", "3.155"], "number", None, ()),
+    "local": (["2024-02-01T00:30:00+01:00"] * 3, "datetime", None, ()),
+    "report_dat": (["1650000000000"] * 3, "datetime", "unix_ms", ()),
     "fee": (["$1,250.50", "$75.00", "-$5.00"], "number", "$1,234.5", ()),
     "people": (["1,234", "12,345,678", "9"], "integer", "1,234.5", ()),
     "share": (["5%", "12.5%", "0%"], "number", "1234.5%", ()),
@@ -101,6 +113,8 @@ def test_types_from_text(project):
     for words in (
         "unsure is left as text, since day and month cannot be told apart",
         "short is left as text",
+        "padded is left as text, since a decimal mark cannot be told",
+        "local has times that are not in UTC; set `timezone`",
         "ended does not show its day from its month",
         "kind differ only in letter case (Park and PARK)",
         'depth has "-9999"',
@@ -126,7 +140,49 @@ def test_one_odd_value_does_not_make_a_column_text(project):
 def test_a_row_of_sums_is_pointed_out(project):
     project.text("a.csv", "name,lon,lat,n\na,1,1,5\nb,2,2,6\nTotal,,,11\n")
     project.draft()
-    assert "(first in row 4), which still count in totals" in project.said.stderr
+    assert "(first in row 4); such rows count in totals" in project.said.stderr
+
+
+def test_shapes_as_geojson_in_a_cell(project):
+    square = shapely.to_geojson(shapely.box(2, 48, 2.1, 48.1)).replace('"', '""')
+    project.text("a.csv", f'name;Geo Point;Geo Shape\na;48.05, 2.05;"{square}"\nb;;\n')
+    assert project.draft()["a"].geometry == "polygon"
+    assert project.values("area_m2") == [pytest.approx(82.9e6, rel=1e-3), None]
+
+
+def test_coordinates_with_a_spelling_of_their_own_stay_fields(project):
+    project.text("a.csv", "lon,lat\n1.5,2.5\nn/a,n/a\n1.6,2.6\n")
+    project.draft()
+    assert (project.values("longitude"), project.verify()) == ([1.5, None, 1.6], [])
+
+
+def test_text_that_is_merged_down_rows_holds_for_each(project):
+    with xlsxwriter.Workbook(project.data / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["lon", "lat", "ward", "total"], [1, 1], [2, 2]]):
+            sheet.write_row(number, 0, row)
+        sheet.merge_range("C2:C3", "North")
+        sheet.merge_range("D2:D3", 70)
+    project.draft()
+    assert (project.values("ward"), project.values("total")) == (["North"] * 2, [70, None])
+
+
+def test_columns_of_kml_that_share_a_name_with_gdals(project):
+    values = {"ID": "c7", "END": "Main St"}
+    data = "".join(f'<Data name="{k}"><value>{v}</value></Data>' for k, v in values.items())
+    point = "<Point><coordinates>1,2</coordinates></Point>"
+    mark = f"<Placemark><ExtendedData>{data}</ExtendedData>{point}</Placemark>"
+    project.text("a.kml", f"<kml><Document>{mark}</Document></kml>")
+    project.draft()
+    assert project.values("id") == ["c7"]
+    assert "its column END cannot be read" in project.said.stderr
+
+
+def test_a_list_of_records_is_not_called_damaged(project):
+    project.points("a.gpkg", {"n": [1]})
+    project.text("b.json", '[{"latitude": "41.8", "longitude": "-87.6"}]')
+    project.draft()
+    assert "is a list in JSON, and not GeoJSON" in project.said.stderr
 
 
 def test_axes_that_seem_swapped_are_pointed_out(project):

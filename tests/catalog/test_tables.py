@@ -49,6 +49,21 @@ def test_totals_for_the_locating_features_are_exact(town):
     assert (town.sync(), "the layer" in town.said.stdout) == (0, False)
 
 
+def test_rows_that_name_no_feature_can_be_skipped(town):
+    town.declare(**LAYERS | {"a": LAYERS["a"] | {"other_geometries": "skip"}})
+    assert (town.values("cost"), town.verify()) == ([10, 20, 40], [])
+    town.text("a.csv", "zone,kind,cost\n1,1,1\n2,1,1\n01,1,1\n")
+    assert town.call()["code"] == "data_mismatch"
+
+
+def test_a_sum_of_nothing_is_noted(town):
+    town.text("a.csv", "zone,kind,cost\n01,1,5\n02,1,\n")
+    figures = [{"stat": "sum", "ref": "a", "field": "cost"}]
+    for order, notes in (("highest", []), ("lowest", ["zero_sum"])):
+        answer = town.call("spatial_rank", "areas", figures=figures, order=order, limit=1)
+        assert [n["code"] for n in answer["notes"] if n["code"] != "limit_of_one"] == notes
+
+
 def test_a_change_to_any_of_its_files_is_seen(town):
     with town.connect() as runner:
         totals(runner)
@@ -140,7 +155,7 @@ def test_init_proposes_the_finest_layer_whose_ids_a_column_holds(project):
     )
     inside = {"predicate": "intersects", "region": ref("community_areas:3")}
     assert [project.call("spatial_query", name, **inside)["matched"] for name in "ab"] == [2, 1]
-    assert "Total name no feature" in project.said.stderr
+    assert "no feature of community_areas has the key Total" in project.said.stderr
     assert "Left out counts.csv" in project.said.stderr
 
 
@@ -149,3 +164,22 @@ def test_init_says_when_keys_have_lost_their_zeros(project):
     project.workbook("a.xlsx", Sheet1=[["zone", "people"], [1100, 5], [1101, 6]])
     assert list(project.draft()) == ["areas"]
     assert "without their leading zeros" in project.said.stderr
+
+
+def test_init_chooses_between_layers_whose_ids_both_fit(project):
+    for name in ("council_districts", "police_districts"):
+        project.store(f"{name}.gpkg", AREAS, {"district": [1, 2]})
+    project.text("a.csv", "police_district,arrests\n1,5\n2,6\n,11\n")
+    project.text("b.csv", "district,votes\n1,5\n2,6\n")
+    assert project.draft()["a"].located_by.layer == "police_districts"
+    assert project.said.stderr.count("it fits police_districts.gpkg as well") == 1
+    assert 'has the key ""; such rows count in totals' in project.said.stderr
+
+
+def test_init_says_when_an_area_has_several_rows(project):
+    codes = ["60601", "60602", "60603", "60604", "60604"]
+    project.store("zips.gpkg", [shapely.box(n, 0, n + 1, 1).wkt for n in range(5)], {"zip": codes})
+    project.points("libraries.gpkg", {"zip": codes[:4]})
+    project.text("a.csv", "zip,people\n" + "".join(f"{code},9\n" for code in codes[:4]))
+    assert "a" not in project.draft()
+    assert 'where several features share one ("60604")' in project.said.stderr

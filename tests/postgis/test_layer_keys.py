@@ -49,7 +49,8 @@ INSERT INTO seas VALUES
   (1, ST_MakeEnvelope(178, -1, 182, 1)), (2, ST_MakeEnvelope(349, -1, 351, 1));
 CREATE TABLE plain (id int PRIMARY KEY, x numeric, "Y" float8, wkt text);
 INSERT INTO plain VALUES
-  (1, 10, 50, 'POINT(10 50)'), (2, NULL, 50, ''), (3, 11, 50, 'POINT(11 50)');
+  (1, 10, 50, 'POINT(10 50)'), (2, NULL, 50, ''),
+  (3, 11, 50, '{"type": "Point", "coordinates": [11, 50]}');
 """
 WORLD = {"epsg": 4326, "extent": [-180, -90, 180, 90], "geometry": "point"}
 KINDS = {"kinds": {"table": "kinds", "key": "code", "column": "kind"}}
@@ -68,6 +69,8 @@ READINGS = {
 LAYERS = {
     "wards": WORLD | {"epsg": 32633, "geometry": "polygon"},
     "shops": SHOPS | {"located_by": IN_WARDS},
+    "placed_shops": SHOPS | {"located_by": IN_WARDS, "other_geometries": "skip"},
+    "skipped": SHOPS | {"located_by": IN_WARDS | {"column": "kind"}, "other_geometries": "skip"},
     "by_kind": SHOPS | {"located_by": IN_WARDS | {"from": "kinds"}},
     "misplaced": SHOPS | {"located_by": IN_WARDS | {"column": "kind"}},
     "doubled": SHOPS
@@ -198,6 +201,8 @@ def test_a_plain_table_has_its_geometry_in_columns(runner, layer):
 def test_other_geometries_are_skipped(runner):
     assert ids(ok(runner, "find_features", layer="points")) == [1, 3]
     assert ids(ok(runner, "find_features", layer="lines")) == [2]
+    assert ids(ok(runner, "find_features", layer="placed_shops")) == [1, 2, 3]
+    assert runner.call("find_features", {"layer": "skipped"})["code"] == "data_mismatch"
 
 
 @pytest.mark.parametrize("layer", ["typos", "grid_typos"])

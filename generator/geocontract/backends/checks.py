@@ -281,6 +281,8 @@ def unknown_keys(layer: Layer, unknown: Rows, keyed: int) -> Iterator[Problem]:
     if not (unknown and layer.located_by):
         return
     by, is_most = layer.located_by.layer, 2 * unknown.count > keyed
+    if layer.skips_other_geometries and not is_most:
+        return
     text, fix = f"the key names no feature of {by}", "those rows have no geometry, so correct them"
     if is_most:
         cause = "they compare as text, so leading zeros may have been lost"

@@ -132,8 +132,11 @@ def _locate(linked: list[tuple[Sketch, links.Link]]) -> None:
             through = LocatedBy(layer=name, column=chosen[name], join=name)
             table.layer = replace(table.layer, located_by=through, joins={name: join})
         said = f"its column {wording.literal(link.column)} seems to hold the {column} of {name}"
-        unknown = f"; {wording.examples(link.unknown)} name no feature, yet count in totals"
-        table.warnings.append(f"{said}, so it is `located_by` that{unknown * bool(link.unknown)}")
+        rivals = f"; it fits {wording.listing(link.rivals, 'and')} as well" if link.rivals else ""
+        table.warnings.append(f"{said}, so it is `located_by` that{rivals}")
+        if unknown := [*link.unknown, *[""] * bool(link.blanks)]:
+            problem = f"no feature of {name} has the key {wording.examples(unknown)}"
+            table.warnings.append(f"{problem}; {draft_layer.SHAPELESS}")
 
 
 def _warn_of_swapped_axes(sketches: list[Sketch]) -> None:

@@ -34,7 +34,7 @@ class Sketch:
     """It has its name and description last, once all the layers are known."""
     rows: int
     keys: list[str]
-    """The columns that are filled and distinct."""
+    """The columns that are filled and distinct, or nearly so where an area has several parts."""
     remarks: list[str]
     warnings: list[str]
 
@@ -55,8 +55,8 @@ def sketches(
         raise Unusable("it has no shapes, and declares no type of geometry; load its data first")
     warnings = [*found.warnings, *map(str, problems)]
     if surveyed.shapeless.count > facts.impossible.count and (len(kinds) > 1 or not stored.kind):
-        fate = "are in none of its layers" if len(kinds) > 1 else _SHAPELESS
-        warnings.append(f"there is no geometry in {surveyed.shapeless}, which {fate}")
+        fate = "such rows are in none of its layers" if len(kinds) > 1 else SHAPELESS
+        warnings.append(f"there is no geometry in {surveyed.shapeless}; {fate}")
     for kind in kinds:
         data, own = found.data, replace(layer, geometry=kind)
         if len(kinds) > 1:
@@ -74,7 +74,7 @@ def sketches(
 
 
 _LEFT_TO_VERIFY = ("mixed-geometry", "invalid-shapes", "missing-index")
-_SHAPELESS = "still count in totals; `other_geometries: skip` drops them, as suits a row of sums"
+SHAPELESS = "such rows count in totals, so if one is a row of sums, add `other_geometries: skip`"
 
 
 def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> Sketch:
@@ -103,11 +103,12 @@ def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> S
         if problem.rule not in _LEFT_TO_VERIFY and not (id_column and problem.key == ("id",)):
             warnings.append(str(problem))
     description = data.descriptions.get(None) or ""
+    share = roles.TELLING if layer.geometry == "polygon" else 1
     return Sketch(
         place=place,
         layer=replace(layer, fields=found, id=id_column, label=label, description=description),
         rows=rows,
-        keys=[column for column, tally in by_column.items() if roles.is_key(tally, rows)],
+        keys=[column for column, tally in by_column.items() if roles.is_key(tally, rows, share)],
         remarks=remarks,
         warnings=warnings,
     )

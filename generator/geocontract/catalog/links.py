@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from geocontract.backends.survey import Inventory, LayerData, Unusable
 from geocontract.catalog import names, roles
@@ -21,6 +21,8 @@ class Key:
     sketch: Sketch
     column: str
     values: frozenset[str]
+    repeated: list[str]
+    """Any of them makes it unfit, but the reason is worth giving."""
 
 
 @dataclass(frozen=True)
@@ -29,33 +31,38 @@ class Link:
     key: Key
     unknown: list[str]
     """The values of `column` that name no feature."""
+    blanks: int
+    rivals: tuple[str, ...] = ()
+    """Other layers whose ids fit as well."""
 
 
 def keys(sketches: list[Sketch], inventory: Inventory) -> Iterator[Key]:
     for sketch in (each for each in sketches if each.keys):
         data = inventory.open(sketch.layer)
         for column in sketch.keys:
-            yield Key(sketch, column, frozenset(_counts(data, column, None)))
+            counts = _counts(data, column, None)[0]
+            yield Key(sketch, column, frozenset(counts), [v for v, n in counts.items() if n > 1])
 
 
 def find(data: LayerData, candidates: list[Key]) -> Link:
     """The link that tells the most features apart."""
     most = 2 * max((len(key.values) for key in candidates), default=0) + 100
-    found: list[tuple[tuple[int, bool, bool], Link]] = []
+    found: list[tuple[tuple[int, ...], Link]] = []
     hint = ""
     for column in data.attributes:
         if data.stored.columns[column].type not in ("string", "integer", "number"):
             continue
-        counts = _counts(data, column, most)
+        counts, blanks = _counts(data, column, most)
         for key in candidates:
-            is_named = _is_named_for(column, key)
-            if not (is_named or _is_telling(key)):
+            words, layer = _shared_words(column, key), key.sketch.layer
+            if not (words or _is_telling(key)):
                 continue
             known, half = counts.keys() & key.values, sum(counts.values()) / 2
             width = min(map(len, key.values), default=0)
             if sum(counts[value] for value in known) > half:
-                link = Link(column, key, [value for value in counts if value not in known])
-                found.append(((len(known), is_named, key.column == key.sketch.layer.id), link))
+                link = Link(column, key, [value for value in counts if value not in known], blanks)
+                fit = len(known), layer.geometry == "polygon", not key.repeated, words
+                found.append(((*fit, key.column == layer.id), link))
             elif sum(n for value, n in counts.items() if value.zfill(width) in key.values) > half:
                 hint = (
                     f"its column {wording.literal(column)} holds the ids of "
@@ -65,12 +72,23 @@ def find(data: LayerData, candidates: list[Key]) -> Link:
     if not found:
         reason = "it has no geometry, no columns of coordinates and none that holds a layer's ids"
         raise Unusable(hint or f"{reason}; {_BY_HAND}")
-    return max(found, key=lambda each: each[0])[1]
+    fit, best = max(found, key=lambda each: each[0])
+    if repeated := best.key.repeated:
+        raise Unusable(
+            f"its column {wording.literal(best.column)} holds the {best.key.column} of "
+            f"{best.key.sketch.place.title}, where several features share one "
+            f"({wording.examples(repeated)}); dissolve those, or add it under that layer's `joins`"
+        )
+    alike = (link.key.sketch for other, link in found if other[:-1] == fit[:-1])
+    rivals = {each.place.title: None for each in alike if each is not best.key.sketch}
+    return replace(best, rivals=tuple(rivals))
 
 
-def _counts(data: LayerData, column: str, keep: int | None) -> dict[str, int]:
+def _counts(data: LayerData, column: str, keep: int | None) -> tuple[dict[str, int], int]:
+    """Of the commonest values, and of the rows that have none."""
     tally = data.tally(Field(name=column, column=column, type="string"), keep)
-    return {str(value): count for value, count in tally.commonest.items() if value != ""}
+    counts = {str(value): count for value, count in tally.commonest.items()}
+    return counts, data.count() - tally.present + counts.pop("", 0)
 
 
 def _is_telling(key: Key) -> bool:
@@ -80,11 +98,11 @@ def _is_telling(key: Key) -> bool:
     return min(map(int, key.values), default=0) >= 10_000
 
 
-def _is_named_for(column: str, key: Key) -> bool:
+def _shared_words(column: str, key: Key) -> int:
     """A program's own row number is seldom what a publisher's table refers to."""
     is_serial = roles.is_serial(names.slug(key.column, "field"))
     theirs = _stems(key.column) | _stems(key.sketch.place.stem)
-    return not is_serial and bool(_stems(column) & theirs)
+    return 0 if is_serial else len(_stems(column) & theirs)
 
 
 def _stems(name: str) -> set[str]:

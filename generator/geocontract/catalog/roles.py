@@ -15,7 +15,7 @@ _LONGEST_ID = 128
 _ROWS_PER_CODE = 3
 _LONGEST_LABEL = 100
 # The share of its values that are distinct, in a label that tells features apart or partly does.
-_TELLING, _SHARED = 0.8, 0.2
+TELLING, _SHARED = 0.8, 0.2
 
 _ID = re.compile(r"(.*_)?(id|fid|gid|oid|uid|uuid|guid|objectid|globalid|geoid|key|pk)")
 _SERIAL = re.compile(r"(ogc_)?(fid|gid|oid)|object_?id(_\d+)?|global_?id|gml_id|field_1|index")
@@ -57,8 +57,8 @@ def identifier(stored: Stored, tallies: Mapping[str, Tally], rows: int) -> str |
     raise Unusable(f"{problem}; add a column that identifies each row")
 
 
-def is_key(tally: Tally, rows: int) -> bool:
-    return _is_filled(tally, rows) and tally.distinct == rows
+def is_key(tally: Tally, rows: int, share: float = 1) -> bool:
+    return _is_filled(tally, rows) and tally.distinct >= share * rows
 
 
 def _is_filled(tally: Tally, rows: int) -> bool:
@@ -81,12 +81,12 @@ def label(tallies: Mapping[Field, Tally], layer: Layer, rows: int) -> str | None
         for name in sorted(filter(pattern.fullmatch, texts), key=lambda n: -texts[n].distinct)
     ]
     # The segments of a street share its name.
-    share = 0 if layer.geometry == "line" else _TELLING
+    share = 0 if layer.geometry == "line" else TELLING
     telling = [name for name in named if texts[name].distinct >= share * texts[name].present]
     apart = [
         field.name
         for field, tally in tallies.items()
-        if rows > 1 and tally.distinct >= _TELLING * rows and tally.longest <= _LONGEST_LABEL
+        if rows > 1 and tally.distinct >= TELLING * rows and tally.longest <= _LONGEST_LABEL
         if not (is_serial(field.name) or _NO_LABEL.search(field.name))
     ]
     worded = [name for name in apart if name in texts and _is_worded(texts[name])]

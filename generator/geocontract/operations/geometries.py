@@ -67,7 +67,8 @@ def shaded(
 
 
 def counted(selection: Selection, found: list[Feature]) -> str:
-    return f"{captions.heading(captions.spaced(selection.layer.name))}: {len(found):,}"
+    stacked = ", at stand-in points" if selection.layer.located_by else ""
+    return f"{captions.heading(captions.spaced(selection.layer.name))}: {len(found):,}{stacked}"
 
 
 def whole_layers(*drawn: Target | None) -> frozenset[str]:

@@ -119,11 +119,10 @@ def _check_figure(
     elif stat == "covered" and kind and not kind.endswith("polygon") and radius not in figure:
         message = "This is required when stat is covered and ref is not polygons."
         verdict.reject(f"{path}.{radius}", "rule", message)
-    elif stat in _OVERALL and radius not in figure and layer.geometry != "polygon":
+    elif stat in _OVERALL and radius not in figure:
         needs_area = kind == "point" or figure.get("predicate", "intersects") != "intersects"
         if needs_area:
-            message = f"Only what lies exactly on the {layer.geometry}s of {layer.name} counts."
-            verdict.note("no_radius", f"{path}: {message} For what is near them, give {radius}.")
+            advice.on_no_radius(path, layer, surface, verdict)
 
 
 def plan(call: Planner) -> Rank:
@@ -164,6 +163,9 @@ def answer(query: Rank, reply: Reply) -> Answer:
     ranked = _ranked(query, found)
     rows = reply.fitted(_rows(ranking, found, ranked, query.page))
     _notes(ranking, found, reply)
+    for at, figure in enumerate(ranking.figures):
+        if figure.stat == "sum" and any(row["figures"][at] == 0 for row in rows):
+            _note_zero_sum(figure, reply)
     if rows and not ranking.merge_by:
         advice.on_shared_label(reply, ranking.selection, rows[0]["label"])
     reply.result = _kept(ranking)
@@ -220,6 +222,14 @@ def _notes(ranking: Ranking, found: Figures, reply: Reply) -> None:
     if found.counted_twice:
         message = "Some features count in several rows, so the rows do not add up."
         reply.note("counted_twice", f"{message} The predicate centre counts each once.")
+
+
+def _note_zero_sum(figure: Figure, reply: Reply) -> None:
+    """In a table of statistics, a zone with no figure is not a zone with none of the thing."""
+    field, target = figure.field, figure.target
+    if field and isinstance(target, Selection) and (target.layer.located_by or field.nulls):
+        message = f"A sum of 0 may mean that no {field.name} is known there."
+        reply.note("zero_sum", f"{message} The stat max gives null for such rows.")
 
 
 def answer_schema(tool: Tool, surface: Surface) -> Schema:

@@ -11,7 +11,7 @@ from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
 
 _COLUMNS = (*GEOMETRY_KEYS, "geometry_column")
-_OWN_GEOMETRY = ("epsg", "crs", "extent", "other_geometries", *_COLUMNS)
+_OWN_GEOMETRY = ("epsg", "crs", "extent", *_COLUMNS)
 _EXCLUDES = {
     "located_by": _OWN_GEOMETRY,
     "crs": ("epsg",),

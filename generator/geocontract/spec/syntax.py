@@ -133,7 +133,7 @@ class Layer(DataSource):
     geometry_column: Text | None = None
     x_column: Text | None = Field(None, description="The longitude or easting, in a plain table.")
     y_column: Text | None = Field(None, description="The latitude or northing, in a plain table.")
-    wkt_column: Text | None = Field(None, description="The geometry as WKT, in a plain table.")
+    wkt_column: Text | None = Field(None, description="A plain table's WKT or GeoJSON.")
     lat_lon_column: Text | None = Field(None, description="Both in one cell, as `(41.9, -87.6)`.")
     other_geometries: Literal["skip"] | None = Field(
         None, description="Read only the rows of this layer's `geometry`."

@@ -64,7 +64,9 @@ class Folder:
                 # That layer's own findings say why it cannot be read.
                 with suppress(Unreadable):
                     by = reader.read(self._data, self._layers[layer.located_by.layer])
-            return FileData(files, self._request(layer), by)
+            if by and (_lacks_columns(files) or _lacks_columns(by, fields={})):
+                by = None
+            return FileData(files.kept_by(by) if by else files, self._request(layer), by)
 
     def discover(self, place: Place, crs: Crs | None) -> Discovery:
         with _unusable():
@@ -127,7 +129,9 @@ class FileData:
         self.identity, self.stored = _identity(request), files.stored
         self.descriptions: dict[str | None, str] = {None: files.own.description}
         layer, own = files.layer, registry.of(request.file).own_columns
-        others = {files.stored.key, *layer.geometry_columns.values(), *own}
+        # Only a field can say how a column of x or y is spelt.
+        spelt = {f.column for f in layer.fields.values() if f.numeric and (f.format or f.nulls)}
+        others = {files.stored.key, *(set(layer.geometry_columns.values()) - spelt), *own}
         # A column that is empty says nothing, where only the format or a stray delimiter made it.
         self.attributes = [
             name
@@ -174,13 +178,15 @@ class FileData:
         if not files.layer.skips_other_geometries:
             with _unusable(), registry.reading():
                 yield from registry.of(file).omissions(file, len(files))
-        if any(p.rule == "missing-column" for p in checks.columns(files.layer, files.stored)):
-            return
-        yield from files.problems()
-        if self._by and not any(
-            checks.columns(replace(self._by.layer, fields={}), self._by.stored)
-        ):
+        if not _lacks_columns(files):
+            yield from files.problems()
+        if self._by:
             yield from files.feature_rows(self._by)[1]
+
+
+def _lacks_columns(files: LayerFiles, **changes: Any) -> bool:
+    problems = checks.columns(replace(files.layer, **changes), files.stored)
+    return any(problem.rule == "missing-column" for problem in problems)
 
 
 def _row(contents: Contents, start: int, at: int) -> str:

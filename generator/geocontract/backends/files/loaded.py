@@ -42,8 +42,9 @@ _MASK_BYTES, _MOST_SCOPES = 2**26, 4096
 class LoadedLayer:
     def __init__(self, files: LayerFiles, located_by: "LoadedLayer | None" = None) -> None:
         """Raises `CallFailed` if the data would make an answer wrong."""
-        self.files, self.located_by, layer = files, located_by, files.layer
+        self.located_by, layer = located_by, files.layer
         checks.require(layer, checks.judge(layer, files.stored))
+        self.files = files = files.kept_by(located_by.files) if located_by else files
         facts, ids = Facts(rows=len(files)), files.ids()
         facts.null_ids.count = ids.null_count
         if located_by:

@@ -121,6 +121,14 @@ class LayerFiles:
             *checks.unknown_keys(self.layer, unknown, len(named) - named.null_count),
         ]
 
+    def kept_by(self, by: "LayerFiles") -> "LayerFiles":
+        """A located table, less the rows that `other_geometries: skip` drops."""
+        if not self.layer.skips_other_geometries:
+            return self
+        found, problems = self.feature_rows(by)
+        own = self.own if problems else self.own.take(np.flatnonzero(found >= 0))
+        return LayerFiles(self.layer, own, self._lookups)
+
     def problems(self) -> Iterator[Problem]:
         """Those that only files can have. Each column that the spec names must be there."""
         yield from (p for p in self.own.problems if not (self.layer.id and p.key == ("id",)))
@@ -209,9 +217,12 @@ def _from_columns(own: Contents, layer: Layer) -> pa.Array:
     if not all(name in own.cells for name in names):
         return pa.nulls(len(own.fids), pa.large_binary())
     if layer.wkt_column:
-        texts = to_numpy(keys(own.cells[layer.wkt_column]))
+        text = keys(own.cells[layer.wkt_column])
+        texts, is_json = to_numpy(text), to_numpy(pc.starts_with(text, "{").fill_null(False))
         with np.errstate(all="ignore"):
-            wkb = shapely.to_wkb(shapely.from_wkt(texts, on_invalid="fix"))
+            shapes = shapely.from_wkt(texts, on_invalid="fix")
+            shapes[is_json] = shapely.from_geojson(texts[is_json], on_invalid="ignore")
+        wkb = shapely.to_wkb(shapes)
         wkb[texts.astype(bool) & ~wkb.astype(bool)] = _NO_WKB
         return pa.array(wkb, pa.large_binary())
     if layer.lat_lon_column:

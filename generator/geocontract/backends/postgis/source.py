@@ -174,7 +174,9 @@ class Source:
     ON {code.same_key(place)}"""
         # A row is hidden with its feature. Under row security, one that is not found may be hidden.
         kept = []
-        if locator.relation.hides_rows:
+        if self.layer.skips_other_geometries:
+            kept.append(f"{place.sql} IS NOT NULL")
+        elif locator.relation.hides_rows:
             kept.append(f"({place.sql} IS NOT NULL OR {code.sql} IS NULL)")
         elif locator.scope:
             named = code.same_key(locator.column("other", locator.id_column))

@@ -124,7 +124,8 @@ def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Pr
           WHERE {key.sql} IS NOT NULL GROUP BY 1 HAVING count(*) > 1"""
         yield from checks.repeated_keys(holder, _counted(transaction, repeated))
     if locator:
-        key_of, rows = origin.unknown_key("t"), f"{origin.sql} t"
+        every_row = replace(origin.tables, layer=replace(layer, skips_other_geometries=False))
+        key_of, rows = origin.unknown_key("t"), f"{replace(origin, tables=every_row).sql} t"
         select = (
             f"SELECT {key_of} AS value, count(*) AS n FROM {rows} WHERE {key_of} <> '' GROUP BY 1"
         )

@@ -90,9 +90,9 @@ class GeometryColumn:
         parts = [f"nullif(btrim({row}.{quoted(name)}::text), '')" for name in self.made_from]
         if len(parts) == 2:
             return f"ST_Point({parts[0]}::float8, {parts[1]}::float8, {self.srid})"
-        return (
-            f"ST_GeomFromText({parts[0]}, {self.srid})" if parts else f"{row}.{quoted(self.name)}"
-        )
+        if parts:
+            return f"ST_SetSRID({parts[0]}::geometry, {self.srid})"  # The cast reads GeoJSON too.
+        return f"{row}.{quoted(self.name)}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """GeoJSON, and GeoJSON with one feature on each line."""
 
+import codecs
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from geocontract.backends import checks
 from geocontract.backends.checks import Problem, Rows
 from geocontract.backends.files.formats import gdal
 from geocontract.backends.files.formats.contents import UNREADABLE_ROWS, Contents, Request
-from geocontract.backends.files.formats.file import File, Undecodable
+from geocontract.backends.files.formats.file import File, Undecodable, Unreadable
 
 _TOTALS = ("numberMatched", "totalFeatures")
 _KEPT = {"features", "properties", "exceededTransferLimit", *_TOTALS}
@@ -23,6 +24,8 @@ def read(request: Request) -> Contents:
             source = request.file.read().decode(encoding).encode()
         except UnicodeError as error:
             raise Undecodable(encoding) from error
+    if (source or request.file.read(16)).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+        raise Unreadable("is a list in JSON, and not GeoJSON", "download it as GeoJSON or CSV")
     # Or GDAL would respell what it takes for a date.
     return gdal.read(request, source=source, DATE_AS_STRING="YES")
 

@@ -77,7 +77,13 @@ def sheets(file: File) -> list[str]:
 
 def sheet_rows(request: Request) -> Iterator[list[str]]:
     with _workbook(request.file) as book:
-        rows = book.get_sheet_by_name(request.layer).to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(request.layer)
+        rows = sheet.to_python(skip_empty_area=False)
+    # Text that is merged down several rows holds for each. A number would be counted again.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and type(rows[top][left]) is str:
+                row[left] = rows[top][left]
     decimal = request.options.decimal
     return ([c if type(c) is str else _spelt(c, decimal) for c in row] for row in rows)
 

@@ -50,6 +50,15 @@ def _kmz_layers(file: File) -> list[str]:
     return gdal.layers(file)
 
 
+def _kml(request: Request) -> Contents:
+    """GDAL has columns of its own for times, and empties any of the file's that share a name."""
+    found, fix = gdal.read(request), "rename that in the file, or download another format"
+    lost = (n[:-1] for n in found.stored.columns if n.lower() in ("begin2", "end2", "timestamp2"))
+    texts = (f"its column {name} cannot be read under that name" for name in lost)
+    problems = (Problem(("file",), "misread", text, fix, breaks_calls=False) for text in texts)
+    return replace(found, problems=(*found.problems, *problems))
+
+
 def _gml(request: Request) -> Contents:
     # GDAL stops at a fault in the XML, and gives the rows before it as if they were all.
     try:
@@ -62,7 +71,7 @@ def _gml(request: Request) -> Contents:
 
 # Or GDAL would write a schema beside the file, or fetch the one that it names.
 _GML: dict[str, Any] = {"WRITE_GFS": "NO", "DOWNLOAD_SCHEMA": "NO"}
-_KML = ("id", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon", "snippet")
+_KML = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "snippet")
 
 FORMATS = (
     Format(
@@ -85,8 +94,8 @@ FORMATS = (
     ),
     Format(suffixes=(".parquet", ".geoparquet"), read=_parquet),
     Format(suffixes=(".gdb",), layers=gdal.layers, is_folder=True),
-    Format(suffixes=(".kml",), layers=gdal.layers, own_columns=_KML),
-    Format(suffixes=(".kmz",), layers=_kmz_layers, own_columns=_KML),
+    Format(suffixes=(".kml",), read=_kml, layers=gdal.layers, own_columns=_KML),
+    Format(suffixes=(".kmz",), read=_kml, layers=_kmz_layers, own_columns=_KML),
     Format(
         suffixes=(".gml",),
         read=_gml,

@@ -25,12 +25,12 @@ _PLACEHOLDER = (
     r"(?i)^(n/?a|n\.[adv]\.?|null|none|nan|nil|unknown|unbekannt|k\.? ?a\.?|x|#[A-Z/0!?]+|\PL)$"
     r"|^[^\pL\pN]+$"
 )
-_NO_DATA = (-999, -9999, -99999, -999999)
-_CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$"
-_TEXT_BY_NAME = re.compile(r"zip|post_?(al_?)?code|plz|postleitzahl|phone|telefon|fax")
+_NO_DATA = re.compile(r"-(9{3,}|(\d)\2{6,}|32768)")
+_CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$|^\d+E\d+$"
+_TEXT_BY_NAME = re.compile(r"zip|post_?(al_?)?code|plz|postleit|phone|telefon|fax|(^|[ _])tract$")
 _CODE_BY_NAME = re.compile(r"(id|no|nr|num|number|nummer|code|ref)$")
 _DATE_BY_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum(?![a-z])")
-_TIME_BY_NAME = re.compile(r"date|datum|time|created|updated|edited")
+_TIME_BY_NAME = re.compile(r"date|datum|time|created|updated|edited|_da?t$")
 _SIGNS = re.compile(r"-?(\D{0,3}[$€£¥] ?)?-?\d[\d.,'\s]*?(\s?[%$€£¥]|\s[^\d\\]{1,6})?")
 
 _GROUPINGS = ("1234.5", "1234,5", "1,234.5", "1.234,5", "1 234,5", "1 234.5", "1'234.5")
@@ -103,6 +103,9 @@ def fields(
         if field.numeric and field.nulls:
             shown = wording.examples(field.nulls)
             warnings.append(f"the column {wording.literal(name)} has {shown}, now in its `nulls`")
+        if field.type == "datetime" and _has_offsets(stored):
+            problem = f"the column {wording.literal(name)} has times that are not in UTC"
+            warnings.append(f"{problem}; set `timezone`, or they are grouped by UTC's days")
         if field.numeric and _DATE_BY_NAME.search(slug):
             problem = f"the column {wording.literal(name)} is named like a date, but holds numbers"
             warnings.append(f"{problem}; if they are a spreadsheet's, save them as dates")
@@ -126,6 +129,11 @@ def _has_blanks(stored: pa.Array) -> bool:
     return bool(pc.any(pc.equal(stored, "")).as_py())
 
 
+def _has_offsets(stored: pa.Array) -> bool:
+    offset = r":\d\d(\.\d+)? ?[+-](0[1-9]|1\d)(:?\d\d)?$"
+    return bool(pc.any(pc.match_substring_regex(cells.as_text(stored[:1000]), offset)).as_py())
+
+
 def _from_text(
     values: _Texts, options: ReadOptions, decimal: str | None
 ) -> tuple[list[Field], str | None]:
@@ -147,7 +155,10 @@ def _from_text(
         # Only where commas part the cells, or nothing does, is 1.234 taken for what it seems.
         marks = {field: (field.format or f"1234{options.decimal}5") for field in rivals}
         sure = [f for f, mark in marks.items() if f"234{decimal or '.'}5" in mark]
-        rivals = sure[:1] if sure and (decimal or not values.share(",")) else rivals
+        # A program that writes 12.400 for 12.4 would not write 850 for 850.000.
+        is_padded = values.share(rf"[{decimal or '.'}]\d\d0$") and values.share(r"^-?[1-9]\d?\d?$")
+        if sure and not is_padded and (decimal or not values.share(",")):
+            rivals = sure[:1]
     is_few = share <= _FEW or (len(odd) == 1 and len(values.texts) > 3)
     if odd and (not is_few or _CODE_BY_NAME.search(_slug(base.name))):
         what = "numbers" if rivals[0].numeric else "dates"
@@ -204,9 +215,10 @@ def _from_numbers(numbers: pa.Array, field: Field) -> Field:
         for name, per_second in UNIX_TIMES.items():
             if 3e8 <= high / per_second < 5e9:
                 return replace(field, type="datetime", format=name)
-    if low in _NO_DATA and pc.all(pc.or_(pc.equal(numbers, low), pc.greater(numbers, -1))).as_py():
-        return replace(field, nulls=(*field.nulls, wording.number(low)))
-    return field
+    negative = pc.unique(numbers.filter(pc.less_equal(numbers, -1)))[: _MOST_WORDS + 1].to_pylist()
+    markers = tuple(map(wording.number, negative))
+    is_marked = len(markers) <= _MOST_WORDS and all(map(_NO_DATA.fullmatch, markers))
+    return replace(field, nulls=field.nulls + markers) if is_marked else field
 
 
 def _undecided(name: str, rivals: list[Field], options: ReadOptions) -> str:

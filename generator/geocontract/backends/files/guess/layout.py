@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -25,10 +25,14 @@ _WESTERN = "cp1252"
 # Words for x and y in the names of columns. The first kind says that they are degrees.
 _LON_LAT = (
     *(("longitude", "latitude"), ("longitud", "latitud"), ("longitudine", "latitudine")),
-    *(("long", "lat"), ("lon", "lat"), ("lng", "lat"), ("lang", "breit"), ("laeng", "breit")),
-    *(("lengte", "breedte"), ("dolgota", "shirota"), ("jingdu", "weidu")),
+    *(("long", "lat"), ("lon", "lat"), ("lng", "lat"), ("dolgota", "shirota"), ("jingdu", "weidu")),
+    *((f"{x}engrad", "breitengrad") for x in ("lang", "laeng")),
+    ("lengtegraad", "breedtegraad"),
 )
+# These also mean length and width, which are seldom given to four decimals.
+_LON_LAT_OR_SIZE = (("lang", "breit"), ("laeng", "breit"), ("lengte", "breedte"))
 _X_Y = (("x", "y"), ("east", "north"), ("rechts", "hoch"), ("ost", "nord"), ("e", "n"))
+_GEOJSON = r'^\s*\{[^{]*"coordinates"'
 _WKT = r"(?i)^\s*(MULTI)?(POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION)\s*(Z|M|ZM)?\s*(\(|EMPTY)"
 
 
@@ -123,7 +127,7 @@ def _header_row(rows: list[list[str]]) -> int:
     above = [n for n in filled if n < first and 2 * filled[n] >= widest][-1:]
     below = [n for n in filled if n > first][:2]
     for number in (first, *above, *below):
-        if any(_axis_pairs(rows[number], _LON_LAT)):
+        if any(_axis_pairs(rows[number], (*_LON_LAT, *_LON_LAT_OR_SIZE))):
             return number + 1
     # A header may leave a column unnamed. Its only numbers are years.
     has_numbers = any(re.fullmatch(r"(?!(19|20)\d\d$)-?[\d.,]+", c.strip()) for c in rows[first])
@@ -153,8 +157,12 @@ def geometry_columns(found: Contents) -> tuple[dict[str, Any], bool]:
     wkt = [name for name, each in texts.items() if _mostly(each, _WKT)]
     if shapes := [name for name in wkt if not _mostly(texts[name], r"(?i)^\s*POINT")]:
         return {"wkt_column": shapes[0]}, False
+    if geojson := [name for name, each in texts.items() if _mostly(each, _GEOJSON)]:
+        return {"wkt_column": geojson[0]}, True
     numeric = [name for name, each in found.cells.items() if _mostly(each, r"^[+-]?\d[\d., ]*$")]
-    if pair := next(_axis_pairs(numeric, _LON_LAT), None):
+    precise = [name for name in numeric if _mostly(found.cells[name], r"[.,]\d{4}")]
+    named = chain(_axis_pairs(numeric, _LON_LAT), _axis_pairs(precise, _LON_LAT_OR_SIZE))
+    if pair := next(named, None):
         return {"x_column": pair[0], "y_column": pair[1]}, True
     if wkt:
         return {"wkt_column": wkt[0]}, False
