@@ -143,6 +143,16 @@ def test_a_row_of_sums_is_pointed_out(project):
     assert "(first in row 4); such rows count in totals" in project.said.stderr
 
 
+def test_a_spreadsheets_days(project):
+    project.text("a.csv", "lon,lat,opened\n1.5,1.5,44269.75\n")
+    project.draft()
+    assert "`format: serial_days`" in project.said.stderr
+    fields = {"opened": {"type": "datetime", "format": "serial_days"}}
+    layer = {"x_column": "lon", "y_column": "lat", "fields": fields}
+    project.declare({"timezone": "Europe/Berlin"}, a=layer)
+    assert project.values("opened") == ["2021-03-14T17:00:00Z"]
+
+
 def test_shapes_as_geojson_in_a_cell(project):
     square = shapely.to_geojson(shapely.box(2, 48, 2.1, 48.1)).replace('"', '""')
     project.text("a.csv", f'name;Geo Point;Geo Shape\na;48.05, 2.05;"{square}"\nb;;\n')

@@ -120,6 +120,16 @@ def test_features_come_in_the_order_of_the_query_with_its_columns(runner):
         assert feature["perimeter_m"] == pytest.approx(GEOD.geometry_length(plot), abs=0.001)
 
 
+def test_an_error_in_a_hidden_row_does_not_show(url, tmp_path):
+    text = "SELECT count(*) AS plots FROM {plots} WHERE 1 / (length(owner) - 2) >= 0"
+    toolset = support.load(generated(tmp_path, {"odd": (text, {}, COUNT)}))
+    # A long list is costly enough that the planner tests it last.
+    anns = Scope(rows={"plots": {"owner": ["Ann", *"abcdefg"]}})
+    with toolset.connect(url, scope=lambda given: given) as runner:
+        assert "This tool's query failed" in runner.call("odd", {}, Scope())["message"]
+        assert runner.call("odd", {}, anns)["rows"] == [{"plots": 2}]
+
+
 def test_a_region_may_be_a_shape_in_any_crs_or_many_features(runner):
     ward = LAYERS["wards"].shapes
     found = ok(
@@ -354,6 +364,7 @@ def test_verify_plans_each_query_and_compares_its_columns(url, tmp_path):
         ("SELECT (SELECT 1 FROM {wards} JOIN PLOTS ON true)", True),
         ("SELECT 1, plots FROM {plots} plots WHERE 'FROM plots' <> '' ORDER BY 1, plots", False),
         ("WITH plots AS (TABLE {plots}) SELECT plots.id FROM plots", False),
+        ("WITH plots AS (SELECT * FROM plots) SELECT id FROM plots", True),
         ("SELECT 1 FROM {wards}, other", False),
     ],
 )

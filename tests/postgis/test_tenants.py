@@ -48,6 +48,7 @@ LAYERS = {
     "flawed": POINTS | {"fields": {"size": {"type": "integer"}}},
     "visits": {"located_by": {"layer": "sites", "column": "site"}},
     "guarded_visits": {"table": "visits", "located_by": {"layer": "guarded", "column": "site"}},
+    "filtered_visits": {"table": "visits", "located_by": {"layer": "filtered", "column": "site"}},
 }
 NEAR = {"region": region("POINT(10 50)"), "predicate": "dwithin", "radius_m": 20_000}
 
@@ -132,8 +133,8 @@ def test_rows_are_hidden_with_the_feature_that_locates_them(runner):
     assert seen(runner, "visits", Scope())[0] == [1, 2, 3, 4, 5]
     assert seen(runner, "visits", tenant(0))[0] == [1, 2, 4, 5]
     # Under a policy, a key that names nothing cannot be told from one that names a hidden feature.
-    assert seen(runner, "guarded_visits", tenant(0))[0] == [1, 2, 4]
-    assert seen(runner, "guarded_visits", tenant(1))[0] == [3, 4]
+    for layer in ("guarded_visits", "filtered_visits"):
+        assert [seen(runner, layer, tenant(n))[0] for n in (0, 1)] == [[1, 2, 4], [3, 4]]
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,11 @@ def test_conversations_run_side_by_side_up_to_the_limit(endpoint):
     assert (scores["questions"], scores["served"], scores["right"], max(most)) == (3, 6, 6, 2)
 
 
+def test_a_reply_that_is_no_completion_is_quoted(endpoint):
+    endpoint.scripts = {"a": [{"error": {"message": "overloaded"}}]}
+    assert "overloaded" in endpoint.scores(status=2)["errors"][0]["message"]
+
+
 def test_a_bad_submission_can_be_corrected(endpoint):
     bad = [[("submit_answer", arguments)] for arguments in ('{"answer": ', {"result": 9})]
     endpoint.scripts = {"a": [*bad, submit([9])]}

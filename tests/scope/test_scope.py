@@ -1,6 +1,7 @@
 """Owners, failing closed, and geometry for a web map."""
 
 import asyncio
+import enum
 import json
 import re
 import shutil
@@ -155,11 +156,12 @@ def test_own_tools_follow_the_scope(files, tmp_path):
         "fix": own({"type": "ref", "layer": "pipes", "example": "pipes:1"}),
         "flag": own({"type": "ref", "example": "pipes:1"}),
         "visit": own({"type": "geometry"}),
+        "inspect": own({"type": "ref", "default": "pipes:1"}),
+        "lay": own({"type": "boolean"}) | {"returns": {"type": "ref", "layer": "pipes"}},
     }
+    tools["find"]["rules"] = [{"when": {"layer": "pipes"}, "forbid": "where"}]
     toolset = support.load(support.generate(tenants.spec(TOWN, tools=tools), tmp_path / "g"))
-    handlers = dict.fromkeys(
-        ["fix", "flag", "visit"], lambda arguments, _: type(arguments).__module__
-    )
+    handlers = dict.fromkeys([*tools][2:], lambda arguments, _: type(arguments).__module__)
     scope = Scope(layers=["wells"], rows=ANN.rows)
     with toolset.connect(files, scope=given, handlers=handlers) as runner:
         shown = runner.definitions("mcp", scope)
@@ -167,6 +169,23 @@ def test_own_tools_follow_the_scope(files, tmp_path):
         assert not re.search("pipes|3857|order_by", json.dumps(shown))
         assert runner.call("flag", {"what": "wells:1"}, scope)["result"].endswith(".models")
         assert runner.call("flag", {"what": "wells:2"}, scope)["errors"][0]["code"] == "unknown_ref"
+        assert runner.call("lay", {"what": True}, ANN)["status"] == "ok"
+        for wrong in (Scope(rows={"wells": {"tenat": "ann"}}), Scope(settings={"a.b": "c"})):
+            assert runner.call("lay", {"what": True}, wrong)["code"] == "denied"
+
+
+def test_a_value_compares_as_its_text(runner):
+    ann = enum.Enum("Tenant", {"ANN": "ann"}, type=str).ANN
+    scope = Scope(rows={"wells": {"tenant": ann, "n": [1.0, "4", 2]}})
+    assert datasets.ids(runner.call("find_features", WELLS, scope)) == [1, 4]
+
+
+def test_a_fault_in_a_hidden_field_is_not_named(toolset, tmp_path):
+    hiding = Scope(hide={"wells": ["drilled"]})
+    datasets.store("files", tenants.reduced(TOWN, hiding), tmp_path, None)
+    with toolset.connect(tmp_path, scope=given) as runner:
+        said = [runner.call("find_features", WELLS, each)["message"] for each in (Scope(), hiding)]
+    assert ["drilled" in message for message in said] == [True, False]
 
 
 def test_a_users_templates_shape_scoped_definitions_too(files, tmp_path):

@@ -98,6 +98,11 @@ def test_a_nullable_parameter_is_still_required(toolsets):
     }
 
 
+def test_a_wrong_tag_is_told_every_tag(toolsets):
+    with pytest.raises(geocontract.ArgumentRejected, match="move or say"):
+        toolsets("wide").validate("shapes", {"action": {"kind": "sing", "text": "a"}})
+
+
 def test_a_rejection_lists_every_option(toolsets):
     with pytest.raises(geocontract.ArgumentRejected) as raised:
         toolsets("wide").validate("book", GOOD["book"] | {"site": 5})

@@ -18,8 +18,8 @@ T = TypeVar("T")
 class Access:
     """What one caller may read. A backend that cannot enforce it raises `CallFailed("denied")`."""
 
-    rows: Mapping[str, Mapping[str, Sequence[Any]]] = field(default_factory=dict)
-    """By layer and stored column, the values that a row must have one of. Other rows are absent."""
+    rows: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    """By layer and stored column, the values, as text, that a row must have one of."""
     settings: Mapping[str, str] = field(default_factory=dict)
     """Database settings for the transaction, which row-level security reads."""
 

@@ -21,6 +21,8 @@ NUMBER_FORMAT = re.compile(
     r"(?P<after>[^\d\\]*)"
 )
 """The `format` of a number is how the file would spell 1234.5, such as `$1,234.50`."""
+SERIAL_DAYS = "serial_days"
+"""The format of a local time that is stored as a spreadsheet's count of days."""
 UNIX_TIMES = {"unix_s": 1, "unix_ms": 1000}
 """Formats of a time that is stored as a count since 1970, with the counts in a second."""
 

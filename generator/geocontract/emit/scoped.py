@@ -18,6 +18,8 @@ from geocontract.validation.verdict import Verdict
 def view_without(hidden: Hidden, whole: View) -> View:
     resolved = scoped.without(hidden, whole.surface)
     tools = resolved.surface.tools.items()
+    if unfit := {name for name, tool in tools if not _has_valid_defaults(tool, resolved.surface)}:
+        return view_without(replace(hidden, tools=hidden.tools | unfit), whole)
     surface = replace(
         resolved.surface, tools={name: _cleaned(tool, resolved.surface) for name, tool in tools}
     )
@@ -34,13 +36,21 @@ def _cleaned(tool: Tool, surface: Surface) -> Tool:
     """An example of the author's that names something hidden gives way to a made-up one."""
 
     def cleaned(parameter: Parameter) -> Parameter:
-        alone = Tool(name=tool.name, parameters=(parameter,))
-        if not _is_valid(alone, {parameter.name: parameter.example}, surface):
+        if not _accepts(parameter, parameter.example, surface):
             parameter = replace(parameter, example=None)
         return parameter.mapped(cleaned)
 
     example = tool.example if _is_valid(tool, tool.example, surface) else None
     return replace(tool, example=example, parameters=tool.arguments.mapped(cleaned).parameters)
+
+
+def _has_valid_defaults(tool: Tool, surface: Surface) -> bool:
+    given = (each for _, each in tool.arguments.walk() if each.default is not None)
+    return bool(tool.operation) or all(_accepts(each, each.default, surface) for each in given)
+
+
+def _accepts(parameter: Parameter, value: Any, surface: Surface) -> bool:
+    return _is_valid(Tool(name="alone", parameters=(parameter,)), {parameter.name: value}, surface)
 
 
 def _is_valid(tool: Tool, arguments: Any, surface: Surface) -> bool:

@@ -45,6 +45,9 @@ def _chat(create: Callable[..., Any], model: str) -> Client:
     def send(system: str, tools: list[Any], history: list[Any]) -> Reply:
         messages = [{"role": "system", "content": system}, *history]
         response = create(model=model, tools=tools, messages=messages)
+        if not getattr(response, "choices", None):
+            said = getattr(response, "error", None) or response
+            raise GeocontractError(f"the reply is not a chat completion: {said}")
         message, usage = response.choices[0].message, response.usage
         tokens = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
         # Mistral's reasoning models answer in chunks.

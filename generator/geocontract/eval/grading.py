@@ -4,15 +4,18 @@ import json
 import math
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
 from geocontract.eval.questions import Question
 
 # One number, perhaps with a currency and a unit, as in "£1,200" or "4102.7 m2".
 _NUMBER = r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
-_QUANTITY = re.compile(rf"[$£€]?({_NUMBER}) ?(?:[^\W\d]+2?|[%°])?")
+_QUANTITY = re.compile(rf"[$£€]?({_NUMBER}) ?([^\W\d]+2?|[%°])?")
+_POWERS = {"k": 3, "thousand": 3, "mn": 6, "million": 6, "bn": 9, "billion": 9}
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 # Small models end with a sentence such as "The answer to this question is 9."
+_DENIED = re.compile(r"(\bnot|n't)\b[^.,;:]*\banswer\b[^.]*\.?\s*$", re.IGNORECASE)
 _STATED = re.compile(r".*\banswer\b[\w ]{0,30}?(?: is\b:?|:)(.+?)\.?", re.DOTALL | re.IGNORECASE)
 _TRUTHS = {True: ("true", "yes"), False: ("false", "no"), None: ("null", "none")}
 
@@ -31,13 +34,13 @@ def parse(answer: Any) -> Any:
 
 
 def is_right(answer: Any, question: Question) -> bool:
-    # The text is tried too, since a name such as 6001.10 does not survive as a number.
     texts = [answer]
-    if isinstance(answer, str) and (stated := _STATED.fullmatch(answer.strip())):
+    stated = isinstance(answer, str) and _STATED.fullmatch(answer.strip())
+    if stated and not _DENIED.search(answer):
         texts.append(stated[1].strip(" *"))
-    return any(
-        _same(each, question.answer, question) for text in texts for each in (parse(text), text)
-    )
+    # A name such as 6001.10 does not survive as a number.
+    parsed = (value for value in map(parse, texts) if not isinstance(value, float))
+    return any(_same(each, question.answer, question) for each in (*texts, *parsed))
 
 
 def form(answer: Any) -> str:
@@ -70,9 +73,11 @@ def _same(got: Any, wanted: Any, question: Question) -> bool:
         return not isinstance(got, dict) and _folded(got) == _folded(wanted)
     if not (found := _QUANTITY.fullmatch(_folded(got))):
         return False
+    digits, power = found[1].replace(",", ""), _POWERS.get(found[2], 0)
+    if isinstance(wanted, int) and not question.tolerance and "e" not in digits:
+        return Decimal(f"{digits}e{power}") == wanted
     # Even an exact answer may differ in the last bits of a float.
-    tolerance = question.tolerance or (1e-12 if isinstance(wanted, float) else 0)
-    return math.isclose(float(found[1].replace(",", "")), wanted, rel_tol=tolerance)
+    return math.isclose(float(digits) * 10**power, wanted, rel_tol=question.tolerance or 1e-12)
 
 
 def _folded(value: Any) -> str:

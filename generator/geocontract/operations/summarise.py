@@ -46,10 +46,9 @@ def check(call: Checks) -> None:
             orders = metric.get("stat") not in ("sum", "mean", "median")
             usable = fields.measurable(layer) if orders else fields.numeric(layer)
             call.field(f"{path}.field", metric.get("field"), layer, usable)
-    zones = call.place(
-        "per_ref", call.valid.get("per_ref"), layer, measured=call.radius is not None
-    )
-    if layer and layer.geometry == "point" and isinstance(zones, Layer) and call.radius is None:
+    has_radius = call.radius is not None
+    zones = call.place("per_ref", call.valid.get("per_ref"), layer, measured=has_radius)
+    if layer and layer.geometry == "point" and isinstance(zones, Layer) and not has_radius:
         advice.on_no_radius("per_ref", zones, call.surface, call.verdict)
     call.note_limit_of_one()
     call.note_radius(

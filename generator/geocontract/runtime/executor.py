@@ -42,7 +42,9 @@ class Executor:
         """Reads stored results, which are queries, but no data."""
         planner = Planner(tool, tool.fixed | arguments, self.surface, self.results.load)
         query = operation_of(tool).plan(planner)
-        return Plan(query, planner.referents) if planner.referents or not tool.has_handler else None
+        # Only the backend can tell a scope that is wrong, which denies a handler's call too.
+        needs_data = planner.referents or not tool.has_handler or self.access != FULL_ACCESS
+        return Plan(query, planner.referents) if needs_data else None
 
     def run(self, plan: Plan, work: Callable[[Session], T]) -> T:
         return self.backend.run(plan.query, Deadline(self.timeout_s), work, self.access)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 from geocontract.backends.protocol import Access
@@ -66,7 +67,7 @@ def grant(scope: object, surface: Surface) -> Grant:
         layer: {column: _values(given, column) for column, given in scope.rows[layer].items()}
         for layer in _known(scope.rows, layers, "layer")
     }
-    settings = {name: str(_value(given, name)) for name, given in scope.settings.items()}
+    settings = {name: _text(given, name) for name, given in scope.settings.items()}
     owner = None if scope.owner is None else str(scope.owner)
     return Grant(owner, hidden, Access(rows, settings))
 
@@ -86,13 +87,17 @@ def _others(names: Iterable[str] | None, known: Collection[str], noun: str) -> f
     return frozenset(() if names is None else set(known) - set(_known(names, known, noun)))
 
 
-def _values(given: Any, column: str) -> list[Any]:
+def _values(given: Any, column: str) -> list[str]:
     is_list = isinstance(given, list | tuple | set | frozenset)
-    return [_value(each, column) for each in (given if is_list else [given])]
+    return [_text(each, column) for each in (given if is_list else [given])]
 
 
-def _value(given: Any, name: str) -> Any:
+def _text(given: Any, name: str) -> str:
+    """Values compare as keys do, so 7 finds a 7 that is stored as text."""
+    given = given.value if isinstance(given, Enum) else given
     # None is what a user with no tenant would give, and it must not stand for everyone.
     if given is None or (isinstance(given, Iterable) and not isinstance(given, str)):
         raise TypeError(f"the scope gives {type(given).__name__} as a value of `{name}`")
-    return given
+    if isinstance(given, bool):
+        return str(given).lower()
+    return str(int(given) if isinstance(given, float) and given.is_integer() else given)

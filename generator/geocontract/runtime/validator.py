@@ -90,8 +90,9 @@ class Validator:
     def _tool(self, name: object) -> Tool:
         if isinstance(name, str) and name in self._surface.tools:
             return self._surface.tools[name]
-        offered = wording.choices(tool.name for tool in self._surface.offered)
-        raise rejection("tool", "unknown_tool", f"No such tool. Call {offered}.")
+        offered = [tool.name for tool in self._surface.offered]
+        advice = f"Call {wording.choices(offered)}." if offered else "None is offered."
+        raise rejection("tool", "unknown_tool", f"No such tool. {advice}")
 
 
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:

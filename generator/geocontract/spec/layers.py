@@ -9,6 +9,7 @@ from geocontract.contract import refs, wording
 from geocontract.contract.layers import (
     LONLAT,
     NUMBER_FORMAT,
+    SERIAL_DAYS,
     UNIX_TIMES,
     UTC,
     Crs,
@@ -148,7 +149,7 @@ def _format_problem(pattern: str, field: Field) -> str | None:
         return 'the `format` of a number is how the file would spell 1234.5, such as `"1,234.5"`'
     if not (field.numeric or field.temporal):
         return "`format` is for a number, date or datetime; remove it, or change the `type`"
-    if field.numeric or pattern in UNIX_TIMES:
+    if field.numeric or pattern in (*UNIX_TIMES, SERIAL_DAYS):
         return None
     sample = datetime(2003, 4, 5).astimezone()
     try:

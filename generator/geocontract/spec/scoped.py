@@ -1,10 +1,11 @@
 """The surface that a spec would have had without the parts that are hidden from a caller."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from geocontract.contract.layers import Layer
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.parameters import Parameter, Rule
 from geocontract.contract.surface import Surface, Tool
 from geocontract.runtime.scope import Hidden
 from geocontract.spec import bounds, document, operations, resolve, syntax, tools
@@ -59,7 +60,9 @@ def _can_run(tool: Tool, declared: dict[str, Layer], layers: dict[str, Layer]) -
         return bool(_offered(tool, layers))
     if tool.sql and not tool.sql.can_run(declared, layers):
         return False
-    refs = [each for _, each in tool.arguments.walk() if each.role == "ref"]
+    declarations = [*tool.parameters, *filter(None, [tool.returns])]
+    whole = replace(tool.arguments, parameters=tuple(declarations))
+    refs = [each for _, each in whole.walk() if each.role == "ref"]
     return all(each.layer in layers if each.layer else layers or not declared for each in refs)
 
 
@@ -90,7 +93,21 @@ def _fitted(tool: Tool, layers: dict[str, Layer], context: Context) -> Tool:
     fresh = tools.resolve(tool.name, context.tools[tool.name], layers, resolve.PREDICATES, context)
     # The author's `omit`, description and rules still hold.
     parameters = tuple(each for each in fresh.parameters if each.name in tool.arguments.members)
-    return replace(tool, parameters=parameters)
+    fitted = replace(tool, parameters=parameters)
+    rules = (_narrowed(rule, fitted.arguments.members) for rule in tool.rules)
+    return replace(fitted, rules=tuple(filter(None, rules)))
+
+
+def _narrowed(rule: Rule, members: Mapping[str, Parameter]) -> Rule | None:
+    """Without the values that are no longer offered. None if it can then never apply."""
+    when = []
+    for trigger in rule.when:
+        offered = trigger.parameter in members and members[trigger.parameter].enum
+        values = tuple(each for each in trigger.values if not offered or each in offered)
+        if trigger.values and not values:
+            return None
+        when.append(replace(trigger, values=values))
+    return replace(rule, when=tuple(when))
 
 
 def _with_frames(parameter: Parameter, frames: tuple[int, ...]) -> Parameter:

@@ -78,17 +78,20 @@ def bare_tables(found: list[Token]) -> Iterator[Token]:
     """The last part of each name that is read from without braces."""
     words = [token.word for token in found]
     defined = {name for at, name in enumerate(words) if words[at + 1 : at + 3] == ["as", "("]}
-    in_from = [False]
-    for before, token, after in _in_context(found):
+    # For each open bracket: whether it is in a FROM, and the WITH query that it defines.
+    in_from, defining = [False], [""]
+    for at, (before, token, after) in enumerate(_in_context(found)):
         keyword = token.text.lower().split()[0]
         if keyword == "(":
             in_from.append(in_from[-1] and before.word in ("from", "join", ",", "("))
+            defining.append(words[at - 2] if before.word == "as" else "")
         elif keyword == ")":
-            in_from = in_from[:-1] or [False]
+            in_from, defining = in_from[:-1] or [False], defining[:-1] or [""]
         elif keyword in ("from", "table", *_AFTER_FROM):
             in_from[-1] = keyword not in _AFTER_FROM
         elif in_from[-1] and before.word in ("from", "join", "table", "only", ",", "(", "."):
-            is_defined = token.word in defined and before.text != "."
+            is_own_body = token.word in defining and "recursive" not in words
+            is_defined = token.word in defined and before.text != "." and not is_own_body
             if after.text not in (".", "(") and not is_defined:
                 yield token
 

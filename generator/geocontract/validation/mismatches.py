@@ -6,6 +6,7 @@ serves where there is no model: for the defaults in a spec, and for what a handl
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -55,7 +56,7 @@ def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
             yield from find(expected, item, path_to(path, step))
     elif expected.any_of and (option := closest_option(expected, value)):
         for mismatch in find(option, value, path):
-            yield mismatch._replace(expected=expected) if mismatch.path == path else mismatch
+            yield _widened(mismatch, expected, path)
     elif problem := _problem(expected, value):
         yield Mismatch(path, *problem, expected)
     elif expected.type == "geometry":
@@ -68,6 +69,18 @@ def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
     elif expected.items:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from find(expected.items, item, path_to(path, step))
+
+
+def _widened(mismatch: Mismatch, union: Parameter, path: str) -> Mismatch:
+    """Where any option would do, the message names them all: the value itself, or a tag."""
+    if mismatch.path == path:
+        return mismatch._replace(expected=union)
+    tag = mismatch.expected
+    if tag and len(tag.values) == 1 and mismatch.path == path_to(path, tag.name):
+        tags = (option.members.get(tag.name) for option in union.options)
+        values = dict.fromkeys(value for each in tags if each for value in each.values)
+        return mismatch._replace(expected=replace(tag, values=tuple(values)))
+    return mismatch
 
 
 def closest_option(union: Parameter, value: Any) -> Parameter | None:

@@ -5,11 +5,12 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from geocontract.backends import checks
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files import reader, window
 from geocontract.backends.files.formats import registry
@@ -74,7 +75,10 @@ class FileBackend:
 
         def table_of(layer: Layer) -> Table:
             if (name := layer.name) not in tables:
-                with _not_counted(deadline):
+                is_narrowed = bool(access.rows) or len(layer.fields) < len(
+                    self._layers[name].fields
+                )
+                with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
                     part = None if access.rows else self._window(name, query, deadline)
                     tables[name] = loaded(name).table if part is None else part
                     masks[name] = None if part else loaded(name).visible(access.rows)
@@ -169,6 +173,15 @@ class FileBackend:
 
 def _denied() -> CallFailed:
     return CallFailed("denied", "This caller's scope cannot be applied to the data.")
+
+
+@contextmanager
+def _unexplained(layer: Layer) -> Iterator[None]:
+    """A file is checked whole, so the reason may concern what is out of scope."""
+    try:
+        yield
+    except checks.Mismatch as error:
+        raise checks.mismatch(layer, "the cause is in the server's log") from error
 
 
 @contextmanager

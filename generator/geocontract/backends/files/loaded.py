@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +29,7 @@ from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
 from geocontract.geo import reproject
 
-Filters = Mapping[str, Mapping[str, Sequence[Any]]]
+Filters = Mapping[str, Mapping[str, Sequence[str]]]
 """As `Access.rows`."""
 
 _Tests = tuple[tuple[str, tuple[str, ...]], ...]
@@ -92,7 +91,7 @@ class LoadedLayer:
         """The rows of the table that `filters` leave, unless they leave all."""
         by = self.located_by.files.layer.name if self.located_by else ""
         own, theirs = (filters.get(name, {}) for name in (self.files.layer.name, by))
-        return self._masks(_as_texts(own), _as_texts(theirs)) if own or theirs else None
+        return self._masks(_tests(own), _tests(theirs)) if own or theirs else None
 
     def _mask(self, own: _Tests, theirs: _Tests) -> Mask:
         mask = self._passing(own)
@@ -120,15 +119,8 @@ def _geometry(files: LayerFiles, facts: Facts) -> Array:
     return shapes
 
 
-def _as_texts(filters: Mapping[str, Sequence[Any]]) -> _Tests:
-    """Values compare as keys do, so 7 finds a 7 that is stored as text."""
-
-    def text(value: object) -> str:
-        if isinstance(value, bool):
-            return str(value).lower()
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-    return tuple((column, tuple(map(text, values))) for column, values in filters.items())
+def _tests(filters: Mapping[str, Sequence[str]]) -> _Tests:
+    return tuple((column, tuple(values)) for column, values in filters.items())
 
 
 @contextmanager

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+from psycopg import errors
+
 from geocontract.backends.postgis import queries, sql_tools, summary
 from geocontract.backends.postgis.figures import Ranker
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
+from geocontract.errors import CallFailed, FailureCode
 from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery, Summarise
 from geocontract.query.rows import Features, Figures, Group, Pairs, SqlProblem, Summary
 from geocontract.query.selections import Ranking, Selection, SqlCall, Target
@@ -63,7 +66,15 @@ class PostgisSession:
         return Ranker(ranking, self._compiler).figures()
 
     def sql_rows(self, query: SqlQuery) -> Features:
-        return sql_tools.found(query, self._compiler.run(self._compiler.sql_tools.page(query)))
+        select = self._compiler.sql_tools.page(query)
+        try:
+            return sql_tools.found(query, self._compiler.run(select))
+        except (errors.DataError, errors.UndefinedFunction) as error:
+            code: FailureCode = (
+                "data_mismatch" if isinstance(error, errors.DataError) else "internal"
+            )
+            message = "This tool's query failed, with these arguments and this data."
+            raise CallFailed(code, f"{message} The cause is in the server's log.") from error
 
     def sql_problems(self, call: SqlCall) -> list[SqlProblem]:
         return list(self._compiler.sql_tools.problems(call, self.transaction))

@@ -17,6 +17,7 @@ from geocontract.geo import crs, crs_bounds
 
 # The columns that a subquery adds. The space keeps them clear of a table's own.
 _BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
+_KEPT = "geocontract kept"
 _LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
 
 
@@ -35,6 +36,8 @@ class Source:
     """The boxes, as text, of shapes that the CRS cannot hold. Those rows have no geometry."""
     passes_180: bool = False
     is_curved: bool = False
+    has_settings: bool = False
+    """Whether the caller gave some, by which a view may hide rows."""
 
     @property
     def layer(self) -> Layer:
@@ -76,6 +79,11 @@ class Source:
 
     def carried(self, row: str) -> str:
         return f"{row}.{quoted(self.geometry_column.name if self._is_plain else _SHAPE)}"
+
+    def guarded(self, row: str, value: str) -> str:
+        """Null in a hidden row. An error in a test that ran before the scope's would tell of it."""
+        is_scoped = self.scope or (self.locator and self.locator.scope)
+        return f"CASE WHEN {row}.{quoted(_KEPT)} THEN {value} END" if is_scoped else value
 
     def unknown_key(self, row: str) -> str:
         """Of a located row: its key if that names no feature, else empty. Null if it has none."""
@@ -153,7 +161,8 @@ class Source:
             columns.append("own.ctid")
         for number, (lookup_name, name) in enumerate(self._joined):
             columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
-        added = {_BOX: box, _SHAPE: shape, _UNKNOWN: unknown}
+        kept = all_of([*self._in_scope("own"), *conditions])
+        added = {_BOX: box, _SHAPE: shape, _UNKNOWN: unknown, _KEPT: f"({kept})"}
         columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
         tables = [f"{self.relation.name} own"]
         for number, (name, lookup) in enumerate(self.tables.lookups.items()):
@@ -161,7 +170,7 @@ class Source:
             same = self._inner(self.layer.joins[name].column).same_key(key)
             tables.append(f"LEFT JOIN {lookup.name} lookup_{number} ON {same}")
         return f"""SELECT {", ".join(columns)}
-    FROM {" ".join(tables)}{join} WHERE {all_of([*self._in_scope("own"), *conditions])}"""
+    FROM {" ".join(tables)}{join} WHERE {kept}"""
 
     def _located(self, locator: "Source") -> str:
         assert self.layer.located_by
@@ -172,15 +181,17 @@ class Source:
         join = f"""
     LEFT JOIN ({locator.sql} place CROSS JOIN LATERAL ({inside}) inside)
     ON {code.same_key(place)}"""
-        # A row is hidden with its feature. Under row security, one that is not found may be hidden.
-        kept = []
+        # A row is hidden with its feature, and a policy or view may hide one that is not found.
+        kept, relation = [], locator.relation
         if self.layer.skips_other_geometries:
             kept.append(f"{place.sql} IS NOT NULL")
-        elif locator.relation.hides_rows:
+        elif locator.relation.hides_rows or (
+            self.has_settings and locator.relation.depends_on_caller
+        ):
             kept.append(f"({place.sql} IS NOT NULL OR {code.sql} IS NULL)")
         elif locator.scope:
             named = code.same_key(locator.column("other", locator.id_column))
-            hidden = f"""SELECT FROM {locator.relation.name} other
+            hidden = f"""SELECT FROM {relation.name} other
       WHERE {named} AND ({all_of(locator._in_scope("other"))}) IS NOT TRUE"""
             kept.append(f"({place.sql} IS NOT NULL OR NOT EXISTS ({hidden}))")
         unknown = f"CASE WHEN {place.sql} IS NULL THEN nullif({code.text}, '') ELSE '' END"

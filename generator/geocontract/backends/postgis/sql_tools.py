@@ -78,6 +78,7 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
         except psycopg.Error as error:
             if isinstance(error, psycopg.OperationalError):
                 raise
+            transaction.assumes_no_write = False  # It can be asked nothing more.
             before = sql.text[: int(error.diag.statement_position or 0)]
             line = before.partition(_OPENING)[2].count("\n") + 1
             is_own = _OPENING in before and line <= call.sql.text.count("\n") + 1
@@ -206,7 +207,8 @@ def _view(table: Table) -> str:
     columns = {"id": table.id(ROW), "geom": table.origin.carried(ROW)}
     for name, field in table.layer.fields.items():
         stored = field.column and table.origin.column(ROW, field.column, field.join)
-        columns.setdefault(name, stored.bare(field) if stored else table.value(ROW, field))
+        value = stored.bare(field) if stored else table.value(ROW, field)
+        columns.setdefault(name, table.origin.guarded(ROW, value))
     listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in columns.items())
     return f"SELECT {listed} FROM {table.source} {ROW}"
 

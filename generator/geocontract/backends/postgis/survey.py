@@ -106,7 +106,9 @@ def source(
     # A column that fixes no SRID leaves the matter to its rows.
     stored = replace(tables.stored, crs=tables.stored.crs or layer.crs)
     checks.require(layer, [*checks.judge(layer, stored), *tables.problems()])
-    return Source(tables=tables, locator=locator, scope=scope)
+    return Source(
+        tables=tables, locator=locator, scope=scope, has_settings=transaction.has_settings
+    )
 
 
 def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Problem]:

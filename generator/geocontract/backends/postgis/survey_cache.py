@@ -57,12 +57,7 @@ class Surveys:
 
     def opener(self, transaction: Transaction, access: Access) -> Callable[[Layer], Table]:
         """Opens layers for one call."""
-        rows = {
-            name: {column: [*map(_text, values)] for column, values in scope.items()}
-            for name, scope in access.rows.items()
-        }
-        access = replace(access, rows=rows)
-        for name, scope in rows.items():
+        for name, scope in access.rows.items():
             self._check_columns(transaction, name, frozenset(scope))
         opened: dict[str, Table] = {}
 
@@ -156,10 +151,6 @@ class Surveys:
                 return False
             return system_catalog.version(transaction, tables) == kept.version
         return True
-
-
-def _text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _denied() -> CallFailed:

@@ -45,6 +45,7 @@ class Transaction:
         """`settings` are the caller's own. They cannot lift the time limit."""
         self.connection = connection
         self.deadline = deadline
+        self.has_settings = bool(settings)
         self.notes: list[Note] = []
         """What the caller should know about the tables that were opened."""
         self._allowed_s = math.inf

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
 from geocontract.backends.geometry.arrays import Array, Mask
-from geocontract.contract.layers import NUMBER_FORMAT, UNIX_TIMES, UTC, Field
+from geocontract.contract.layers import NUMBER_FORMAT, SERIAL_DAYS, UNIX_TIMES, UTC, Field
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -21,6 +21,7 @@ _TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
 _FILLERS = {"string": "", "boolean": False, "number": 0.0}
 _MICROSECONDS = pa.timestamp("us")
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59:59.999999"], "datetime64[us]")
+_SERIAL_OF_1970 = 25_569
 _NO_TIME = np.datetime64("NaT", "us")
 
 
@@ -177,6 +178,10 @@ def _parsed(texts: pa.Array, pattern: str | None) -> tuple[Array, Mask]:
     if pattern in UNIX_TIMES:
         microseconds = pc.multiply(_floats(texts), 10.0**6 / UNIX_TIMES[pattern])
         return _stored_times(_rounded(microseconds).cast(pa.timestamp("us", UTC)))
+    if pattern == SERIAL_DAYS:
+        days = _floats(pc.replace_substring(texts, ",", "."))
+        seconds = _rounded(pc.multiply(pc.subtract(days, _SERIAL_OF_1970), 86_400))
+        return _stored_times(seconds.cast(pa.timestamp("s")))
     if pattern is None:
         for kind in (_MICROSECONDS, pa.timestamp("us", UTC)):
             with suppress(pa.ArrowInvalid):

@@ -15,7 +15,7 @@ from geocontract.backends.files.formats import cells
 from geocontract.backends.files.formats.contents import Contents, to_numpy
 from geocontract.backends.geometry.arrays import Mask
 from geocontract.contract import wording
-from geocontract.contract.layers import UNIX_TIMES, Field, ReadOptions
+from geocontract.contract.layers import SERIAL_DAYS, UNIX_TIMES, Field, ReadOptions
 
 # The share of a column that may fail to fit a type, and that makes it worth a warning.
 _FEW, _MANY = 0.1, 0.5
@@ -106,9 +106,10 @@ def fields(
         if field.type == "datetime" and _has_offsets(stored):
             problem = f"the column {wording.literal(name)} has times that are not in UTC"
             warnings.append(f"{problem}; set `timezone`, or they are grouped by UTC's days")
-        if field.numeric and _DATE_BY_NAME.search(slug):
-            problem = f"the column {wording.literal(name)} is named like a date, but holds numbers"
-            warnings.append(f"{problem}; if they are a spreadsheet's, save them as dates")
+        if field.numeric and (_DATE_BY_NAME.search(slug) or _may_be_serial(slug, stored)):
+            problem = f"the column {wording.literal(name)} may be of dates, but holds numbers"
+            fix = f"write `type: date` and `format: {SERIAL_DAYS}`"
+            warnings.append(f"{problem}; if they are a spreadsheet's days, {fix}")
     for name, rivals in undecided.items():
         days = {field.format.split()[0]: field.name for field in guessed.values() if field.format}
         settled = [field for field in rivals if (field.format or " .").split()[0] in days]
@@ -127,6 +128,12 @@ def _slug(name: str) -> str:
 
 def _has_blanks(stored: pa.Array) -> bool:
     return bool(pc.any(pc.equal(stored, "")).as_py())
+
+
+def _may_be_serial(slug: str, stored: pa.Array) -> bool:
+    """Named for an event, as `opened` is, with values from about 1980 to 2040."""
+    days = pc.match_substring_regex(cells.as_text(stored[:1000]), r"^([34]\d{4}([.,]\d+)?)?$")
+    return bool(re.search("(ed|_at|_on|day|time)$", slug) and pc.all(days).as_py())
 
 
 def _has_offsets(stored: pa.Array) -> bool:
