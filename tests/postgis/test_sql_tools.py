@@ -121,7 +121,7 @@ def test_features_come_in_the_order_of_the_query_with_its_columns(runner):
 
 
 def test_an_error_in_a_hidden_row_does_not_show(url, tmp_path):
-    text = "SELECT count(*) AS plots FROM {plots} WHERE 1 / (length(owner) - 2) >= 0"
+    text = "SELECT count(*) AS plots FROM {plots} WHERE 1 / strpos(owner, 'A') > 0"
     toolset = support.load(generated(tmp_path, {"odd": (text, {}, COUNT)}))
     # A long list is costly enough that the planner tests it last.
     anns = Scope(rows={"plots": {"owner": ["Ann", *"abcdefg"]}})

@@ -75,9 +75,7 @@ class FileBackend:
 
         def table_of(layer: Layer) -> Table:
             if (name := layer.name) not in tables:
-                is_narrowed = bool(access.rows) or len(layer.fields) < len(
-                    self._layers[name].fields
-                )
+                is_narrowed = access.rows or len(layer.fields) < len(self._layers[name].fields)
                 with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
                     part = None if access.rows else self._window(name, query, deadline)
                     tables[name] = loaded(name).table if part is None else part

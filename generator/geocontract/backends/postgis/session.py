@@ -70,9 +70,8 @@ class PostgisSession:
         try:
             return sql_tools.found(query, self._compiler.run(select))
         except (errors.DataError, errors.UndefinedFunction) as error:
-            code: FailureCode = (
-                "data_mismatch" if isinstance(error, errors.DataError) else "internal"
-            )
+            is_data = isinstance(error, errors.DataError)
+            code: FailureCode = "data_mismatch" if is_data else "internal"
             message = "This tool's query failed, with these arguments and this data."
             raise CallFailed(code, f"{message} The cause is in the server's log.") from error
 

@@ -185,9 +185,7 @@ class Source:
         kept, relation = [], locator.relation
         if self.layer.skips_other_geometries:
             kept.append(f"{place.sql} IS NOT NULL")
-        elif locator.relation.hides_rows or (
-            self.has_settings and locator.relation.depends_on_caller
-        ):
+        elif relation.hides_rows or (self.has_settings and relation.depends_on_caller):
             kept.append(f"({place.sql} IS NOT NULL OR {code.sql} IS NULL)")
         elif locator.scope:
             named = code.same_key(locator.column("other", locator.id_column))
