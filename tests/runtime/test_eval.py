@@ -249,6 +249,8 @@ def test_a_bad_submission_can_be_corrected(endpoint):
     assert outcomes(endpoint.scores()) == {"a": (True, [9], 0)}
     told = [json.loads(sent["messages"][-1]["content"]) for _, sent in endpoint.requests[1:]]
     assert [each["errors"][0]["code"] for each in told] == ["malformed_json", "missing"]
+    (call,) = endpoint.requests[1][1]["messages"][-2]["tool_calls"]
+    assert json.loads(call["function"]["arguments"]) == {"not_json": '{"answer": '}
 
 
 def test_an_outage_of_the_data_is_no_wrong_answer(endpoint, project):

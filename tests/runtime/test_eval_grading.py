@@ -39,6 +39,12 @@ from runtime import page
             ["1009 m2", "991", "1e3", "1000 m²"],
             ["1011", "NaN", "1e999", "1 km"],
         ),
+        (
+            1900,
+            {},
+            ["The zone is approximately 1,900 square metres.", "There are 1900 hydrants in it."],
+            ["There are 1900 or more.", "It is 1900 million.", "There are 1900 in 3 zones."],
+        ),
         (2**53 + 1, {}, [2**53 + 1], [2**53]),
         (5, {}, ["5 km"], ["5 million", "5k", "I do not think the answer is 5"]),
         (1_200_000, {}, ["1.2 million", "1200K"], []),

@@ -296,3 +296,9 @@ def test_formats(packages, toolsets, key, good, bad):
     )
     for wrong in (bad, good + "\n"):
         assert faults(toolsets("awkward"), "formats", example | {key: wrong}) == {key: "bad_format"}
+
+
+def test_a_field_of_one_other_layer_is_traced_to_it(toolsets):
+    call = {"layer": "buildings", "where": [{"field": "class", "op": "eq", "value": "main"}]}
+    with pytest.raises(ArgumentRejected, match="The layer roads has it"):
+        toolsets("demo").validate("find_features", call)

@@ -1,5 +1,6 @@
 """Reaches a model through its provider's own SDK, which also retries and backs off."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,9 +54,23 @@ def _chat(create: Callable[..., Any], model: str) -> Client:
         # Mistral's reasoning models answer in chunks.
         parts = message.content if isinstance(message.content, list) else []
         text = "".join(getattr(part, "text", "") for part in parts) or message.content
-        return Reply(response, [message], text if isinstance(text, str) else None, tokens)
+        return Reply(
+            response, [_sendable(message)], text if isinstance(text, str) else None, tokens
+        )
 
     return Client(send)
+
+
+def _sendable(message: Any) -> Any:
+    """llama.cpp fails a request whose history has arguments that are not JSON, such as cut ones."""
+    message = message.model_copy(deep=True)
+    for function in (getattr(call, "function", None) for call in message.tool_calls or ()):
+        if function and isinstance(function.arguments, str):
+            try:
+                json.loads(function.arguments)
+            except (ValueError, RecursionError):
+                function.arguments = json.dumps({"not_json": function.arguments})
+    return message
 
 
 def _openai(url: str | None) -> Any:

@@ -17,6 +17,8 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 # Small models end with a sentence such as "The answer to this question is 9."
 _DENIED = re.compile(r"(\bnot|n't)\b[^.,;:]*\banswer\b[^.]*\.?\s*$", re.IGNORECASE)
 _STATED = re.compile(r".*\banswer\b[\w ]{0,30}?(?: is\b:?|:)(.+?)\.?", re.DOTALL | re.IGNORECASE)
+# Or with one such as "There are 9 hydrants.", which holds no other number.
+_COUNTED = re.compile(rf"\D*\b(?:is|are) (?:about |approximately )?({_QUANTITY.pattern})\D*")
 _TRUTHS = {True: ("true", "yes"), False: ("false", "no"), None: ("null", "none")}
 
 
@@ -38,6 +40,8 @@ def is_right(answer: Any, question: Question) -> bool:
     stated = isinstance(answer, str) and _STATED.fullmatch(answer.strip())
     if stated and not _DENIED.search(answer):
         texts.append(stated[1].strip(" *"))
+    if isinstance(answer, str) and not re.search(r"(?i)\b(not|no|if|or)\b|n't", answer):
+        texts += [found[1] for found in [_COUNTED.fullmatch(answer)] if found]
     # A name such as 6001.10 does not survive as a number.
     parsed = (value for value in map(parse, texts) if not isinstance(value, float))
     return any(_same(each, question.answer, question) for each in (*texts, *parsed))

@@ -23,7 +23,13 @@ _OWN_OPERAND = {
 def check_condition(
     entry: dict[str, Any], path: str, tool: Tool, layer: Layer, surface: Surface, verdict: Verdict
 ) -> None:
-    field = named(entry.get("field"), f"{path}.field", layer, layer.fields, verdict)
+    name, hint = entry.get("field"), ""
+    if isinstance(name, str) and name not in layer.fields:
+        offered = (surface.layers[str(each)] for each in tool.arguments.members["layer"].enum)
+        # Small models often pick the right field and the wrong layer.
+        if len(holders := [each.name for each in offered if name in each.fields]) == 1:
+            hint = f" The layer {holders[0]} has it."
+    field = named(name, f"{path}.field", layer, layer.fields, verdict, hint)
     if not field or not verdict.is_valid(f"{path}.op"):
         return
     op, value, at = entry["op"], entry.get("value", mismatches.ABSENT), f"{path}.value"
@@ -70,12 +76,12 @@ def numeric(layer: Layer) -> dict[str, Field]:
 
 
 def named(
-    name: Any, path: str, layer: Layer, usable: dict[str, Field], verdict: Verdict
+    name: Any, path: str, layer: Layer, usable: dict[str, Field], verdict: Verdict, hint: str = ""
 ) -> Field | None:
     if isinstance(name, str) and name in usable and verdict.is_valid(path):
         return usable[name]
     advice = f"Give {wording.choices(usable)}." if usable else "It has none that can be."
-    message = f"Not a field of {layer.name} that can be used here. {advice}"
+    message = f"Not a field of {layer.name} that can be used here. {advice}{hint}"
     # The model's own message lists the fields of every layer, which would mislead.
     verdict.reword(path, "not_in_enum", message)
     return None
