@@ -4,15 +4,18 @@ import json
 import math
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
 import geopandas
+import numpy as np
 import shapely
 from pyproj import Transformer
 
 from benchmarks import layers, measure, points
 from benchmarks.points import EPSG, LARGE, PAGE, RADIUS_M, SMALL
+from geocontract.cli.options import load_toolset
 
 ROWS, MOST_TIMES = 600_000, 3
 MOST_GROWTH = 13
@@ -65,16 +68,20 @@ def against_sedona(tools: Path, file: str) -> None:
     measure.slower(f"{file}, cold, against SedonaDB", ours_s, theirs_s, MOST_TIMES)
 
 
+def load(tools: Path, file: str) -> tuple[float, float]:
+    """The seconds and megabytes of a first answer, once the smallest file has loaded the code."""
+    with load_toolset(tools).connect(tools.parent) as runner:
+        points.ask(runner, layer_of(next(iter(TABLES))), "radius", PLACE)
+        started, idle_mb = time.perf_counter(), measure.own_peak_mb()
+        points.ask(runner, layer_of(file), "radius", PLACE)
+        return time.perf_counter() - started, measure.own_peak_mb() - idle_mb
+
+
 def csv_growth(tools: Path) -> None:
-    """The smallest file shows what a process costs before its rows count."""
-    idle, small, large = (
-        min((ask(tools, file) for _ in range(5)), key=lambda run: run.processor_s)
-        for file in TABLES
-    )
-    seconds = (run.processor_s - idle.processor_s for run in (large, small))
-    measure.slower("CSV, 10x the rows", next(seconds), next(seconds), MOST_GROWTH)
-    sizes = (run.peak_mb - idle.peak_mb for run in (large, small))
-    measure.larger("CSV, 10x the rows", next(sizes), next(sizes), MOST_GROWTH)
+    rounds = [[measure.in_new_process(load, tools, f) for f in [*TABLES][1:]] for _ in range(5)]
+    (small_s, small_mb), (large_s, large_mb) = np.median(rounds, axis=0)
+    measure.slower("CSV, 10x the rows", large_s, small_s, MOST_GROWTH)
+    measure.larger("CSV, 10x the rows", large_mb, small_mb, MOST_GROWTH)
 
 
 if __name__ == "__main__":

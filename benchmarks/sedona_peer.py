@@ -6,6 +6,7 @@ usage: python -m benchmarks.sedona_peer FILE EPSG X Y RADIUS_M LIMIT
 import json
 import sys
 
+import pyarrow
 import sedonadb
 
 if __name__ == "__main__":
@@ -18,4 +19,4 @@ if __name__ == "__main__":
     query = f"""SELECT name, count(*) OVER () AS matched FROM sites
         WHERE ST_DWithin({shape}, {here}, {radius_m})
         ORDER BY ST_Distance({shape}, {here}) LIMIT {limit}"""
-    print(json.dumps(engine.sql(query).to_arrow_table().to_pylist()))
+    print(json.dumps(pyarrow.table(engine.sql(query)).to_pylist()))

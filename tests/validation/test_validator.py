@@ -300,5 +300,5 @@ def test_formats(packages, toolsets, key, good, bad):
 
 def test_a_field_of_one_other_layer_is_traced_to_it(toolsets):
     call = {"layer": "buildings", "where": [{"field": "class", "op": "eq", "value": "main"}]}
-    with pytest.raises(ArgumentRejected, match="The layer roads has it"):
+    with pytest.raises(geocontract.ArgumentRejected, match="The layer roads has it"):
         toolsets("demo").validate("find_features", call)

@@ -14,7 +14,7 @@ Mask = npt.NDArray[np.bool_]
 
 NONE: Indices = np.arange(0)
 # About a tenth of a second of the slowest work, which is clipping.
-_BATCH_VERTICES = 40_000
+BATCH_VERTICES = 40_000
 
 
 def offsets(counts: Indices) -> Indices:
@@ -50,7 +50,7 @@ def distinct_pairs(first: Indices, second: Indices) -> tuple[Indices, Indices]:
 
 def batches(vertices: Array, deadline: Deadline) -> Iterator[slice]:
     """Runs of items, given the vertices of each, that are short enough to keep to the deadline."""
-    starts = run_starts(vertices.cumsum() // _BATCH_VERTICES).tolist() or [0]
+    starts = run_starts(vertices.cumsum() // BATCH_VERTICES).tolist() or [0]
     for low, high in zip(starts, [*starts[1:], len(vertices)], strict=True):
         deadline.check()
         yield slice(low, high)

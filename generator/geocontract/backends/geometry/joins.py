@@ -9,7 +9,15 @@ import numpy as np
 
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.geometry import distance, gnomonic
-from geocontract.backends.geometry.arrays import NONE, Indices, Mask, batches, distinct, z_order
+from geocontract.backends.geometry.arrays import (
+    BATCH_VERTICES,
+    NONE,
+    Indices,
+    Mask,
+    batches,
+    distinct,
+    z_order,
+)
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes, search_boxes
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.backends.geometry.operand import Narrowing, Operand, Pairs, joined
@@ -61,6 +69,9 @@ def nearest(
     numbers = np.full(len(a), -1), b.rows
     if a.source is b.source:
         numbers = (a.rows, b.rows) if groups is None else (groups[a.rows], groups[b.rows])
+    if a.source.is_points and b.source.is_points and len(b) == 1 and len(a) < BATCH_VERTICES:
+        # The commonest question, in which the steps below would take a tenth of the time.
+        return distance.nearest(a.geodesic, b.geodesic, numbers, cap_m, deadline)
     one, other = _touching(a, b, deadline)
     counts = numbers[0][one] != numbers[1][other]
     apart = np.delete(np.arange(len(a)), one[counts])
