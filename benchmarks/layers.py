@@ -52,8 +52,8 @@ def numbered(epsg: int, shapes: Any) -> Dataset:
 
 
 def connect() -> Database:
-    """Rivals run as the product does: without JIT, and on one core."""
-    database = psycopg.connect(DATABASE_URL, autocommit=True)
+    """Rivals run as the product does: without JIT or prepared statements, and on one core."""
+    database = psycopg.connect(DATABASE_URL, autocommit=True, prepare_threshold=None)
     database.execute("CREATE EXTENSION IF NOT EXISTS postgis")
     database.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
     return database

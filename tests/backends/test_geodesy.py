@@ -2,11 +2,17 @@
 
 import json
 
+import numpy as np
 import pytest
+import shapely
 
 import datasets
 import support
 from datasets import Layer, ids, ok, region
+from geocontract import CallFailed
+from geocontract.backends.deadline import Deadline
+from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.operand import Operand
 
 CASES = json.loads((support.TESTS / "cases/geodesy.json").read_text())["cases"]
 KINDS = {"POI": "point", "LIN": "line", "POL": "polygon"}
@@ -66,3 +72,22 @@ def test_case(runner, case):
         else:
             holder = ok(runner, "find_features", layer=name)["features"][0]
         assert holder[op] == pytest.approx(expected["value"], abs=expected["tolerance"])
+
+
+def test_a_search_that_times_out_while_it_indexes_edges_is_right_the_next_time():
+    class Expiring(Deadline):
+        checks = 0
+
+        def check(self):
+            self.checks += 1
+            if self.checks > 3:
+                raise self.passed()
+
+    lons = np.linspace(0, 60, 120_000).reshape(-1, 4)
+    lines = shapely.linestrings(np.stack([lons, 0 * lons], axis=-1))
+    equator = Operand.of(lines, 4326, "line")
+    spots = Operand.of(np.array([[1.0, 0.1], [59.0, -0.2]]), 4326, "point")
+    with pytest.raises(CallFailed):
+        joins.nearest(spots, equator, 1e6, Expiring(1))
+    metres = joins.nearest(spots, equator, 1e6, Deadline(60))[0]
+    assert metres == pytest.approx([11_057.4, 22_114.9], abs=0.5)

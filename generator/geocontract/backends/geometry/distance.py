@@ -45,7 +45,7 @@ def between(
         a, b = a.take(used_a), b.take(used_b)
         one, other = _overlapping(a, b)
         apart = np.flatnonzero(~np.isin(in_a * len(b) + in_b, one * len(b) + other))
-        trees = _tree(a), _tree(b)
+        trees = _tree(a, deadline), _tree(b, deadline)
         roots = trees[0].roots[in_a[apart]], trees[1].roots[in_b[apart]]
         groups = np.full(len(apart), -1), np.arange(len(b))
         metres[apart] = _search(*trees, *roots, np.full(len(apart), cap_m), groups, deadline)[0]
@@ -66,7 +66,7 @@ def nearest(
     counts = groups[0][one] != groups[1][other]
     caps = np.full(len(a), cap_m)
     caps[one[counts]] = 0
-    trees = _tree(a), _tree(b)
+    trees = _tree(a, deadline), _tree(b, deadline)
     found = _search(*trees, trees[0].roots, np.full(len(a), trees[1].top), caps, groups, deadline)
     return with_zeros(*found, one[counts], other[counts])
 
@@ -85,8 +85,9 @@ def _metres(starts: Floats, ends: Floats) -> Floats:
     return geodesics(starts, ends)[1].round(DISTANCE_DIGITS)
 
 
-def _tree(shapes: GeodesicShapes) -> EdgeTree:
-    return _trees.get(shapes) or _trees.setdefault(shapes, EdgeTree(shapes))
+def _tree(shapes: GeodesicShapes, deadline: Deadline) -> EdgeTree:
+    tree = _trees.get(shapes) or _trees.setdefault(shapes, EdgeTree(shapes))
+    return tree.build(shapes, deadline)
 
 
 def _overlapping(a: GeodesicShapes, b: GeodesicShapes) -> tuple[Indices, Indices]:

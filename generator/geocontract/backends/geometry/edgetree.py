@@ -1,10 +1,14 @@
 """Shapes' edges in a hierarchy of bounding spheres, in metres from the earth's centre."""
 
-from typing import NamedTuple
+import math
+import threading
+from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from geocontract.backends.geometry.arrays import Indices, norm, run_starts, z_order
+from geocontract.backends.deadline import Deadline
+from geocontract.backends.geometry.arrays import Indices, batches, norm, run_starts, z_order
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.geo import crs
 from geocontract.geo.crs import WGS84, Floats
@@ -24,32 +28,58 @@ class Nodes(NamedTuple):
 
 class EdgeTree:
     def __init__(self, shapes: GeodesicShapes) -> None:
+        """Room for all. Pages that are never written cost nothing."""
+        edges = len(shapes.lonlat)
+        depth = math.ceil(math.log(shapes.sizes.max(initial=1), _FAN_OUT))
+        nodes = 2 * edges + (depth + 4) * len(shapes)
+        self.nodes = Nodes(np.empty((nodes, 7)), *np.empty((3, nodes), np.intp))
+        self.start, self.end = np.empty((2, edges, 3))
+        self.owner = np.empty(edges, np.intp)
+        self.roots = np.empty(len(shapes), dtype=np.intp)
+        """The node of each shape."""
+        self.first_mixed = 0
+        """Each node before this one has the edges of one shape alone."""
+        self.top = -1
+        """The node of them all, once it is built."""
+        self._size = self._edges = 0
+        self._batches: list[Nodes] = []
+        self._lock = threading.Lock()
+
+    def build(self, shapes: GeodesicShapes, deadline: Deadline) -> Self:
+        """A batch at a time. What one call has no time for, the next goes on with."""
+        with self._lock:
+            if self.top < 0:
+                for part in islice(batches(shapes.sizes, deadline), len(self._batches), None):
+                    self._add(shapes.take(np.arange(part.start, part.stop)), part.start)
+                self._join(Nodes(*map(np.concatenate, zip(*self._batches, strict=True))))
+                self._batches.clear()
+        return self
+
+    def _add(self, shapes: GeodesicShapes, first_shape: int) -> None:
         vectors = crs.unit_vectors(shapes.lonlat)
         path, start, end = shapes.edges()
-        self.start, self.end, self.owner = vectors[start], vectors[end], shapes.path_owners[path]
-        self._levels: list[Nodes] = []
+        at, owner = self._edges + np.arange(len(start)), shapes.path_owners[path] + first_shape
+        self.start[at], self.end[at], self.owner[at] = vectors[start], vectors[end], owner
         none, positions = np.zeros(len(start), dtype=np.intp), on_ellipsoid(vectors)
         half = (positions[end] - positions[start]) / 2
         # The margin is for the flattening, which can take a very long edge out of its sphere.
         radius = norm(half) * (1 + 0.01 * norm(half) / WGS84.a)
         spheres = np.column_stack([positions[start] + half, radius, positions[start]])
+        self._batches.append(self._grow(Nodes(spheres, none, none, at), owner))
+        self._edges += len(at)
 
-        roots = self._grow(Nodes(spheres, none, none, np.arange(len(start))), self.owner)
+    def _join(self, roots: Nodes) -> None:
         order = z_order(roots.sphere[:, :3])
-        self.roots = np.empty(len(shapes), dtype=np.intp)
-        """The node of each shape."""
-        self.roots[order] = self._size() + np.arange(len(shapes))
-        self.first_mixed = self._size() + len(shapes)
-        """Each node before this one has the edges of one shape alone."""
+        self.roots[order] = self._size + np.arange(len(order))
+        self.first_mixed = self._size + len(order)
         sorted_roots = Nodes._make(column[order] for column in roots)
-        self._levels.append(self._grow(sorted_roots, np.zeros(len(shapes), dtype=np.intp)))
-        self.top = self._size() - 1
-        """The node of them all."""
-        self.nodes = Nodes(*map(np.concatenate, zip(*self._levels, strict=True)))
-        self._levels.clear()
+        self._append(self._grow(sorted_roots, np.zeros(len(order), dtype=np.intp)))
+        self.top = self._size - 1
 
-    def _size(self) -> int:
-        return sum(len(level.edge) for level in self._levels)
+    def _append(self, level: Nodes) -> None:
+        for column, values in zip(self.nodes, level, strict=True):
+            column[self._size : self._size + len(values)] = values
+        self._size += len(level.edge)
 
     def _grow(self, level: Nodes, group: Indices) -> Nodes:
         """Add levels until each group has one node, and return those, which are not yet added."""
@@ -66,11 +96,11 @@ class EdgeTree:
                 np.column_stack(
                     [centre, np.maximum.reduceat(reach, first), level.sphere[first, 4:]]
                 ),
-                np.where(count == 1, level.first[first], self._size() + first),
+                np.where(count == 1, level.first[first], self._size + first),
                 np.where(count == 1, level.children[first], count),
                 level.edge[first],
             )
-            self._levels.append(level)
+            self._append(level)
             level, group = parents, group[first]
         return level
 

@@ -97,13 +97,13 @@ def rows_reached(
     """Like `rows_within` with no distances, so one vertex that is near enough settles a row."""
     rows = narrow(_candidates(probe, radius_m, table))
     near = np.zeros(len(rows), dtype=bool)
-    if len(rows) and not table.is_points:
-        shapes = table.geodesic(rows)
+    has_edges = len(rows) and not table.is_points
+    for part in batches(table.vertices(rows), deadline) if has_edges else ():
+        shapes = table.geodesic(some := rows[part])
         vertices = GeodesicShapes.of_points(shapes.lonlat[shapes.starts])
-        numbers = rows if table is probe.source else np.full(len(rows), -1), probe.rows
-        near = (
-            distance.nearest(vertices, probe.geodesic, numbers, radius_m, deadline)[0] <= radius_m
-        )
+        numbers = some if table is probe.source else np.full(len(some), -1), probe.rows
+        metres = distance.nearest(vertices, probe.geodesic, numbers, radius_m, deadline)[0]
+        near[part] = metres <= radius_m
     near[~near] = nearest(Operand(table, rows[~near]), probe, radius_m, deadline)[0] <= radius_m
     return rows[near]
 
