@@ -84,8 +84,9 @@ def _is_too_much(error: psycopg.Error) -> bool:
 
 def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
     """None if the fault lies with the connection, so that another try may yet answer."""
-    # GEOS reports its own interruption as an internal error.
-    interrupted = isinstance(error, errors.InternalError_) and "Interrupted" in str(error)
+    # GEOS reports its own interruption as an internal error, and not always by that name.
+    is_late = "Interrupted" in str(error) or deadline.remaining_s <= 0
+    interrupted = isinstance(error, errors.InternalError_) and is_late
     if interrupted or isinstance(error, errors.QueryCanceled | errors.LockNotAvailable):
         return deadline.passed()
     if isinstance(error, errors.InsufficientPrivilege):
