@@ -72,14 +72,14 @@ def find(data: LayerData, candidates: list[Key]) -> Link:
     if not found:
         reason = "it has no geometry, no columns of coordinates and none that holds a layer's ids"
         raise Unusable(hint or f"{reason}; {_BY_HAND}")
-    fit, best = max(found, key=lambda each: each[0])
+    score, best = max(found, key=lambda each: each[0])
     if repeated := best.key.repeated:
         raise Unusable(
             f"its column {wording.literal(best.column)} holds the {best.key.column} of "
             f"{best.key.sketch.place.title}, where several features share one "
             f"({wording.examples(repeated)}); dissolve those, or add it under that layer's `joins`"
         )
-    alike = (link.key.sketch for other, link in found if other[:-1] == fit[:-1])
+    alike = (link.key.sketch for other, link in found if other[:-1] == score[:-1])
     rivals = {each.place.title: None for each in alike if each is not best.key.sketch}
     return replace(best, rivals=tuple(rivals))
 

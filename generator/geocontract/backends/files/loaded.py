@@ -43,7 +43,8 @@ class LoadedLayer:
         """Raises `CallFailed` if the data would make an answer wrong."""
         self.located_by, layer = located_by, files.layer
         checks.require(layer, checks.judge(layer, files.stored))
-        self.files = files = files.kept_by(located_by.files) if located_by else files
+        files = files.kept_by(located_by.files) if located_by else files
+        self.files: LayerFiles = files
         facts, ids = Facts(rows=len(files)), files.ids()
         facts.null_ids.count = ids.null_count
         if located_by:
