@@ -55,6 +55,7 @@ def test_the_first_screen_is_real(toolsets):
     assert rejection == {"errors": raised.value.errors}
 
 
+@pytest.mark.slow
 def test_the_way_from_data_to_an_answer(town, tmp_path):
     shutil.copytree(town, tmp_path / "data")
     for line in blocks("README.md", "sh")[2].splitlines():

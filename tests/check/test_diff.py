@@ -337,6 +337,7 @@ def differing_keys(old, new):
             yield from differing_keys(*pair)
 
 
+@pytest.mark.slow
 def test_no_key_of_the_spec_is_ignored():
     """A new key needs a case above, or a place among those that change no tool."""
     base = resolved(BASE).written

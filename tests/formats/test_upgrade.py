@@ -109,6 +109,7 @@ def losses(old, new, path=()):
         yield path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", CALLS)
 def test_a_call_of_format_1_has_the_same_answer_in_format_2(runners, tool):
     seeds, answered = CALLS[tool], set()

@@ -50,6 +50,7 @@ def call(served, *arguments):
     return asyncio.run(conversation())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("store", ["sqlite", "redis"], indirect=True)
 def test_a_result_of_one_server_works_on_another(store, serve, packages, town):
     options = ["--tools", packages("demo"), "--data", town, "--results", store]

@@ -82,6 +82,7 @@ def documented_host(packages, town):
     return stdio(*(here.get(word, word) for word in configured["args"][1:]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_the_client_lists_and_calls_every_tool(transport, mode, request, packages, town, demo):
@@ -263,6 +264,7 @@ handlers |= {"cancel_order": cancel_order}
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, -2), (None, 0)])
 def test_a_call_that_has_begun_outlasts_a_signal_or_the_end_of_input(
     stop, status, packages, tmp_path
@@ -289,6 +291,7 @@ def test_a_call_that_has_begun_outlasts_a_signal_or_the_end_of_input(
     assert json.loads(log.read_text())["status"] == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_an_http_server_quietly(stop, serve, packages):
     served = serve("--tools", packages("backoffice"), "--hooks", shop.__file__)
