@@ -48,11 +48,11 @@ def find(data: LayerData, candidates: list[Key]) -> Link:
     """The link that tells the most features apart."""
     most = 2 * max((len(key.values) for key in candidates), default=0) + 100
     found: list[tuple[tuple[int, ...], Link]] = []
-    hint = ""
+    hint, rows = "", data.count()
     for column in data.attributes:
         if data.stored.columns[column].type not in ("string", "integer", "number"):
             continue
-        counts, blanks = _counts(data, column, most)
+        counts, filled = _counts(data, column, most)
         for key in candidates:
             words, layer = _shared_words(column, key), key.sketch.layer
             if not (words or _is_telling(key)):
@@ -60,7 +60,8 @@ def find(data: LayerData, candidates: list[Key]) -> Link:
             known, half = counts.keys() & key.values, sum(counts.values()) / 2
             width = min(map(len, key.values), default=0)
             if sum(counts[value] for value in known) > half:
-                link = Link(column, key, [value for value in counts if value not in known], blanks)
+                unknown = [value for value in counts if value not in known]
+                link = Link(column, key, unknown, rows - filled)
                 fit = len(known), layer.geometry == "polygon", not key.repeated, words
                 found.append(((*fit, key.column == layer.id), link))
             elif sum(n for value, n in counts.items() if value.zfill(width) in key.values) > half:
@@ -85,10 +86,10 @@ def find(data: LayerData, candidates: list[Key]) -> Link:
 
 
 def _counts(data: LayerData, column: str, keep: int | None) -> tuple[dict[str, int], int]:
-    """Of the commonest values, and of the rows that have none."""
+    """Of the commonest values, and of all the rows that have one."""
     tally = data.tally(Field(name=column, column=column, type="string"), keep)
     counts = {str(value): count for value, count in tally.commonest.items()}
-    return counts, data.count() - tally.present + counts.pop("", 0)
+    return counts, tally.present - counts.pop("", 0)
 
 
 def _is_telling(key: Key) -> bool:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -15,10 +16,11 @@ _QUANTITY = re.compile(rf"[$£€]?({_NUMBER}) ?([^\W\d]+2?|[%°])?")
 _POWERS = {"k": 3, "thousand": 3, "mn": 6, "million": 6, "bn": 9, "billion": 9}
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 # Small models end with a sentence such as "The answer to this question is 9."
-_DENIED = re.compile(r"(\bnot|n't)\b[^.,;:]*\banswer\b[^.]*\.?\s*$", re.IGNORECASE)
 _STATED = re.compile(r".*\banswer\b[\w ]{0,30}?(?: is\b:?|:)(.+?)\.?", re.DOTALL | re.IGNORECASE)
+_DENIED = re.compile(r"(\bnot|n't)\b[^.,;:]*\banswer\b[^.]*\.?\s*$", re.IGNORECASE)
 # Or with one such as "There are 9 hydrants.", which holds no other number.
 _COUNTED = re.compile(rf"\D*\b(?:is|are) (?:about |approximately )?({_QUANTITY.pattern})\D*")
+_HEDGED = re.compile(r"\b(not|no|if|or)\b|n't", re.IGNORECASE)
 _TRUTHS = {True: ("true", "yes"), False: ("false", "no"), None: ("null", "none")}
 
 
@@ -36,15 +38,17 @@ def parse(answer: Any) -> Any:
 
 
 def is_right(answer: Any, question: Question) -> bool:
-    texts = [answer]
-    stated = isinstance(answer, str) and _STATED.fullmatch(answer.strip())
-    if stated and not _DENIED.search(answer):
-        texts.append(stated[1].strip(" *"))
-    if isinstance(answer, str) and not re.search(r"(?i)\b(not|no|if|or)\b|n't", answer):
-        texts += [found[1] for found in [_COUNTED.fullmatch(answer)] if found]
+    texts = [answer, *_in_sentence(answer)] if isinstance(answer, str) else [answer]
     # A name such as 6001.10 does not survive as a number.
     parsed = (value for value in map(parse, texts) if not isinstance(value, float))
     return any(_same(each, question.answer, question) for each in (*texts, *parsed))
+
+
+def _in_sentence(text: str) -> Iterator[str]:
+    if (stated := _STATED.fullmatch(text.strip())) and not _DENIED.search(text):
+        yield stated[1].strip(" *")
+    if not _HEDGED.search(text) and (counted := _COUNTED.fullmatch(text)):
+        yield counted[1]
 
 
 def form(answer: Any) -> str:

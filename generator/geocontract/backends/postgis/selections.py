@@ -44,8 +44,7 @@ class Compiler:
 
     def finish(self, select: str) -> Sql:
         if self.statement.repeats_a_search:
-            # A bitmap is built whole for each search, even if its first row settles the question.
-            self._transaction.connection.execute("SET LOCAL enable_bitmapscan = off")
+            self._transaction.avoid_bitmap_scans()
         return self.statement.finish(select)
 
     def count(self, rows: Rows, most: int = _COUNTED) -> int:

@@ -48,7 +48,7 @@ class Transaction:
         self.has_settings = bool(settings)
         self.notes: list[Note] = []
         """What the caller should know about the tables that were opened."""
-        self._allowed_s = math.inf
+        self._allowed_s, self._avoids_bitmaps = math.inf, False
         given = {**settings, **_SETTINGS, "statement_timeout": self._time_limit()}
         (begun,) = self.records(_BEGIN, [list(given), list(given.values())])
         self.has_postgis = begun["search_path"] is not None
@@ -56,6 +56,12 @@ class Transaction:
         """The same for two transactions only if nothing was written between them."""
         self.assumes_no_write = False
         """Whether its answer stands only if the snapshot lasts."""
+
+    def avoid_bitmap_scans(self) -> None:
+        """A bitmap is built whole for each search, even if its first row settles the question."""
+        if not self._avoids_bitmaps:
+            self.connection.execute("SET LOCAL enable_bitmapscan = off")
+            self._avoids_bitmaps = True
 
     def has_seen_a_write(self) -> bool:
         return bool(self.value(f"SELECT {_SNAPSHOT}") != self.snapshot)

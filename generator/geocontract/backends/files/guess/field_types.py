@@ -132,8 +132,10 @@ def _has_blanks(stored: pa.Array) -> bool:
 
 def _may_be_serial(slug: str, stored: pa.Array) -> bool:
     """Named for an event, as `opened` is, with values from about 1980 to 2040."""
+    if not re.search("(ed|_at|_on|day|time)$", slug):
+        return False
     days = pc.match_substring_regex(cells.as_text(stored[:1000]), r"^([34]\d{4}([.,]\d+)?)?$")
-    return bool(re.search("(ed|_at|_on|day|time)$", slug) and pc.all(days).as_py())
+    return bool(pc.all(days).as_py())
 
 
 def _has_offsets(stored: pa.Array) -> bool:
