@@ -56,6 +56,10 @@ class StoredColumn:
             return f"trim_scale({self.sql}::text::numeric)::text"
         return f"{self.sql}::text{BY_CODE_POINT if self.is_inexact else ''}"
 
+    @property
+    def sortable(self) -> str:
+        return self.sql if self.is_numeric else f"{self.sql}::text{BY_CODE_POINT}"
+
     def same_key(self, other: "StoredColumn") -> str:
         """Keys compare as text. Where their own type says the same, an index on one serves."""
         kinds = {

@@ -4,7 +4,7 @@ PostgreSQL folds such a subquery into the statement around it, so the table's in
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from geocontract.backends.postgis import shapes
@@ -17,7 +17,7 @@ from geocontract.geo import crs, crs_bounds
 
 # The columns that a subquery adds. The space keeps them clear of a table's own.
 _BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
-_KEPT = "geocontract kept"
+_KEPT, _PLACE = "geocontract kept", "geocontract place"
 _LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
 
 
@@ -89,6 +89,11 @@ class Source:
         """Of a located row: its key if that names no feature, else empty. Null if it has none."""
         return f"{row}.{quoted(_UNKNOWN)}"
 
+    def place(self, row: str) -> StoredColumn:
+        """Of a located row: the id of its feature, or null if it has none."""
+        assert self.locator
+        return replace(self.locator.column(row, self.locator.id_column), sql=f'{row}."{_PLACE}"')
+
     def raw(self, row: str) -> str:
         return self.carried(row) + ("::geometry" if self.geometry_column.is_geography else "")
 
@@ -113,13 +118,14 @@ class Source:
             boxes = literal(list(self.impossible), "text[]")
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
         if not self.passes_180:
-            return f"({self._select(stored, shape, kept)})"
+            return f"({self._select({_BOX: stored, _SHAPE: shape}, kept)})"
         # The index finds the rows that stay where they are. The rest are wrapped as they are read.
         passes = f"ST_XMax({shape}) > {_LAST_LONGITUDE}"
-        staying = self._select(stored, shape, [*kept, f"({passes}) IS NOT TRUE"])
+        staying = self._select({_BOX: stored, _SHAPE: shape}, [*kept, f"({passes}) IS NOT TRUE"])
         wrapped = f"ST_CollectionExtract(ST_WrapX({self._valid(stored)}, 180, -360))"
         east = f"{stored} && ST_MakeEnvelope(180, -91, 361, 91)"
-        return f"({staying}\n    UNION ALL {self._select(wrapped, wrapped, [*kept, east, passes])})"
+        moved = self._select({_BOX: wrapped, _SHAPE: wrapped}, [*kept, east, passes])
+        return f"({staying}\n    UNION ALL {moved})"
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -151,9 +157,7 @@ class Source:
             self.column(row, name).is_one_of(values, literal) for name, values in self.scope.items()
         ]
 
-    def _select(
-        self, box: str, shape: str, conditions: list[str], join: str = "", unknown: str = "NULL"
-    ) -> str:
+    def _select(self, added: dict[str, str], conditions: list[str], join: str = "") -> str:
         # Only what is used is named, since the role may have no right to the other columns.
         own = {self.id_column, *(f.column for f in self.layer.fields.values() if not f.join)}
         columns = [f"own.{quoted(name)}" for name in sorted(filter(None, own))]
@@ -162,7 +166,7 @@ class Source:
         for number, (lookup_name, name) in enumerate(self._joined):
             columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
         kept = all_of([*self._in_scope("own"), *conditions])
-        added = {_BOX: box, _SHAPE: shape, _UNKNOWN: unknown, _KEPT: f"({kept})"}
+        added = {**added, _KEPT: f"({kept})"}
         columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
         tables = [f"{self.relation.name} own"]
         for number, (name, lookup) in enumerate(self.tables.lookups.items()):
@@ -193,4 +197,5 @@ class Source:
       WHERE {named} AND ({all_of(locator._in_scope("other"))}) IS NOT TRUE"""
             kept.append(f"({place.sql} IS NOT NULL OR NOT EXISTS ({hidden}))")
         unknown = f"CASE WHEN {place.sql} IS NULL THEN nullif({code.text}, '') ELSE '' END"
-        return self._select(locator.indexed("place"), "inside.point", kept, join, unknown)
+        added = {_BOX: locator.indexed("place"), _SHAPE: "inside.point", _PLACE: place.sql}
+        return self._select({**added, _UNKNOWN: unknown}, kept, join)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.columns import SQL_TYPES, StoredColumn
 from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
@@ -96,7 +96,11 @@ class Table:
         return self._id(row).sql
 
     def sortable_id(self, row: str) -> str:
-        return self.id(row) + ("" if self._id(row).is_numeric else f"::text{BY_CODE_POINT}")
+        return self._id(row).sortable
+
+    def place_id(self, row: str) -> str:
+        """Of a located row: the `sortable_id` of the feature that locates it, or null."""
+        return self.origin.place(row).sortable
 
     def has_id(self, row: str, text: str, statement: Statement) -> str:
         return self._id(row).is_one_of([text], statement.bind)
