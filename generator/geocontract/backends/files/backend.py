@@ -1,12 +1,15 @@
 """Keeps each layer in memory, and reads it again when its files change."""
 
+import hashlib
 import os
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,7 +23,7 @@ from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import Table
 from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.protocol import FULL_ACCESS, Access, Session
-from geocontract.contract.layers import Layer
+from geocontract.contract.layers import Join, Layer
 from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
 from geocontract.query.queries import Query
@@ -33,15 +36,30 @@ class Stamp:
     """The state of the files of a layer."""
 
     def __init__(self, data: Path, layer: Layer) -> None:
-        self._names: list[str] = []
-        for source in layer.sources:
-            with suppress(Unreadable):  # Reading will say so.
-                self._names += _parts(registry.locate(data, source))
+        self._layer = layer
+        self._own, *joined = (_parts(data, source) for source in layer.sources)
+        self._names = [*self._own, *chain(*joined)]
         self._state = list(map(_state, self._names))
 
     @property
     def is_current(self) -> bool:
         return self._state == list(map(_state, self._names))
+
+    def require_current(self) -> None:
+        if not self.is_current:
+            message = f"The file of the layer {self._layer.name} is being written."
+            raise CallFailed("unavailable", message)
+
+    def digest(self) -> str:
+        """Of the bytes of the layer's own files, so that a copy elsewhere has the same."""
+        found = hashlib.sha256()
+        with failing_the_call(self._layer), registry.reading():
+            for path in sorted(map(Path, filter(_state, self._own))):
+                if path.is_file():
+                    with path.open("rb") as stream:
+                        found.update(hashlib.file_digest(stream, "sha256").digest())
+        self.require_current()
+        return found.hexdigest()[:16]
 
 
 class FileBackend:
@@ -128,6 +146,7 @@ class FileBackend:
                 files = reader.read(self._data, layer, self._filtered_by[layer.name])
                 found = LoadedLayer(files, by)
             found.table.prepare()
+            found.table.numbering = cache(stamp.digest) if found.has_row_numbers else None
             self._loaded[layer.name] = stamp, found
             if not all(column in files.own.cells for column in columns):
                 raise _denied()  # It has gone since it was checked.
@@ -164,9 +183,7 @@ class FileBackend:
             with failing_the_call(layer):
                 yield stamp
         finally:
-            if not stamp.is_current:
-                message = f"The file of the layer {layer.name} is being written."
-                raise CallFailed("unavailable", message)
+            stamp.require_current()
 
 
 def _denied() -> CallFailed:
@@ -190,8 +207,11 @@ def _not_counted(deadline: Deadline) -> Iterator[None]:
     deadline.extend(time.monotonic() - started)
 
 
-def _parts(path: Path) -> list[str]:
-    file = File(path)
+def _parts(data: Path, source: Layer | Join) -> list[str]:
+    try:
+        file = File(path := registry.locate(data, source))
+    except Unreadable:
+        return []  # Reading will say so.
     kind = registry.of(file)
     if kind.is_folder and path.is_dir():
         return [str(each) for each in (path, *path.iterdir()) if each.suffix != ".lock"]

@@ -36,6 +36,7 @@ _Tests = tuple[tuple[str, tuple[str, ...]], ...]
 
 # The masks of the scopes that were used last are kept, within both limits.
 _MASK_BYTES, _MOST_SCOPES = 2**26, 4096
+_AUTOMATIC_KEYS = ("fid", "ogc_fid", "objectid")
 
 
 class LoadedLayer:
@@ -62,6 +63,8 @@ class LoadedLayer:
         self.table = Table(
             layer, self._sorted(to_numpy(ids)), columns, self._sorted(self._geometry)
         )
+        if located_by:
+            self.table.places = located_by._table_rows[self._sorted(self._feature_rows)]
         self._encoded: dict[str, tuple[pa.Array, Array]] = {}
         # By a weak reference, so that a layer that is replaced is freed at once.
         self._masks = lru_cache(min(_MOST_SCOPES, _MASK_BYTES // (len(files) + 1)))(
@@ -70,6 +73,22 @@ class LoadedLayer:
 
     def _sorted(self, rows: Array) -> Array:
         return rows if self._order is None else rows[self._order]
+
+    @property
+    def _table_rows(self) -> Array:
+        """For each row of the file, its row in the table, and -1 at the end, for the row -1."""
+        rows = np.arange(len(self.files)) if self._order is None else self._order.argsort()
+        return np.append(rows, -1)
+
+    @property
+    def has_row_numbers(self) -> bool:
+        """Whether its ids are ones that writing the file again may give to other rows."""
+        layer, fids, key = self.files.layer, self.files.own.fids, self.files.stored.key
+        if layer.id or not key or not len(fids):
+            return not layer.id
+        # A key with gaps has outlived edits. One without may have been dealt out by the writer.
+        is_dealt = layer.skips_other_geometries or np.ptp(fids) < len(fids)
+        return key.lower() in _AUTOMATIC_KEYS and bool(is_dealt)
 
     @cached_property
     def inner_points(self) -> Array:
