@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "0eac774606feee0a"
+DIGEST: Final = "6991df110364903b"
 TOOLS: Final = (
     "find_features",
     "spatial_query",
@@ -131,6 +131,12 @@ FIND_FEATURES_WHERE_ITEM_OP_VALUES: Final = (
     "starts_with",
     "is_null",
 )
+FIND_FEATURES_WHERE_ITEM_PART_VALUES: Final = (
+    "year",
+    "month_of_year",
+    "weekday",
+    "hour",
+)
 FIND_FEATURES_MATCH_VALUES: Final = ("all", "any")
 FIND_FEATURES_MATCH_DEFAULT: Final = "all"
 FIND_FEATURES_AMONG_REF_MAX_LENGTH: Final = 256
@@ -153,6 +159,26 @@ FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
     "value_gbp",
 )
 FIND_FEATURES_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
+FIND_FEATURES_TOP_MIN: Final = 1
+FIND_FEATURES_FIELDS_MAX_ITEMS: Final = 32
+FIND_FEATURES_FIELDS_ITEM_VALUES: Final = (
+    "address",
+    "area_m2",
+    "class",
+    "flow_lps",
+    "height_m",
+    "inspected",
+    "latitude",
+    "length_m",
+    "listed",
+    "longitude",
+    "name",
+    "risk",
+    "status",
+    "tag",
+    "use",
+    "value_gbp",
+)
 
 # Tool spatial_query
 SPATIAL_QUERY_LAYER_VALUES: Final = (
@@ -213,6 +239,12 @@ SPATIAL_QUERY_WHERE_ITEM_OP_VALUES: Final = (
     "starts_with",
     "is_null",
 )
+SPATIAL_QUERY_WHERE_ITEM_PART_VALUES: Final = (
+    "year",
+    "month_of_year",
+    "weekday",
+    "hour",
+)
 SPATIAL_QUERY_MATCH_VALUES: Final = ("all", "any")
 SPATIAL_QUERY_MATCH_DEFAULT: Final = "all"
 SPATIAL_QUERY_AMONG_REF_MAX_LENGTH: Final = 256
@@ -235,6 +267,26 @@ SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = (
     "value_gbp",
 )
 SPATIAL_QUERY_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
+SPATIAL_QUERY_TOP_MIN: Final = 1
+SPATIAL_QUERY_FIELDS_MAX_ITEMS: Final = 32
+SPATIAL_QUERY_FIELDS_ITEM_VALUES: Final = (
+    "address",
+    "area_m2",
+    "class",
+    "flow_lps",
+    "height_m",
+    "inspected",
+    "latitude",
+    "length_m",
+    "listed",
+    "longitude",
+    "name",
+    "risk",
+    "status",
+    "tag",
+    "use",
+    "value_gbp",
+)
 
 # Tool spatial_measure
 SPATIAL_MEASURE_FROM_REF_MAX_LENGTH: Final = 256
@@ -310,6 +362,12 @@ SPATIAL_SUMMARISE_WHERE_ITEM_OP_VALUES: Final = (
     "starts_with",
     "is_null",
 )
+SPATIAL_SUMMARISE_WHERE_ITEM_PART_VALUES: Final = (
+    "year",
+    "month_of_year",
+    "weekday",
+    "hour",
+)
 SPATIAL_SUMMARISE_MATCH_VALUES: Final = ("all", "any")
 SPATIAL_SUMMARISE_MATCH_DEFAULT: Final = "all"
 SPATIAL_SUMMARISE_AMONG_REF_MAX_LENGTH: Final = 256
@@ -352,6 +410,7 @@ SPATIAL_SUMMARISE_METRICS_ITEM_FIELD_VALUES: Final = (
     "length_m",
     "value_gbp",
 )
+SPATIAL_SUMMARISE_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
 SPATIAL_SUMMARISE_ORDER_VALUES: Final = ("highest", "lowest", "value")
 
 # Tool spatial_rank
@@ -399,9 +458,16 @@ SPATIAL_RANK_FIGURES_ITEM_FIELD_VALUES: Final = (
     "length_m",
     "value_gbp",
 )
-SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = ("intersects", "within", "centre")
+SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = (
+    "intersects",
+    "within",
+    "centre",
+    "nearest",
+)
 SPATIAL_RANK_COMBINE_VALUES: Final = ("ratio", "difference")
+SPATIAL_RANK_SCALE_MIN: Final = 0
 SPATIAL_RANK_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
+SPATIAL_RANK_TOP_MIN: Final = 1
 SPATIAL_RANK_ORDER_VALUES: Final = ("highest", "lowest")
 SPATIAL_RANK_ORDER_DEFAULT: Final = "highest"
 

@@ -59,6 +59,10 @@ class WhereItem(Arguments):
         int | Text | float | bool | Values,
         Field(description="A date is YYYY-MM-DD; a datetime needs an offset."),
     ]
+    part: Annotated[
+        Literal["year", "month_of_year", "weekday", "hour"] | None,
+        Field(description="Tests this number of a date. If omitted: the whole value."),
+    ] = None
 
 
 class OrderBy(Arguments):
@@ -81,6 +85,29 @@ class OrderBy(Arguments):
         "value_gbp",
     ]
     direction: Literal["asc", "desc"]
+
+
+FieldsItem = TypeAliasType(
+    "FieldsItem",
+    Literal[
+        "address",
+        "area_m2",
+        "class",
+        "flow_lps",
+        "height_m",
+        "inspected",
+        "latitude",
+        "length_m",
+        "listed",
+        "longitude",
+        "name",
+        "risk",
+        "status",
+        "tag",
+        "use",
+        "value_gbp",
+    ],
+)
 
 
 class FindFeaturesArguments(Arguments):
@@ -109,6 +136,20 @@ class FindFeaturesArguments(Arguments):
     ] = None
     order_by: Annotated[
         OrderBy | None, Field(description="Nulls go last. If omitted: by id.")
+    ] = None
+    top: Annotated[
+        int | None,
+        Field(
+            description="Keep only the first so many. At least 1. If omitted: all.",
+            ge=1,
+        ),
+    ] = None
+    fields: Annotated[
+        list[FieldsItem] | None,
+        Field(
+            description="Those to return. At most 32 items. If omitted: all.",
+            max_length=32,
+        ),
     ] = None
     limit: Annotated[
         int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
@@ -228,6 +269,20 @@ class SpatialQueryArguments(Arguments):
             description="nearest finds limit features first, then orders those. If omitted: by distance or id."
         ),
     ] = None
+    top: Annotated[
+        int | None,
+        Field(
+            description="Keep only the first so many. At least 1. If omitted: all.",
+            ge=1,
+        ),
+    ] = None
+    fields: Annotated[
+        list[FieldsItem] | None,
+        Field(
+            description="Those to return. At most 32 items. If omitted: all.",
+            max_length=32,
+        ),
+    ] = None
     limit: Annotated[
         int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
@@ -315,6 +370,11 @@ class MetricsItem(Arguments):
     ]
 
 
+class Keep(Arguments):
+    op: Literal["eq", "lt", "lte", "gt", "gte"]
+    value: float
+
+
 class SpatialSummariseArguments(Arguments):
     """The arguments of spatial_summarise."""
 
@@ -373,10 +433,14 @@ class SpatialSummariseArguments(Arguments):
     radius_m: Annotated[
         float | None,
         Field(
-            description="A zone takes whole, uncut features this near. 1 to 5000 metres. If omitted: what it touches.",
+            description="A zone is all the ground this near. 1 to 5000 metres. If omitted: what it touches.",
             ge=1.0,
             le=5000.0,
         ),
+    ] = None
+    whole: Annotated[
+        bool | None,
+        Field(description="Takes cut features whole. If omitted: split by share."),
     ] = None
     metrics: Annotated[
         list[MetricsItem] | None,
@@ -384,6 +448,10 @@ class SpatialSummariseArguments(Arguments):
             description="Figures besides the count. At most 5 items. If omitted: counts only.",
             max_length=5,
         ),
+    ] = None
+    keep: Annotated[
+        Keep | None,
+        Field(description="The rows to keep, by their number. If omitted: all rows."),
     ] = None
     order: Annotated[
         Literal["highest", "lowest", "value"] | None,
@@ -422,7 +490,7 @@ class FiguresItem(Arguments):
         Field(description="If omitted: count, distance or covered."),
     ] = None
     predicate: Annotated[
-        Literal["intersects", "within", "centre"] | None,
+        Literal["intersects", "within", "centre", "nearest"] | None,
         Field(
             description="centre puts a feature of ref in one row only. If omitted: intersects."
         ),
@@ -435,11 +503,10 @@ class FiguresItem(Arguments):
             le=5000.0,
         ),
     ] = None
-
-
-class Keep(Arguments):
-    op: Literal["eq", "lt", "lte", "gt", "gte"]
-    value: float
+    whole: Annotated[
+        bool | None,
+        Field(description="Takes cut features whole. If omitted: split by share."),
+    ] = None
 
 
 class SpatialRankArguments(Arguments):
@@ -490,9 +557,20 @@ class SpatialRankArguments(Arguments):
             description="Required with two figures. ratio: first over second; difference: first less second. If omitted: one figure."
         ),
     ] = None
+    scale: Annotated[
+        float | None,
+        Field(description="Multiplies a ratio. Above 0. If omitted: none.", gt=0.0),
+    ] = None
     keep: Annotated[
         Keep | None,
         Field(description="The rows to keep, by their number. If omitted: all rows."),
+    ] = None
+    top: Annotated[
+        int | None,
+        Field(
+            description="Keep only the first so many. At least 1. If omitted: all.",
+            ge=1,
+        ),
     ] = None
     order: Annotated[
         Literal["highest", "lowest"],

@@ -1,6 +1,7 @@
 """One spec for the tool schemas, validators and queries that give a model spatial data."""
 
 from geocontract.contract.notes import Note
+from geocontract.declarations.validator import Call
 from geocontract.errors import (
     ArgumentRejected,
     CallFailed,
@@ -11,7 +12,6 @@ from geocontract.errors import (
 from geocontract.runtime.hooks import AccessRequest
 from geocontract.runtime.runner import Runner
 from geocontract.runtime.scope import Scope
-from geocontract.runtime.validator import Call
 from geocontract.toolset import Toolset
 
 __all__ = [

@@ -12,21 +12,21 @@ from typing import Any, Generic, cast
 
 from typing_extensions import TypeVar
 
+from geocontract import package
 from geocontract.backends.registry import open_backend
 from geocontract.contract import limits
 from geocontract.contract.parameters import REFERENCE
+from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Tool
+from geocontract.declarations.validator import Call, Validator
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.hooks import Authorize, Hooks, OnCall
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.pipeline import Pipeline
 from geocontract.runtime.results import Results
 from geocontract.runtime.runner import Runner
-from geocontract.runtime.scope import Hidden
 from geocontract.runtime.stores import open_store
-from geocontract.runtime.validator import Call, Validator
 from geocontract.runtime.views import View
 from geocontract.validation.arguments import Arguments
 

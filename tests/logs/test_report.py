@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 
 import pytest
 
+from geocontract import package
 from geocontract.logs import reader, report
-from geocontract.runtime import package
 from support import ROOT, cli
 
 GENERATED = ROOT / "generated"

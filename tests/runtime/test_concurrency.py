@@ -9,9 +9,9 @@ import pytest
 
 from datasets import ref
 from geocontract.backends.files.backend import FileBackend
+from geocontract.declarations.validator import Validator
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.stores import SqliteStore
-from geocontract.runtime.validator import Validator
 from geocontract.validation.provider_encoding import Spelling
 from runtime import shop, wire
 

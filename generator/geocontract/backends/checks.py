@@ -186,7 +186,7 @@ def _cause(impossible: Rows, system: Crs) -> str:
 
 
 def _geometry(layer: Layer, stored: Stored, facts: Facts) -> Iterator[Problem]:
-    key, kinds = ("geometry",), facts.present_kinds or [stored.kind or layer.geometry]
+    key, kinds = ("geometry",), facts.present_kinds or [stored.kind or layer.kind]
     if facts.meshes:
         yield Problem(key, "unreadable", meshes.PROBLEM, meshes.FIX, facts.meshes)
     elif layer.geometry not in kinds:

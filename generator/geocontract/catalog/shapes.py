@@ -45,7 +45,7 @@ def survey(
         wkb = np.array(batch.shapes, dtype=object)
         is_kept = np.ones(len(wkb), dtype=bool)
         if layer.skips_other_geometries:
-            is_kept = stored_shapes.are_of_kind(wkb, layer.geometry)
+            is_kept = stored_shapes.are_of_kind(wkb, layer.kind)
         facts.rows += int(is_kept.sum())
         wkb[~is_kept] = None
         if (system := facts.crs(data.stored)) and crs.is_known(system):

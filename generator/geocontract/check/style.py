@@ -7,7 +7,7 @@ from geocontract.check import english, similar_tools
 from geocontract.check.outline import Entry, Outline
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
-from geocontract.operations.registry import BUILT_IN
+from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.syntax import Lint
 

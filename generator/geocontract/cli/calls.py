@@ -14,8 +14,8 @@ from geocontract.cli.exports import NO_CONTEXT, Exports
 from geocontract.contract.surface import Tool
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations.answer_rows import Answer
+from geocontract.operations.matches import collector
 from geocontract.operations.planner import NO_SUCH_RESULT, Plan
-from geocontract.operations.registry import operation_of
 from geocontract.runtime import answers
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.hooks import Caller
@@ -109,7 +109,7 @@ def _why_shapeless(reply: Answer, tools: dict[str, Tool]) -> str:
     """Empty if there is something to export."""
     if reply["status"] != "ok":
         return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
-    if not operation_of(tool := tools[reply["tool"]]).matches:
+    if not collector(tool := tools[reply["tool"]]):
         why = "is run by the application" if tool.has_handler else "only describes the data"
         why = "returns plain rows" if tool.sql else why
         return f"{tool.name} {why}, so it has no features"

@@ -10,8 +10,8 @@ from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.errors import CallFailed, GeocontractError
 from geocontract.export.matches import Backdrop, Matches
+from geocontract.operations.matches import collector
 from geocontract.operations.planner import Plan
-from geocontract.operations.registry import operation_of
 from geocontract.query.queries import Find, Page
 from geocontract.query.selections import Selection
 from geocontract.runtime.executor import Executor
@@ -61,7 +61,7 @@ class Exports:
         from geocontract.export import map as maps
 
         surface = executor.surface
-        collect: Any = operation_of(surface.tools[tool]).matches
+        collect: Any = collector(surface.tools[tool])
         found = executor.run(plan, lambda session: collect(plan.query, surface, session))
         if self.geojson:
             geojson.write(found, self.geojson)

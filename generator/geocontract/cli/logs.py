@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from geocontract import package
 from geocontract.cli import options, terminal
-from geocontract.runtime import package
 
 _logs = click.argument("logs", metavar="LOG...", type=options.FILE, nargs=-1, required=True)
 _form = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from geocontract import package
 from geocontract.contract import limits
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package
 from geocontract.toolset import DATA_VARIABLE, Toolset
 
 FINDINGS = 1

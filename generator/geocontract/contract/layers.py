@@ -46,6 +46,10 @@ class Field:
     list_values: bool = True
     timezone: str = UTC
     """Of a date or datetime: the zone of times stored without an offset, and of calendar days."""
+    additive: bool = True
+    """False for a rate, a mean, a height or a year, whose sum means nothing."""
+    weight: str | None = None
+    """The field of the same layer by which a mean of this one is weighted."""
 
     @property
     def is_size(self) -> bool:
@@ -98,7 +102,7 @@ class LocatedBy:
 class Layer:
     name: str
     description: str
-    geometry: LayerKind
+    geometry: LayerKind | Literal["none"]
     epsg: int
     """0 if the CRS has no EPSG code. Use `crs`."""
     extent: Extent
@@ -119,6 +123,17 @@ class Layer:
     located_by: LocatedBy | None = None
     """If set, this is a point layer with the CRS and extent of the layer that locates it."""
     joins: dict[str, Join] = field(default_factory=dict)
+    separate_by: tuple[str, ...] = ()
+    """Rows that differ in these fields, such as a year, are never combined."""
+
+    @property
+    def is_spatial(self) -> bool:
+        return self.geometry != "none"
+
+    @property
+    def kind(self) -> LayerKind:
+        """To an engine, a table with no position is points that are all missing."""
+        return "point" if self.geometry == "none" else self.geometry
 
     @property
     def crs(self) -> Crs:

@@ -81,6 +81,8 @@ class Parameter:
     """What a string or an object of the application's own tool stands for."""
     layer: str | None = None
     """The one layer that a ref may name."""
+    many: bool = True
+    """Whether a ref or region may stand for anything but exactly one feature."""
     type_name: str | None = None
     """The entry of the spec's `types` that declares it."""
     rules: tuple["Rule", ...] = ()

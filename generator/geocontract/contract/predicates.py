@@ -29,3 +29,10 @@ Predicate = Literal[
 DISTANCE_PREDICATES = ("dwithin", "beyond", "nearest")
 NEGATIONS = {"disjoint": "intersects", "beyond": "dwithin"}
 """Predicates that must hold for every feature of a region, and what each denies."""
+
+
+BEARING = "bearing_deg"
+_COMPASS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
+DIRECTIONS = {name: index * 360 / len(_COMPASS) for index, name in enumerate(_COMPASS)}
+SECTOR_DEG = 45
+"""How far a bearing may be from a direction, to either side, and still lie in it."""

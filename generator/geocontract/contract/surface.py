@@ -33,6 +33,8 @@ class Tool:
     returns: Parameter | None = None
     """What the handler must return."""
     sql: Sql | None = None
+    deferred: bool = False
+    """Whether a provider may keep its definition from the model until it is searched for."""
 
     @property
     def has_handler(self) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from geocontract.contract.surface import Surface
+from geocontract.declarations.answer_schemas import FEATURE, by_status
 from geocontract.emit import identifiers
 from geocontract.emit.schema import Schema
-from geocontract.operations.answer_schemas import FEATURE, by_status
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 _IMPORTED = {"Any", "Literal", "NotRequired", "TypeAlias", "TypedDict", "None", "True", "False"}

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from geocontract.runtime.package import Provider
-from geocontract.runtime.provider_messages import Messages
+from geocontract.package import Messages, Provider
 from geocontract.validation.provider_encoding import Spelling
 
 Keyword = Literal[

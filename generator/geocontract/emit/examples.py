@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.registry import declaration_of
+from geocontract.declarations.validator import Validator, check_meaning
 from geocontract.errors import ArgumentRejected, FieldError
-from geocontract.operations.registry import operation_of
-from geocontract.runtime.validator import Validator, check_meaning
 from geocontract.spec import values
 from geocontract.spec.findings import Findings
 from geocontract.spec.tools import key_path
@@ -26,7 +26,7 @@ def worked(
         example = tool.example
     elif not findings.damaged(("tools", tool.name)):
         example = samples.completed(
-            tool.arguments, operation_of(tool).example(tool, surface), surface
+            tool.arguments, declaration_of(tool).example(tool, surface), surface
         )
     else:
         return None

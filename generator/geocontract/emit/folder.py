@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from geocontract import package
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package
 
 MANIFEST = "manifest.json"
 _GENERATOR = "geocontract"

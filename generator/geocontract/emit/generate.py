@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
+from geocontract import package
 from geocontract.contract.surface import Surface
+from geocontract.declarations.validator import Validator
 from geocontract.emit import (
     answer_types,
     constants,
@@ -21,8 +23,6 @@ from geocontract.emit.dialect import CANONICAL
 from geocontract.emit.folder import MANIFEST
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
-from geocontract.runtime import package, views
-from geocontract.runtime.validator import Validator
 from geocontract.spec.resolve import Resolved
 
 
@@ -142,7 +142,7 @@ def _python(
 
 def shown(draft: Draft, surface: Surface, templates: Templates) -> dict[str, str]:
     """The files that say what the tools are: each provider's list, and the pages."""
-    files = {views.definitions_path(n): pretty(tools) for n, tools in draft.definitions.items()}
+    files = {package.definitions_path(n): pretty(tools) for n, tools in draft.definitions.items()}
     given = reference.variables(surface, draft.examples, draft.describers)
     given |= {"name": surface.name, "version": surface.version}
     return files | {page: templates.text(f"{page}.jinja", **given) for page in reference.PAGES}

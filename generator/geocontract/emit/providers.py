@@ -6,12 +6,12 @@ from typing import Any
 
 from geocontract.contract import limits
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.answer_schemas import by_status, envelope
+from geocontract.declarations.registry import declaration_of
 from geocontract.emit import budgets, schema, sizes
 from geocontract.emit.describe import Describer, one_line
 from geocontract.emit.dialect import Dialect
 from geocontract.emit.templates import Templates
-from geocontract.operations.answer_schemas import by_status, envelope
-from geocontract.operations.registry import operation_of
 from geocontract.spec.findings import Findings
 from geocontract.spec.tools import check_length
 from geocontract.validation import samples
@@ -71,7 +71,7 @@ def entries(
 def answer_keys(tool: Tool, surface: Surface, describer: Describer) -> schema.Schema:
     """JSON Schema for each key that is particular to this tool's answers."""
     result = {"result": schema.for_result(tool.returns, describer)} if tool.returns else {}
-    return operation_of(tool).answer_schema(tool, surface) | result
+    return declaration_of(tool).answer_schema(tool, surface) | result
 
 
 def check_limits(

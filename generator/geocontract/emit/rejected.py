@@ -7,10 +7,10 @@ from typing import Any
 
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.validator import Validator
 from geocontract.emit.examples import errors_of
 from geocontract.emit.identifiers import unused
 from geocontract.errors import RejectionCode
-from geocontract.runtime.validator import Validator
 from geocontract.validation import mismatches, samples
 
 # A case is meant to be read, so lengths past this are left to the validator's own tests.

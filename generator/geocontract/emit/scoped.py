@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
+from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.validator import check_meaning
 from geocontract.emit import generate
 from geocontract.emit.templates import Templates
-from geocontract.runtime.scope import Hidden
-from geocontract.runtime.validator import check_meaning
 from geocontract.runtime.views import View
 from geocontract.spec import scoped
 from geocontract.validation import mismatches

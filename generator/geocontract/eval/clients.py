@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from geocontract.errors import GeocontractError, needs_extra
-from geocontract.runtime.provider_messages import Messages
+from geocontract.package import Messages
 
 _MOST_TOKENS = 8192
 """Of one turn, where the provider demands a limit."""

@@ -4,12 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from geocontract.contract import wording
-from geocontract.contract.layers import Layer
-from geocontract.contract.surface import Surface
 from geocontract.errors import CallFailed
 from geocontract.operations.reply import Reply
 from geocontract.query.selections import AnyOf, Condition, Selection, Target
-from geocontract.validation.verdict import Verdict
 
 # Each value of an `in` that is tried with `matches` may cost a pass over the layer.
 _MOST_NEAR_MISSES = 10
@@ -22,13 +19,6 @@ def on_no_geometry(reply: Reply, *selections: Selection) -> None:
         if count := reply.session.shapeless(layer):
             message = f"Rows with no geometry were skipped; {name} has {count} in all."
             reply.note("no_geometry", message)
-
-
-def on_no_radius(path: str, zones: Layer, surface: Surface, verdict: Verdict) -> None:
-    if zones.geometry != "polygon":
-        problem = f"Only what lies exactly on the {zones.geometry}s of {zones.name} counts."
-        fix = f"For what is near them, give {surface.units.radius_name}."
-        verdict.note("no_radius", f"{path}: {problem} {fix}")
 
 
 def on_locations(reply: Reply, one: Target, other: Target, predicate: str) -> None:

@@ -1,27 +1,14 @@
 """Bearings: the geodesic's starting azimuth from one centroid to another, clockwise from north."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from geocontract.backends.protocol import Session
 from geocontract.contract.layers import Layer
-from geocontract.contract.surface import Surface
 from geocontract.query.selections import Selection, Target
 
-KEY = "bearing_deg"
-_POINTS = ("north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest")
-DIRECTIONS = {name: index * 360 / len(_POINTS) for index, name in enumerate(_POINTS)}
 _DIGITS = 3
 
 Position = tuple[float, float]
-
-
-def offered(surface: Surface) -> bool:
-    return surface.format >= 2
-
-
-def schema(surface: Surface) -> dict[str, Any]:
-    return {KEY: {"type": ["number", "null"]}} if offered(surface) else {}
 
 
 def unplaced(*targets: Target) -> Layer | None:

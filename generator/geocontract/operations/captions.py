@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from geocontract.backends.protocol import Session
 from geocontract.contract import refs, wording
 from geocontract.contract.layers import Field, Layer
+from geocontract.contract.predicates import DIRECTIONS
 from geocontract.contract.surface import Units
-from geocontract.operations import answer_rows, bearings
+from geocontract.operations import answer_rows
 from geocontract.query.queries import Find, Page
 from geocontract.query.selections import (
     AnyOf,
@@ -46,7 +47,7 @@ _DATE_OPS = {"lt": "is before", "lte": "is up to", "gt": "is after", "gte": "is 
 _STATS = {"sum": "total", "min": "lowest", "max": "highest"}
 _DATE_STATS = {"min": "earliest", "max": "latest"}
 _MEMBERSHIP = {"within": " wholly inside", "centre": " centred inside"}
-_DIRECTIONS = {azimuth: name for name, azimuth in bearings.DIRECTIONS.items()}
+_DIRECTIONS = {azimuth: name for name, azimuth in DIRECTIONS.items()}
 # A result may be built on many others, and a title has room for only so many.
 _DEPTH = 2
 

@@ -1,29 +1,17 @@
 """`describe_layers`: the layers, the fields of one, or the values of one field."""
 
 from dataclasses import replace
-from typing import Any
 
 from geocontract.contract import refs
 from geocontract.contract.layers import Field, Layer
-from geocontract.contract.surface import Surface, Tool
-from geocontract.operations import answer_rows, examples
+from geocontract.operations import answer_rows
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import COUNT, FLAG, TEXT, Schema, array, record
-from geocontract.operations.checks import Checks
-from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
 from geocontract.query.queries import Metric, Summarise
 from geocontract.query.selections import Condition, Selection
 
 COMMONEST = 20
-
-
-def check(call: Checks) -> None:
-    if "field" in call.sent and "layer" not in call.sent:
-        call.verdict.reject("layer", "rule", "This is required with field.")
-    elif "field" in call.sent and (layer := call.layer()):
-        call.field("field", call.sent["field"], layer, layer.fields)
 
 
 def plan(call: Planner) -> Summarise | None:
@@ -46,9 +34,10 @@ def answer(query: Summarise | None, reply: Reply) -> Answer:
 
 
 def _catalogue(reply: Reply) -> Answer:
+    offered = reply.tool.arguments.members["layer"].enum
     layers = [
         {"name": layer.name, "description": layer.description, "geometry": layer.geometry}
-        for layer in examples.layers(reply.tool, reply.surface)
+        for layer in (reply.surface.layers[str(name)] for name in offered)
     ]
     regions = [
         {"name": name, "ref": refs.to_region(name), "description": region.description}
@@ -85,37 +74,3 @@ def _values(query: Summarise, field: Field, reply: Reply) -> Answer:
     return body | {
         m.stat: answer_rows.plain(n) for m, n in zip(metrics, whole.metrics, strict=True)
     }
-
-
-def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    about = {"unit": TEXT, "description": TEXT, "is_label": FLAG}
-    codes = {"values": array({}), "meanings": {"type": "object"}}
-    return {
-        "layers": array(record({"name": TEXT, "description": TEXT, "geometry": TEXT})),
-        "regions": array(record({"name": TEXT, "ref": TEXT, "description": TEXT})),
-        "count": COUNT,
-        "fields": array(record({"name": TEXT, "type": TEXT}, about | codes)),
-        "distinct": COUNT,
-        "nulls": COUNT,
-        "values": array(record({"value": {}, "count": COUNT})),
-        "min": {},
-        "max": {},
-    }
-
-
-def example(tool: Tool, surface: Surface) -> dict[str, Any]:
-    if "layer" not in tool.arguments.members:
-        return {}
-    layer = examples.first(examples.layers(tool, surface), lambda each: each.label)
-    return {"layer": layer.name} | ({"field": layer.label} if layer.label else {})
-
-
-OPERATION = Operation(
-    check=check,
-    plan=plan,
-    answer=answer,
-    answer_schema=answer_schema,
-    example=example,
-    describes_data=True,
-    omitted_with={"field": "layer"},
-)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from geocontract.backends.protocol import Session
-from geocontract.contract import refs
 from geocontract.contract.parameters import REF_LENGTH, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.operations import answer_rows, geometries
@@ -36,7 +35,7 @@ def collect(
     from geocontract.export import geojson
 
     if isinstance(target, Shape):
-        rows, matched = [{"ref": refs.to_region(target.name)}], 1
+        rows, matched = [{"ref": target.ref}], 1
     else:
         # Shapes come in order of id, and this puts the rows in that order too.
         target = target if target.is_whole else Selection(target.layer, among=target)

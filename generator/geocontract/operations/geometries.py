@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 from geocontract.backends.protocol import Session
-from geocontract.contract import refs
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.surface import Units
 from geocontract.export.matches import Feature, Matches
@@ -99,7 +98,7 @@ def _text(value: Any) -> str:
 
 def features(target: Target, units: Units, session: Session) -> list[Feature]:
     if isinstance(target, Shape):
-        return [({"ref": refs.to_region(target.name)}, shapes(target, session)[0])]
+        return [({"ref": target.ref}, shapes(target, session)[0])]
     find = Find(target, EVERY_ROW)
     found = session.features(find)
     # Shapes come in order of id, and rows perhaps in order of distance.

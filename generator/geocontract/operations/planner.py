@@ -1,15 +1,15 @@
 """The parts from which an operation builds its query, with every ref resolved."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from geocontract.contract import limits, refs
 from geocontract.contract.layers import Layer, Region
 from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.call_checks import among_advice
 from geocontract.errors import rejection
-from geocontract.operations.checks import among_advice
 from geocontract.query import text_patterns
 from geocontract.query.queries import Page, operands
 from geocontract.query.selections import AnyOf, Condition, Relation, Selection, Shape, Target
@@ -51,7 +51,7 @@ class Planner:
     tool: Tool
     arguments: dict[str, Any]
     surface: Surface
-    load_result: Callable[[str], Selection | None]
+    load_result: Callable[[str], Target | None]
     referents: list[Referent] = field(default_factory=list)
 
     @property
@@ -99,11 +99,13 @@ class Planner:
     def resolve(self, path: str, text: str) -> Target:
         ref = refs.parse(text, self.surface, path)
         if isinstance(ref, Region):
-            return Shape(ref.geometry, ref.name)
+            return Shape(ref.geometry, ref.name, text)
         if isinstance(ref, refs.LayerRef):
             return Selection(ref.layer, ref.id)
         if (result := self.load_result(ref.key)) is None:
             raise rejection(path, "unknown_ref", NO_SUCH_RESULT)
+        if isinstance(result, Shape):
+            return replace(result, ref=text)
         if _levels(result) > limits.RESULT_LEVELS:
             message = (
                 f"Results may be built on results at most {limits.RESULT_LEVELS} deep, and {path} "

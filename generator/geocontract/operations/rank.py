@@ -3,30 +3,14 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from geocontract.backends.protocol import Session
 from geocontract.contract import wording
-from geocontract.contract.layers import Layer, Region
-from geocontract.contract.surface import Surface, Tool
-from geocontract.export.matches import Matches
+from geocontract.contract.layers import Layer
+from geocontract.declarations.checks import check_figure
 from geocontract.operations import (
     advice,
     answer_rows,
-    examples,
-    geometries,
 )
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import (
-    COUNT,
-    PAGING,
-    RESULT_REF,
-    TEXT,
-    Schema,
-    array,
-    record,
-)
-from geocontract.operations.captions import Captions
-from geocontract.operations.checks import Checks
-from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
 from geocontract.query.queries import Page, Rank
@@ -37,92 +21,10 @@ from geocontract.query.selections import (
     Ranking,
     Selection,
 )
-from geocontract.validation import fields
 from geocontract.validation.verdict import Verdict
 
 if TYPE_CHECKING:
     from geocontract.backends.ranking import Ranked
-
-_OF_A_FIELD = ("sum", "mean", "median", "min", "max")
-# The keys that a figure must have, by its stat, and those that it may have besides.
-_KEYS = {
-    "own": ({"field"}, set[str]()),
-    "count": ({"ref"}, {"predicate", "radius"}),
-    **dict.fromkeys(_OF_A_FIELD, ({"ref", "field"}, {"predicate", "radius"})),
-    "distance": ({"ref"}, {"radius"}),
-    "covered": ({"ref"}, {"radius"}),
-}
-_OVERALL = ("count", *_OF_A_FIELD)
-
-
-def check(call: Checks) -> None:
-    layer, verdict, figures = call.selection(), call.verdict, call.entries("figures")
-    if layer and "merge_by" in call.sent:
-        call.field("merge_by", call.sent["merge_by"], layer, fields.groupable(layer))
-    for path, figure in figures:
-        if verdict.is_valid(f"{path}.stat"):
-            _check_keys(call, path, figure)
-        text = figure.get("ref") if verdict.is_valid(f"{path}.ref") else None
-        measured = figure.get("stat") == "distance" or call.surface.units.radius_name in figure
-        other = call.place(f"{path}.ref", text, layer, measured=measured)
-        if layer and verdict.is_valid(f"{path}.stat"):
-            _check_figure(path, figure, layer, other, call.tool, call.surface, verdict)
-    if len(figures) == 2 and "combine" not in call.sent:
-        verdict.reject("combine", "rule", "This is required with two figures.")
-    if len(figures) == 1 and "combine" in call.sent:
-        verdict.reject("combine", "rule", "This must be left out unless there are two figures.")
-
-
-def _check_keys(call: Checks, path: str, figure: dict[str, Any]) -> None:
-    stat, radius = figure["stat"], call.surface.units.radius_name
-    required, optional = _KEYS[stat]
-    for key, name in {
-        "ref": "ref",
-        "field": "field",
-        "predicate": "predicate",
-        "radius": radius,
-    }.items():
-        if key in required and name not in figure:
-            call.verdict.reject(f"{path}.{name}", "rule", f"This is required when stat is {stat}.")
-        elif name in figure and key not in required | optional:
-            message = f"This must be left out when stat is {stat}."
-            call.verdict.reject(f"{path}.{name}", "rule", message)
-    if "predicate" in figure and radius in figure:
-        call.verdict.note("unused_predicate", f"{path}: the radius takes the predicate's place.")
-
-
-def _check_figure(
-    path: str,
-    figure: dict[str, Any],
-    layer: Layer,
-    other: Layer | Region | None,
-    tool: Tool,
-    surface: Surface,
-    verdict: Verdict,
-) -> None:
-    """`other` is what its ref stands for, or None while that is not known."""
-    stat, radius = figure["stat"], surface.units.radius_name
-    source = layer if stat == "own" else other
-    if isinstance(other, Region) and stat in _OVERALL:
-        message = "A saved region has no features to count or total. Give a layer or a result_ref."
-        verdict.reject(f"{path}.ref", "unknown_ref", message)
-    elif isinstance(source, Layer) and "field" in figure:
-        # A ref may name any layer, but only the tool's own layers give up their fields.
-        usable = (
-            fields.numeric(source) if source.name in tool.arguments.members["layer"].enum else {}
-        )
-        fields.named(figure["field"], f"{path}.field", source, usable, verdict)
-    kind = other.geometry["type"].lower() if isinstance(other, Region) else other and other.geometry
-    if stat == "covered" and layer.size is None:
-        message = f"The points of {layer.name} have no area or length. Give count or distance."
-        verdict.reject(f"{path}.stat", "not_in_enum", message)
-    elif stat == "covered" and kind and not kind.endswith("polygon") and radius not in figure:
-        message = "This is required when stat is covered and ref is not polygons."
-        verdict.reject(f"{path}.{radius}", "rule", message)
-    elif stat in _OVERALL and radius not in figure:
-        needs_area = kind == "point" or figure.get("predicate", "intersects") != "intersects"
-        if needs_area:
-            advice.on_no_radius(path, layer, surface, verdict)
 
 
 def plan(call: Planner) -> Rank:
@@ -149,7 +51,7 @@ def _figure(call: Planner, path: str, figure: dict[str, Any], layer: Layer) -> F
     if isinstance(target, Selection):
         # Only now is the layer of an earlier result known.
         verdict = Verdict()
-        _check_figure(path, figure, layer, source, call.tool, call.surface, verdict)
+        check_figure(path, figure, layer, source, call.tool, call.surface, verdict)
         verdict.raise_if_rejected()
     radius_m = call.metres(figure.get(call.surface.units.radius_name))
     predicate = figure.get("predicate") if radius_m is None else None
@@ -230,55 +132,3 @@ def _note_zero_sum(figure: Figure, reply: Reply) -> None:
     if field and isinstance(target, Selection) and (target.layer.located_by or field.nulls):
         message = f"A sum of 0 may mean that no {field.name} is known there."
         reply.note("zero_sum", f"{message} The stat max gives null for such rows.")
-
-
-def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    number = {"type": ["number", "null"]}
-    row = record(
-        {"value": number, "figures": array(number)}, {"ref": TEXT, "label": {}, "group": {}}
-    )
-    overall = record({"count": COUNT} | dict.fromkeys(_OF_A_FIELD, number), {"ratio": number})
-    return {"rows": array(row), "overall": overall, **PAGING, **RESULT_REF}
-
-
-def example(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layers = examples.layers(tool, surface)
-    if (pair := examples.zoned(layers)) and (area := pair[1].size):
-        figures = [{"stat": "count", "ref": pair[0].name}, {"stat": "own", "field": area.name}]
-        if "combine" in tool.arguments.members:
-            return {"layer": pair[1].name, "figures": figures, "combine": "ratio"}
-    return {"layer": layers[0].name, "figures": [{"stat": "distance", "ref": layers[-1].name}]}
-
-
-def matches(query: Rank, surface: Surface, session: Session) -> Matches:
-    """Every kept row, as the answer has it, with its shape."""
-    ranking, words = query.ranking, Captions(surface.units, session)
-    found = session.figures(ranking)
-    rows = _rows(ranking, found, _ranked(query, found), geometries.EVERY_ROW)
-    key, column = ("group", ranking.merge_by.name) if ranking.merge_by else ("ref", "ref")
-    shapes = geometries.grouped(
-        geometries.features(ranking.selection, words.units, session), column
-    )
-    figure = next((each for each in ranking.figures if each.target), ranking.figures[0])
-    drawn = geometries.shaded(
-        [(row, shapes.get(row[key])) for row in rows],
-        [row["value"] for row in rows],
-        of=_kept(ranking) if ranking.keep else ranking.selection,
-        beside=figure.target,
-        title=words.kept(ranking),
-        legend=words.number(ranking),
-        words=words,
-    )
-    radius_m = figure.radius_m if figure.stat == "covered" else None
-    label = words.length(radius_m)
-    return replace(drawn, lowest_first=not query.descending, radius_m=radius_m, radius_label=label)
-
-
-OPERATION = Operation(
-    check=check,
-    plan=plan,
-    answer=answer,
-    answer_schema=answer_schema,
-    example=example,
-    matches=matches,
-)

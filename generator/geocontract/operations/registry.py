@@ -1,4 +1,8 @@
-"""The operations, by the name that a spec gives as `operation`."""
+"""How each kind of tool runs, by the name that a spec gives as `operation`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 from geocontract.contract.surface import Tool
 from geocontract.operations import (
@@ -12,20 +16,30 @@ from geocontract.operations import (
     sql,
     summarise,
 )
-from geocontract.operations.operation import Operation
+from geocontract.operations.answer_rows import Answer
+from geocontract.operations.planner import Planner
+from geocontract.operations.reply import Reply
 
-BUILT_IN = {
-    "find": find.OPERATION,
-    "query": query.OPERATION,
-    "measure": measure.OPERATION,
-    "relate": relate.OPERATION,
-    "summarise": summarise.OPERATION,
-    "rank": rank.OPERATION,
-    "describe": describe.OPERATION,
+
+@dataclass(frozen=True)
+class Operation:
+    plan: Callable[[Planner], Any]
+    """From valid arguments to a query, which `answer` then takes."""
+    answer: Callable[[Any, Reply], Answer] | None = None
+
+
+_BUILT_IN = {
+    "find": Operation(find.plan, find.answer),
+    "query": Operation(query.plan, query.answer),
+    "measure": Operation(measure.plan, measure.answer),
+    "relate": Operation(relate.plan, relate.answer),
+    "summarise": Operation(summarise.plan, summarise.answer),
+    "rank": Operation(rank.plan, rank.answer),
+    "describe": Operation(describe.plan, describe.answer),
 }
 
 
 def operation_of(tool: Tool) -> Operation:
     if tool.sql:
-        return sql.FEATURES if tool.sql.layer else sql.ROWS
-    return BUILT_IN[tool.operation] if tool.operation else handler.OPERATION
+        return Operation(sql.plan, sql.features if tool.sql.layer else sql.rows)
+    return _BUILT_IN[tool.operation] if tool.operation else Operation(handler.plan)

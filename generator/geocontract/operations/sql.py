@@ -3,15 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from geocontract.backends.protocol import Session
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.parameters import BBOX_SIDES, REFERENCE, Parameter
-from geocontract.contract.surface import Surface, Tool
-from geocontract.export.matches import Matches
 from geocontract.operations import answer_rows, find, handler
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.answer_schemas import PAGING, RESULT_REF, Schema, array, feature, record
-from geocontract.operations.operation import Operation
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
 from geocontract.query.queries import Find, SqlQuery
@@ -66,24 +61,3 @@ def _columns(query: SqlQuery, found: Features) -> dict[str, list[Any]]:
 def _as_find(query: SqlQuery) -> Find:
     call = query.call
     return Find(Selection(call.layers[str(call.sql.layer)], sql=call), query.page)
-
-
-def answer_schema(tool: Tool, surface: Surface) -> Schema:
-    assert tool.sql
-    columns: Schema = {
-        name: {"type": ["string" if field.temporal else field.type, "null"]}
-        | ({"description": field.description} if field.description else {})
-        for name, field in tool.sql.columns.items()
-    }
-    if tool.sql.layer:
-        row = feature(columns) | {"required": ["ref", *columns]}
-        return {"features": array(row), **PAGING, **RESULT_REF}
-    return {"rows": array(record(columns)), **PAGING}
-
-
-def matches(query: SqlQuery, surface: Surface, session: Session) -> Matches:
-    return find.matches(_as_find(query), surface, session)
-
-
-ROWS = Operation(check=handler.check, plan=plan, answer=rows, answer_schema=answer_schema)
-FEATURES = replace(ROWS, answer=features, matches=matches)

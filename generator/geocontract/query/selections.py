@@ -14,9 +14,6 @@ from geocontract.query import text_patterns
 if TYPE_CHECKING:
     from shapely import Geometry
 
-SECTOR_DEG = 45
-"""How far a bearing may be from a direction, to either side, and still lie in it."""
-
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -24,7 +21,20 @@ class Shape:
 
     geometry: dict[str, Any]
     name: str = ""
-    """Of the saved region."""
+    """Of the saved region, or what to call a stored shape."""
+    ref: str = ""
+    """By which a call named it."""
+
+    @cached_property
+    def step(self) -> dict[str, Any]:
+        return {"shape": self.geometry, "name": self.name}
+
+    @cached_property
+    def key(self) -> str:
+        return _digest(self.step)
+
+    def lineage(self) -> dict[str, "Shape"]:
+        return {self.key: self}
 
     @property
     def epsg(self) -> int:
@@ -247,7 +257,7 @@ class Selection:
 
     @cached_property
     def key(self) -> str:
-        return hashlib.sha256(json.dumps(self.step, sort_keys=True).encode()).hexdigest()[:16]
+        return _digest(self.step)
 
     @property
     def parents(self) -> list["Selection"]:
@@ -280,3 +290,7 @@ def _field_step(field: Field) -> list[str]:
 
 def _target_step(target: Target) -> Any:
     return target.geometry if isinstance(target, Shape) else target.key
+
+
+def _digest(step: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(step, sort_keys=True).encode()).hexdigest()[:16]

@@ -5,9 +5,9 @@ from typing import Any
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.parameters import count_positions
+from geocontract.declarations.validator import Call
 from geocontract.errors import ArgumentRejected, CallFailed
 from geocontract.operations.answer_rows import Answer
-from geocontract.runtime.validator import Call
 from geocontract.validation.arguments import to_json
 
 _POSITIONS_ECHOED = 8

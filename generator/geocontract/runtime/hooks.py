@@ -7,9 +7,9 @@ from typing import Any
 
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
+from geocontract.declarations.validator import Call
 from geocontract.errors import CallFailed, GeocontractError
 from geocontract.runtime.sync_async import Waiting
-from geocontract.runtime.validator import Call
 
 logger = logging.getLogger("geocontract")
 

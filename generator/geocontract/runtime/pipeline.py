@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from geocontract.contract.scope import Hidden
+from geocontract.declarations.validator import Call
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations import feature_collection
 from geocontract.operations.answer_rows import Answer
@@ -18,7 +20,6 @@ from geocontract.runtime.hooks import AccessRequest, Caller, Hooks
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.sync_async import Waiting, in_this_thread
 from geocontract.runtime.turns import ToolCall
-from geocontract.runtime.validator import Call
 from geocontract.runtime.views import View
 from geocontract.validation import json_input, mismatches
 from geocontract.validation.arguments import Arguments, to_json
@@ -41,7 +42,7 @@ class Principal:
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
     view: View
-    view_without: Callable[[scope.Hidden], View]
+    view_without: Callable[[Hidden], View]
     executor: Executor | None
     hooks: Hooks
     log: CallLog | None

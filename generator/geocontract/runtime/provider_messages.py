@@ -6,25 +6,14 @@ A response is read by attribute or by key alike, so no provider's SDK is ever im
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from geocontract.errors import GeocontractError
 from geocontract.operations.answer_rows import Answer
+from geocontract.package import Messages
 from geocontract.runtime.turns import ToolCall, Turn
 
 Message = dict[str, Any]
-Messages = Literal[
-    "openai-chat",
-    "openai-responses",
-    "anthropic",
-    "gemini",
-    "gemini-interactions",
-    "bedrock",
-    "bedrock-text",
-    "ollama",
-    "mistral",
-    "mcp",
-]
 _ABSENT = object()
 
 

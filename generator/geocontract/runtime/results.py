@@ -30,24 +30,28 @@ class Results:
     surface: Surface
     owner: str | None = None
 
-    def save(self, selection: Selection) -> str:
+    def save(self, selection: Target) -> str:
         """Returns the key by which this owner, and no other, can load it."""
         steps = {key: each.step for key, each in selection.lineage().items()}
         stored, key = json.dumps({"format": FORMAT, "steps": steps}), self._owned(selection.key)
         self.store.put(f"{self.surface.name}:{key}", stored.encode())
         return key
 
-    def load(self, key: str) -> Selection | None:
+    def load(self, key: str) -> Target | None:
         """None if this owner has no such result, or the surface can no longer express it."""
         stored = self.store.get(f"{self.surface.name}:{key}")
         if stored is None:
             return None
         try:
             record = json.loads(stored)
-            known: dict[str, Selection] = {}
+            known: dict[str, Any] = {}
             for name, step in record["steps"].items() if record["format"] <= FORMAT else ():
-                known[name] = self._selection(step, known)
-            return {self._owned(name): each for name, each in known.items()}[key]
+                is_shape = "shape" in step
+                known[name] = (
+                    Shape(step["shape"], step["name"]) if is_shape else self._selection(step, known)
+                )
+            found: Target = {self._owned(name): each for name, each in known.items()}[key]
+            return found
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from geocontract.backends.protocol import Access
 from geocontract.contract import wording
+from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Surface
 
 
@@ -26,18 +27,6 @@ class Scope:
     """Those offered. None is all."""
     hide: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By layer, the fields that are not offered."""
-
-
-@dataclass(frozen=True)
-class Hidden:
-    """The parts of a surface that are out of scope. Callers with the same share one view."""
-
-    tools: frozenset[str] = frozenset()
-    layers: frozenset[str] = frozenset()
-    fields: frozenset[tuple[str, str]] = frozenset()
-
-    def __bool__(self) -> bool:
-        return bool(self.tools or self.layers or self.fields)
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from geocontract.contract.surface import Surface
-from geocontract.runtime.package import Contents
-from geocontract.runtime.validator import Validator
-
-PROMPT = "prompt.md"
-
-
-def definitions_path(provider: str) -> str:
-    return f"providers/{provider}.json"
+from geocontract.declarations.validator import Validator
+from geocontract.package import PROMPT, Contents, definitions_path
 
 
 @dataclass(frozen=True)

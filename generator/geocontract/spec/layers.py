@@ -20,7 +20,7 @@ from geocontract.contract.layers import (
 )
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Units
-from geocontract.spec import extents, naming, prose, sources, syntax, values
+from geocontract.spec import extents, layer_syntax, naming, prose, sources, syntax, values
 from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
@@ -43,7 +43,7 @@ def epsg_codes(spec: syntax.Spec) -> list[int]:
     return sorted(crs for layer in spec.layers.values() if isinstance(crs := _crs(layer), int))
 
 
-def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
+def _layer(name: str, written: layer_syntax.Layer, context: Context) -> Layer:
     path, findings, units = ("layers", name), context.findings, context.units
     check_name(path, findings, RESERVED_LAYERS)
     sources.check_geometry_keys(written, path, findings)
@@ -55,6 +55,8 @@ def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
     }
     if written.label is not None:
         findings.known(written.label, found, (*path, "fields"), (*path, "label"), "field")
+    for key in written.separate_by:
+        findings.known(key, found, (*path, "fields"), (*path, "separate_by"), "field")
     measure = {
         "line": (units.length_name, units.distance),
         "polygon": (units.area_name, units.area),
@@ -62,7 +64,7 @@ def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
     if written.geometry in measure:
         measure_name, unit = measure[written.geometry]
         found[measure_name] = Field(name=measure_name, type="number", unit=unit)
-    if context.spec.format >= 2 and not written.located_by:
+    if context.spec.format >= 2 and not written.located_by and written.geometry != "none":
         for axis in ("longitude", "latitude"):
             found.setdefault(axis, Field(name=axis, type="number", centroid=axis, unit="deg"))
     return Layer(
@@ -83,6 +85,7 @@ def _layer(name: str, written: syntax.Layer, context: Context) -> Layer:
         located_by=sources.located_by(written, path, findings),
         joins=sources.joins(written, path, findings),
         fields=found,
+        separate_by=tuple(written.separate_by),
         **sources.location(name, written, path, findings),
     )
 
@@ -95,12 +98,12 @@ def _located(layer: Layer, layers: dict[str, Layer], findings: Findings) -> Laye
     if not findings.known(name, layers, ("layers",), at, "layer"):
         return layer
     by = layers[name]
-    if by.located_by:
+    if by.located_by or not by.is_spatial:
         findings.report(at, "bad-value", f"`{name}` has no geometry; name a layer that has")
     return replace(layer.in_crs(by.crs), extent=by.extent)
 
 
-def _crs(written: syntax.Layer) -> Crs:
+def _crs(written: layer_syntax.Layer) -> Crs:
     if written.crs is None:
         return LONLAT if written.epsg is None else written.epsg
     return parsed_crs(written.crs)
@@ -111,7 +114,7 @@ def parsed_crs(text: str) -> Crs:
     return int(code[1]) if code else text
 
 
-def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Findings) -> Extent:
+def _extent(written: layer_syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Findings) -> Extent:
     at = (*crs_key[:-1], "extent")
     extent = extents.read(written.extent or (-180, -90, 180, 90), at, findings)
     is_usable = extents.is_box(extent) and not findings.damaged(crs_key)
@@ -121,13 +124,22 @@ def _extent(written: syntax.Layer, crs: Crs, crs_key: KeyPath, findings: Finding
 
 
 def _field(
-    name: str, written: syntax.LayerField, layer: syntax.Layer, path: KeyPath, context: Context
+    name: str,
+    written: layer_syntax.LayerField,
+    layer: layer_syntax.Layer,
+    path: KeyPath,
+    context: Context,
 ) -> Field:
     check_name(path, context.findings, reserved_fields(context.units))
     bare = Field(name=name, type=written.type)
     if written.join:
         joins = (*path[:2], "joins")
         context.findings.known(written.join, layer.joins, joins, (*path, "from"), "join")
+    if written.weight:
+        numbers = [
+            n for n, f in layer.fields.items() if f.type in ("integer", "number") and n != name
+        ]
+        context.findings.known(written.weight, numbers, path[:-1], (*path, "weight"), "number")
     if written.format and (problem := _format_problem(written.format, bare)):
         context.findings.report((*path, "format"), "bad-value", problem)
     return replace(
@@ -140,6 +152,8 @@ def _field(
         format=written.format,
         nulls=tuple(written.nulls),
         list_values=written.list_values,
+        additive=written.additive and not written.weight,
+        weight=written.weight,
         timezone=context.spec.timezone if bare.temporal else UTC,
     )
 

@@ -7,13 +7,11 @@ from string import Template
 from typing import Any
 
 from geocontract.contract import refs
+from geocontract.contract.figures import DATE_PARTS, NUMERIC_PARTS
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
-from geocontract.contract.predicates import DISTANCE_PREDICATES
-from geocontract.operations import bearings
-from geocontract.operations.registry import BUILT_IN
-from geocontract.operations.summarise import DATE_PARTS
-from geocontract.query.selections import SECTOR_DEG
+from geocontract.contract.predicates import DIRECTIONS, DISTANCE_PREDICATES, SECTOR_DEG
+from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec import bounds, document, syntax
 from geocontract.spec.context import NAME_LENGTH, Context
 from geocontract.validation import fields
@@ -39,8 +37,8 @@ LISTED_FIELDS = 40
 
 @cache
 def _formats() -> dict[str, Any]:
-    source = resources.files("geocontract.operations").joinpath("declarations.yaml").read_bytes()
-    formats: dict[str, Any] = document.parse(source, "declarations.yaml").root.plain()
+    source = resources.files("geocontract.declarations").joinpath("built_in.yaml").read_bytes()
+    formats: dict[str, Any] = document.parse(source, "built_in.yaml").root.plain()
     return formats
 
 
@@ -91,7 +89,8 @@ def declare(
         "measurable": names(fields.measurable),
         "numeric": names(fields.numeric),
         "date_parts": list(DATE_PARTS) if any(map(_has_dates, layers)) else [],
-        "directions": list(bearings.DIRECTIONS),
+        "parts": list(NUMERIC_PARTS) if any(map(_has_dates, layers)) else [],
+        "directions": list(DIRECTIONS),
         "sector": SECTOR_DEG,
         "predicates": {name: _MEANINGS[name] for name in predicates},
         "radius": context.units.radius_name,

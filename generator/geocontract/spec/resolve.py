@@ -8,8 +8,8 @@ from pathlib import Path
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.surface import Surface, Units
+from geocontract.declarations.registry import BUILT_IN
 from geocontract.errors import GeocontractError
-from geocontract.operations.registry import BUILT_IN
 from geocontract.spec import (
     bounds,
     document,

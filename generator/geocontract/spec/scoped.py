@@ -6,8 +6,8 @@ from typing import Any
 
 from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import Parameter, Rule
+from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Surface, Tool
-from geocontract.runtime.scope import Hidden
 from geocontract.spec import bounds, document, operations, resolve, syntax, tools
 from geocontract.spec.context import Context
 from geocontract.spec.findings import Findings

@@ -5,7 +5,7 @@ from typing import Any
 
 from geocontract.contract import wording
 from geocontract.contract.layers import GEOMETRY_KEYS, Join, LocatedBy, ReadOptions
-from geocontract.spec import syntax
+from geocontract.spec import layer_syntax
 from geocontract.spec.context import check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
@@ -22,7 +22,7 @@ _EXCLUDES = {
 
 
 def location(
-    name: str, written: syntax.DataSource, path: KeyPath, findings: Findings
+    name: str, written: layer_syntax.DataSource, path: KeyPath, findings: Findings
 ) -> dict[str, Any]:
     """The fields that a layer and a join have in common."""
     if written.file and (PurePosixPath(written.file).root or PureWindowsPath(written.file).drive):
@@ -48,7 +48,7 @@ def location(
     }
 
 
-def joins(written: syntax.Layer, path: KeyPath, findings: Findings) -> dict[str, Join]:
+def joins(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> dict[str, Join]:
     found = {}
     for name, join in written.joins.items():
         at = (*path, "joins", name)
@@ -58,7 +58,7 @@ def joins(written: syntax.Layer, path: KeyPath, findings: Findings) -> dict[str,
     return found
 
 
-def located_by(written: syntax.Layer, path: KeyPath, findings: Findings) -> LocatedBy | None:
+def located_by(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> LocatedBy | None:
     if not (by := written.located_by):
         return None
     if by.join:
@@ -67,7 +67,7 @@ def located_by(written: syntax.Layer, path: KeyPath, findings: Findings) -> Loca
     return LocatedBy(layer=by.layer, column=by.column, join=by.join)
 
 
-def check_geometry_keys(written: syntax.Layer, path: KeyPath, findings: Findings) -> None:
+def check_geometry_keys(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> None:
     """A layer has its geometry in one way, and the keys that this way needs."""
 
     def has(key: str) -> bool:
@@ -83,7 +83,11 @@ def check_geometry_keys(written: syntax.Layer, path: KeyPath, findings: Findings
                 (*path, "geometry"), "bad-value", f"`{key}` gives points; write `point`"
             )
     needed = [] if has("located_by") else ["geometry", "crs" if has("crs") else "epsg", "extent"]
-    if has("x_column") or has("y_column"):
+    if written.geometry == "none":
+        needed = []
+        for key in filter(has, _OWN_GEOMETRY):
+            findings.report((*path, key), "bad-value", "this layer has no geometry; remove this")
+    elif has("x_column") or has("y_column"):
         needed += ["x_column", "y_column"]
     for key in needed:
         if not has(key):

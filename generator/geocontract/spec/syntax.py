@@ -1,31 +1,21 @@
 """The keys of a spec and their types. The JSON Schema for editors is made from these models."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from geocontract.contract import units
-from geocontract.contract.layers import UTC, FieldType, LayerKind
+from geocontract.contract.layers import UTC, FieldType
 from geocontract.contract.parameters import GeometryType
 from geocontract.contract.predicates import Predicate
 from geocontract.contract.surface import Effect
-from geocontract.operations.registry import BUILT_IN
+from geocontract.declarations.registry import BUILT_IN
+from geocontract.spec.key_types import Box, Count, Names, Number, Section, Some, Text, Values
+from geocontract.spec.layer_syntax import Layer
 from geocontract.validation.formats import FORMATS
 
 FORMAT = 2
 """The latest. Every earlier one is still read."""
-
-
-def _number(value: Any) -> Any:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValueError("a number")  # noqa: TRY004  Pydantic reports only ValueError.
-    return value
-
-
-def _values(value: Any) -> Any:
-    if not value or not isinstance(value, list | dict):
-        raise ValueError("a list of values, or a mapping from each value to its meaning")
-    return value
 
 
 def _format(value: Any) -> Any:
@@ -35,35 +25,15 @@ def _format(value: Any) -> Any:
 
 
 if TYPE_CHECKING:
-    Number = int | float
     DistanceUnit = str
     AreaUnit = str
     TextFormat = str
     Operation = str
 else:
-    Number = Annotated[Any, AfterValidator(_number), WithJsonSchema({"type": "number"})]
     DistanceUnit = Literal[*units.METRES]
     AreaUnit = Literal[*units.SQUARE_METRES]
     TextFormat = Literal[*FORMATS]
     Operation = Literal[*BUILT_IN]
-
-T = TypeVar("T")
-Some = Annotated[list[T], Field(min_length=1)]
-Count = Annotated[int, Field(ge=0, le=2**53)]
-Text = Annotated[str, Field(min_length=1)]
-Names = Annotated[
-    list[str],
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=str | list[str],
-    ),
-]
-Box = Annotated[list[Number], Field(min_length=4, max_length=4)]
-Values = Annotated[Any, AfterValidator(_values), WithJsonSchema({"type": ["array", "object"]})]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
 
 
 class Units(Section):
@@ -87,60 +57,6 @@ class Geometry(Section):
 class Region(Section):
     description: str = ""
     geometry: Geometry
-
-
-class LayerField(Section):
-    type: FieldType
-    column: Text | None = Field(None, description="Default: the field's name.")
-    unit: str | None = Field(None, description="Must be the suffix of the field's name.")
-    values: Values | None = Field(None, description="A list, or codes with their meanings.")
-    description: str = ""
-    join: Text | None = Field(None, alias="from", description="The join that has this column.")
-    format: Text | None = Field(None, description="Of a date stored as text, as in `%d.%m.%Y`.")
-    nulls: list[str] = Field([], description="Stored values that mean null.")
-    list_values: bool = Field(True, description="False keeps stored values from being listed.")
-
-
-class DataSource(Section):
-    file: Text | None = Field(None, description="Relative to the data folder.")
-    file_layer: Text | None = Field(None, description="A layer, sheet or member of the file.")
-    table: Text | None = Field(None, description="May carry a schema. Default: this entry's name.")
-    encoding: Text | None = Field(None, description="Of a text file or Shapefile. Default: utf-8.")
-    delimiter: str | None = Field(None, min_length=1, max_length=1, description="Default: a comma.")
-    decimal: Literal[".", ","] = Field(".", description="The decimal mark of numbers in text.")
-    header_row: int = Field(1, ge=1, le=2**20, description="The row that names the columns.")
-
-
-class Join(DataSource):
-    key: Text = Field(description="The column of the lookup table.")
-    column: Text = Field(description="The layer's column that holds its keys.")
-
-
-class LocatedBy(Section):
-    layer: str
-    column: Text = Field(description="Holds the ids of that layer.")
-    join: Text | None = Field(None, alias="from", description="The join that has this column.")
-
-
-class Layer(DataSource):
-    description: str
-    geometry: LayerKind | None = None
-    epsg: int | None = Field(None, description="The CRS that the data is stored in.")
-    crs: Text | None = Field(None, description="In place of `epsg`: any definition of a CRS.")
-    extent: Box | None = Field(None, description="West, south, east, north, in degrees.")
-    id: Text | None = Field(None, description="A column. Default: the feature id or primary key.")
-    label: str | None = Field(None, description="The field that names a feature.")
-    geometry_column: Text | None = None
-    x_column: Text | None = Field(None, description="The longitude or easting, in a plain table.")
-    y_column: Text | None = Field(None, description="The latitude or northing, in a plain table.")
-    wkt_column: Text | None = Field(None, description="A plain table's WKT or GeoJSON.")
-    lat_lon_column: Text | None = Field(None, description="Both in one cell, as `(41.9, -87.6)`.")
-    other_geometries: Literal["skip"] | None = Field(
-        None, description="Read only the rows of this layer's `geometry`."
-    )
-    located_by: LocatedBy | None = Field(None, description="For a table with no geometry.")
-    joins: dict[str, Join] = Field({}, description="Lookup tables, by name.")
-    fields: dict[str, LayerField] = Field({}, description="No other column is ever read out.")
 
 
 class Rule(Section):

@@ -7,7 +7,7 @@ from geocontract.contract import limits, wording
 from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import Rule
 from geocontract.contract.surface import Tool
-from geocontract.operations.registry import BUILT_IN
+from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec import operations, parameters, prose, rules, sql_tools, syntax, values
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath

@@ -45,7 +45,7 @@ class LayerFiles:
             fix = "set `x_column` and `y_column`, `wkt_column` or `located_by`"
             raise Unreadable("has no geometry", fix)
         if layer.skips_other_geometries and own.wkb is not None:
-            is_kept = stored_shapes.are_of_kind(to_numpy(own.wkb), layer.geometry)
+            is_kept = stored_shapes.are_of_kind(to_numpy(own.wkb), layer.kind)
             own = own.take(np.flatnonzero(is_kept))
         declared = own.stored.crs and epsg_codes.identify(str(own.stored.crs), layer)
         self.own = own

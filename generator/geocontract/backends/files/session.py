@@ -20,14 +20,13 @@ from geocontract.backends.geometry.operand import Narrowing, Operand
 from geocontract.backends.geometry.overlay import Overlay
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.notes import Note
-from geocontract.contract.predicates import NEGATIONS, converse
+from geocontract.contract.predicates import NEGATIONS, SECTOR_DEG, converse
 from geocontract.errors import CallFailed
 from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
 from geocontract.query.queries import Find, Query, Relate, SqlQuery, Summarise, operands
 from geocontract.query.rows import Features, Figures, Named, Pairs, SqlProblem, Summary
 from geocontract.query.selections import (
-    SECTOR_DEG,
     AnyOf,
     Filter,
     Ranking,

@@ -1,6 +1,6 @@
 """One layer in memory, in order of id, so that sorting row numbers sorts by id."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -18,7 +18,11 @@ class Table(GeometryColumn):
     def __init__(
         self, layer: Layer, ids: Array, columns: Mapping[str, StoredColumn], geometry: Array
     ) -> None:
-        super().__init__(geometry, layer.crs, layer.geometry)
+        super().__init__(geometry, layer.crs, layer.kind)
+        self.places: Indices | None = None
+        """Of a located table: for each row, the row of the layer that locates it, or -1."""
+        self.numbering: Callable[[], str] | None = None
+        """If its ids are row numbers, a digest of the file that they count in."""
         self.layer = layer
         self.ids = ids
         self.columns = columns

@@ -228,7 +228,7 @@ ORDER BY n DESC, value LIMIT $1"""
         if field and field.join:
             return f"{tables.lookups[field.join].name} t WHERE {all_of(kept)}"
         if tables.geometry and tables.layer.skips_other_geometries:
-            kept.append(is_of_kind(tables.geometry.sql("t"), tables.layer.geometry))
+            kept.append(is_of_kind(tables.geometry.sql("t"), tables.layer.kind))
         return f"{tables.own.name} t WHERE {all_of(kept)}"
 
     def _records(self, select: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from geocontract.backends.postgis import shapes
 from geocontract.backends.postgis.statement import let
 from geocontract.contract.layers import LONLAT, Crs, Field, LayerKind
+from geocontract.contract.predicates import SECTOR_DEG
 from geocontract.geo import centroids, crs, crs_bounds, edges
 from geocontract.query.precision import DEGREE_DIGITS, DISTANCE_DIGITS, measure_scale
-from geocontract.query.selections import SECTOR_DEG
 
 _EQUAL_AREA, _GEOCENTRIC = 6933, 4978
 _LONLAT_PROJ = "'+proj=longlat +ellps=WGS84'"

@@ -113,7 +113,7 @@ class Source:
         stored = self.geometry_column.sql("own")
         kept, shape = [], stored
         if self.layer.skips_other_geometries:
-            kept.append(is_of_kind(stored, self.layer.geometry))
+            kept.append(is_of_kind(stored, self.layer.kind))
         if self.impossible:
             boxes = literal(list(self.impossible), "text[]")
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"

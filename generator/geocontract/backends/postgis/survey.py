@@ -234,7 +234,7 @@ def _impossible(transaction: Transaction, table: Table, facts: dict[str, Any]) -
     judged = stored_shapes.shapes(vertices, table.crs, suspects, str)
     found = Facts(impossible=suspects.impossible)
     placed = facts["rows"] - facts["shapeless"] - found.impossible.count
-    found.kinds[table.layer.geometry] = Rows(placed)
+    found.kinds[table.layer.kind] = Rows(placed)
     _judge(table, found)
     return tuple({row["box"] for row, shape in zip(rows, judged, strict=True) if shape is None})
 

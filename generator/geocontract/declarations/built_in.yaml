@@ -191,6 +191,7 @@ format 2:
                 in and not_in take a list, is_null true or false.
               values: [eq, ne, lt, lte, gt, gte, in, not_in, matches, starts_with, is_null]
             value: {<<: *value, description: A date is YYYY-MM-DD; a datetime needs an offset.}
+            part: {type: string, values: $parts, omitted: the whole value, description: Tests this number of a date.}
       match: &match {type: string, values: [all, any], default: all, description: Of where.}
       among_ref: &among2 {<<: *among, description: A result_ref that narrows the layer.}
       order_by: &order_by2
@@ -199,6 +200,9 @@ format 2:
         parameters:
           field: *field
           direction: {type: string, values: [asc, desc]}
+      top: &top {type: integer, min: 1, omitted: all, description: Keep only the first so many.}
+      fields: &fields
+        {type: array, max_items: 32, items: *field, omitted: all, description: Those to return.}
       limit: *limit
       offset: &offset2 {<<: *offset, description: Pass next_offset.}
 
@@ -225,6 +229,8 @@ format 2:
         <<: *order_by2
         omitted: by distance or id
         description: nearest finds limit features first, then orders those.
+      top: *top
+      fields: *fields
       limit: *limit
       offset: *offset2
     rules: *radius_rules
@@ -288,7 +294,8 @@ format 2:
       $radius:
         <<: *radius
         omitted: what it touches
-        description: A zone takes whole, uncut features this near.
+        description: A zone is all the ground this near.
+      whole: &whole {type: boolean, omitted: split by share, description: Takes cut features whole.}
       metrics:
         <<: *metrics
         description: Figures besides the count.
@@ -297,6 +304,13 @@ format 2:
           parameters:
             stat: {type: string, values: [sum, mean, median, min, max]}
             field: {type: string, role: field, values: $measurable}
+      keep: &keep
+        type: object
+        omitted: all rows
+        description: The rows to keep, by their number.
+        parameters:
+          op: {type: string, values: [eq, lt, lte, gt, gte]}
+          value: {type: number}
       order:
         type: string
         values: [highest, lowest, value]
@@ -340,22 +354,19 @@ format 2:
               {type: string, role: field, values: $numeric, omitted: "count, distance or covered"}
             predicate:
               type: string
-              values: [intersects, within, centre]
+              values: [intersects, within, centre, nearest]
               omitted: intersects
               description: centre puts a feature of ref in one row only.
             $radius: {<<: *radius, omitted: none, description: In place of predicate.}
+            whole: *whole
       combine:
         type: string
         values: {ratio: first over second, difference: first less second}
         omitted: one figure
         description: Required with two figures.
-      keep:
-        type: object
-        omitted: all rows
-        description: The rows to keep, by their number.
-        parameters:
-          op: {type: string, values: [eq, lt, lte, gt, gte]}
-          value: {type: number}
+      scale: {type: number, exclusive_min: 0, omitted: none, description: Multiplies a ratio.}
+      keep: *keep
+      top: *top
       order: {type: string, values: [highest, lowest], default: highest, description: Which first.}
       limit: *limit
       offset: *offset2

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.call_checks import Checks
+from geocontract.declarations.registry import declaration_of
 from geocontract.errors import rejection
-from geocontract.operations.checks import Checks
-from geocontract.operations.registry import operation_of
 from geocontract.validation import json_input, mismatches, parts, rules, stringified
 from geocontract.validation.arguments import Arguments, from_json, to_json
 from geocontract.validation.verdict import Verdict
@@ -53,7 +53,7 @@ class Validator:
         else:
             sent, is_clean = json_input.admit(arguments)
         if decode_stringified and is_clean:
-            option_meant = operation_of(tool).option_meant
+            option_meant = declaration_of(tool).option_meant
             sent = stringified.decode(tool.arguments, sent, option_meant, verdict)
             is_clean = not isinstance(sent, dict) or json_input.admit(sent)[1]
 
@@ -99,4 +99,4 @@ def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: V
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
     valid = verdict.valid(tool.defaults | sent)
     rules.check(tool.arguments, sent, valid, verdict)
-    operation_of(tool).check(Checks(tool, surface, sent, valid, verdict))
+    declaration_of(tool).check(Checks(tool, surface, sent, valid, verdict))

@@ -5,14 +5,13 @@ import json
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.errors import GeocontractError
-from geocontract.runtime.provider_messages import Messages
 from geocontract.validation.provider_encoding import Spelling
 
 FORMAT = 2
@@ -20,6 +19,25 @@ FORMAT = 2
 CONTENTS = "toolset.json"
 JOURNAL = ".generating.json"
 """Exists only while `generate` is replacing files."""
+PROMPT = "prompt.md"
+
+
+Messages = Literal[
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "gemini-interactions",
+    "bedrock",
+    "bedrock-text",
+    "ollama",
+    "mistral",
+    "mcp",
+]
+
+
+def definitions_path(provider: str) -> str:
+    return f"providers/{provider}.json"
 
 
 @dataclass(frozen=True, kw_only=True)

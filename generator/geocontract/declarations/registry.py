@@ -1,0 +1,82 @@
+"""What each kind of tool declares beside its parameters, by the name of its `operation`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from geocontract.contract.predicates import NEGATIONS
+from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations import answer_schemas, checks, examples, references
+from geocontract.declarations.call_checks import Checks
+from geocontract.validation import fields
+from geocontract.validation.stringified import Choose
+
+
+@dataclass(frozen=True)
+class Declaration:
+    check: Callable[[Checks], None]
+    """Adds the errors and notes that the schema cannot express."""
+    answer_schema: Callable[[Tool, Surface], dict[str, Any]]
+    """JSON Schema for each key of its answer."""
+    example: Callable[[Tool, Surface], dict[str, Any]] = lambda *_: {}
+    """The arguments of a worked call. Required ones that it leaves out are filled in."""
+    option_meant: Choose = lambda member, _: member
+    """Which form of a union to expect, where a host has turned a value into a string."""
+    describes_data: bool = False
+    """It tells a model what the other tools can be asked, and answers no question itself."""
+    without_predicates: tuple[str, ...] = ()
+    """Predicates that it never offers."""
+    omitted_with: dict[str, str] = field(default_factory=dict)
+    """Parameters that mean nothing once the spec omits another, as in `built_in.yaml`."""
+
+
+BUILT_IN = {
+    "find": Declaration(
+        checks.find,
+        answer_schemas.find,
+        examples.find,
+        fields.option_meant,
+        omitted_with={"match": "where"},
+    ),
+    "query": Declaration(
+        checks.query,
+        answer_schemas.query,
+        examples.query,
+        fields.option_meant,
+        omitted_with={"match": "where"},
+    ),
+    "measure": Declaration(checks.measure, answer_schemas.measure, examples.measure),
+    "relate": Declaration(
+        checks.relate, answer_schemas.relate, examples.relate, without_predicates=tuple(NEGATIONS)
+    ),
+    "summarise": Declaration(
+        checks.summarise,
+        answer_schemas.summarise,
+        examples.summarise,
+        fields.option_meant,
+        omitted_with={
+            "$radius": "per_ref",
+            "whole": "per_ref",
+            "match": "where",
+            "date_part": "group_by",
+        },
+    ),
+    "rank": Declaration(
+        checks.rank, answer_schemas.rank, examples.rank, omitted_with={"scale": "combine"}
+    ),
+    "describe": Declaration(
+        checks.describe,
+        answer_schemas.describe,
+        examples.describe,
+        describes_data=True,
+        omitted_with={"field": "layer"},
+    ),
+}
+_IN_SQL = Declaration(references.check, answer_schemas.sql)
+_WITH_HANDLER = Declaration(references.check, answer_schemas.handler)
+
+
+def declaration_of(tool: Tool) -> Declaration:
+    if tool.operation:
+        return BUILT_IN[tool.operation]
+    return _IN_SQL if tool.sql else _WITH_HANDLER
