@@ -93,10 +93,7 @@ class _Service:
         if ref := result["structuredContent"].get("result_ref"):
             uri = self._prefix + quote(ref, safe="")
             result["_meta"] = {"geocontract/geojson": uri}
-            # Pydantic AI, for one, turns a result with a second block into a list, which a
-            # program written for the first release does not expect.
-            is_expected = self._surface.format > 1 or self.is_scoped
-            if is_expected and request.protocol_version >= _FIRST_WITH_LINKS:
+            if request.protocol_version >= _FIRST_WITH_LINKS:
                 link = {"type": "resource_link", "uri": uri, "name": ref, "mimeType": _GEOJSON}
                 result["content"].append(link | {"annotations": {"audience": ["user"]}})
         return mcp_types.CallToolResult.model_validate(result)

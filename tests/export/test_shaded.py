@@ -115,12 +115,6 @@ def test_a_zone_is_shaded_by_the_first_metric_and_carries_its_groups(export):
     ]
 
 
-def test_format_1_still_writes_the_features_that_were_counted(export):
-    parts, features = export("spatial_summarise", BY_WARD, format=1)
-    assert [each["properties"]["ref"] for each in features] == [f"wells:{n}" for n in (1, 2, 3, 4)]
-    assert "3" in legend(parts).values()
-
-
 def test_a_rank_gives_every_kept_row_and_not_one_page(export):
     parts, features = export("spatial_rank", RATE | {"limit": 1, "order": "lowest"})
     assert parts["title"].text == "Wards, by number of wells per people"

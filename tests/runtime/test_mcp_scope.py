@@ -5,11 +5,9 @@ import json
 
 import httpx2
 import pytest
-from mcp import Client, MCPError
+from mcp import MCPError
 
-import support
 from backends.oracle import GEOD
-from geocontract.mcp import server
 from runtime import wire
 from runtime.test_mcp import LIST, MODES, over_http
 
@@ -141,15 +139,3 @@ def test_an_old_protocol_gets_no_block_that_it_lacks(url):
     call = {"method": "tools/call", "params": {"name": "spatial_query", "arguments": wire.NEAR}}
     result = httpx2.post(url, json=LIST | call, headers=headers, timeout=60).json()["result"]
     assert [block["type"] for block in result["content"]] == ["text"]
-
-
-@pytest.mark.parametrize(("form", "blocks"), [(1, ["text"]), (2, ["text", "resource_link"])])
-def test_without_a_scope_only_format_2_gains_a_block(form, blocks, town, tmp_path):
-    layer = "{description: Hydrants., geometry: point, epsg: 4326, extent: [-4, 55, -3, 56]}"
-    spec = f'format: {form}\nname: town\nversion: "1.0.0"\nlayers: {{hydrants: {layer}}}'
-    toolset = support.load(support.generate(spec, tmp_path / "generated"))
-    with toolset.connect(town) as runner:
-        result = within(Client(server(toolset, runner)), near)
-        found = within(Client(server(toolset, runner)), read(result.meta["geocontract/geojson"]))
-    assert [block.type for block in result.content] == blocks
-    assert len(found["features"]) == wire.MATCHED
