@@ -1,5 +1,6 @@
 """What one caller may see, as the application states it and as the runner enforces it."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -7,7 +8,7 @@ from typing import Any
 
 from geocontract.backends.protocol import Access
 from geocontract.contract import wording
-from geocontract.contract.scope import Hidden
+from geocontract.contract.scope import MAP_TOOL, Hidden
 from geocontract.contract.surface import Surface
 
 
@@ -18,7 +19,10 @@ class Scope:
     owner: Any = None
     """A `result_ref` works only for the owner that made it. Owners compare as text."""
     rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By layer and stored column, the value that a row must have, or a list of them."""
+    """By layer and stored column, the value that a row must have, or a list of them.
+
+    A layer that is named neither here nor in `layers` is out of scope. `{}` shares one whole.
+    """
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Set for the database transaction, for row-level security."""
     tools: Collection[str] | None = None
@@ -37,26 +41,44 @@ class Grant:
     hidden: Hidden
     access: Access
 
+    @property
+    def results_owner(self) -> str | None:
+        """With no owner, a result belongs to the callers who see the same rows."""
+        if self.owner is not None or not (self.access.rows or self.access.settings):
+            return self.owner
+        return json.dumps([self.access.rows, self.access.settings], sort_keys=True)
+
 
 def grant(scope: object, surface: Surface) -> Grant:
     """Raises on anything doubtful, since a misspelt name would hide nothing."""
     if not isinstance(scope, Scope):
         raise TypeError(f"`scope` must return a geocontract.Scope, not {type(scope).__name__}")
     layers = surface.layers
-    hidden = Hidden(
-        tools=_others(scope.tools, surface.tools, "tool"),
-        layers=_others(scope.layers, layers, "layer"),
-        fields=frozenset(
-            (layer, name)
-            for layer in _known(scope.hide, layers, "layer")
-            for name in _known(scope.hide[layer], layers[layer].fields, f"field of {layer} called")
-        ),
-    )
     rows = {
         layer: {column: _values(given, column) for column, given in scope.rows[layer].items()}
         for layer in _known(scope.rows, layers, "layer")
     }
     settings = {name: _text(given, name) for name, given in scope.settings.items()}
+    unnamed = frozenset(
+        name
+        for name, layer in (layers.items() if rows and scope.layers is None else ())
+        if name not in rows and not (layer.located_by and layer.located_by.layer in rows)
+    )
+    hidden = Hidden(
+        tools=_others(scope.tools, [*surface.tools, MAP_TOOL], "tool"),
+        layers=_others(scope.layers, layers, "layer") | unnamed,
+        fields=frozenset(
+            (layer, name)
+            for layer in _known(scope.hide, layers, "layer")
+            for name in _known(scope.hide[layer], layers[layer].fields, f"field of {layer} called")
+        ),
+        unnamed=unnamed,
+        filtered=frozenset(layer for layer in rows if rows[layer]),
+        pinned=frozenset(
+            (layer, column) for layer in rows for column, of in rows[layer].items() if len(of) < 2
+        ),
+        has_settings=bool(settings),
+    )
     owner = None if scope.owner is None else str(scope.owner)
     return Grant(owner, hidden, Access(rows, settings))
 
@@ -78,7 +100,7 @@ def _others(names: Iterable[str] | None, known: Collection[str], noun: str) -> f
 
 def _values(given: Any, column: str) -> list[str]:
     is_list = isinstance(given, list | tuple | set | frozenset)
-    return [_text(each, column) for each in (given if is_list else [given])]
+    return sorted({_text(each, column) for each in (given if is_list else [given])})
 
 
 def _text(given: Any, name: str) -> str:
