@@ -65,9 +65,12 @@ class Toolset(Generic[Runner_co]):
         """The catalogue of layers and fields, for a system prompt."""
         return self._view.prompt()
 
-    def definitions(self, provider: str) -> list[Any]:
-        """A fresh copy of the list that `provider` takes as `tools`."""
-        return self._view.definitions(provider)
+    def definitions(self, provider: str, *, cache: bool = False) -> list[Any]:
+        """A fresh copy of the list that `provider` takes as `tools`.
+
+        With `cache`, it carries the marker with which Anthropic or Bedrock caches it.
+        """
+        return self._view.definitions(provider, cache=cache)
 
     def validate(
         self,

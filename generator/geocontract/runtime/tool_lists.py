@@ -4,6 +4,8 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
+from geocontract.package import Messages
+
 _SCHEMA_KEYS = "parameters", "parametersJsonSchema", "input_schema", "inputSchema"
 
 
@@ -29,9 +31,20 @@ def add(tools: list[Any], name: str, description: str, required: dict[str, Any])
     entries = _entries(tools)
     entries.append(copy.deepcopy(entries[0]))
     inner = _unwrapped(entries[-1])
-    inner.pop("input_examples", None)
+    for key in ("input_examples", "defer_loading", "output_schema", "responseJsonSchema"):
+        inner.pop(key, None)
     inner.update(name=name, description=description)
     _schema(inner).update(properties=required, required=[*required])
+
+
+def mark_for_caching(tools: list[Any], shape: Messages | None) -> None:
+    """Ask the provider to cache the list. Those not named here do so unasked, or not at all."""
+    # Anthropic refuses the marker on a tool that is loaded late.
+    loaded = [tool for tool in tools if not tool.get("defer_loading")]
+    if loaded and shape == "anthropic":
+        loaded[-1]["cache_control"] = {"type": "ephemeral"}
+    elif loaded and shape in ("bedrock", "bedrock-text"):
+        tools.append({"cachePoint": {"type": "default"}})
 
 
 def _entries(tools: list[Any]) -> list[Any]:
