@@ -2,10 +2,13 @@
 
 import contextvars
 import inspect
+import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 from weakref import WeakKeyDictionary
+
+from geocontract.backends import cancellation
 
 T = TypeVar("T")
 
@@ -35,8 +38,14 @@ async def on_the_loop(function: Callable[..., Any], *arguments: Any, hook: bool 
         pool = _hook_pools.get(loop) or _hook_pools.setdefault(
             loop, ThreadPoolExecutor(HOOK_THREADS)
         )
-    run = contextvars.copy_context().run
-    result = await loop.run_in_executor(pool, lambda: run(_on_a_thread, function, *arguments))
+    context, waited_for = contextvars.copy_context(), cancellation.Cancellation()
+    context.run(cancellation.CURRENT.set, waited_for)
+    try:
+        result = await loop.run_in_executor(pool, context.run, _on_a_thread, function, *arguments)
+    except asyncio.CancelledError:
+        # Not on the pool, which may be full of the very queries that are to be stopped.
+        threading.Thread(target=waited_for.set).start()
+        raise
     return await result if inspect.isawaitable(result) else result
 
 

@@ -53,10 +53,7 @@ def _measured(step: str, tool: str) -> Iterator[tuple[Any, dict[str, str]]]:
     shared = {"gen_ai.tool.name": tool}
     if step == "execute_tool":
         shared |= {"gen_ai.operation.name": step, "gen_ai.tool.type": "function"}
-    # An exception's message may quote an argument, so only its kind is kept.
-    with tracer.start_as_current_span(
-        f"{step} {tool}", attributes=shared, record_exception=False, set_status_on_exception=False
-    ) as span:
+    with _span(tracer, f"{step} {tool}", shared) as span:
         try:
             yield span, shared
         except BaseException as error:
@@ -68,6 +65,22 @@ def _measured(step: str, tool: str) -> Iterator[tuple[Any, dict[str, str]]]:
                 span.set_attribute("error.type", shared["error.type"])
                 span.set_status(StatusCode.ERROR)
             durations[step].record(time.perf_counter() - started, shared)
+
+
+def _span(tracer: Any, name: str, attributes: dict[str, str]) -> AbstractContextManager[Any]:
+    """A new one, unless an agent framework or the MCP SDK has opened one for this very call."""
+    from opentelemetry import trace
+
+    outer = trace.get_current_span()
+    theirs = getattr(outer, "attributes", None) or {}
+    keys = "gen_ai.operation.name", "gen_ai.tool.name"
+    if outer.is_recording() and all(theirs.get(key, "") == attributes.get(key) for key in keys):
+        return nullcontext(outer)
+    # An exception's message may quote an argument, so only its kind is kept.
+    opened: AbstractContextManager[Any] = tracer.start_as_current_span(
+        name, attributes=attributes, record_exception=False, set_status_on_exception=False
+    )
+    return opened
 
 
 def step(name: Step, tool: str) -> AbstractContextManager[object]:

@@ -169,6 +169,7 @@ def over_http(
     app: ASGIApp = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
+        json_cancel_on_disconnect=True,
         transport_security=security,
         custom_starlette_routes=_probes(ping),
         token_verifier=verifier,
