@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 import support
-from geocontract.backends import survey
+from geocontract.backends import inventory
 from geocontract.catalog import draft, names
 from geocontract.spec import resolve
 
@@ -227,7 +227,7 @@ def test_the_largest_draft_fits_every_provider(project):
 
 
 def test_a_long_scan_shows_progress(project):
-    project.store("a.fgb", ["POINT (1 1)"] * (survey.BATCH_ROWS + 1))
+    project.store("a.fgb", ["POINT (1 1)"] * (inventory.BATCH_ROWS + 1))
     project.init()
     assert "50,000 rows\n  50,001 rows" in project.said.stderr
 

@@ -143,7 +143,7 @@ def judge(layer: Layer, stored: Stored, facts: Facts | None = None) -> Iterator[
 
 
 def judge_rows(layer: Layer, stored: Stored, facts: Facts) -> Iterator[Problem]:
-    if not layer.located_by:
+    if layer.has_own_geometry:
         yield from _crs(layer, stored, facts)
         yield from _geometry(layer, stored, facts)
     yield from _ids(layer, stored, facts)
@@ -236,7 +236,10 @@ def named_columns(layer: Layer) -> Iterator[tuple[tuple[str, ...], str, str, str
     for key, name in layer.geometry_columns.items():
         yield (key,), "the geometry", name, None
     if by := layer.located_by:
-        yield ("located_by", "column"), "`located_by`", by.column, by.join
+        for name in by.columns:
+            yield ("located_by", "column"), "`located_by`", name, by.join
+    for name in layer.skip_rows:
+        yield ("skip_rows",), "`skip_rows`", name, None
     for join in layer.joins.values():
         yield ("joins", join.name, "column"), f"the join {join.name}", join.column, None
         yield ("joins", join.name, "key"), f"the key of {join.name}", join.key, join.name
@@ -276,18 +279,21 @@ def repeated_keys(source: Join | Layer, repeats: Rows) -> Iterator[Problem]:
     yield Problem(key, "repeated-keys", text, "keep one row for each", repeats)
 
 
-def unknown_keys(layer: Layer, unknown: Rows, keyed: int) -> Iterator[Problem]:
-    """Of the `keyed` rows of a located table that have a key, the `unknown` name no feature."""
+def unknown_keys(layer: Layer, unknown: Rows, keyed: int, covered: float = 0) -> Iterator[Problem]:
+    """Of the `keyed` rows of a located table that have a key, the `unknown` name no feature.
+
+    `covered` is the share of the features that some row names.
+    """
     if not (unknown and layer.located_by):
         return
     by, is_most = layer.located_by.layer, 2 * unknown.count > keyed
-    if layer.skips_other_geometries and not is_most:
+    if layer.skips_other_geometries and (not is_most or covered > 0.5):
         return
     text, fix = f"the key names no feature of {by}", "those rows have no geometry, so correct them"
     if is_most:
         cause = "they compare as text, so leading zeros may have been lost"
         text = f"most keys name no feature of {by} ({cause})"
-        fix = f"check `column`, and the `id` of {by}"
+        fix = "try `match: loose`, or `other_geometries: skip` if they are of other places"
     yield Problem(("located_by", "column"), "unknown-keys", text, fix, unknown, None, is_most)
 
 

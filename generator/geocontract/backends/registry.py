@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from geocontract.backends.inventory import Inventory
 from geocontract.backends.protocol import Backend
-from geocontract.backends.survey import Inventory
 from geocontract.contract.layers import Layer
 from geocontract.errors import GeocontractError, needs_extra
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from geocontract.backends import checks
 from geocontract.backends.checks import SYNC, Facts, Problem, Rows
-from geocontract.backends.survey import Inventory, LayerData, Unusable
+from geocontract.backends.inventory import Inventory, LayerData, Unusable
 from geocontract.catalog import roles, shapes, yaml_literals
 from geocontract.catalog.coverage import Coverage
 from geocontract.contract import wording
@@ -74,7 +74,7 @@ def _problems(
     named = {data.stored.key, *(c for _, _, c, join in checks.named_columns(layer) if not join)}
     result.unexposed[layer.name] = [c for c in data.attributes if c not in named]
     found = shapes.Shapes(Facts(rows=data.count()))
-    if not layer.located_by:
+    if layer.has_own_geometry:
         found = shapes.survey(data, layer, progress, layer.extent)
         result.coverage[layer.name] = found.coverage
     yield from _count_ids(layer, data, found.facts)
@@ -146,6 +146,9 @@ def _values(declared: Field, data: LayerData) -> Iterator[Problem]:
     if new := sorted(held - listed - {None}):
         few = len(new) <= _MOST_NEW_VALUES and tally.distinct == len(tally.commonest)
         fix = SYNC if few else "they are too many to list, so remove `values`"
+        if declared.type_name:
+            # Every caller is shown a named type, in the parameters that have it.
+            few, fix = False, f"add them to the type {declared.type_name} yourself"
         text = (
             f"no call can ask for {wording.examples(new)} in {declared.name}, which the data holds"
         )

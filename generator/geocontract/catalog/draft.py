@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from geocontract.backends.survey import Discovery, Inventory, Place, Unusable
+from geocontract.backends.inventory import Discovery, Inventory, Place, Unusable
 from geocontract.catalog import draft_layer, links, names, yaml_literals
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.shapes import Progress
@@ -35,7 +35,7 @@ class Draft:
 
 
 def starter() -> Draft:
-    text = Templates().text("init/starter.yaml.jinja", format=FORMAT, built_in=declarations(FORMAT))
+    text = Templates().text("init/starter.yaml.jinja", format=FORMAT, built_in=declarations())
     return Draft(text, [], [])
 
 
@@ -84,7 +84,7 @@ def draft(inventory: Inventory, project: str, crs: Crs | None, progress: Progres
         "init/draft.yaml.jinja",
         format=FORMAT,
         name=_name(inventory.name, project),
-        built_in=declarations(FORMAT),
+        built_in=declarations(),
         sketches=sketches,
         layer_keys=draft_layer.keys,
         field_keys=draft_layer.field_keys,

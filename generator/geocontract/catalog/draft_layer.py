@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from geocontract.backends import checks
-from geocontract.backends.survey import (
+from geocontract.backends.inventory import (
     BATCH_ROWS,
     Discovery,
     Inventory,

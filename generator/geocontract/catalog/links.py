@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from geocontract.backends.survey import Inventory, LayerData, Unusable
+from geocontract.backends.inventory import Inventory, LayerData, Unusable
 from geocontract.catalog import names, roles
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.contract import wording

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from geocontract.backends.checks import Stored
-from geocontract.backends.survey import Tally, Unusable
+from geocontract.backends.inventory import Tally, Unusable
 from geocontract.catalog import names
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import Scalar

@@ -8,7 +8,7 @@ import shapely
 
 from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts, RowName, Rows
-from geocontract.backends.survey import BATCH_ROWS, LayerData
+from geocontract.backends.inventory import BATCH_ROWS, LayerData
 from geocontract.catalog import coverage
 from geocontract.catalog.coverage import Coverage
 from geocontract.contract.layers import LONLAT, Crs, Extent, Layer

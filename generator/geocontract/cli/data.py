@@ -8,23 +8,32 @@ import click
 from click.core import ParameterSource
 
 from geocontract.backends.registry import open_inventory
-from geocontract.cli import options, terminal
+from geocontract.cli import options
 from geocontract.contract import wording
 from geocontract.contract.layers import Crs
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("data", required=False, envvar=DATA_VARIABLE)
 @click.option(
     "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
 )
 @click.option("--crs", help="The CRS of files that do not say which they are in, as EPSG:25833.")
 @click.option("--from-tools", type=options.FILE, help="Draft from these tool definitions instead.")
+@click.option("--from-openapi", type=options.FILE, help="Draft from this OpenAPI document instead.")
+@click.option("--only", metavar="OPERATION", multiple=True, help="Import only this operation.")
 @click.pass_context
 def init(
-    ctx: click.Context, data: str | None, spec: Path, crs: str | None, from_tools: Path | None
+    ctx: click.Context,
+    *,
+    data: str | None,
+    spec: Path,
+    crs: str | None,
+    from_tools: Path | None,
+    from_openapi: Path | None,
+    only: tuple[str, ...],
 ) -> None:
     """Draft a spec from DATA: a folder, a file or a postgresql:// URL.
 
@@ -37,12 +46,17 @@ def init(
         fix = "Give another --spec, or update it with `geocontract sync`."
         raise GeocontractError(f"{spec} exists, and `init` never overwrites a file. {fix}")
     argument = "" if spec == options.SPEC else f" {shlex.quote(str(spec))}"
-    if from_tools:
-        if ctx.get_parameter_source("data") is ParameterSource.COMMANDLINE:
-            raise click.UsageError("give DATA or --from-tools, not both")
-        _import_tools(from_tools, spec)
+    if only and not from_openapi:
+        raise click.UsageError("--only needs --from-openapi")
+    if from_tools or from_openapi:
+        from geocontract.cli import importing
+
+        given = ctx.get_parameter_source("data") is ParameterSource.COMMANDLINE
+        importing.run(from_tools, from_openapi, only, ctx.args, data if given else None, spec)
         click.echo(f"Work through its TODO comments, and run `geocontract generate{argument}`.")
         return
+    if ctx.args:
+        raise click.UsageError("give one DATA")
     if data is None:
         drafted = draft.starter()
     else:
@@ -54,17 +68,6 @@ def init(
     held = f"a draft with {', '.join(drafted.layers)}" if drafted.layers else "a starter spec"
     click.echo(f"{spec}: {held}")
     click.echo(f"Delete what a model should not read, then run `geocontract generate{argument}`.")
-
-
-def _import_tools(definitions: Path, spec: Path) -> None:
-    from geocontract.export import saving
-    from geocontract.from_tools.draft import draft
-
-    imported = draft(definitions)
-    saving.create(spec, imported.text().encode())
-    for warning in imported.warnings:
-        terminal.say(warning, err=True)
-    click.echo(f"{spec}: a draft with {terminal.counted(len(imported.tools), 'tool')}")
 
 
 @click.command()

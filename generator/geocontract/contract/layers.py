@@ -25,6 +25,13 @@ SERIAL_DAYS = "serial_days"
 """The format of a local time that is stored as a spreadsheet's count of days."""
 UNIX_TIMES = {"unix_s": 1, "unix_ms": 1000}
 """Formats of a time that is stored as a count since 1970, with the counts in a second."""
+LOOSELY = (
+    ("[\u0300-\u036f]", ""),
+    ("[ .,'\u2019/()_-]+([^0-9]|$)", r"\1"),
+    (r"^0+([0-9])", r"\1"),
+    (r"^([0-9]+)(\.0+|(\.[0-9]*[1-9])0+)$", r"\1\3"),
+)
+"""Replacements that make keys match loosely, once they are decomposed (NFD) and in lower case."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +50,13 @@ class Field:
     """How a file spells a number, or a date that is not in ISO 8601."""
     nulls: tuple[str, ...] = ()
     """Stored values that mean null, as typed. In a numeric column they compare as numbers."""
+    flags: tuple[str, ...] = ()
+    """Marks beside a number in text, such as `p` for provisional, which are passed over."""
     list_values: bool = True
+    withholds_values: bool = False
+    """In a caller's scope: the spec lists its values, but from other callers' rows too."""
+    type_name: str | None = None
+    """The named type whose `values` it has."""
     timezone: str = UTC
     """Of a date or datetime: the zone of times stored without an offset, and of calendar days."""
     additive: bool = True
@@ -73,6 +86,15 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str = "."
     header_row: int = 1
+    header_rows: int = 1
+    footer: str | None = None
+    """How the first row below the table begins."""
+    fill_down: tuple[str, ...] = ()
+    """Columns in which a blank stands for the value above it."""
+    bad_rows: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By column, the values that show a row's cells to have shifted."""
+    partial: bool = False
+    """Whether a file that says it is only part of a layer is meant to be."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,12 +112,23 @@ class Join:
 
 @dataclass(frozen=True, kw_only=True)
 class LocatedBy:
-    """Each row is a point inside the feature of `layer` whose id is in `column`."""
+    """Each row is a point inside the feature of `layer` whose key is in `column`."""
 
     layer: str
-    column: str
+    column: str | tuple[str, ...]
     join: str | None = None
     """The join that has the column, if the layer's own table does not."""
+    key: tuple[str, ...] = ()
+    """Columns of `layer` that its fields read. With none, the key is its id."""
+    digits: tuple[int, ...] = ()
+    """The width of each of `columns`, if they are padded with zeros and make one key together."""
+    ignore: str | None = None
+    """A regular expression for what is no part of a key, on either side."""
+    match: Literal["exact", "loose"] = "exact"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,) if isinstance(self.column, str) else self.column
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +153,8 @@ class Layer:
     lat_lon_column: str | None = None
     read_options: ReadOptions = ReadOptions()
     skips_other_geometries: bool = False
+    skip_rows: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """By column, the values that mark a row as none of the layer's. Null is empty text."""
     located_by: LocatedBy | None = None
     """If set, this is a point layer with the CRS and extent of the layer that locates it."""
     joins: dict[str, Join] = field(default_factory=dict)
@@ -129,6 +164,10 @@ class Layer:
     @property
     def is_spatial(self) -> bool:
         return self.geometry != "none"
+
+    @property
+    def has_own_geometry(self) -> bool:
+        return self.is_spatial and not self.located_by
 
     @property
     def kind(self) -> LayerKind:

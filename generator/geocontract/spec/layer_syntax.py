@@ -1,22 +1,29 @@
 """The keys of a layer, and their types."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from geocontract.contract.layers import FieldType, LayerKind
-from geocontract.spec.key_types import Box, Names, Section, Text, Values
+from geocontract.spec.key_types import Box, Names, Section, Some, Text, Values
+
+FIELD_TYPES = get_args(FieldType)
+_TypeName = Annotated[
+    str, WithJsonSchema({"anyOf": [{"enum": [*FIELD_TYPES]}, {"type": "string"}]})
+]
+_Width = Annotated[int, Field(ge=1, le=64)]
 
 
 class LayerField(Section):
-    type: FieldType
+    type: _TypeName = Field(description="A built-in type, or an entry of `types` with `values`.")
     column: Text | None = Field(None, description="Default: the field's name.")
     unit: str | None = Field(None, description="Must be the suffix of the field's name.")
     values: Values | None = Field(None, description="A list, or codes with their meanings.")
-    description: str = ""
+    description: str = Field("", description="What it holds, for the model.")
     join: Text | None = Field(None, alias="from", description="The join that has this column.")
-    format: Text | None = Field(None, description="Of a date stored as text, as in `%d.%m.%Y`.")
+    format: Text | None = Field(None, description="Its spelling, as `%d.%m.%Y` or `$1,234.5`.")
     nulls: list[str] = Field([], description="Stored values that mean null.")
+    flags: list[Text] = Field([], description="Marks beside a number, such as `p`, to pass over.")
     list_values: bool = Field(True, description="False keeps stored values from being listed.")
     additive: bool = Field(True, description="False for a rate, mean, median, height or year.")
     weight: Text | None = Field(None, description="The field by which its mean is weighted.")
@@ -30,6 +37,11 @@ class DataSource(Section):
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="Default: a comma.")
     decimal: Literal[".", ","] = Field(".", description="The decimal mark of numbers in text.")
     header_row: int = Field(1, ge=1, le=2**20, description="The row that names the columns.")
+    header_rows: int = Field(1, ge=1, le=20, description="How many rows the names are made of.")
+    footer: Text | None = Field(None, description="How the first row below the table begins.")
+    fill_down: Names = Field([], description="Columns in which a blank repeats the value above.")
+    bad_rows: dict[str, Names] = Field({}, description="By column, values that show a shifted row.")
+    partial: bool = Field(False, description="True if one page of a larger layer is meant.")
 
 
 class Join(DataSource):
@@ -38,20 +50,28 @@ class Join(DataSource):
 
 
 class LocatedBy(Section):
-    layer: str
-    column: Text = Field(description="Holds the ids of that layer.")
+    layer: str = Field(description="The layer whose features the rows name.")
+    column: Names = Field(description="The column, or columns, with the key of a feature.")
+    key: Names = Field([], description="That layer's column or columns. Default: its id.")
+    digits: Some[_Width] | None = Field(None, description="Pads each column, and joins them.")
+    ignore: Text | None = Field(None, description="A regular expression to remove from keys.")
+    match: Literal["exact", "loose"] = Field(
+        "exact", description="Loose passes over case, accents, punctuation and padding zeros."
+    )
     join: Text | None = Field(None, alias="from", description="The join that has this column.")
 
 
 class Layer(DataSource):
-    description: str
-    geometry: Literal[LayerKind, "none"] | None = None
+    description: str = Field(description="What it holds, for the model.")
+    geometry: Literal[LayerKind, "none"] | None = Field(
+        None, description="The kind of its shapes, or none for a table with no position."
+    )
     epsg: int | None = Field(None, description="The CRS that the data is stored in.")
     crs: Text | None = Field(None, description="In place of `epsg`: any definition of a CRS.")
     extent: Box | None = Field(None, description="West, south, east, north, in degrees.")
     id: Text | None = Field(None, description="A column. Default: the feature id or primary key.")
     label: str | None = Field(None, description="The field that names a feature.")
-    geometry_column: Text | None = None
+    geometry_column: Text | None = Field(None, description="Default: the only or primary one.")
     x_column: Text | None = Field(None, description="The longitude or easting, in a plain table.")
     y_column: Text | None = Field(None, description="The latitude or northing, in a plain table.")
     wkt_column: Text | None = Field(None, description="A plain table's WKT or GeoJSON.")
@@ -59,7 +79,8 @@ class Layer(DataSource):
     other_geometries: Literal["skip"] | None = Field(
         None, description="Read only the rows of this layer's `geometry`."
     )
-    located_by: LocatedBy | None = Field(None, description="For a table with no geometry.")
+    skip_rows: dict[str, Names] = Field({}, description="By column, values of rows to leave out.")
+    located_by: LocatedBy | None = Field(None, description="Puts each row in a feature, by a key.")
     joins: dict[str, Join] = Field({}, description="Lookup tables, by name.")
     separate_by: Names = Field([], description="Rows that differ in these are never combined.")
     fields: dict[str, LayerField] = Field({}, description="No other column is ever read out.")

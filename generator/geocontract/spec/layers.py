@@ -4,8 +4,9 @@ import re
 import zoneinfo
 from dataclasses import replace
 from datetime import datetime
+from typing import Any, cast
 
-from geocontract.contract import refs, wording
+from geocontract.contract import refs, time_zones, wording
 from geocontract.contract.layers import (
     LONLAT,
     NUMBER_FORMAT,
@@ -15,12 +16,22 @@ from geocontract.contract.layers import (
     Crs,
     Extent,
     Field,
+    FieldType,
     Layer,
     Region,
 )
 from geocontract.contract.parameters import Parameter
 from geocontract.contract.surface import Units
-from geocontract.spec import extents, layer_syntax, naming, prose, sources, syntax, values
+from geocontract.spec import (
+    extents,
+    key_hints,
+    layer_syntax,
+    naming,
+    prose,
+    sources,
+    syntax,
+    values,
+)
 from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
@@ -64,7 +75,7 @@ def _layer(name: str, written: layer_syntax.Layer, context: Context) -> Layer:
     if written.geometry in measure:
         measure_name, unit = measure[written.geometry]
         found[measure_name] = Field(name=measure_name, type="number", unit=unit)
-    if context.spec.format >= 2 and not written.located_by and written.geometry != "none":
+    if not written.located_by and written.geometry != "none":
         for axis in ("longitude", "latitude"):
             found.setdefault(axis, Field(name=axis, type="number", centroid=axis, unit="deg"))
     return Layer(
@@ -82,6 +93,7 @@ def _layer(name: str, written: layer_syntax.Layer, context: Context) -> Layer:
         wkt_column=written.wkt_column,
         lat_lon_column=written.lat_lon_column,
         skips_other_geometries=written.other_geometries == "skip",
+        skip_rows=sources.by_column(written.skip_rows),
         located_by=sources.located_by(written, path, findings),
         joins=sources.joins(written, path, findings),
         fields=found,
@@ -100,6 +112,10 @@ def _located(layer: Layer, layers: dict[str, Layer], findings: Findings) -> Laye
     by = layers[name]
     if by.located_by or not by.is_spatial:
         findings.report(at, "bad-value", f"`{name}` has no geometry; name a layer that has")
+    read = [each.column for each in by.fields.values() if each.column and not each.join]
+    for column in (each for each in layer.located_by.key if each != by.id):
+        fields_at, what = ("layers", name, "fields"), f"field of {name} with the column"
+        findings.known(column, read, fields_at, (*at[:-1], "key"), what)
     return replace(layer.in_crs(by.crs), extent=by.extent)
 
 
@@ -131,7 +147,7 @@ def _field(
     context: Context,
 ) -> Field:
     check_name(path, context.findings, reserved_fields(context.units))
-    bare = Field(name=name, type=written.type)
+    bare = _of_type(name, written, path, context)
     if written.join:
         joins = (*path[:2], "joins")
         context.findings.known(written.join, layer.joins, joins, (*path, "from"), "join")
@@ -142,12 +158,16 @@ def _field(
         context.findings.known(written.weight, numbers, path[:-1], (*path, "weight"), "number")
     if written.format and (problem := _format_problem(written.format, bare)):
         context.findings.report((*path, "format"), "bad-value", problem)
+    if written.flags and not bare.numeric:
+        context.findings.report((*path, "flags"), "bad-value", "only a number has `flags`")
+    listed = values.choices(written.values, fields.operand(bare), (*path, "values"), context)
     return replace(
         bare,
         column=written.column or name,
         unit=written.unit and naming.check_unit(name, written.unit, path, context),
-        values=values.choices(written.values, fields.operand(bare), (*path, "values"), context),
+        values=listed or bare.values,
         description=prose.fill(written.description, (*path, "description"), context),
+        flags=tuple(written.flags),
         join=written.join,
         format=written.format,
         nulls=tuple(written.nulls),
@@ -156,6 +176,31 @@ def _field(
         weight=written.weight,
         timezone=context.spec.timezone if bare.temporal else UTC,
     )
+
+
+def _of_type(name: str, written: layer_syntax.LayerField, path: KeyPath, context: Context) -> Field:
+    kind: Any = written.type
+    if kind in layer_syntax.FIELD_TYPES:
+        return Field(name=name, type=kind)
+    findings, at, types = context.findings, (*path, "type"), context.spec.types
+    usable = [n for n, t in types.items() if t.values and t.type in layer_syntax.FIELD_TYPES]
+    if kind in usable:
+        if written.values:
+            findings.report((*path, "values"), "bad-value", f"`{kind}` lists them; remove this")
+        # Its own errors are reported where it is declared, or used by a parameter.
+        bare = Field(name=name, type=cast(FieldType, types[kind].type), type_name=kind)
+        where = ("types", kind, "values")
+        listed = values.choices(types[kind].values, fields.operand(bare), where, context)
+        return replace(bare, values=listed)
+    if findings.lost(kind, ("types",)):
+        findings.drop(at)
+    else:
+        known = [*layer_syntax.FIELD_TYPES, *usable]
+        fix = key_hints.type_hint(kind, known) or wording.suggestion(kind, known)
+        fix = "a field's named type is text or a number with `values`" if kind in types else fix
+        findings.report(at, "bad-value", f"`{wording.echo(kind)}` is not allowed for `type`; {fix}")
+    findings.drop(path)
+    return Field(name=name, type="string")
 
 
 def _format_problem(pattern: str, field: Field) -> str | None:
@@ -175,9 +220,11 @@ def _format_problem(pattern: str, field: Field) -> str | None:
 
 
 def _check_timezone(name: str, findings: Findings) -> None:
-    if name != UTC and name not in (known := zoneinfo.available_timezones()):
+    if name == UTC or time_zones.OFFSET.fullmatch(name):
+        return
+    if name not in (known := zoneinfo.available_timezones()):
         guess = wording.closest(name, known) or "Europe/Berlin"
-        message = f"`{wording.echo(name)}` is no IANA time zone; write, say, `{guess}`"
+        message = f"`{wording.echo(name)}` is no IANA time zone; write, say, `{guess}` or `-05:00`"
         findings.report(("timezone",), "bad-value", message)
 
 

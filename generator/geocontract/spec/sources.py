@@ -1,5 +1,6 @@
 """Resolves the keys that say where a layer's rows and geometry are stored, and how."""
 
+import re
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -12,6 +13,8 @@ from geocontract.spec.findings import Findings
 
 _COLUMNS = (*GEOMETRY_KEYS, "geometry_column")
 _OWN_GEOMETRY = ("epsg", "crs", "extent", *_COLUMNS)
+# Where the engines' regular expressions differ: in groups with options, and most escapes.
+_NOT_PORTABLE = re.compile(r"\(\?|\\[^\Wds]|[*+?}][?+]|\{,")
 _EXCLUDES = {
     "located_by": _OWN_GEOMETRY,
     "crs": ("epsg",),
@@ -44,8 +47,17 @@ def location(
             delimiter=written.delimiter,
             decimal=written.decimal,
             header_row=written.header_row,
+            header_rows=written.header_rows,
+            footer=written.footer,
+            fill_down=tuple(written.fill_down),
+            bad_rows=by_column(written.bad_rows),
+            partial=written.partial,
         ),
     }
+
+
+def by_column(written: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
+    return {column: tuple(values) for column, values in written.items()}
 
 
 def joins(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> dict[str, Join]:
@@ -61,10 +73,35 @@ def joins(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> dic
 def located_by(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> LocatedBy | None:
     if not (by := written.located_by):
         return None
+    at, columns = (*path, "located_by"), tuple(by.column)
     if by.join:
-        at = (*path, "located_by", "from")
-        findings.known(by.join, written.joins, (*path, "joins"), at, "join")
-    return LocatedBy(layer=by.layer, column=by.column, join=by.join)
+        findings.known(by.join, written.joins, (*path, "joins"), (*at, "from"), "join")
+    if by.digits and (len(by.digits) != len(columns) or len(by.key) > 1):
+        message = "give one width for each `column`; together they make one `key`"
+        findings.report((*at, "digits"), "bad-value", message)
+    elif not by.digits and len(columns) != max(len(by.key), 1):
+        message = "give as many columns as `key` has, or `digits` to join them into one"
+        findings.report((*at, "column"), "bad-value", message)
+    if by.ignore and not _is_portable(by.ignore):
+        message = "give a plain regular expression, such as `^US`, with no escape but \\d and \\s"
+        findings.report((*at, "ignore"), "bad-value", message)
+    return LocatedBy(
+        layer=by.layer,
+        column=columns[0] if len(columns) == 1 else columns,
+        join=by.join,
+        key=tuple(by.key),
+        digits=tuple(by.digits or ()),
+        ignore=by.ignore,
+        match=by.match,
+    )
+
+
+def _is_portable(pattern: str) -> bool:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError):
+        return False
+    return not _NOT_PORTABLE.search(re.sub(r"\\\W", "x", pattern))
 
 
 def check_geometry_keys(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> None:

@@ -1,7 +1,7 @@
 """The layers of a folder or of one file, for `init`, `verify` and `sync`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends import checks
@@ -19,7 +20,7 @@ from geocontract.backends.files.formats.contents import Contents, Request, to_nu
 from geocontract.backends.files.formats.file import File, Unreadable, members
 from geocontract.backends.files.guess import field_types, layout
 from geocontract.backends.files.reader import LayerFiles
-from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
+from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer, LocatedBy
 from geocontract.geo import epsg_codes
@@ -142,7 +143,7 @@ class FileData:
 
     def _is_empty(self, column: str) -> bool:
         stored = self._files.own.cells.get(column)
-        return stored is not None and reader.keys(stored).null_count == len(stored)
+        return stored is not None and reader.filled(stored).null_count == len(stored)
 
     def count(self) -> int:
         return len(self._files)
@@ -168,6 +169,9 @@ class FileData:
             longest=longest.as_py() or 0,
             commonest=dict(zip(commonest, counts.take(order).to_pylist(), strict=True)),
         )
+
+    def texts(self, columns: Sequence[str]) -> pa.Table:
+        return pa.table({name: cells.as_text(self._files.cells(name)) for name in columns})
 
     def misfits(self, field: Field) -> Rows:
         stored = self._files.cells(field.column, field.join)

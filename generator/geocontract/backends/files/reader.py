@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from geocontract.backends import checks, stored_shapes
+from geocontract.backends import checks, keys, stored_shapes
 from geocontract.backends.checks import Facts, Problem, Rows
 from geocontract.backends.files.formats import cells, registry
 from geocontract.backends.files.formats.contents import (
@@ -39,10 +39,15 @@ class LayerFiles:
 
     def __init__(self, layer: Layer, own: Contents, lookups: dict[str, Contents]) -> None:
         self.layer, self._lookups = layer, lookups
+        for column in layer.skip_rows.keys() & own.cells.keys():
+            skipped = pa.array(layer.skip_rows[column], TEXT)
+            is_skipped = pc.is_in(cells.as_text(own.cells[column]).fill_null(""), skipped)
+            own = own.take(np.flatnonzero(~to_numpy(is_skipped)))
         if layer.geometry_columns:
-            own = replace(own, wkb=_from_columns(own, layer))
-        if own.wkb is None and not layer.located_by:
-            fix = "set `x_column` and `y_column`, `wkt_column` or `located_by`"
+            stored = replace(own.stored, kind=None)
+            own = replace(own, wkb=_from_columns(own, layer), stored=stored)
+        if own.wkb is None and layer.has_own_geometry:
+            fix = "set `x_column` and `y_column`, `wkt_column`, `located_by` or `geometry: none`"
             raise Unreadable("has no geometry", fix)
         if layer.skips_other_geometries and own.wkb is not None:
             is_kept = stored_shapes.are_of_kind(to_numpy(own.wkb), layer.kind)
@@ -61,7 +66,7 @@ class LayerFiles:
 
     @property
     def wkb(self) -> pa.Array:
-        """Not of a located table."""
+        """Of a layer with a geometry of its own."""
         return self.own.wkb
 
     def cells(self, column: str | None, join: str | None = None) -> pa.Array:
@@ -79,17 +84,12 @@ class LayerFiles:
     @cached_property
     def _lookup_rows(self) -> dict[str, pa.Array]:
         return {
-            name: pc.index_in(keys(self.cells(join.column)), self._keys(join), skip_nulls=True)
+            name: pc.index_in(filled(self.cells(join.column)), self._keys(join), skip_nulls=True)
             for name, join in self.layer.joins.items()
         }
 
     def _keys(self, join: Join) -> pa.Array:
-        return keys(self._lookups[join.name].cells[join.key])
-
-    @cached_property
-    def id_texts(self) -> pa.Array:
-        """What another table's keys are compared with."""
-        return keys(self.cells(self.layer.id) if self.layer.id else pa.array(self.own.fids))
+        return filled(self._lookups[join.name].cells[join.key])
 
     def ids(self) -> pa.Array:
         if self.layer.id is None:
@@ -112,13 +112,18 @@ class LayerFiles:
 
     def feature_rows(self, by: "LayerFiles") -> tuple[Array, list[Problem]]:
         """For each row of a located table, the row of `by` that it names, or -1."""
-        assert self.layer.located_by
-        named = keys(self.cells(self.layer.located_by.column, self.layer.located_by.join))
-        found = to_numpy(pc.index_in(named, by.id_texts, skip_nulls=True).fill_null(-1))
-        unknown = rows_of(named, (found < 0) & to_numpy(named.is_valid()), self.own)
+        link = self.layer.located_by
+        assert link
+        parts = [cells.as_text(self.cells(column, link.join)) for column in link.columns]
+        theirs = [by.cells(column) for column in link.key or filter(None, [by.layer.id])]
+        named = keys.compared(parts, link)
+        ids = keys.compared([*map(cells.as_text, theirs or [pa.array(by.own.fids)])], link)
+        found = to_numpy(pc.index_in(named, ids, skip_nulls=True).fill_null(-1))
+        unknown = rows_of(parts[-1], (found < 0) & to_numpy(named.is_valid()), self.own)
+        covered = np.count_nonzero(np.bincount(found + 1)[1:]) / max(len(ids) - ids.null_count, 1)
         return found, [
-            *checks.repeated_keys(by.layer, repeats(by.id_texts, by.own)),
-            *checks.unknown_keys(self.layer, unknown, len(named) - named.null_count),
+            *checks.repeated_keys(by.layer, repeats(ids, by.own)),
+            *checks.unknown_keys(self.layer, unknown, len(named) - named.null_count, covered),
         ]
 
     def kept_by(self, by: "LayerFiles") -> "LayerFiles":
@@ -166,9 +171,9 @@ class LayerFiles:
 
 
 def request_for(path: Path, layer: Layer) -> Request:
-    has_own_geometry = not (layer.geometry_columns or layer.located_by)
+    has_shapes = layer.has_own_geometry and not layer.geometry_columns
     found = registry.find(path, layer)
-    return replace(found, geometry=has_own_geometry, geometry_column=layer.geometry_column)
+    return replace(found, geometry=has_shapes, geometry_column=layer.geometry_column)
 
 
 def read(
@@ -193,10 +198,9 @@ def read(
     return LayerFiles(layer, found, lookups)
 
 
-def keys(stored: pa.Array) -> pa.Array:
-    """As text. A blank is no key."""
-    text = cells.as_text(stored)
-    return pc.if_else(pc.equal(text, ""), None, text)
+def filled(stored: pa.Array) -> pa.Array:
+    """As text, with null for a blank."""
+    return keys.filled(cells.as_text(stored))
 
 
 def rows_of(values: pa.Array, mask: Mask, contents: Contents) -> Rows:
@@ -217,7 +221,7 @@ def _from_columns(own: Contents, layer: Layer) -> pa.Array:
     if not all(name in own.cells for name in names):
         return pa.nulls(len(own.fids), pa.large_binary())
     if layer.wkt_column:
-        text = keys(own.cells[layer.wkt_column])
+        text = filled(own.cells[layer.wkt_column])
         texts, is_json = to_numpy(text), to_numpy(pc.starts_with(text, "{").fill_null(False))
         with np.errstate(all="ignore"):
             shapes = shapely.from_wkt(texts, on_invalid="fix")
@@ -226,7 +230,7 @@ def _from_columns(own: Contents, layer: Layer) -> pa.Array:
         wkb[texts.astype(bool) & ~wkb.astype(bool)] = _NO_WKB
         return pa.array(wkb, pa.large_binary())
     if layer.lat_lon_column:
-        text = keys(own.cells[layer.lat_lon_column])
+        text = filled(own.cells[layer.lat_lon_column])
         pair = pc.extract_regex(text, LAT_LON).flatten()
         y, x = (to_numpy(each.cast(pa.float64())).copy() for each in pair)
         x[np.isnan(x) & to_numpy(text.is_valid())] = np.inf

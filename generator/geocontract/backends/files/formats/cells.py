@@ -3,8 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
 from geocontract.backends.geometry.arrays import Array, Mask
+from geocontract.contract import time_zones
 from geocontract.contract.layers import NUMBER_FORMAT, SERIAL_DAYS, UNIX_TIMES, UTC, Field
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -96,6 +96,9 @@ def _typed(cells: pa.Array, field: Field, decimal: str) -> pa.Array:
         words = pa.array(_TRUE + _FALSE, TEXT)
         return pc.less(pc.index_in(pc.ascii_lower(as_text(cells)), words), len(_TRUE))
     if cells.type == TEXT:
+        if field.flags:
+            flag = "|".join(rf"\Q{each}\E" for each in sorted(field.flags, key=len, reverse=True))
+            cells = pc.replace_substring_regex(cells, rf"^(({flag}) *)+|( *({flag}))+$", "")
         cells = _plain_numbers(cells, field.format, decimal)
     return _integers(cells) if field.type == "integer" else _floats(cells)
 
@@ -107,9 +110,13 @@ def _plain_numbers(text: pa.Array, example: str | None, decimal: str) -> pa.Arra
         group = spelling["group"]
         decimal = spelling["decimal"] or ("," if group == "." else ".")
         text = pc.replace_substring_regex(text, r"\p{Zs}", " ")
-        if before := spelling["before"].strip():
+        before, after = spelling["before"].strip(), spelling["after"].strip()
+        if before.startswith("(") and after.endswith(")"):
+            text = pc.replace_substring_regex(text, r"^(\D*)\((.*)\)$", r"-\1\2")
+            before, after = before[1:], after[:-1]
+        if before:
             text = pc.replace_substring_regex(text, rf"^(-?)\Q{before}\E *", r"\1")
-        if after := spelling["after"].strip():
+        if after:
             text = pc.replace_substring_regex(text, rf" *\Q{after}\E$", "")
         if group := group.strip() or (group and " "):
             grouped = rf"^[+-]?[1-9]\d{{0,2}}(\Q{group}\E\d{{3}})+(\Q{decimal}\E\d*)?$"
@@ -160,7 +167,8 @@ def _moments(cells: pa.Array, field: Field) -> pa.Array:
     times[(times < _CALENDAR[0]) | (times > _CALENDAR[1])] = _NO_TIME
     if field.timezone != UTC:
         moves = ~np.isnat(times) & (is_utc if field.type == "date" else ~is_utc)
-        times[moves] = _moved(times[moves], ZoneInfo(field.timezone), to_utc=field.type != "date")
+        zone = time_zones.zone(field.timezone)
+        times[moves] = _moved(times[moves], zone, to_utc=field.type != "date")
     unit = "datetime64[D]" if field.type == "date" else "datetime64[us]"
     typed = pa.array(times.astype(unit), mask=np.isnat(times))
     return typed if which is None else typed.take(which)
@@ -212,7 +220,7 @@ def _parse(text: str, pattern: str | None) -> datetime:
     return datetime.fromisoformat(text.upper().replace("/", "-"))
 
 
-def _moved(times: Array, zone: ZoneInfo, *, to_utc: bool) -> Array:
+def _moved(times: Array, zone: tzinfo, *, to_utc: bool) -> Array:
     """Between UTC and the zone's clock. Clocks change on the quarter hour."""
     inside = times.clip(
         _CALENDAR[0] + np.timedelta64(2, "D"), _CALENDAR[1] - np.timedelta64(2, "D")
