@@ -46,6 +46,7 @@ bench: $(DEV)
 	$(CLUSTER) $(BIN)/python -m benchmarks.scope
 	$(CLUSTER) $(BIN)/python -m benchmarks.city
 	$(CLUSTER) $(BIN)/python -m benchmarks.city_growth
+	$(BIN)/python -m benchmarks.map
 	$(BIN)/python -m benchmarks.log_report
 	$(BIN)/python -m benchmarks.soak
 

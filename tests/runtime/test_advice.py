@@ -9,7 +9,7 @@ from runtime import shop
 
 ZONES = {"tool": "find_features", "arguments": {"layer": "zoning"}}
 WRONG = {"tool": "find_features", "arguments": {"layer": "nowhere"}}
-FILES = "--map", "out.svg", "--geojson", "out.geojson"
+FILES = "--map", "out.html", "--geojson", "out.geojson"
 
 
 def call(*lines, options=()):
@@ -28,7 +28,7 @@ def call(*lines, options=()):
 def test_a_file_that_is_not_written_is_named(project, lines, reason):
     assert call(*lines, options=FILES).stderr.splitlines() == [
         f"out.geojson is not written: {reason}.",
-        f"out.svg is not written: {reason}.",
+        f"out.html is not written: {reason}.",
     ]
     assert list(project.glob("out.*")) == []
 
@@ -38,18 +38,18 @@ def test_an_application_tool_has_nothing_to_draw(workplace, packages):
     options = "--tools", packages("backoffice"), "--hooks", shop.__file__, *FILES
     ran = support.cli("call", "get_order", order, *options)
     assert ran.exit_code == 0
-    assert "out.svg is not written: get_order is run by the application" in ran.stderr
+    assert "out.html is not written: get_order is run by the application" in ran.stderr
 
 
 def test_a_file_of_an_earlier_call_says_so(project):
-    assert "out.svg shows an earlier call" in call(ZONES, WRONG, options=FILES).stderr
-    assert "zoning" in (project / "out.svg").read_text(encoding="utf-8")
+    assert "out.html shows an earlier call" in call(ZONES, WRONG, options=FILES).stderr
+    assert "zoning" in (project / "out.html").read_text(encoding="utf-8")
     assert call(WRONG, ZONES, options=FILES).stderr == ""
 
 
 @pytest.mark.parametrize("option", ["--map", "--geojson"])
 def test_a_missing_folder_is_refused_before_the_call(project, option):
-    ran = call(ZONES, options=(option, "absent/out.svg"))
+    ran = call(ZONES, options=(option, "absent/out.html"))
     assert (ran.exit_code, ran.stdout) == (2, "")
 
 
