@@ -234,6 +234,7 @@ class DescribeLayersLayersItem(TypedDict):
     name: str
     description: str
     geometry: str
+    separate_by: list[str]
 
 
 class DescribeLayersRegionsItem(TypedDict):
@@ -248,6 +249,8 @@ class DescribeLayersFieldsItem(TypedDict):
     unit: str
     description: str
     is_label: bool
+    additive: bool
+    weight: str
     values: list[Any]
     meanings: dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "6991df110364903b"
+DIGEST: Final = "e7a1615b716d0cd9"
 TOOLS: Final = (
     "find_features",
     "spatial_query",
@@ -160,25 +160,9 @@ FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
 )
 FIND_FEATURES_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
 FIND_FEATURES_TOP_MIN: Final = 1
+FIND_FEATURES_TOP_MAX: Final = 100000
 FIND_FEATURES_FIELDS_MAX_ITEMS: Final = 32
-FIND_FEATURES_FIELDS_ITEM_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "flow_lps",
-    "height_m",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "name",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
+FIND_FEATURES_FIELDS_ITEM_MAX_LENGTH: Final = 64
 
 # Tool spatial_query
 SPATIAL_QUERY_LAYER_VALUES: Final = (
@@ -268,25 +252,9 @@ SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = (
 )
 SPATIAL_QUERY_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
 SPATIAL_QUERY_TOP_MIN: Final = 1
+SPATIAL_QUERY_TOP_MAX: Final = 100000
 SPATIAL_QUERY_FIELDS_MAX_ITEMS: Final = 32
-SPATIAL_QUERY_FIELDS_ITEM_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "flow_lps",
-    "height_m",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "name",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
+SPATIAL_QUERY_FIELDS_ITEM_MAX_LENGTH: Final = 64
 
 # Tool spatial_measure
 SPATIAL_MEASURE_FROM_REF_MAX_LENGTH: Final = 256
@@ -466,10 +434,12 @@ SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = (
 )
 SPATIAL_RANK_COMBINE_VALUES: Final = ("ratio", "difference")
 SPATIAL_RANK_SCALE_MIN: Final = 0
+SPATIAL_RANK_SCALE_MAX: Final = 1000000000
 SPATIAL_RANK_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
-SPATIAL_RANK_TOP_MIN: Final = 1
 SPATIAL_RANK_ORDER_VALUES: Final = ("highest", "lowest")
 SPATIAL_RANK_ORDER_DEFAULT: Final = "highest"
+SPATIAL_RANK_TOP_MIN: Final = 1
+SPATIAL_RANK_TOP_MAX: Final = 100000
 
 # Tool describe_layers
 DESCRIBE_LAYERS_LAYER_VALUES: Final = (

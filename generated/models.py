@@ -52,16 +52,15 @@ class WhereItem(Arguments):
             "is_null",
         ],
         Field(
-            description="eq is exact. matches (a substring) and starts_with ignore case and accents. in and not_in take a list, is_null true or false."
+            description="matches (a substring) and starts_with ignore case and accents. in and not_in take a list, is_null a boolean."
         ),
     ]
     value: Annotated[
-        int | Text | float | bool | Values,
-        Field(description="A date is YYYY-MM-DD; a datetime needs an offset."),
+        int | Text | float | bool | Values, Field(description="A date is YYYY-MM-DD.")
     ]
     part: Annotated[
         Literal["year", "month_of_year", "weekday", "hour"] | None,
-        Field(description="Tests this number of a date. If omitted: the whole value."),
+        Field(description="Compare this number of a date; Monday is 1."),
     ] = None
 
 
@@ -87,27 +86,7 @@ class OrderBy(Arguments):
     direction: Literal["asc", "desc"]
 
 
-FieldsItem = TypeAliasType(
-    "FieldsItem",
-    Literal[
-        "address",
-        "area_m2",
-        "class",
-        "flow_lps",
-        "height_m",
-        "inspected",
-        "latitude",
-        "length_m",
-        "listed",
-        "longitude",
-        "name",
-        "risk",
-        "status",
-        "tag",
-        "use",
-        "value_gbp",
-    ],
-)
+FieldsItem = TypeAliasType("FieldsItem", Annotated[str, Field(max_length=64)])
 
 
 class FindFeaturesArguments(Arguments):
@@ -119,20 +98,15 @@ class FindFeaturesArguments(Arguments):
     ]
     where: Annotated[
         list[WhereItem] | None,
-        Field(
-            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
-            max_length=8,
-        ),
+        Field(description="Conditions on its fields.", max_length=8),
     ] = None
     match: Annotated[
-        Literal["all", "any"], Field(description="Of where. Default: all.")
+        Literal["all", "any"],
+        Field(description="How many conditions must hold. Default: all."),
     ] = "all"
     among_ref: Annotated[
         str | None,
-        Field(
-            description="A result_ref that narrows the layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows the layer.", max_length=256),
     ] = None
     order_by: Annotated[
         OrderBy | None, Field(description="Nulls go last. If omitted: by id.")
@@ -140,19 +114,17 @@ class FindFeaturesArguments(Arguments):
     top: Annotated[
         int | None,
         Field(
-            description="Keep only the first so many. At least 1. If omitted: all.",
+            description="Keep only the first so many, in result_ref too.",
             ge=1,
+            le=100000,
         ),
     ] = None
     fields: Annotated[
         list[FieldsItem] | None,
-        Field(
-            description="Those to return. At most 32 items. If omitted: all.",
-            max_length=32,
-        ),
+        Field(description="The fields to return. If omitted: all.", max_length=32),
     ] = None
     limit: Annotated[
-        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+        int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
     offset: Annotated[
         int,
@@ -225,7 +197,7 @@ class SpatialQueryArguments(Arguments):
     radius_m: Annotated[
         float | None,
         Field(
-            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin or beyond. Not allowed when predicate is within. If omitted: no limit on distance.",
+            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin or beyond. Not allowed when predicate is within. If omitted: no limit.",
             ge=1.0,
             le=5000.0,
         ),
@@ -243,48 +215,41 @@ class SpatialQueryArguments(Arguments):
         ]
         | None,
         Field(
-            description="Within 45 degrees of this bearing, from a region of one shape. If omitted: any."
+            description="Within 45 degrees of this bearing, from a region of one shape."
         ),
     ] = None
     where: Annotated[
         list[WhereItem] | None,
-        Field(
-            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
-            max_length=8,
-        ),
+        Field(description="Conditions on its fields.", max_length=8),
     ] = None
     match: Annotated[
-        Literal["all", "any"], Field(description="Of where. Default: all.")
+        Literal["all", "any"],
+        Field(description="How many conditions must hold. Default: all."),
     ] = "all"
     among_ref: Annotated[
         str | None,
-        Field(
-            description="A result_ref that narrows the layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows the layer.", max_length=256),
     ] = None
     order_by: Annotated[
         OrderBy | None,
         Field(
-            description="nearest finds limit features first, then orders those. If omitted: by distance or id."
+            description="Nulls go last. nearest chooses its features first, and this orders them. If omitted: by distance or id."
         ),
     ] = None
     top: Annotated[
         int | None,
         Field(
-            description="Keep only the first so many. At least 1. If omitted: all.",
+            description="Keep only the first so many, in result_ref too.",
             ge=1,
+            le=100000,
         ),
     ] = None
     fields: Annotated[
         list[FieldsItem] | None,
-        Field(
-            description="Those to return. At most 32 items. If omitted: all.",
-            max_length=32,
-        ),
+        Field(description="The fields to return. If omitted: all.", max_length=32),
     ] = None
     limit: Annotated[
-        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+        int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
     offset: Annotated[
         int,
@@ -327,33 +292,27 @@ class SpatialRelateArguments(Arguments):
     predicate: Annotated[
         Literal["intersects", "within", "contains", "dwithin", "nearest"],
         Field(
-            description="Read as left, predicate, right; nearest gives each left feature one partner. intersects: shares any point; within: lies wholly inside; contains: wholly surrounds; dwithin: is within the radius; nearest: closest first."
+            description="Read as left, predicate, right; nearest gives each left one partner. intersects: shares any point; within: lies wholly inside; contains: wholly surrounds; dwithin: is within the radius; nearest: closest first."
         ),
     ]
     radius_m: Annotated[
         float | None,
         Field(
-            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin. Not allowed when predicate is within. If omitted: no limit on distance.",
+            description="Ground distance, edge to edge. 1 to 5000 metres. Required when predicate is dwithin. Not allowed when predicate is within. If omitted: no limit.",
             ge=1.0,
             le=5000.0,
         ),
     ] = None
     left_among_ref: Annotated[
         str | None,
-        Field(
-            description="A result_ref that narrows left_layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows left_layer.", max_length=256),
     ] = None
     right_among_ref: Annotated[
         str | None,
-        Field(
-            description="The same for right_layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows right_layer.", max_length=256),
     ] = None
     limit: Annotated[
-        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+        int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
     offset: Annotated[
         int,
@@ -384,20 +343,15 @@ class SpatialSummariseArguments(Arguments):
     ]
     where: Annotated[
         list[WhereItem] | None,
-        Field(
-            description="Conditions on its fields. At most 8 items. If omitted: no filter.",
-            max_length=8,
-        ),
+        Field(description="Conditions on its fields.", max_length=8),
     ] = None
     match: Annotated[
-        Literal["all", "any"], Field(description="Of where. Default: all.")
+        Literal["all", "any"],
+        Field(description="How many conditions must hold. Default: all."),
     ] = "all"
     among_ref: Annotated[
         str | None,
-        Field(
-            description="A result_ref that narrows the layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows the layer.", max_length=256),
     ] = None
     group_by: Annotated[
         Literal[
@@ -415,43 +369,37 @@ class SpatialSummariseArguments(Arguments):
             "value_gbp",
         ]
         | None,
-        Field(description="A field. If omitted: no split."),
+        Field(description="A group per value."),
     ] = None
     date_part: Annotated[
         Literal["year", "month", "day", "month_of_year", "weekday", "hour"] | None,
-        Field(
-            description="For a date in group_by; weekday 1 is Monday. If omitted: whole values."
-        ),
+        Field(description="For a date in group_by; Monday is 1."),
     ] = None
     per_ref: Annotated[
         str | None,
         Field(
-            description="A ref; each of its features is a zone, which cuts lengths and areas. If omitted: no zones.",
+            description="A layer or other ref. Each of its features is a zone, with a group. A sum or mean takes a cut feature by its share inside.",
             max_length=256,
         ),
     ] = None
     radius_m: Annotated[
         float | None,
         Field(
-            description="A zone is all the ground this near. 1 to 5000 metres. If omitted: what it touches.",
+            description="Widens each zone to all the ground this near. 1 to 5000 metres.",
             ge=1.0,
             le=5000.0,
         ),
     ] = None
     whole: Annotated[
-        bool | None,
-        Field(description="Takes cut features whole. If omitted: split by share."),
+        bool | None, Field(description="True takes cut features whole, not by share.")
     ] = None
     metrics: Annotated[
         list[MetricsItem] | None,
-        Field(
-            description="Figures besides the count. At most 5 items. If omitted: counts only.",
-            max_length=5,
-        ),
+        Field(description="Figures besides the count.", max_length=5),
     ] = None
     keep: Annotated[
         Keep | None,
-        Field(description="The rows to keep, by their number. If omitted: all rows."),
+        Field(description="The groups to keep, by the first metric or else the count."),
     ] = None
     order: Annotated[
         Literal["highest", "lowest", "value"] | None,
@@ -460,7 +408,7 @@ class SpatialSummariseArguments(Arguments):
         ),
     ] = None
     limit: Annotated[
-        int, Field(description="Groups to return. 1 to 100. Default: 20.", ge=1, le=100)
+        int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
     offset: Annotated[
         int,
@@ -476,36 +424,32 @@ class FiguresItem(Arguments):
             "own", "count", "sum", "mean", "median", "min", "max", "distance", "covered"
         ],
         Field(
-            description="own: its own field. count to max: of the features of ref in it. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref."
+            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref."
         ),
     ]
     ref: Annotated[
         str | None,
-        Field(
-            description="A layer or other ref. If omitted: stat is own.", max_length=256
-        ),
+        Field(description="A layer or other ref, unless stat is own.", max_length=256),
     ] = None
-    field: Annotated[
-        Literal["area_m2", "flow_lps", "height_m", "length_m", "value_gbp"] | None,
-        Field(description="If omitted: count, distance or covered."),
-    ] = None
+    field: (
+        Literal["area_m2", "flow_lps", "height_m", "length_m", "value_gbp"] | None
+    ) = None
     predicate: Annotated[
         Literal["intersects", "within", "centre", "nearest"] | None,
         Field(
-            description="centre puts a feature of ref in one row only. If omitted: intersects."
+            description="centre and nearest give each feature of ref, whole, to one row: the one that holds its centre, or is nearest to it. If omitted: intersects."
         ),
     ] = None
     radius_m: Annotated[
         float | None,
         Field(
-            description="In place of predicate. 1 to 5000 metres. If omitted: none.",
+            description="Widens each row to all the ground this near, or caps nearest. 1 to 5000 metres.",
             ge=1.0,
             le=5000.0,
         ),
     ] = None
     whole: Annotated[
-        bool | None,
-        Field(description="Takes cut features whole. If omitted: split by share."),
+        bool | None, Field(description="True takes cut features whole, not by share.")
     ] = None
 
 
@@ -518,10 +462,7 @@ class SpatialRankArguments(Arguments):
     ]
     among_ref: Annotated[
         str | None,
-        Field(
-            description="A result_ref that narrows the layer. If omitted: the whole layer.",
-            max_length=256,
-        ),
+        Field(description="A result_ref that narrows the layer.", max_length=256),
     ] = None
     merge_by: Annotated[
         Literal[
@@ -540,13 +481,13 @@ class SpatialRankArguments(Arguments):
         ]
         | None,
         Field(
-            description="Features that share this field's value are one row, as the blocks of a street. If omitted: a row per feature."
+            description="Features that share this field's value are one row, as the blocks of a street."
         ),
     ] = None
     figures: Annotated[
         list[FiguresItem],
         Field(
-            description="What to work out for each row. 1 to 2 items.",
+            description="One or two things to work out for each row.",
             max_length=2,
             min_length=1,
         ),
@@ -554,30 +495,34 @@ class SpatialRankArguments(Arguments):
     combine: Annotated[
         Literal["ratio", "difference"] | None,
         Field(
-            description="Required with two figures. ratio: first over second; difference: first less second. If omitted: one figure."
+            description="Required with two figures. ratio: first over second; difference: first less second."
         ),
     ] = None
     scale: Annotated[
         float | None,
-        Field(description="Multiplies a ratio. Above 0. If omitted: none.", gt=0.0),
+        Field(
+            description="Multiplies a ratio, as 1000 for a rate per thousand.",
+            gt=0.0,
+            le=1000000000.0,
+        ),
     ] = None
     keep: Annotated[
-        Keep | None,
-        Field(description="The rows to keep, by their number. If omitted: all rows."),
-    ] = None
-    top: Annotated[
-        int | None,
-        Field(
-            description="Keep only the first so many. At least 1. If omitted: all.",
-            ge=1,
-        ),
+        Keep | None, Field(description="The rows to keep, by their number.")
     ] = None
     order: Annotated[
         Literal["highest", "lowest"],
         Field(description="Which first. Default: highest."),
     ] = "highest"
+    top: Annotated[
+        int | None,
+        Field(
+            description="Keep only the first so many, in result_ref too.",
+            ge=1,
+            le=100000,
+        ),
+    ] = None
     limit: Annotated[
-        int, Field(description="Rows to return. 1 to 100. Default: 20.", ge=1, le=100)
+        int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)
     ] = 20
     offset: Annotated[
         int,

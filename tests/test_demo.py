@@ -1,11 +1,8 @@
 """The demo town, through the commands that a new user runs first."""
 
 import json
-import re
-import shlex
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pyogrio.raw
 import pytest
@@ -55,14 +52,14 @@ def test_a_draft_of_the_town_answers_as_its_spec_does(town, tmp_path):
 
 
 def test_the_export_holds_the_whole_match_each_shape_with_its_own_row(town, tmp_path):
-    files = ["--geojson", tmp_path / "near.geojson", "--map", tmp_path / "near.svg"]
+    files = ["--geojson", tmp_path / "near.geojson", "--map", tmp_path / "near.html"]
     answer = json.loads(call(town, "spatial_query", NEAR, *files).stdout)
     meta, _, shapes, columns = pyogrio.raw.read(tmp_path / "near.geojson")
     metres = dict(zip(meta["fields"], columns, strict=True))["distance_m"]
     assert len(shapes) == answer["matched"] > answer["returned"]
     for point, expected in zip(shapely.from_wkb(shapes), metres, strict=True):
         assert GEOD.inv(-3.19, 55.95, point.x, point.y)[2] == pytest.approx(expected, abs=0.02)
-    assert "250 m" in (tmp_path / "near.svg").read_text()
+    assert "250 m" in (tmp_path / "near.html").read_text()
 
 
 @pytest.mark.parametrize("path", WITH_FEATURES, ids=lambda path: path.stem)
@@ -72,7 +69,7 @@ def test_every_tool_can_be_exported_in_lonlat(town, tmp_path, path):
     shapes = shapely.from_wkb(pyogrio.raw.read(tmp_path / "out.geojson")[2])
     assert len(shapes)
     assert shapely.within(shapes, shapely.box(-3.21, 55.94, -3.17, 55.96)).all()
-    assert "<svg" in (tmp_path / "out.html").read_text()
+    assert "<title>" in (tmp_path / "out.html").read_text()
 
 
 def test_a_rejected_call_exports_nothing(town, tmp_path):
@@ -81,18 +78,6 @@ def test_a_rejected_call_exports_nothing(town, tmp_path):
 
 
 def test_a_description_of_the_layers_exports_nothing_and_says_so(town, tmp_path):
-    done = call(town, "describe_layers", {}, "--map", tmp_path / "x.svg")
+    done = call(town, "describe_layers", {}, "--map", tmp_path / "x.html")
     assert (done.exit_code, list(tmp_path.iterdir())) == (0, [])
     assert "has no features" in done.stderr
-
-
-def test_the_picture_in_the_docs_is_what_its_command_draws(town, tmp_path):
-    command = re.search(r"```sh\n(.*?)```", (ROOT / "docs/maps.md").read_text(), re.DOTALL)[1]
-    here = {"demo/data": town, "docs/map.svg": tmp_path / "map.svg"}
-    arguments = [here.get(word, word) for word in shlex.split(command)[1:]]
-    assert cli(*arguments, "--tools", ROOT / "generated").exit_code == 0
-    shown, drawn = (
-        ["".join(text.itertext()) for text in ElementTree.parse(path).iterfind(".//{*}text")]
-        for path in (ROOT / "docs/map.svg", tmp_path / "map.svg")
-    )
-    assert shown == drawn

@@ -7,14 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
+from geocontract import migration
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.errors import GeocontractError
 from geocontract.validation.provider_encoding import Spelling
 
-FORMAT = 2
+FORMAT = 3
 """A runtime that predates a key would pass over it, so it must refuse the package."""
 CONTENTS = "toolset.json"
 JOURNAL = ".generating.json"
@@ -90,6 +91,7 @@ def read(folder: Path) -> Contents:
         stored = json.loads((folder / CONTENTS).read_bytes())
         if stored["format"] > FORMAT:
             raise GeocontractError(f"{folder} was made by a later geocontract. Upgrade this one.")
+        migration.package(stored)
         return _adapter().validate_python(stored)
-    except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise GeocontractError(f"{folder / CONTENTS} is missing or damaged. {again}") from error

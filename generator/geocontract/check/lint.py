@@ -103,7 +103,7 @@ def _prompt(resolved: Resolved, draft: Draft, templates: Templates) -> Iterator[
         limit, harm = dialect.risks.get("instructions", (told, ""))
         if told > limit:
             message = f"the MCP instructions have {told} characters, and past {limit} {harm}"
-            fix = "shorten them, or offer `describe_layers` of `format: 2`"
+            fix = "shorten them, or offer `describe_layers`"
             yield Diagnostic(at, "provider-risk", f"{message}; {fix}")
 
 

@@ -15,6 +15,8 @@ GeometryType = Literal[
 ]
 REFERENCE = "Reference"
 REF_LENGTH = 256
+UNSET = "not set"
+"""An `omitted` that says no more than the schema does, and so is in no description."""
 BBOX_SIDES = {"west": 180, "south": 90, "east": 180, "north": 90}
 """Each side of a bbox, with the most degrees that it may have."""
 
@@ -81,6 +83,8 @@ class Parameter:
     """What a string or an object of the application's own tool stands for."""
     layer: str | None = None
     """The one layer that a ref may name."""
+    open: bool = False
+    """Whether an object of a result may have keys that it does not list."""
     many: bool = True
     """Whether a ref or region may stand for anything but exactly one feature."""
     type_name: str | None = None

@@ -30,6 +30,8 @@ class Tool:
     """The defaults of parameters that a built-in tool omits, which still apply."""
     title: str | None = None
     idempotent: bool = False
+    open_world: bool | None = None
+    """Whether it reaches outside the application, if the spec says."""
     returns: Parameter | None = None
     """What the handler must return."""
     sql: Sql | None = None
@@ -86,7 +88,7 @@ class Units:
 
 @dataclass(frozen=True, kw_only=True)
 class Surface:
-    format: int = 1
+    format: int = 2
     """Of the spec, which selects the built-in tools."""
     name: str
     version: str

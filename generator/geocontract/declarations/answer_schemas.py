@@ -101,10 +101,11 @@ def rank(tool: Tool, surface: Surface) -> Schema:
 
 
 def describe(tool: Tool, surface: Surface) -> Schema:
-    about = {"unit": TEXT, "description": TEXT, "is_label": FLAG}
+    about = {"unit": TEXT, "description": TEXT, "is_label": FLAG, "additive": FLAG, "weight": TEXT}
     codes = {"values": array({}), "meanings": {"type": "object"}}
+    layer = {"name": TEXT, "description": TEXT, "geometry": TEXT}
     return {
-        "layers": array(record({"name": TEXT, "description": TEXT, "geometry": TEXT})),
+        "layers": array(record(layer, {"separate_by": array(TEXT)})),
         "regions": array(record({"name": TEXT, "ref": TEXT, "description": TEXT})),
         "count": COUNT,
         "fields": array(record({"name": TEXT, "type": TEXT}, about | codes)),

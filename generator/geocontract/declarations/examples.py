@@ -1,5 +1,10 @@
-"""For each built-in tool, the arguments of a worked call that fits the spec."""
+"""For each built-in tool, the arguments of a worked call that fits the spec.
 
+A model copies what it is shown, so each must be a question that a person might ask. Where names
+give no sign of what the layers hold, it is one that makes sense of any.
+"""
+
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,22 +16,27 @@ from geocontract.geo import extents
 from geocontract.validation import fields, samples
 
 _RADIUS_M = 250
+_ZONES = re.compile(
+    r"(?i)(^|_)(zon(e|ing)|ward|district|neighbou?rhood|tract|count(r?y|r?ie)|region|state|province"
+    r"|borough|parish(e)?|municipalit(y|ie)|commune|department)s?($|_)"
+)
+_PEOPLE = re.compile(r"(?i)(total_)?(people|population|pop|residents|inhabitants)(_(est|total))?")
+# A density is per square kilometre or per acre.
+_DENSITY_SCALES = {"m2": 1_000_000, "ft2": 43_560}
 
 
 def _layers(tool: Tool, surface: Surface, parameter: str = "layer") -> list[Layer]:
-    return [surface.layers[str(name)] for name in tool.arguments.members[parameter].enum]
+    """Those that keep rows apart come last, since even their count says little."""
+    offered = (surface.layers[str(name)] for name in tool.arguments.members[parameter].enum)
+    return sorted(offered, key=lambda layer: bool(layer.separate_by))
 
 
-def first(candidates: list[Layer], wanted: Callable[[Layer], object]) -> Layer:
+def _first(candidates: list[Layer], wanted: Callable[[Layer], object]) -> Layer:
     return next(filter(wanted, candidates), candidates[0])
 
 
-def is_point(layer: Layer) -> bool:
-    return layer.geometry == "point"
-
-
-def is_polygon(layer: Layer) -> bool:
-    return layer.geometry == "polygon"
+def _is_point(layer: Layer) -> bool:
+    return layer.geometry == "point" and not layer.located_by
 
 
 def _coded(layer: Layer) -> tuple[str, Any] | None:
@@ -34,17 +44,27 @@ def _coded(layer: Layer) -> tuple[str, Any] | None:
     return next(((f.name, f.values[0].value) for f in layer.fields.values() if f.values), None)
 
 
-def zoned(candidates: list[Layer]) -> tuple[Layer, Layer] | None:
-    """A layer of things to count, and one of zones to count them in."""
-    polygons = [layer for layer in candidates if is_polygon(layer)]
-    others = [layer for layer in candidates if not is_polygon(layer)]
-    if not (polygons and others):
+def _zoned(candidates: list[Layer]) -> tuple[Layer, Layer] | None:
+    """A layer of points to count, and one of zones to count them in."""
+    zones = [each for each in candidates if each.geometry == "polygon" and _ZONES.search(each.name)]
+    if not (zones and any(map(_is_point, candidates))):
         return None
-    # Districts have names, where parcels and footprints have numbers.
-    return first(others, is_point), first(polygons, lambda layer: "name" in (layer.label or ""))
+    # Districts have names, where flood zones have classes.
+    return _first(candidates, _is_point), _first(zones, lambda each: "name" in (each.label or ""))
 
 
-def predicate(tool: Tool, surface: Surface, *preferred: str) -> dict[str, Any]:
+def _people(candidates: list[Layer]) -> tuple[Layer, str] | None:
+    """A field that counts people and adds up, with its layer."""
+    found = (
+        (layer, name)
+        for layer in candidates
+        for name, field in fields.numeric(layer).items()
+        if layer.is_spatial and not layer.separate_by and field.additive and _PEOPLE.fullmatch(name)
+    )
+    return next(found, None)
+
+
+def _predicate(tool: Tool, surface: Surface, *preferred: str) -> dict[str, Any]:
     offered = tool.arguments.members["predicate"].enum
     chosen = next((name for name in preferred if name in offered), offered[0])
     if chosen not in ("dwithin", "beyond"):
@@ -56,28 +76,30 @@ def predicate(tool: Tool, surface: Surface, *preferred: str) -> dict[str, Any]:
 
 
 def find(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layer = first(_layers(tool, surface), _coded)
+    layer = _first(_layers(tool, surface), _coded)
     if not (coded := _coded(layer)):
         return {"layer": layer.name}
     return {"layer": layer.name, "where": [{"field": coded[0], "op": "eq", "value": coded[1]}]}
 
 
 def query(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layer = first(_layers(tool, surface), is_point)
+    layer = _first(_layers(tool, surface), _is_point)
     if surface.regions:
         region = {"type": REFERENCE, "ref": refs.to_region(next(iter(surface.regions)))}
-        test = predicate(tool, surface, "dwithin", "nearest", "intersects")
+        test = _predicate(tool, surface, "dwithin", "nearest", "intersects")
     else:
         parameter = tool.arguments.members["region"]
         region = samples.geometry(parameter, surface, extents.centre(layer.extent))
         # The middle of an extent may be empty land, where only `nearest` is sure to find something.
-        test = predicate(tool, surface, "nearest", "dwithin", "intersects")
+        test = _predicate(tool, surface, "nearest", "dwithin", "intersects")
     return {"layer": layer.name, "region": region, **test}
 
 
 def measure(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layers = list(surface.layers.values())
-    target = first(layers, is_point)
+    layers = [layer for layer in surface.layers.values() if layer.is_spatial]
+    target = _first(layers, _is_point)
+    # Polygons often hold the points, and are then no distance from them.
+    layers.sort(key=lambda layer: layer.geometry == "polygon" or bool(layer.located_by))
     others = [layer.name for layer in layers if layer is not target]
     origin = [*map(refs.to_region, surface.regions), *others, refs.to_feature(target, 1)][0]
     return {"from_ref": origin, "to_ref": target.name}
@@ -85,38 +107,50 @@ def measure(tool: Tool, surface: Surface) -> dict[str, Any]:
 
 def relate(tool: Tool, surface: Surface) -> dict[str, Any]:
     layers = _layers(tool, surface, "left_layer")
-    left = first(layers, is_point)
-    others = [layer for layer in layers if layer is not left] or layers
-    right = first(others, is_polygon)
-    meets = ["intersects"] if right.geometry == "polygon" and right is not left else []
-    test = predicate(tool, surface, *meets, "nearest", "dwithin")
+    if pair := _zoned(layers):
+        test = _predicate(tool, surface, "intersects", "within")
+        return {"left_layer": pair[0].name, "right_layer": pair[1].name, **test}
+    right = _first(layers, _is_point)
+    left = _first(layers, lambda layer: layer is not right)
+    test = _predicate(tool, surface, "nearest", "dwithin", "intersects")
     return {"left_layer": left.name, "right_layer": right.name, **test}
 
 
 def summarise(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layers = _layers(tool, surface)
-    if "per_ref" in tool.arguments.members and (pair := zoned(layers)):
+    layers, members = _layers(tool, surface), tool.arguments.members
+    people, pair = _people(layers), _zoned(layers)
+    if people and pair and people[0] is not pair[1] and members.keys() >= {"metrics", "per_ref"}:
+        total = {"stat": "sum", "field": people[1]}
+        return {"layer": people[0].name, "per_ref": pair[1].name, "metrics": [total]}
+    if pair and "per_ref" in members:
         return {"layer": pair[0].name, "per_ref": pair[1].name}
-    layer = first(layers, _coded)
-    call: dict[str, Any] = {"layer": layer.name}
-    if coded := _coded(layer):
-        call["group_by"] = coded[0]
-    if numeric := [name for name, field in fields.numeric(layer).items() if field.unit]:
-        call["metrics"] = [{"stat": "mean", "field": numeric[-1]}]
-    return call
+    layer = _first(layers, _coded)
+    return {"layer": layer.name} | ({"group_by": coded[0]} if (coded := _coded(layer)) else {})
 
 
 def rank(tool: Tool, surface: Surface) -> dict[str, Any]:
-    layers = _layers(tool, surface)
-    if (pair := zoned(layers)) and (area := pair[1].size):
-        figures = [{"stat": "count", "ref": pair[0].name}, {"stat": "own", "field": area.name}]
-        if "combine" in tool.arguments.members:
-            return {"layer": pair[1].name, "figures": figures, "combine": "ratio"}
-    return {"layer": layers[0].name, "figures": [{"stat": "distance", "ref": layers[-1].name}]}
+    layers, has_scale = _layers(tool, surface), "scale" in tool.arguments.members
+    if has_scale and (pair := _zoned(layers)):
+        if people := _people(layers):
+            base, scale = {"stat": "sum", "ref": people[0].name, "field": people[1]}, 1000
+            base = {"stat": "own", "field": people[1]} if people[0] is pair[1] else base
+        else:
+            base = {"stat": "own", "field": surface.units.area_name}
+            scale = _DENSITY_SCALES.get(surface.units.area, 1)
+        if people or pair[1].size:
+            figures = [{"stat": "count", "ref": pair[0].name}, base]
+            call = {"layer": pair[1].name, "figures": figures, "combine": "ratio"}
+            return call | ({"scale": scale} if scale > 1 else {})
+    if placed := [layer for layer in layers if layer.is_spatial]:
+        target = _first(placed, _is_point)
+        layer = _first(placed, lambda each: each is not target)
+        return {"layer": layer.name, "figures": [{"stat": "distance", "ref": target.name}]}
+    numbers = sorted(fields.numeric(layers[0]).values(), key=lambda field: not field.additive)
+    return {"layer": layers[0].name, "figures": [{"stat": "own", "field": numbers[0].name}]}
 
 
 def describe(tool: Tool, surface: Surface) -> dict[str, Any]:
     if "layer" not in tool.arguments.members:
         return {}
-    layer = first(_layers(tool, surface), lambda each: each.label)
+    layer = _first(_layers(tool, surface), lambda each: each.label)
     return {"layer": layer.name} | ({"field": layer.label} if layer.label else {})

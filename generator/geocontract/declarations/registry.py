@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from geocontract.contract.layers import Layer
 from geocontract.contract.predicates import NEGATIONS
 from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations import answer_schemas, checks, examples, references
@@ -28,6 +29,12 @@ class Declaration:
     """Predicates that it never offers."""
     omitted_with: dict[str, str] = field(default_factory=dict)
     """Parameters that mean nothing once the spec omits another, as in `built_in.yaml`."""
+    reads: Callable[[Layer], object] = lambda _: True
+    """Whether it can offer a layer."""
+
+
+def _is_spatial(layer: Layer) -> bool:
+    return layer.is_spatial
 
 
 BUILT_IN = {
@@ -43,11 +50,18 @@ BUILT_IN = {
         answer_schemas.query,
         examples.query,
         fields.option_meant,
+        reads=_is_spatial,
         omitted_with={"match": "where"},
     ),
-    "measure": Declaration(checks.measure, answer_schemas.measure, examples.measure),
+    "measure": Declaration(
+        checks.measure, answer_schemas.measure, examples.measure, reads=_is_spatial
+    ),
     "relate": Declaration(
-        checks.relate, answer_schemas.relate, examples.relate, without_predicates=tuple(NEGATIONS)
+        checks.relate,
+        answer_schemas.relate,
+        examples.relate,
+        without_predicates=tuple(NEGATIONS),
+        reads=_is_spatial,
     ),
     "summarise": Declaration(
         checks.summarise,
@@ -62,7 +76,11 @@ BUILT_IN = {
         },
     ),
     "rank": Declaration(
-        checks.rank, answer_schemas.rank, examples.rank, omitted_with={"scale": "combine"}
+        checks.rank,
+        answer_schemas.rank,
+        examples.rank,
+        omitted_with={"scale": "combine"},
+        reads=lambda layer: layer.is_spatial or fields.numeric(layer),
     ),
     "describe": Declaration(
         checks.describe,

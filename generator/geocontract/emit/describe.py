@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from geocontract.contract import refs
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.parameters import UNSET, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.emit.templates import Templates
 from geocontract.validation import expectations
 from geocontract.validation.formats import FORMATS
 
+_CAPS = {"maxLength", "maxItems", "maximum", "exclusiveMinimum"}
 _FLATTENED = ("maxLength", "anyOf")
 
 
@@ -20,8 +21,7 @@ class Describer:
     def __init__(self, tool: Tool, surface: Surface, templates: Templates) -> None:
         self.tool = tool
         self._surface = surface
-        self.is_brief = surface.format > 1
-        """Whether a geometry is declared and described in few words."""
+        self.is_brief = True
         self._units = surface.units
         self._templates = templates
         # Each text is kept beside its parameter, so that no other parameter can get that id.
@@ -35,14 +35,12 @@ class Describer:
         self, parameter: Parameter, dropped: Collection[str] = (), *, null_for_omitted: bool = False
     ) -> str:
         """`dropped` names the keywords that the schema could not carry."""
-        # A built-in tool's caps on text only guard the server, so they are said only if dropped.
-        lengths = self.tool.operation is None or "maxLength" in dropped
-        brief = self.is_brief and "anyOf" not in dropped
-        key = id(parameter), lengths, brief, null_for_omitted and not parameter.required
+        # A built-in tool's own caps only guard the server, so they are said only if dropped.
+        caps = self.tool.operation is None or not _CAPS.isdisjoint(dropped)
+        brief = "anyOf" not in dropped
+        key = id(parameter), caps, brief, null_for_omitted and not parameter.required
         if key not in self._said:
-            text = self._render(
-                parameter, self._rules_of(parameter), lengths, null_for_omitted, brief
-            )
+            text = self._render(parameter, self._rules_of(parameter), caps, null_for_omitted, brief)
             self._said[key] = parameter, text
         return self._said[key][1]
 
@@ -80,21 +78,22 @@ class Describer:
         self,
         parameter: Parameter,
         rules: list[Any],
-        lengths: bool,
+        caps: bool,
         null_for_omitted: bool,
         brief: bool,
     ) -> str:
         text = self._templates.text(
             "descriptions/parameter.txt.jinja",
             parameter=parameter,
-            quantity=expectations.quantity(parameter, self._units),
+            quantity=(caps or parameter.bound) and expectations.quantity(parameter, self._units),
             format=FORMATS[parameter.format].words if parameter.format else None,
             rules=rules,
             # A built-in tool says this in its own words.
             refs=None if self.tool.operation else refs.forms(self._surface.regions),
-            lengths=lengths,
+            caps=caps,
             verb="It is" if id(parameter) in self._returned else "Give",
             brief=brief,
+            omitted=None if parameter.omitted == UNSET else parameter.omitted,
             null_for_omitted=null_for_omitted,
         )
         return one_line(text)

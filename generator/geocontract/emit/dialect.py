@@ -64,6 +64,7 @@ class _Demands(_Record):
     refuses_at_root: tuple[str, ...] = ()
     refuses_drops: bool = False
     """What the dialect drops is refused, and not merely ignored."""
+    refuses_beside_unions: tuple[str, ...] = ()
     refuses_recursion: bool = False
     compiles: bool = False
     """Schemas become a grammar, so objects must be closed, and formats and patterns simple."""
@@ -71,6 +72,7 @@ class _Demands(_Record):
     needs_description: bool = False
     needs_root_properties: bool = False
     needs_items: bool = False
+    needs_scalar_enums: bool = False
     needs_types: bool = False
     needs_object_output: bool = False
     risks: dict[Risk, tuple[int, str]] = {}

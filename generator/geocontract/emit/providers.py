@@ -28,7 +28,7 @@ def entries(
 
     def entry(tool: Tool, strict: bool) -> dict[str, Any]:
         own = dialect if strict or not dialect.compiles else dialect.unenforced
-        arguments = sizes.fitted(tool, surface, own, describers[tool.name])
+        arguments = sizes.limited(tool, surface, own, describers[tool.name])
         example = dialect.spelling.encode(tool.arguments, examples[tool.name])
         shown = [] if samples.is_made_up(tool, examples[tool.name]) else [example]
         # Some hosts strip the descriptions of parameters, so the axis order is said here too.
@@ -53,6 +53,8 @@ def entries(
             "examples": shown,
             "effect": tool.effect,
             "idempotent": tool.idempotent or tool.effect == "read",
+            "open_world": tool.has_handler if tool.open_world is None else tool.open_world,
+            "deferred": tool.deferred,
             "operation": tool.operation,
             "has_handler": tool.has_handler,
             "output_schema": envelope(body),
@@ -62,9 +64,8 @@ def entries(
     tools = [tool for tool in surface.offered if tool.name in examples]
     closed = [t.name for t in tools if dialect.compiles and not t.arguments.holds("map", "any")]
     made = {tool.name: entry(tool, tool.name in closed) for tool in tools}
-    if surface.format > 1:
-        for name in budgets.left_out({n: made[n]["schema"] for n in closed}, dialect.limits):
-            made[name] = entry(surface.tools[name], False)
+    for name in budgets.left_out({n: made[n]["schema"] for n in closed}, dialect.limits):
+        made[name] = entry(surface.tools[name], False)
     return list(made.values())
 
 

@@ -15,7 +15,7 @@ SCHEMA_BYTES = 4800
 """With a margin under the size at which Codex strips the description of every parameter."""
 
 
-def fitted(tool: Tool, surface: Surface, dialect: Dialect, describer: Describer) -> schema.Schema:
+def limited(tool: Tool, surface: Surface, dialect: Dialect, describer: Describer) -> schema.Schema:
     """The fullest schema that fits, or else the shortest. The validator still knows every name."""
     for version in [tool] if dialect is CANONICAL else _versions(tool, surface):
         arguments = schema.for_tool(version, dialect, describer)

@@ -44,6 +44,8 @@ class Context:
     """The types whose declarations are being resolved, outermost first."""
     is_result: bool = False
     """Whether this is a tool's `returns`, which needs no bounds."""
+    writes: bool = False
+    """Whether these are the parameters of a tool that writes."""
 
     def bound(self, name: str) -> Bound:
         self.used_bounds.add(name)

@@ -1,13 +1,14 @@
-"""Turns a built-in tool into an ordinary declaration, fitted to the user's layers and units."""
+"""Turns a built-in tool into an ordinary declaration, for the user's layers and units."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from importlib import resources
 from string import Template
 from typing import Any
 
-from geocontract.contract import refs
-from geocontract.contract.figures import DATE_PARTS, NUMERIC_PARTS
+from geocontract.contract import refs, wording
+from geocontract.contract.figures import DATE_PARTS, NUMERIC_PARTS, STATS
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DIRECTIONS, DISTANCE_PREDICATES, SECTOR_DEG
@@ -29,36 +30,29 @@ _MEANINGS = {
     "beyond": "is farther than the radius",
     "nearest": "closest first",
 }
-
-
+_PASSAGE = re.compile(r"\[([^]]*)\]\((\w+)\)")
+_NAMED = 4
+"""Past so many, a description speaks of fields or layers by their kind and not by name."""
 LISTED_FIELDS = 40
 """Past so many names, schemas leave the fields to a tool that describes them."""
 
 
 @cache
-def _formats() -> dict[str, Any]:
-    source = resources.files("geocontract.declarations").joinpath("built_in.yaml").read_bytes()
-    formats: dict[str, Any] = document.parse(source, "built_in.yaml").root.plain()
-    return formats
-
-
-def declarations(spec_format: int = syntax.FORMAT) -> dict[str, Any]:
+def declarations() -> dict[str, Any]:
     """The built-in tools by their default names."""
-    tools: dict[str, Any] = _formats()[f"format {spec_format}"]
+    source = resources.files("geocontract.declarations").joinpath("built_in.yaml").read_bytes()
+    tools: dict[str, Any] = document.parse(source, "built_in.yaml").root.plain()
     return tools
 
 
-def declaration(operation: str | None, spec_format: int = syntax.FORMAT) -> Any:
-    """None if that format has no such tool."""
-    return next(
-        (t for t in declarations(spec_format).values() if t["operation"] == operation), None
-    )
+def declaration(operation: str | None) -> Any:
+    return next(tool for tool in declarations().values() if tool["operation"] == operation)
 
 
 def roles(operation: str) -> dict[str, str]:
     """What each parameter stands for, by paths such as `where[].field`. See the declarations."""
 
-    def walk(path: str, node: dict[str, Any]) -> Iterable[tuple[str, str]]:
+    def walk(path: str, node: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if "role" in node:
             yield path, node["role"]
         if "items" in node:
@@ -76,43 +70,81 @@ def omitted_with(operation: str, is_kept: Callable[[str], bool], context: Contex
 
 
 def declare(
-    operation: str, layers: list[Layer], predicates: list[str], context: Context
+    operation: str, layers: list[Layer], predicates: list[str], omit: list[str], context: Context
 ) -> syntax.Tool:
+    """It still has the parameters in `omit`, but no description speaks of them."""
+    facts = _facts(layers, predicates, context)
+    describer = _describer(layers, context) if len(facts["fields"]) > LISTED_FIELDS else None
+    tool = _pruned(_filled(declaration(operation), facts), describer)
+    parameters = tool["parameters"]
+    for name in omitted_with(operation, parameters.__contains__, context):
+        parameters.pop(name, None)
+    if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
+        del parameters[context.units.radius_name]
+    tool["rules"] = list(_offered(tool.get("rules", []), predicates, parameters))
+    dropped = {*omit, *omitted_with(operation, lambda name: name not in omit, context)}
+    present = {*parameters.keys() - dropped, *predicates, *filter(facts.get, facts)}
+    return syntax.Tool.model_validate(_texts(tool, lambda text: _said(text, present)))
+
+
+def _facts(layers: list[Layer], predicates: list[str], context: Context) -> dict[str, Any]:
     def names(pick: Callable[[Layer], dict[str, Field]]) -> list[str]:
         return sorted({name for layer in layers for name in pick(layer)})
 
-    every_field = names(lambda layer: layer.fields)
-    facts = {
+    every = [field for layer in layers for field in layer.fields.values()]
+    numbers = [field for field in every if field.numeric]
+    dates, positions = any(f.temporal for f in every), any(layer.is_spatial for layer in layers)
+    return {
         "layers": [layer.name for layer in layers],
-        "fields": every_field,
+        "fields": names(lambda layer: layer.fields),
         "groupable": names(fields.groupable),
         "measurable": names(fields.measurable),
         "numeric": names(fields.numeric),
-        "date_parts": list(DATE_PARTS) if any(map(_has_dates, layers)) else [],
-        "parts": list(NUMERIC_PARTS) if any(map(_has_dates, layers)) else [],
+        "rates": _always(lambda f: not f.additive, numbers, "a rate, mean or the like"),
+        "weighted": _always(lambda f: f.weight, numbers, "a field with a weight"),
+        "separated": _separated([layer for layer in layers if layer.separate_by]),
+        "positions": positions,
+        "dates": dates,
+        "times": any(field.type == "datetime" for field in every),
+        "date_parts": list(DATE_PARTS) if dates else [],
+        "parts": list(NUMERIC_PARTS) if dates else [],
+        "stats": list(STATS),
+        "figures": ["own", "count", *STATS, "distance", "covered"] if positions else ["own"],
         "directions": list(DIRECTIONS),
         "sector": SECTOR_DEG,
         "predicates": {name: _MEANINGS[name] for name in predicates},
         "radius": context.units.radius_name,
         "distance": context.units.distance,
         "ref_length": REF_LENGTH,
+        "name_length": NAME_LENGTH,
         "refs": refs.forms(context.spec.regions),
+        "rows": max(context.bounds[name].max or 0 for name in ("limit", "offset")),
         **_first_page(context),
     }
-    describer = _describer(layers, context) if len(every_field) > LISTED_FIELDS else None
-    tool = _fitted(_filled(declaration(operation, context.spec.format), facts), describer)
-    parameters = tool["parameters"]
-    for name in omitted_with(operation, parameters.__contains__, context):
-        parameters.pop(name, None)
-    if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
-        del parameters[context.units.radius_name]
-    rules = list(_offered(tool.get("rules", []), predicates, parameters))
-    return syntax.Tool.model_validate(tool | {"parameters": parameters, "rules": rules})
+
+
+def _always(holds: Callable[[Field], object], among: list[Field], kind: str) -> str:
+    """The names for which it `holds`, unless another layer has the same name and it does not."""
+    names = {field.name for field in among if holds(field)}
+    is_unclear = len(names) > _NAMED or any(f.name in names and not holds(f) for f in among)
+    return kind if is_unclear else wording.listing(sorted(names)) if names else ""
+
+
+def _separated(layers: list[Layer]) -> str:
+    """A scope may hide such a field, whose name is then not said."""
+    said = [
+        f"{layer.name} by {wording.listing(keys, 'and')}"
+        for layer in layers
+        if (keys := [key for key in layer.separate_by if key in layer.fields])
+    ]
+    if len(said) > _NAMED:
+        return "To combine rows, filter or group by the field that parts them, such as a year."
+    return f"To combine rows, filter or group {'; '.join(said)}." if said else ""
 
 
 def paging(context: Context) -> dict[str, syntax.Parameter]:
     """The parameters by which the built-in tools are paged."""
-    declared, facts = declaration("find", context.spec.format)["parameters"], _first_page(context)
+    declared, facts = declaration("find")["parameters"], _first_page(context)
     return {name: syntax.Parameter.model_validate(_filled(declared[name], facts)) for name in facts}
 
 
@@ -121,18 +153,25 @@ def _first_page(context: Context) -> dict[str, Any]:
     return {"limit": bounds.page_size(limit), "offset": offset.default or offset.min}
 
 
-def _filled(node: Any, facts: dict[str, Any]) -> Any:
+def _texts(node: Any, change: Callable[[str], Any]) -> Any:
+    """With `change` applied to every key and every text."""
     if isinstance(node, dict):
-        return {_filled(k, facts): _filled(value, facts) for k, value in node.items()}
+        return {change(key): _texts(value, change) for key, value in node.items()}
     if isinstance(node, list):
-        return [_filled(item, facts) for item in node]
-    if not isinstance(node, str) or "$" not in node:
-        return node
-    return facts[node[1:]] if node[1:] in facts else Template(node).substitute(facts)
+        return [_texts(item, change) for item in node]
+    return change(node) if isinstance(node, str) else node
 
 
-def _has_dates(layer: Layer) -> bool:
-    return any(field.temporal for field in layer.fields.values())
+def _filled(node: Any, facts: dict[str, Any]) -> Any:
+    def filled(text: str) -> Any:
+        is_whole = text.startswith("$") and text[1:] in facts
+        return facts[text[1:]] if is_whole else Template(text).substitute(facts)
+
+    return _texts(node, filled)
+
+
+def _said(text: str, present: Collection[str]) -> str:
+    return _PASSAGE.sub(lambda found: found[1] if found[2] in present else "", text).strip()
 
 
 def _describer(layers: list[Layer], context: Context) -> str | None:
@@ -145,11 +184,11 @@ def _describer(layers: list[Layer], context: Context) -> str | None:
     return None
 
 
-def _fitted(node: dict[str, Any], describer: str | None) -> Any:
+def _pruned(node: dict[str, Any], describer: str | None) -> Any:
     """Without the parameters that have nothing to choose from. None if this is one of those."""
     node = dict(node)
     role = node.pop("role", None)
-    if "values" in node and not node["values"]:
+    if not (node.pop("only_with", True) and node.get("values", True)):
         return None
     if role == "field" and describer:
         del node["values"]
@@ -159,17 +198,17 @@ def _fitted(node: dict[str, Any], describer: str | None) -> Any:
             "description": f"{node.get('description', '')} {pointer}".strip(),
         }
     if "items" in node:
-        node["items"] = _fitted(node["items"], describer)
+        node["items"] = _pruned(node["items"], describer)
         return node if node["items"] else None
     if "parameters" in node:
-        members = {name: _fitted(member, describer) for name, member in node["parameters"].items()}
+        members = {name: _pruned(member, describer) for name, member in node["parameters"].items()}
         if any(not each and "omitted" not in node["parameters"][n] for n, each in members.items()):
             return None
         node["parameters"] = {name: member for name, member in members.items() if member}
     return node
 
 
-def _offered(rules: list[Any], predicates: list[str], parameters: dict[str, Any]) -> Iterable[Any]:
+def _offered(rules: list[Any], predicates: list[str], parameters: dict[str, Any]) -> Iterator[Any]:
     for rule in rules:
         offered = [name for name in rule["when"]["predicate"] if name in predicates]
         if offered and (rule.get("require") or rule["forbid"]) in parameters:

@@ -106,6 +106,7 @@ def _has_known_type(written: syntax.Parameter, path: KeyPath, context: Context) 
 def _typed(
     name: str, written: syntax.Parameter, path: KeyPath, context: Context, depth: int
 ) -> Parameter:
+    many = not context.writes if written.many is None else written.many
     match written.type:
         case None:
             return _union(name, written.one_of or [], path, context, depth)
@@ -133,12 +134,12 @@ def _typed(
                 geometries=forms,
                 frames=context.frames,
                 max_vertices=most,
+                many=many or not by_ref,
             )
         case "ref":
             _check_referents(written.layer, path, context)
-            return Parameter(
-                name=name, type="string", role="ref", layer=written.layer, max_length=REF_LENGTH
-            )
+            ref = Parameter(name=name, type="string", role="ref", max_length=REF_LENGTH)
+            return replace(ref, layer=written.layer, many=many)
         case "bbox":
             sides = (Parameter(name=s, type="number", min=-n, max=n) for s, n in BBOX_SIDES.items())
             return Parameter(name=name, type="object", role="bbox", parameters=tuple(sides))
@@ -199,7 +200,9 @@ def _object(
     if written.parameters is None:
         _lacks(path, context, "an object needs `parameters`; for keys of any name, use `type: map`")
     members = resolve_all(written.parameters or {}, (*path, "parameters"), context, depth + 1)
-    parameter = Parameter(name=name, type="object", parameters=members)
+    if written.open and not context.is_result:
+        context.findings.report((*path, "open"), "bad-value", "only an object of `returns` is open")
+    parameter = Parameter(name=name, type="object", parameters=members, open=bool(written.open))
     return replace(
         parameter, rules=rules.resolve_all(written.rules or [], parameter, path, context)
     )
@@ -287,13 +290,18 @@ def _check_borrowed(source: str, unit: str | None, path: KeyPath, context: Conte
 def _text(
     parameter: Parameter, written: syntax.Parameter, path: KeyPath, context: Context
 ) -> Parameter:
+    pattern = _pattern(written.pattern, (*path, "pattern"), context)
     if not (written.values or written.format or written.max_length is not None):
-        fix = "give it `max_length`, `values` or a `format`"
-        _unbounded(path, context, f"`{parameter.name}` takes any text; {fix}")
+        if written.pattern is None:
+            fix = "give it `max_length`, `values` or a `format`"
+            _unbounded(path, context, f"`{parameter.name}` takes any text; {fix}")
+        elif pattern is not None and not patterns.limits_length(pattern):
+            message = f"the pattern of `{parameter.name}` does not limit its length"
+            _unbounded(path, context, f"{message}; give it `max_length`")
     bounds.check_order(Bound(written.min_length, written.max_length), path, context.findings)
     parameter = replace(
         parameter,
-        pattern=_pattern(written.pattern, (*path, "pattern"), context),
+        pattern=pattern,
         format=written.format,
         min_length=written.min_length,
         max_length=written.max_length,

@@ -104,6 +104,13 @@ def for_grammars(pattern: str) -> str:
     return f"^{anchored[0]}$" if len(anchored) == 1 else f"^({'|'.join(anchored)})$"
 
 
+def limits_length(pattern: str) -> bool:
+    """Whether a portable pattern is anchored at both ends, with no endless repeat."""
+    pieces = list(tokens(pattern))
+    is_anchored = all(each[:1] + each[-1:] == ["^", "$"] for each in _alternatives(pieces))
+    return is_anchored and not any(re.match(r"[*+]|\{[0-9]+,\}", piece) for piece in pieces)
+
+
 def _alternatives(pieces: list[str]) -> list[list[str]]:
     """The parts between the bars that stand outside every group."""
     parts: list[list[str]] = [[]]

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from geocontract import migration
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT
 from geocontract.spec import key_hints, syntax
@@ -41,6 +42,7 @@ def recover(findings: Findings) -> syntax.Spec:
         keys = wording.listing((f"`{key}`" for key in _STAND_INS), "and")
         findings.report((), "bad-value", f"a spec is a mapping that starts with {keys}")
         findings.raise_if_any()
+    data = migration.spec(data)
     while True:
         try:
             return syntax.Spec.model_validate(data)

@@ -25,7 +25,7 @@ from geocontract.spec.context import Context, check_name, read_file
 from geocontract.spec.findings import Findings
 from geocontract.spec.recovery import recover
 
-# What formats 1 and 2 mean where a key is left out. These never change.
+# What a spec means where a key is left out. These never change.
 PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
 GEOMETRIES = ("Point", "LineString", "Polygon", "MultiPolygon")
 PROVIDERS = (
@@ -99,10 +99,10 @@ def resolve(
     resolved_tools = {
         name: tools.resolve(name, tool, found, predicates, context)
         for name, tool in written_tools.items()
+        if spec.tools or any(map(BUILT_IN[str(tool.operation)].reads, found.values()))
     }
     parameters.check_types(context)
     surface = Surface(
-        format=spec.format,
         name=spec.name,
         version=spec.version,
         description=prose.fill(spec.description, ("description",), context),
@@ -166,6 +166,6 @@ def _default_tools(
         return {}
     return {
         name: syntax.Tool.model_validate({"operation": tool["operation"]})
-        for name, tool in operations.declarations(spec.format).items()
+        for name, tool in operations.declarations().items()
         if set(predicates) - set(BUILT_IN[tool["operation"]].without_predicates)
     }

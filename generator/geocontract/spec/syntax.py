@@ -77,12 +77,12 @@ TYPE_KEYS = {
     "number": _NUMERIC_KEYS,
     "boolean": set(),
     "array": _COLLECTION_KEYS,
-    "object": {"parameters", "rules"},
+    "object": {"parameters", "rules", "open"},
     "map": _COLLECTION_KEYS,
     "geometry": {"geometries"},
-    "region": {"geometries"},
+    "region": {"geometries", "many"},
     "bbox": set(),
-    "ref": {"layer"},
+    "ref": {"layer", "many"},
     "any": set(),
 }
 """Each type of parameter, with the keys that are particular to it."""
@@ -112,8 +112,13 @@ class Parameter(Section):
     max_items: Count | None = None
     parameters: "dict[str, Parameter] | None" = None
     rules: list[Rule] | None = Field(None, description="Among the `parameters` of an object.")
+    open: bool | None = Field(None, description="Lets an object of `returns` have other keys too.")
     geometries: Some[GeometryType] | None = None
     layer: str | None = Field(None, description="The one layer that a ref may name.")
+    many: bool | None = Field(
+        None,
+        description="False takes exactly one feature: the default in a tool that writes.",
+    )
     default: Any = Field(None, description="Makes the parameter optional.")
     omitted: Text | None = Field(None, description="What leaving it out means. Makes it optional.")
     example: Any = None
@@ -144,6 +149,10 @@ class Tool(Section):
     title: Text | None = Field(None, description="The name that an MCP host shows to people.")
     effect: Effect = "read"
     idempotent: bool = Field(False, description="Whether a repeated call changes nothing more.")
+    open_world: bool | None = Field(
+        None, description="Whether it reaches outside the application. Default: if it is your own."
+    )
+    deferred: bool = Field(False, description="Whether a provider loads it only when searched for.")
     deprecated: Text | None = Field(None, description="What to use instead.")
     ignore: Names = Field([], description="Rules that are switched off for this tool.")
 

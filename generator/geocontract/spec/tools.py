@@ -65,7 +65,8 @@ def _own(name: str, written: syntax.Tool, layers: dict[str, Layer], context: Con
         if getattr(written, key) and not findings.incomplete(path):
             findings.report((*path, key), "bad-value", f"`{key}` is for tools with an `operation`")
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
-        members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), context)
+        own = replace(context, writes=written.effect != "read")
+        members = parameters.resolve_all(written.parameters or {}, (*path, "parameters"), own)
         if written.sql:
             return sql_tools.resolve(Tool(name=name, parameters=members), written, layers, context)
         at = (*path, "returns")
@@ -80,6 +81,7 @@ def _own(name: str, written: syntax.Tool, layers: dict[str, Layer], context: Con
         idempotent=written.idempotent,
         parameters=members,
         returns=returns,
+        open_world=written.open_world,
     )
 
 
@@ -92,41 +94,26 @@ def _built_in(
 ) -> Tool:
     path, findings = ("tools", name), context.findings
     assert written.operation
-    if operations.declaration(written.operation, context.spec.format) is None:
-        message = f"this operation needs `format: {syntax.FORMAT}`; change that line at the top"
-        findings.report((*path, "operation"), "bad-value", message)
-        return Tool(name=name, operation=written.operation)
-    if written.parameters is not None:
-        message = "a built-in tool has its own parameters; remove this, or remove `operation`"
-        findings.report((*path, "parameters"), "bad-value", message)
-    if written.sql is not None:
-        message = "a built-in tool has its own query; remove this, or remove `operation`"
-        findings.report((*path, "sql"), "bad-value", message)
-    if written.returns is not None:
-        message = "a built-in tool has its own answer; remove this"
-        findings.report((*path, "returns"), "bad-value", message)
+    for key, what in {"parameters": "parameters", "sql": "query", "returns": "answer"}.items():
+        if getattr(written, key) is not None:
+            message = f"a built-in tool has its own {what}; remove this, or remove `operation`"
+            findings.report((*path, key), "bad-value", message)
     if written.effect != "read":
         findings.report((*path, "effect"), "bad-value", "built-in tools only read; remove this")
     if written.predicates and "predicate" not in operations.roles(written.operation).values():
         findings.report((*path, "predicates"), "bad-value", "this operation takes no predicate")
-    chosen = [
-        layers[layer]
-        for layer in dict.fromkeys(written.layers or layers)
-        if findings.known(layer, layers, ("layers",), (*path, "layers"), "layer")
-    ]
+    chosen = _chosen(written, layers, path, findings)
     offered = list(dict.fromkeys(written.predicates or predicates))
     if unusable := BUILT_IN[written.operation].without_predicates:
         offered = [predicate for predicate in offered if predicate not in unusable]
         if not offered or set(written.predicates or ()) & set(unusable):
             message = f"this tool needs predicates other than {wording.listing(unusable, 'and')}"
             findings.report((*path, "predicates"), "bad-value", message)
-    if not layers and not findings.damaged(("layers",)):
-        findings.report(path, "missing-key", "a built-in tool reads layers; add `layers`")
     if not chosen or not offered:
         findings.drop((*path, "layers"))
         return Tool(name=name, operation=written.operation)
 
-    declared = operations.declare(written.operation, chosen, offered, context)
+    declared = operations.declare(written.operation, chosen, offered, written.omit, context)
     # A value is as unbounded as the field that it is compared with.
     with findings.ignoring(["unbounded"]):
         members = parameters.resolve_all(declared.parameters or {}, (*path, "built-in"), context)
@@ -136,12 +123,29 @@ def _built_in(
     return _without(tool, written.omit, context)
 
 
+def _chosen(
+    written: syntax.Tool, layers: dict[str, Layer], path: KeyPath, findings: Findings
+) -> list[Layer]:
+    """The layers that a built-in tool offers."""
+    reads = BUILT_IN[str(written.operation)].reads
+    usable = {name: layer for name, layer in layers.items() if reads(layer)}
+    if not usable and not findings.damaged(("layers",)):
+        lack = "a layer with a position; remove it" if layers else "layers; add `layers`"
+        findings.report(path, "missing-key", f"this built-in tool reads {lack}")
+    for name in written.layers or ():
+        known = findings.known(name, layers, ("layers",), (*path, "layers"), "layer")
+        if known and name not in usable:
+            message = f"`{name}` has no position, which this tool needs; take it out"
+            findings.report((*path, "layers"), "bad-value", message)
+    return [usable[name] for name in dict.fromkeys(written.layers or usable) if name in usable]
+
+
 def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
     at, findings = ("tools", tool.name, "omit"), context.findings
     optional = [p.name for p in tool.parameters if not p.required]
     for name in omit:
         # An invalid layer may have lost the fields that this parameter chooses from.
-        declared = operations.declaration(tool.operation, context.spec.format)["parameters"]
+        declared = operations.declaration(tool.operation)["parameters"]
         if not (findings.damaged(("layers",)) and name in declared):
             findings.known(name, optional, (), at, "optional parameter")
         for rule in tool.rules:
@@ -166,6 +170,7 @@ def _with_placeholders(
     return replace(
         tool,
         title=written.title,
+        deferred=written.deferred,
         description=words.description(written.description or "", path) or tool.description,
         deprecated=words.text(written.deprecated, (*path, "deprecated")),
         parameters=tool.parameters if tool.operation else words.members(tool.arguments, path),

@@ -8,7 +8,9 @@ limits:
   tools: 20
   optional_parameters: 24
   unions: 16
-refuses: [exclusiveMinimum, exclusiveMaximum, multipleOf, oneOf]
+refuses: [exclusiveMinimum, exclusiveMaximum, multipleOf, oneOf, not, uniqueItems]
+refuses_beside_unions: [type, properties]
+needs_scalar_enums: true
 refuses_drops: true
 refuses_recursion: true
 compiles: true

@@ -18,6 +18,7 @@ from geocontract.validation.verdict import Verdict
 _COMPARED_APART = {
     *("name", "description", "extent", "fields", "epsg", "crs_definition"),
     *("type", "unit", "values", "list_values", "timezone"),
+    *("additive", "weight", "separate_by"),
 }
 # The keys of the spec, where an attribute has another name.
 _KEYS = {"join": "from", "skips_other_geometries": "other_geometries"}
@@ -25,7 +26,13 @@ _KEYS = {"join": "from", "skips_other_geometries": "other_geometries"}
 
 def layer(old: Layer, new: Layer, where: Location) -> Iterator[Diagnostic]:
     yield from change.words("description", old.description, new.description, where)
+    if old.is_spatial and not new.is_spatial:
+        yield where.change("layer-removed", "it no longer has a position")
     yield from _source(old, new, where)
+    if (apart := set(new.separate_by)) != set(old.separate_by):
+        rule = "constraint-relaxed" if apart < set(old.separate_by) else "total-refused"
+        keys = (", ".join(each.separate_by) or None for each in (old, new))
+        yield where.inside("separate_by").change(rule, change.went("`separate_by`", *keys))
     if old.crs != new.crs:
         key = "crs" if new.crs_definition else "epsg"
         yield where.inside(key).change("source-changed", change.went(f"`{key}`", old.crs, new.crs))
@@ -80,6 +87,11 @@ def _field(old: Field, new: Field, where: Location) -> Iterator[Diagnostic]:
         yield where.change("field-removed", "it is now computed, and cannot be grouped by")
     else:
         yield from _source(old, new, where)
+    if old.additive != new.additive:
+        rule = "constraint-relaxed" if new.additive else "total-refused"
+        yield where.change(rule, f"its sum is {'now allowed' if new.additive else 'refused'}")
+    if old.weight != new.weight:
+        yield where.change("weight-changed", change.went("`weight`", old.weight, new.weight))
     yield from change.words("listing of its values", old.list_values, new.list_values, where)
     # A type also decides which comparisons and statistics apply, whatever the values are.
     if old.type != new.type and (old.type, new.type) != ("integer", "number"):

@@ -182,6 +182,10 @@ def _offered(what: str, old: Any, new: Any, where: Location) -> Iterator[Diagnos
 
 
 def _constraints(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+    for key in ("many", "open"):
+        if (was := getattr(old, key)) != (now := getattr(new, key)):
+            rule = "constraint-relaxed" if now else "constraint-tightened"
+            yield where.change(rule, change.went(f"`{key}`", was, now))
     for key in (*_BOUNDS, "pattern", "format", "role", "layer"):
         before, after = getattr(old, key), getattr(new, key)
         was_open, is_open = (getattr(each, f"excludes_{key}", False) for each in (old, new))

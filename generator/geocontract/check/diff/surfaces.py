@@ -59,9 +59,6 @@ def _changes(old: Surface, new: Surface) -> Iterator[Diagnostic]:
     yield from change.words("name", old.name, new.name, top.inside("name"))
     where = top.inside("description")
     yield from change.words("description", old.description, new.description, where)
-    if old.format != new.format and (old.layers or new.layers):
-        message = f"{change.went('the format', old.format, new.format)}, with other wording"
-        yield top.inside("format").change("format-changed", message)
     if old.timezone != new.timezone:
         message = change.went("the time zone", old.timezone, new.timezone)
         yield top.inside("timezone").change("source-changed", message)

@@ -30,9 +30,10 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
         message = change.went("the operation", old.operation, new.operation)
         yield where.change("tool-removed", message)
         return
-    for key in ("effect", "idempotent"):
+    for key in ("effect", "idempotent", "open_world"):
         if (was := getattr(old, key)) != (now := getattr(new, key)):
             yield where.change("effect-changed", change.went(f"`{key}`", was, now))
+    yield from change.words("`deferred` mark", old.deferred, new.deferred, where)
     yield from change.words("title", old.title, new.title, where)
     if (old.deprecated is None) != (new.deprecated is None):
         now = "offered again" if new.deprecated is None else "deprecated; its calls still run"
