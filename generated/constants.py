@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "e7a1615b716d0cd9"
+DIGEST: Final = "3c8729f17eaa47dc"
 TOOLS: Final = (
     "find_features",
     "spatial_query",

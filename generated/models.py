@@ -378,7 +378,7 @@ class SpatialSummariseArguments(Arguments):
     per_ref: Annotated[
         str | None,
         Field(
-            description="A layer or other ref. Each of its features is a zone, with a group. A sum or mean takes a cut feature by its share inside.",
+            description="A layer or other ref. Each of its features is a zone. A sum or mean takes a cut feature by its share inside.",
             max_length=256,
         ),
     ] = None
@@ -481,7 +481,7 @@ class SpatialRankArguments(Arguments):
         ]
         | None,
         Field(
-            description="Features that share this field's value are one row, as the blocks of a street."
+            description="Features that share its value are one row, as a street's blocks."
         ),
     ] = None
     figures: Annotated[

@@ -20,6 +20,9 @@ def check(resolved: Resolved) -> Iterator[Diagnostic]:
     for name in written.bounds.keys() - resolved.used_bounds:
         message = f"no parameter or description uses {quote(name)}; remove it, or check its name"
         yield Diagnostic(("bounds", name), "unused-bound", message)
+    called = {tool.http.service.name for tool in surface.tools.values() if tool.http}
+    for name in written.services.keys() - called:
+        yield Diagnostic(("services", name), "unused-service", f"no tool calls {quote(name)}")
     parameters = [p for tool in surface.tools.values() for p in outline.declared(tool)]
     types = {p.type_name for p in parameters} | {each.type for each in written.types.values()}
     for name in written.types.keys() - types:

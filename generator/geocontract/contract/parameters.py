@@ -79,7 +79,7 @@ class Parameter:
     excludes_min: bool = False
     excludes_max: bool = False
     """Whether the bound itself is refused."""
-    role: Literal["ref", "bbox"] | None = None
+    role: Literal["ref", "bbox", "place"] | None = None
     """What a string or an object of the application's own tool stands for."""
     layer: str | None = None
     """The one layer that a ref may name."""

@@ -33,18 +33,21 @@ def parse(text: str, surface: Surface, field: str) -> LayerRef | ResultRef | Reg
         return surface.regions[tail]
     if head in surface.layers and (tail or not colon):
         return LayerRef(surface.layers[head], tail or None)
-    kinds = [f"a layer ({wording.choices(surface.layers)})", "a feature's ref from an answer"]
+    kinds = ["a feature's ref from an answer" if surface.layers else "a place's ref from an answer"]
     if surface.regions:
         kinds.append(f"a saved region ({wording.choices(map(to_region, surface.regions))})")
-    kinds.append("the result_ref of an answer")
+    if surface.layers:
+        layers = f"a layer ({wording.choices(surface.layers)})"
+        kinds = [layers, *kinds, "the result_ref of an answer"]
     raise rejection(field, "unknown_ref", f"No such ref. Give {wording.listing(kinds)}.")
 
 
-def forms(regions: Collection[str]) -> str:
+def forms(regions: Collection[str], *, has_layers: bool = True) -> str:
     """What a ref may be, for a description."""
     saved = [*map(to_region, regions)]
     named = saved if len(saved) <= 3 else [f"a saved region ({to_region('NAME')})"]
-    return wording.listing(["a layer's name", "a feature's ref", "a result_ref", *named])
+    kinds = ["a layer's name", "a feature's ref", "a result_ref"]
+    return wording.listing([*(kinds if has_layers else ["a place's ref"]), *named])
 
 
 def to_feature(layer: Layer, feature_id: object) -> str:

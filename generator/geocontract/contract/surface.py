@@ -11,6 +11,7 @@ from typing import Any, Literal
 from geocontract.contract import units
 from geocontract.contract.layers import UTC, Extent, Layer, Region
 from geocontract.contract.parameters import Bound, Number, Parameter, Rule
+from geocontract.contract.services import Http
 from geocontract.contract.sql import Sql
 
 Effect = Literal["read", "write", "destructive"]
@@ -35,13 +36,19 @@ class Tool:
     returns: Parameter | None = None
     """What the handler must return."""
     sql: Sql | None = None
+    http: Http | None = None
     deferred: bool = False
     """Whether a provider may keep its definition from the model until it is searched for."""
 
     @property
     def has_handler(self) -> bool:
-        """Whether the application runs it."""
+        """Whether a handler runs it. The request in `http` is one, unless another is given."""
         return self.operation is None and self.sql is None
+
+    @property
+    def returns_places(self) -> bool:
+        inside = [self.returns, *dict(self.returns.walk()).values()] if self.returns else []
+        return any(each.role == "place" for each in inside)
 
     @cached_property
     def arguments(self) -> Parameter:

@@ -20,7 +20,9 @@ class Describer:
 
     def __init__(self, tool: Tool, surface: Surface, templates: Templates) -> None:
         self.tool = tool
-        self._surface = surface
+        forms = refs.forms(surface.regions, has_layers=bool(surface.layers))
+        # A built-in tool says this in its own words.
+        self._refs = None if tool.operation else forms
         self.is_brief = True
         self._units = surface.units
         self._templates = templates
@@ -88,8 +90,7 @@ class Describer:
             quantity=(caps or parameter.bound) and expectations.quantity(parameter, self._units),
             format=FORMATS[parameter.format].words if parameter.format else None,
             rules=rules,
-            # A built-in tool says this in its own words.
-            refs=None if self.tool.operation else refs.forms(self._surface.regions),
+            refs=self._refs,
             caps=caps,
             verb="It is" if id(parameter) in self._returned else "Give",
             brief=brief,

@@ -7,7 +7,7 @@ from typing import Any
 
 from geocontract.contract import limits, wording
 from geocontract.contract.parameters import BBOX_SIDES, REF_LENGTH, REFERENCE, Bound, Parameter
-from geocontract.spec import bounds, key_hints, naming, patterns, rules, syntax, values
+from geocontract.spec import bounds, key_hints, naming, patterns, places, rules, syntax, values
 from geocontract.spec.context import NAME_LENGTH, Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 
@@ -34,9 +34,11 @@ def resolve_result(written: syntax.Parameter, path: KeyPath, context: Context) -
 
 def check_types(context: Context) -> None:
     """A type is resolved wherever it is used. This finds the errors of those that never are."""
+    # A spec's own type called `place` comes before the built-in one, which is newer.
+    reserved = tuple(syntax.TYPE_KEYS.keys() - {"place"})
     for name in context.spec.types:
-        check_name(("types", name), context.findings, tuple(syntax.TYPE_KEYS))
-        if name not in context.used_types and name not in syntax.TYPE_KEYS:
+        check_name(("types", name), context.findings, reserved)
+        if name not in context.used_types and name not in reserved:
             with context.findings.ignoring(["unbounded", "unit-in-name"]):
                 _named(name, name, ("types", name), replace(context, used_types=set()), 0)
 
@@ -136,6 +138,8 @@ def _typed(
                 max_vertices=most,
                 many=many or not by_ref,
             )
+        case "place" if "place" not in context.spec.types:
+            return places.resolve(name, written, context)
         case "ref":
             _check_referents(written.layer, path, context)
             ref = Parameter(name=name, type="string", role="ref", max_length=REF_LENGTH)
@@ -212,7 +216,7 @@ def _check_referents(layer: str | None, path: KeyPath, context: Context) -> None
     findings, layers = context.findings, context.spec.layers
     if layer is not None:
         findings.known(layer, layers, ("layers",), (*path, "layer"), "layer")
-    elif not layers and not context.spec.regions:
+    elif not (layers or context.spec.regions or places.are_returned(context.spec)):
         if findings.damaged(("layers",)):
             findings.drop((*path, "type"))
         else:

@@ -18,6 +18,7 @@ from geocontract.spec import (
     operations,
     parameters,
     prose,
+    services,
     syntax,
     tools,
 )
@@ -102,6 +103,7 @@ def resolve(
         if spec.tools or any(map(BUILT_IN[str(tool.operation)].reads, found.values()))
     }
     parameters.check_types(context)
+    services.check_all(context)
     surface = Surface(
         name=spec.name,
         version=spec.version,

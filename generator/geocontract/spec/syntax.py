@@ -12,6 +12,7 @@ from geocontract.contract.surface import Effect
 from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec.key_types import Box, Count, Names, Number, Section, Some, Text, Values
 from geocontract.spec.layer_syntax import Layer
+from geocontract.spec.service_syntax import Http, Service
 from geocontract.validation.formats import FORMATS
 
 FORMAT = 2
@@ -43,28 +44,28 @@ class Units(Section):
 
 
 class Bound(Section):
-    min: Number | None = None
-    max: Number | None = None
-    default: Number | None = None
+    min: Number | None = Field(None, description="The least value.")
+    max: Number | None = Field(None, description="The greatest value.")
+    default: Number | None = Field(None, description="Makes each parameter that takes it optional.")
 
 
 class Geometry(Section):
-    type: GeometryType
+    type: GeometryType = Field(description="As in GeoJSON.")
     coordinates: list[Any] = Field(description="As in GeoJSON, x then y.")
-    epsg: int
+    epsg: int = Field(description="The CRS of the coordinates.")
 
 
 class Region(Section):
-    description: str = ""
-    geometry: Geometry
+    description: str = Field("", description="For the model.")
+    geometry: Geometry = Field(description="Its shape.")
 
 
 class Rule(Section):
     when: dict[str, Any] = Field({}, description="By parameter: values, or lt, lte, gt and gte.")
-    require: Names = []
-    forbid: Names = []
-    exactly_one_of: list[str] = []
-    at_most_one_of: list[str] = []
+    require: Names = Field([], description="Parameters that must then be given.")
+    forbid: Names = Field([], description="Parameters that may then not be given.")
+    exactly_one_of: list[str] = Field([], description="Parameters of which one must be given.")
+    at_most_one_of: list[str] = Field([], description="Parameters that exclude each other.")
     hint: Text | None = Field(None, description="Added to the message when the rule rejects.")
     note: Text | None = Field(None, description="Returned with a call that meets `when`.")
 
@@ -81,6 +82,7 @@ TYPE_KEYS = {
     "map": _COLLECTION_KEYS,
     "geometry": {"geometries"},
     "region": {"geometries", "many"},
+    "place": {"geometries"},
     "bbox": set(),
     "ref": {"layer", "many"},
     "any": set(),
@@ -92,28 +94,28 @@ TypeName = Annotated[str, WithJsonSchema({"anyOf": [{"enum": [*TYPE_KEYS]}, {"ty
 class Parameter(Section):
     type: TypeName | None = Field(None, description="A built-in type, or an entry of `types`.")
     one_of: "Some[Parameter] | None" = Field(None, description="In place of `type`.")
-    description: str = ""
+    description: str = Field("", description="For the model. Bounds are worded for you.")
     nullable: bool = Field(False, description="Whether null is a value.")
     values: Values | None = Field(None, description="A list, or values with their meanings.")
     bound: str | None = Field(
         None, description="An entry of `bounds`, or null for none. Default: that of its name."
     )
-    min: Number | None = None
-    max: Number | None = None
+    min: Number | None = Field(None, description="The least number.")
+    max: Number | None = Field(None, description="The greatest number.")
     exclusive_min: Number | None = Field(None, description="In place of `min`: refused itself.")
     exclusive_max: Number | None = Field(None, description="In place of `max`: refused itself.")
     unit: str | None = Field(None, description="Must be the suffix of the parameter's name.")
-    pattern: str | None = None
-    format: TextFormat | None = None
-    min_length: Count | None = None
-    max_length: Count | None = None
+    pattern: str | None = Field(None, description="A regular expression that text must match.")
+    format: TextFormat | None = Field(None, description="A standard form of text.")
+    min_length: Count | None = Field(None, description="The fewest characters.")
+    max_length: Count | None = Field(None, description="The most characters.")
     items: "Parameter | None" = Field(None, description="Of an array, or the values of a map.")
-    min_items: Count | None = None
-    max_items: Count | None = None
-    parameters: "dict[str, Parameter] | None" = None
+    min_items: Count | None = Field(None, description="The fewest items or keys.")
+    max_items: Count | None = Field(None, description="The most items or keys.")
+    parameters: "dict[str, Parameter] | None" = Field(None, description="The keys of an object.")
     rules: list[Rule] | None = Field(None, description="Among the `parameters` of an object.")
     open: bool | None = Field(None, description="Lets an object of `returns` have other keys too.")
-    geometries: Some[GeometryType] | None = None
+    geometries: Some[GeometryType] | None = Field(None, description="Default: the spec's.")
     layer: str | None = Field(None, description="The one layer that a ref may name.")
     many: bool | None = Field(
         None,
@@ -121,13 +123,13 @@ class Parameter(Section):
     )
     default: Any = Field(None, description="Makes the parameter optional.")
     omitted: Text | None = Field(None, description="What leaving it out means. Makes it optional.")
-    example: Any = None
+    example: Any = Field(None, description="Its value in the worked call.")
 
 
 class Column(Section):
-    type: FieldType
+    type: FieldType = Field(description="As for a field.")
     unit: str | None = Field(None, description="Must be the suffix of the column's name.")
-    description: str = ""
+    description: str = Field("", description="For the model.")
 
 
 class Returns(Parameter):
@@ -137,17 +139,20 @@ class Returns(Parameter):
 
 class Tool(Section):
     operation: Operation | None = Field(None, description="Makes this a built-in tool.")
-    description: str | None = None
+    description: str | None = Field(None, description="Its purpose, result and commonest misuse.")
     parameters: dict[str, Parameter] | None = Field(None, description="For a tool of your own.")
     sql: Text | None = Field(None, description="The file with its query, relative to the spec.")
+    http: Http | None = Field(None, description="The request that it makes of a service.")
     layers: Some[str] | None = Field(None, description="The layers that a built-in tool offers.")
-    predicates: Some[Predicate] | None = None
+    predicates: Some[Predicate] | None = Field(
+        None, description="Those that a built-in tool offers."
+    )
     omit: Names = Field([], description="Optional parameters that a built-in tool drops.")
-    rules: list[Rule] = []
+    rules: list[Rule] = Field([], description="What ties its parameters together.")
     example: dict[str, Any] | None = Field(None, description="The arguments of the worked call.")
     returns: Returns | None = Field(None, description="The result of a tool of your own.")
     title: Text | None = Field(None, description="The name that an MCP host shows to people.")
-    effect: Effect = "read"
+    effect: Effect = Field("read", description="What a call does to the world.")
     idempotent: bool = Field(False, description="Whether a repeated call changes nothing more.")
     open_world: bool | None = Field(
         None, description="Whether it reaches outside the application. Default: if it is your own."
@@ -179,26 +184,31 @@ class Spec(Section):
     """A geocontract spec."""
 
     format: Annotated[Literal[1, 2], BeforeValidator(_format)] = Field(
-        description="Selects the built-in tools."
+        description="Of this file. Write 2."
     )
-    name: str
+    name: str = Field(description="Of the set of tools.")
     version: str = Field(description="The semantic version of the tool surface.")
-    description: str = ""
+    description: str = Field("", description="Opens the prompt and the reference.")
     timezone: Text = Field(UTC, description="The zone of datetimes stored without an offset.")
-    units: Units = Field(default_factory=lambda: Units.model_validate({}))
-    bounds: dict[str, Bound] = {}
+    units: Units = Field(
+        default_factory=lambda: Units.model_validate({}), description="Of measures."
+    )
+    bounds: dict[str, Bound] = Field({}, description="Ranges, for the parameters of the same name.")
     constants: dict[str, Number] = Field({}, description="Named numbers for descriptions.")
-    predicates: Some[Predicate] | None = None
+    predicates: Some[Predicate] | None = Field(
+        None, description="Those that the built-in tools offer."
+    )
     frames: Some[int] | None = Field(None, description="EPSG codes accepted for inline geometry.")
-    geometries: Some[GeometryType] | None = None
+    geometries: Some[GeometryType] | None = Field(None, description="The types accepted inline.")
     extent: Box | None = Field(None, description="Where shapes given to your own tools should lie.")
     types: dict[str, Parameter] = Field({}, description="Named declarations, used as `type: NAME`.")
-    regions: dict[str, Region] = {}
-    layers: dict[str, Layer] = {}
+    regions: dict[str, Region] = Field({}, description="Saved shapes, used as `region:NAME`.")
+    layers: dict[str, Layer] = Field({}, description="The data that tools may read.")
+    services: dict[str, Service] = Field({}, description="HTTP servers that tools may call.")
     tools: dict[str, Tool] | None = Field(None, description="Default: the built-in tools.")
-    providers: Some[str] | None = None
+    providers: Some[str] | None = Field(None, description="Those to write definitions for.")
     outputs: Names = Field([], description="More files to generate, such as `typescript`.")
-    lint: Lint = Field(default_factory=lambda: Lint.model_validate({}))
+    lint: Lint = Field(default_factory=lambda: Lint.model_validate({}), description="Its settings.")
 
 
 def json_schema() -> dict[str, Any]:

@@ -8,7 +8,17 @@ from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import Rule
 from geocontract.contract.surface import Tool
 from geocontract.declarations.registry import BUILT_IN
-from geocontract.spec import operations, parameters, prose, rules, sql_tools, syntax, values
+from geocontract.spec import (
+    operations,
+    parameters,
+    places,
+    prose,
+    rules,
+    services,
+    sql_tools,
+    syntax,
+    values,
+)
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
@@ -35,6 +45,8 @@ def resolve(
         tool = _built_in(name, written, layers, predicates, context)
     else:
         tool = _own(name, written, layers, context)
+        places.check_arguments(tool, context)
+    tool = services.resolve(tool, written, context)
     own_rules = rules.resolve_all(written.rules, tool.arguments, path, context)
     with findings.ignoring(set(written.ignore) & set(IGNORABLE)):
         tool = _with_placeholders(tool, written, own_rules, context)
@@ -57,7 +69,7 @@ def check_length(name: str, description: str, findings: Findings) -> None:
 
 def _own(name: str, written: syntax.Tool, layers: dict[str, Layer], context: Context) -> Tool:
     path, findings = ("tools", name), context.findings
-    if all(findings.document.find((*path, key)) is None for key in ("parameters", "sql")):
+    if all(findings.document.find((*path, key)) is None for key in ("parameters", "sql", "http")):
         message = "give `operation` for a built-in tool, or `parameters` (even `{}`) for your own"
         if not findings.incomplete(path):
             findings.report(path, "missing-key", message)

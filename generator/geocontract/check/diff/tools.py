@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from geocontract.check.diff import change, parameters, queries
+from geocontract.check.diff import change, parameters, queries, services
 from geocontract.check.diff.change import Location
 from geocontract.check.rules import severity
 from geocontract.contract.parameters import Choice, Parameter
@@ -54,6 +54,7 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
             yield where.inside(name).change("default-changed", message)
     yield from _result(old.returns, new.returns, where.inside("returns"))
     yield from queries.compare(old.sql, new.sql, where)
+    yield from services.compare(old.http, new.http, where.inside("http"))
 
 
 def _result(old: Parameter | None, new: Parameter | None, where: Location) -> Iterator[Diagnostic]:
