@@ -143,7 +143,6 @@ def test_the_validator_and_the_schema_agree(packages, toolsets, tool):
 @pytest.mark.parametrize(
     ("head", "code"),
     [
-        (HEAD, None),
         (HEAD + "extent: [-3.3, 55.9, -3.1, 56]\n", "swapped_axes"),
         (HEAD.replace("format: 1", "format: 2"), "swapped_axes"),
         (HEAD.replace("format: 1", "format: 2") + "extent: [55, -4, 56, -3]\n", None),

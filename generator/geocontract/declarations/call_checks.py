@@ -1,75 +1,60 @@
-"""Checks and notes that several operations share. Each operation names its own parameters."""
+"""One call as the runtime checks it, with the notes and shapes that several operations share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from geocontract.contract import refs, wording
-from geocontract.contract.layers import LONLAT, Field, Layer, Region
+from geocontract.contract.layers import LONLAT, Layer, Region
 from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
-from geocontract.errors import ArgumentRejected
 from geocontract.geo import extents
-from geocontract.validation import fields
+from geocontract.validation import fields, mismatches
+from geocontract.validation.checker import MESSAGES, Catalogue, Expected
+from geocontract.validation.rules import Judge
 from geocontract.validation.verdict import Verdict
 
 LARGE_RADIUS = 0.4
 _ONE_ROW = "This shows one row and hides any others; see matched before treating it as all."
 
 
-@dataclass(slots=True)
-class Checks:
-    tool: Tool
-    surface: Surface
-    sent: dict[str, Any]
-    valid: dict[str, Any]
-    """The arguments in which nothing is wrong so far, with defaults."""
-    verdict: Verdict
+class Checks(Judge):
+    def __init__(
+        self, tool: Tool, surface: Surface, known: Catalogue, sent: dict[str, Any], verdict: Verdict
+    ) -> None:
+        super().__init__(known, sent, verdict)
+        self.tool, self.surface = tool, surface
+        self.results: Mapping[str, Layer] = {}
+        """By the path of its ref, the layer that a result turned out to be of."""
+        self.valid: dict[str, Any] = {}
+        """The arguments in which the tool's table of checks found nothing wrong, with defaults."""
 
-    def layer(self, name: str = "layer") -> Layer | None:
+    def layer_of_result(self, key: str) -> str | None:
+        layer = self.results.get(self.field(key)) if self.results else None
+        return layer.name if layer else None
+
+    def compare(self, key: str, expected: Expected) -> None:
+        value, verdict = self.sent.get(key, mismatches.ABSENT), self.verdict
+        is_sound = verdict.is_clear or verdict.is_valid(self.field(key))
+        if is_sound and not expected.problem(value):
+            return
+        # The schema knows only what some field takes, and this one may take less.
+        field = self.surface.layers[self.named["layer"][0]].fields[self.named["field"][0]]
+        declared = dict(self.tool.arguments.walk())[f"where[].{key}"]
+        path, units = self.field(key), self.surface.units
+        verdict.refine(path, fields.explain(value, expected, field, declared, path, units))
+
+    def declared(self, name: str = "layer") -> Layer | None:
         return self.surface.layers.get(self.valid.get(name, ""))
 
     @property
     def radius(self) -> float | None:
         return self.valid.get(self.surface.units.radius_name)
 
-    def entries(self, name: str) -> list[tuple[str, dict[str, Any]]]:
-        """Each is checked even if its neighbours are malformed, so that all errors show at once."""
-        items = self.sent.get(name)
-        # A list that is too long was rejected without a look at its items.
-        if not isinstance(items, list) or self.verdict.rejects(name) or self.verdict.full:
-            return []
-        return [(f"{name}[{i}]", item) for i, item in enumerate(items) if isinstance(item, dict)]
-
-    def field(self, path: str, name: Any, layer: Layer, usable: dict[str, Field]) -> Field | None:
-        return fields.named(name, path, layer, usable, self.verdict)
-
-    def selection(self) -> Layer | None:
-        """Check `where` and `among_ref` against `layer`, and return that layer."""
-        if layer := self.layer():
-            for path, entry in self.entries("where") if "where" in self.sent else ():
-                fields.check_condition(entry, path, self.tool, layer, self.surface, self.verdict)
-        self.among("among_ref", layer)
-        return layer
-
-    def order_by(self, layer: Layer | None) -> None:
-        order = self.sent.get("order_by")
-        if layer and isinstance(order, dict) and not self.verdict.rejects("order_by"):
-            self.field("order_by.field", order.get("field"), layer, layer.fields)
-
-    def among(self, name: str, layer: Layer | None) -> None:
-        """A ref that narrows `layer`."""
-        if name not in self.valid:
-            return
-        ref = self._parse(name, self.valid[name])
-        same_layer = isinstance(ref, refs.LayerRef) and ref.layer is layer
-        if layer and not same_layer and not isinstance(ref, refs.ResultRef):
-            self.verdict.reword(name, "unknown_ref", among_advice(layer))
-
     def place(
         self, path: str, text: str | None, near: Layer | None, *, measured: bool
     ) -> Layer | Region | None:
-        """A ref that is compared with the layer `near`. Returns what the spec knows of it."""
-        ref = None if text is None else self._parse(path, text)
+        """A valid ref that is compared with the layer `near`. Returns what the spec knows of it."""
+        ref = None if text is None else refs.parse(text, self.surface, path)
         if not isinstance(ref, Region):
             return ref.layer if isinstance(ref, refs.LayerRef) else None
         from geocontract.validation import geometry
@@ -128,16 +113,9 @@ class Checks:
                 "large_radius", f"The radius is {size}, which is large. Check the unit."
             )
 
-    def _parse(self, path: str, text: str) -> refs.LayerRef | refs.ResultRef | Region | None:
-        try:
-            return refs.parse(text, self.surface, path)
-        except ArgumentRejected as rejected:
-            self.verdict.reject(**rejected.errors[0])
-            return None
-
 
 def among_advice(layer: Layer) -> str:
-    return f"Give the result_ref of an earlier answer about {layer.name} itself."
+    return MESSAGES["among"].format(layer=layer.name)
 
 
 def _lies_in(layer: Layer, point: dict[str, Any]) -> bool:

@@ -10,7 +10,8 @@ from geocontract.contract.parameters import BBOX_SIDES, REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations.call_checks import Checks
 from geocontract.errors import ArgumentRejected, rejection
-from geocontract.validation import mismatches, parts, rules
+from geocontract.validation import check_tables, mismatches, parts, rules
+from geocontract.validation.checker import ITSELF, MESSAGES
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,11 @@ class Ref:
     """Whether it stands for a region, and so must have a geometry."""
     layers: tuple[str, ...] = ()
     """Those that it may name. Empty for any."""
+    many: bool = True
+    """Whether it may stand for anything but exactly one feature."""
 
     def of_another_layer(self) -> ArgumentRejected:
-        advice = f"Give a ref of {wording.choices(self.layers)}, from an earlier answer."
+        advice = MESSAGES["other_layer"].format(layers=wording.choices(self.layers))
         return rejection(self.path, "unknown_ref", advice)
 
 
@@ -34,21 +37,19 @@ def check(call: Checks) -> None:
             return
         if path and expected.rules and isinstance(value, dict):
             rules.check_inner(expected, value, path, verdict)
+            rules.add_notes(expected, verdict.valid(expected.defaults | value, path), verdict)
         if expected.role == "bbox" and _has_four_numbers(value):
             from geocontract.validation import geometry  # Loads pyproj.
 
-            geometry.check_bbox(value, path, surface.frames, _areas(surface), verdict)
+            geometry.check_bbox(value, path, surface.frames, expected_areas(surface), verdict)
         elif verdict.errors and not mismatches.fits(expected, value):
             continue
         elif ref := _as_ref(path, expected, value, surface):
-            try:
-                _check_ref(ref, surface)
-            except ArgumentRejected as rejected:
-                verdict.reject(**rejected.errors[0])
+            call.run_at(ref.path, {ITSELF: ref.text}, check_tables.of_ref(expected))
         elif expected.branch_for(value):
             from geocontract.validation import geometry
 
-            near = geometry.area_meant(value, surface.frames, _areas(surface))
+            near = geometry.area_meant(value, surface.frames, expected_areas(surface))
             geometry.check(value, path, surface.frames, near, verdict)
 
 
@@ -60,29 +61,23 @@ def refs_in(tool: Tool, arguments: dict[str, Any], surface: Surface) -> Iterator
 
 def _as_ref(path: str, expected: Parameter, value: Any, surface: Surface) -> Ref | None:
     if expected.branch_for(value) and value["type"] == REFERENCE:
-        return Ref(f"{path}.ref", value["ref"], is_place=True)
-    layers = [option.layer for option in expected.options if option.role == "ref"]
-    if not layers or not isinstance(value, str):
+        return Ref(f"{path}.ref", value["ref"], is_place=True, many=expected.many)
+    if not isinstance(value, str) or not any(each.role == "ref" for each in expected.options):
         return None
-    ref = Ref(path, value, False, tuple(filter(None, layers)) if all(layers) else ())
-    try:
-        _check_ref(ref, surface)
-    except ArgumentRejected:
-        # Where other text would do, only what reads as a ref is one.
-        if any(not other.role and mismatches.fits(other, value) for other in expected.options):
-            return None
-    return ref
+    (check,) = check_tables.of_ref(expected)
+    ref = Ref(path, value, False, tuple(check.layers), check.many)
+    # Where other text would do, only what reads as a ref is one.
+    is_text = any(not each.role and mismatches.fits(each, value) for each in expected.options)
+    return None if is_text and not _reads_as(ref, surface) else ref
 
 
-def _check_ref(ref: Ref, surface: Surface) -> None:
-    """As far as the spec can tell. The layer of a result is known only when it is planned."""
+def _reads_as(ref: Ref, surface: Surface) -> bool:
     try:
         parsed = refs.parse(ref.text, surface, ref.path)
-    except ArgumentRejected as rejected:
-        raise (ref.of_another_layer() if ref.layers else rejected) from None
+    except ArgumentRejected:
+        return False
     in_layer = isinstance(parsed, refs.LayerRef) and parsed.layer.name in ref.layers
-    if ref.layers and not in_layer and not isinstance(parsed, refs.ResultRef):
-        raise ref.of_another_layer()
+    return not ref.layers or in_layer or isinstance(parsed, refs.ResultRef)
 
 
 def _has_four_numbers(box: Any) -> bool:
@@ -90,8 +85,8 @@ def _has_four_numbers(box: Any) -> bool:
     return isinstance(box, dict) and all(mismatches.fits(number, box.get(s)) for s in BBOX_SIDES)
 
 
-def _areas(surface: Surface) -> list[Area]:
+def expected_areas(surface: Surface) -> list[Area]:
     """Where a shape is expected to lie."""
     if surface.extent:
         return [Area("the expected area", surface.extent)]
-    return [Area(layer.name, layer.extent) for layer in surface.layers.values()]
+    return [Area(layer.name, layer.extent) for layer in surface.layers.values() if layer.is_spatial]

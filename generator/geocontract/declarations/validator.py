@@ -1,19 +1,31 @@
 """The one path that every call takes."""
 
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from geocontract.contract import wording
+from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations import references
 from geocontract.declarations.call_checks import Checks
 from geocontract.declarations.registry import declaration_of
 from geocontract.errors import rejection
-from geocontract.validation import json_input, mismatches, parts, rules, stringified
-from geocontract.validation.arguments import Arguments, from_json, to_json
+from geocontract.validation import (
+    check_tables,
+    fields,
+    json_input,
+    mismatches,
+    parts,
+    rules,
+    stringified,
+)
+from geocontract.validation.arguments import from_json, to_json
+from geocontract.validation.checker import ITSELF, Check, Ref
 from geocontract.validation.verdict import Verdict
 
 
@@ -29,7 +41,9 @@ class Call:
 
 
 class Validator:
-    def __init__(self, surface: Surface, models: Mapping[str, type[Arguments]]) -> None:
+    def __init__(
+        self, surface: Surface, models: Mapping[str, type[BaseModel]], *, is_narrowed: bool = False
+    ) -> None:
         self._surface = surface
         self._models = models
         self._spatial = {
@@ -40,12 +54,16 @@ class Validator:
         self._walked = {
             name: tool.arguments
             for name, tool in surface.tools.items()
-            if not tool.operation and tool.arguments.holds("union")
+            if is_narrowed or (not tool.operation and tool.arguments.holds("union"))
         }
+
+    def narrowed(self, surface: Surface) -> "Validator":
+        """For a part of this one's surface. Its calls still hold the whole surface's models."""
+        return Validator(surface, self._models, is_narrowed=True)
 
     def validate(self, name: str, arguments: object, *, decode_stringified: bool = False) -> Call:
         surface, tool, verdict = self._surface, self._tool(name), Verdict()
-        if isinstance(arguments, Arguments):
+        if isinstance(arguments, BaseModel):
             arguments = to_json(arguments, defaults=False)
         # In text that parses, a built-in tool's own checks refuse all that is unclean but NUL.
         if isinstance(arguments, str) and tool.operation and "\\u0000" not in arguments:
@@ -61,20 +79,20 @@ class Validator:
         if model is None:
             json_input.is_clean(sent)  # Raises if the call is nested too deep to look into.
             mismatches.reject(tool.arguments, sent, "", surface.units, verdict)
-            if not verdict.errors:
-                verdict.reject("arguments", "wrong_type", "The tool's model refuses this call.")
         if isinstance(sent, dict):
             check_meaning(tool, surface, sent, verdict)
         verdict.raise_if_rejected()
+        if model is None:
+            raise rejection("arguments", "wrong_type", "The tool's model refuses this call.")
         if tool.deprecated is not None:
             verdict.note("deprecated", f"{name} is deprecated: {wording.sentence(tool.deprecated)}")
         return Call(name, model, verdict.notes, surface.version)
 
-    def as_model(self, name: str, arguments: Arguments) -> Arguments:
+    def as_model(self, name: str, arguments: BaseModel) -> BaseModel:
         """Arguments that a narrower surface has accepted, in this one's own class."""
         return from_json(self._models[name], to_json(arguments, defaults=False))
 
-    def _model(self, name: str, sent: dict[str, Any]) -> Arguments | None:
+    def _model(self, name: str, sent: dict[str, Any]) -> BaseModel | None:
         """None if the call breaks the schema, or the cap on vertices that no schema can state."""
         for member in self._spatial[name]:
             for _, expected, value in parts.of(member, sent.get(member.name), member.name):
@@ -97,6 +115,49 @@ class Validator:
 
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
-    valid = verdict.valid(tool.defaults | sent)
-    rules.check(tool.arguments, sent, valid, verdict)
-    declaration_of(tool).check(Checks(tool, surface, sent, valid, verdict))
+    tables = _tables_of(surface)
+    call = Checks(tool, surface, tables.catalogue, sent, verdict)
+    call.run(tables.of(tool, surface))
+    call.valid = verdict.valid(tool.defaults | sent)
+    rules.add_notes(tool.arguments, call.valid, verdict)
+    declaration_of(tool).check(call)
+
+
+def check_with_results(
+    tool: Tool, surface: Surface, arguments: dict[str, Any], results: Mapping[str, Layer]
+) -> None:
+    """Check a valid call again, given by its path the layer of each result. Raises if rejected."""
+    tables, verdict = _tables_of(surface), Verdict()
+    call = Checks(tool, surface, tables.catalogue, arguments, verdict)
+    call.results = results
+    if tool.operation:
+        call.run(tables.of(tool, surface))
+    for ref in references.refs_in(tool, arguments, surface):
+        call.run_at(ref.path, {ITSELF: ref.text}, [Ref(ITSELF, is_place=ref.is_place)])
+    verdict.raise_if_rejected()
+
+
+class _Tables:
+    """The checks of one surface, made when they are first needed."""
+
+    def __init__(self, surface: Surface) -> None:
+        self.catalogue = fields.catalogue(surface)
+        self._tools: dict[str, tuple[Tool, list[Check]]] = {}
+
+    def of(self, tool: Tool, surface: Surface) -> list[Check]:
+        known = self._tools.get(tool.name)
+        if not known or known[0] is not tool:
+            known = tool, check_tables.of_tool(tool, surface, self.catalogue)
+            self._tools[tool.name] = known
+        return known[1]
+
+
+_TABLES: dict[int, _Tables] = {}
+
+
+def _tables_of(surface: Surface) -> _Tables:
+    """Kept for as long as the surface is, which cannot be hashed."""
+    if id(surface) not in _TABLES:
+        _TABLES[id(surface)] = _Tables(surface)
+        weakref.finalize(surface, _TABLES.pop, id(surface), None)
+    return _TABLES[id(surface)]

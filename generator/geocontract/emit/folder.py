@@ -83,7 +83,7 @@ def _replace(folder: Path, changed: dict[str, str], stale: list[str], owned: set
     try:
         for index, (path, text) in enumerate(moves.items()):
             (staging / str(index)).write_bytes(text.encode())
-            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
         for index, path in enumerate(moves):
             (staging / str(index)).replace(folder / path)
     finally:

@@ -109,6 +109,10 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
     for name in dict.fromkeys(resolved.written.outputs):
         tools = providers.entries(surface, CANONICAL, draft.examples, draft.describers, templates)
         given = outputs.variables(surface, tools) | heading | {"constants": sections}
+        given |= {
+            "description": surface.description,
+            "pages": {p: files[p] for p in reference.PAGES},
+        }
         files |= outputs.render(name, templates, [*files, MANIFEST], **given)
     return dict(sorted(files.items()))
 

@@ -133,8 +133,8 @@ class _Builder:
 
     def _branches(self, parameter: Parameter, described: bool) -> list[Schema]:
         if parameter.type == "geometry":
-            is_brief = self._describer.is_brief and self._dialect is not CANONICAL
-            forms = _merged(parameter) if is_brief else parameter.branches.values()
+            is_whole = self._dialect is CANONICAL
+            forms = parameter.branches.values() if is_whole else _merged(parameter)
             return [self.node(form, described=False) for form in forms]
         branches: list[Schema] = []
         for option in (self.node(each, described=described) for each in parameter.any_of or _ANY):

@@ -20,7 +20,7 @@ from geocontract.spec.diagnostics import SpecError
 
 _PROVIDER = re.compile(r"providers/([A-Za-z0-9][\w.-]*)\.json\.jinja")
 _KEPT = re.compile(r"(?!outputs/|\.).*\.jinja|providers/.*\.yaml")
-_OUTPUT = re.compile(r"outputs/([\w-]+)/([^_./][^/]*)\.jinja")
+_OUTPUT = re.compile(r"outputs/([\w-]+)/((?:[^_./][^/]*/)*[^_./][^/]*)\.jinja")
 
 
 class Templates:

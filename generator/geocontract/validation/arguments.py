@@ -49,14 +49,14 @@ class Arguments(BaseModel):
         return read
 
 
-def from_json(model: type[Arguments], sent: Any) -> Arguments:
+def from_json(model: type[BaseModel], sent: Any) -> BaseModel:
     """Exactly what the schema accepts: its own names, and null only where that is a value."""
     return model.model_validate(sent, context=_FROM_JSON, by_alias=True, by_name=False)
 
 
 def to_json(value: Any, *, defaults: bool) -> Any:
     """A model as the call that it stands for."""
-    if isinstance(value, Arguments):
+    if isinstance(value, BaseModel):
         return {
             field.alias or name: to_json(getattr(value, name), defaults=defaults)
             for name, field in type(value).model_fields.items()

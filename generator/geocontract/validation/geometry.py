@@ -1,7 +1,6 @@
 """Checks on an inline geometry whose structure is already known to be right."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from geocontract.contract.parameters import BBOX_SIDES, nesting
 from geocontract.errors import RejectionCode
 from geocontract.geo import crs, extents
 from geocontract.geo.crs import Floats
-from geocontract.validation import json_input
+from geocontract.validation import checker, json_input
 from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
@@ -110,8 +109,8 @@ def check_bbox(
         advice = "Give longitudes as west and east, and latitudes as south and north, in degrees."
         closer.reject(path, misread[0], f"This box lies in {near.name} only {cause}. {advice}")
         verdict.refine(path, closer)
-    elif possible and south > north:
-        verdict.reject(path, "invalid_geometry", "South lies north of north. Swap the two.")
+    elif possible and (problem := checker.box_problem(sides)):
+        verdict.reject(path, "invalid_geometry", problem)
 
 
 def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> None:
@@ -136,11 +135,9 @@ def check_measurable(geometry: dict[str, Any], path: str, verdict: Verdict) -> N
 
 def _paths(geometry: dict[str, Any]) -> list[Floats]:
     """Each line or ring as an array of x and y."""
-    depth = nesting(geometry["type"])
-    paths = [geometry["coordinates"]] if depth else [[geometry["coordinates"]]]
-    for _ in range(depth - 1):
-        paths = list(chain.from_iterable(paths))
-    return [np.array([(p[0], p[1]) for p in path], dtype=float) for path in paths]
+    # A position may have a height, which is not used.
+    axes = (list(zip(*path, strict=False))[:2] for path in checker.paths(geometry))
+    return [np.array(xs_and_ys, dtype=float).T for xs_and_ys in axes]
 
 
 def _box(xy: Floats, epsg: int) -> Extent | None:
@@ -202,10 +199,7 @@ def _note_outside(near: Area | Layer, misread: _Misreading | None, verdict: Verd
 
 def _impossible(epsg: int) -> str:
     if crs.is_geographic(epsg):
-        return (
-            f"EPSG:{epsg} cannot hold one of these positions. Give [longitude, latitude], "
-            "with longitude -180 to 180 and latitude -90 to 90."
-        )
+        return checker.MESSAGES["impossible"].format(epsg=epsg)
     return (
         f"EPSG:{epsg} cannot hold one of these positions. Give [easting, northing] "
         f"in its unit, the {crs.unit_name(epsg)}."
@@ -214,16 +208,9 @@ def _impossible(epsg: int) -> str:
 
 def _invalidity(geometry: dict[str, Any], paths: list[Floats], epsg: int) -> str | None:
     kind = geometry["type"]
-    if kind.endswith("Point"):
-        return None
-    if kind.endswith("Polygon") and any((ring[0] != ring[-1]).any() for ring in paths):
-        return "A ring is open. Repeat its first position as its last."
-    if crs.is_geographic(epsg) and any(map(_jumps, paths)):
-        return (
-            "An edge spans more than 180 degrees of longitude. To cross the antimeridian, split "
-            "the shape there into parts, one ending at 180 and one starting at -180. To go the "
-            "long way round, add a position in between."
-        )
+    problem = checker.shape_problem(geometry, crs.is_geographic(epsg))
+    if problem or kind.endswith("Point"):
+        return problem
     import shapely  # Slow to load, and a call that holds only points never needs it.
 
     if kind.endswith("Polygon"):
@@ -238,12 +225,4 @@ def _invalidity(geometry: dict[str, Any], paths: list[Floats], epsg: int) -> str
     return (
         f"Not a valid shape: {reason}. A line needs two distinct positions, a ring may not cross "
         "itself, holes lie inside their shell, and parts may not overlap."
-    )
-
-
-def _jumps(path: Floats) -> bool:
-    lon = path[:, 0]
-    on_antimeridian = np.abs(lon) == 180
-    return bool(
-        ((np.abs(np.diff(lon)) > 180) & ~(on_antimeridian[1:] & on_antimeridian[:-1])).any()
     )

@@ -1,55 +1,88 @@
-"""Rules that tie one parameter of a call to another."""
+"""A spec's rules as checks, and the checker that adds what checks find to a verdict."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import Any, cast
 
 from geocontract.contract import wording
 from geocontract.contract.notes import Note
 from geocontract.contract.parameters import Parameter, Rule
+from geocontract.errors import RejectionCode
 from geocontract.validation import expectations, mismatches
+from geocontract.validation.checker import Catalogue, Check, Checker, Forbid, OneOf, Require, passes
 from geocontract.validation.verdict import Verdict
 
 
-def applies(rule: Rule, values: dict[str, Any]) -> bool:
-    for trigger in rule.when:  # noqa: SIM110  Every call passes here, and `all` is slower.
-        if not trigger.holds(values.get(trigger.parameter)):
-            return False
-    return True
+class Judge(Checker):
+    """Checks a value that may break its schema too, and so trusts nothing that is rejected."""
+
+    def __init__(self, catalogue: Catalogue, sent: dict[str, Any], verdict: Verdict) -> None:
+        super().__init__(catalogue, sent)
+        self.verdict, self._root = verdict, ""
+
+    def run_at(self, path: str, sent: dict[str, Any], checks: Iterable[Check]) -> None:
+        """Check a part of the value as if it were all."""
+        whole = self._root, self.sent, self.problems
+        self._root, self.sent, self.problems = path, sent, {}
+        self.run(checks)
+        self._root, self.sent, self.problems = whole
+
+    def field(self, key: str) -> str:
+        return reduce(mismatches.path_to, self.at(key), self._root)
+
+    def is_rejected(self, key: str) -> bool:
+        verdict = self.verdict
+        return not verdict.is_clear and (verdict.full or verdict.rejects(self.field(key)))
+
+    def reject(self, key: str, code: str, message: str) -> None:
+        if self.at(key) not in self.problems:
+            super().reject(key, code, message)
+            # The schema's own message lists the fields of every layer, which would mislead.
+            record = self.verdict.reword if code == "not_in_enum" else self.verdict.reject
+            record(self.field(key), cast(RejectionCode, code), message)
+
+    def listing(self, values: Iterable[object]) -> str:
+        return wording.choices(values)
 
 
-def check(
-    parent: Parameter, sent: dict[str, Any], valid: dict[str, Any], verdict: Verdict, at: str = ""
-) -> None:
-    """`when` reads the valid values, defaults included; the rest asks only what was sent.
-
-    `at` is what comes before a member's name in its path.
-    """
+def checks(parent: Parameter) -> Iterator[Check]:
     for rule in parent.rules:
-        if not applies(rule, valid):
-            continue
+        when = _tests(rule)
+        defaults = {key: parent.defaults[key] for key in when if key in parent.defaults}
+        given: dict[str, Any] = {"when": when, "defaults": defaults}
         for name in rule.require:
-            if name not in sent:
-                verdict.reject(at + name, "rule", _message("This is required", rule))
+            yield Require(name, **given, message=_message("This is required", rule))
         for name in rule.forbid:
-            if name in sent:
-                verdict.reject(at + name, "rule", _message("This must be left out", rule))
-        if (names := rule.exactly_one_of) and len(sent.keys() & names) != 1:
-            verdict.reject(at + names[0], "rule", _message(_one_of("exactly", names), rule))
-        if (names := rule.at_most_one_of) and len(sent.keys() & names) > 1:
-            verdict.reject(at + names[0], "rule", _message(_one_of("at most", names), rule))
-        if rule.note and Note(code="rule", message=rule.note) not in verdict.notes:
-            verdict.note("rule", rule.note)
+            yield Forbid(name, **given, message=_message("This must be left out", rule))
+        for how, names in (("exactly", rule.exactly_one_of), ("at most", rule.at_most_one_of)):
+            if names:
+                message = _message(f"Give {how} one of {wording.listing(names, 'and')}", rule)
+                others, or_none = list(names[1:]), how == "at most"
+                yield OneOf(names[0], **given, others=others, or_none=or_none, message=message)
+
+
+def applies(rule: Rule, values: dict[str, Any]) -> bool:
+    return all(passes(values.get(key), test) for key, test in _tests(rule).items())
+
+
+def check(parent: Parameter, sent: dict[str, Any], valid: dict[str, Any], verdict: Verdict) -> None:
+    Judge(Catalogue(), sent, verdict).run(checks(parent))
 
 
 def check_inner(parent: Parameter, sent: dict[str, Any], path: str, verdict: Verdict) -> None:
-    """The rules of an object inside a call or a result, whose members may be wrong."""
-    members = parent.members
-    given = parent.defaults | {key: item for key, item in sent.items() if key in members}
-    valid = {key: item for key, item in given.items() if mismatches.fits(members[key], item)}
-    check(parent, sent, valid, verdict, f"{path}.")
+    """The rules of one object. `verdict` already has what is wrong with its members."""
+    Judge(Catalogue(), sent, verdict).run_at(path, sent, checks(parent))
 
 
-def _one_of(how: str, names: tuple[str, ...]) -> str:
-    return f"Give {how} one of {wording.listing(names, 'and')}"
+def add_notes(parent: Parameter, valid: dict[str, Any], verdict: Verdict) -> None:
+    for rule in parent.rules:
+        is_due = rule.note and applies(rule, valid)
+        if is_due and (note := Note(code="rule", message=str(rule.note))) not in verdict.notes:
+            verdict.notes.append(note)
+
+
+def _tests(rule: Rule) -> dict[str, Any]:
+    return {each.parameter: each.comparisons or list(each.values) for each in rule.when}
 
 
 def _message(demand: str, rule: Rule) -> str:

@@ -27,7 +27,8 @@ def value(parameter: Parameter, surface: Surface) -> Any:
             return True
         case "string" if parameter.role == "ref":
             named = [*surface.layers, *map(refs.to_region, surface.regions)]
-            return parameter.layer or named[0]
+            name = parameter.layer or named[0]
+            return name if parameter.many or name not in surface.layers else f"{name}:1"
         case "string" if parameter.format:
             return FORMATS[parameter.format].sample
         case "string":
@@ -116,7 +117,8 @@ def _somewhere(parameter: Parameter, surface: Surface) -> tuple[float, float]:
     if surface.extent:
         return extents.centre(surface.extent)
     for layer in surface.layers.values():
-        return extents.centre(layer.extent)
+        if layer.is_spatial:
+            return extents.centre(layer.extent)
     for epsg in parameter.frames:
         if epsg != LONLAT:
             from geocontract.geo import crs

@@ -11,9 +11,11 @@ class Verdict:
     def __init__(self) -> None:
         self.notes: list[Note] = []
         self._errors: dict[str, FieldError] = {}
+        self.is_clear = True
 
     def reject(self, field: str, code: RejectionCode, message: str) -> None:
         """Record a bad field. Its first error stands, since later ones tend to follow from it."""
+        self.is_clear = False
         self._errors.setdefault(field, FieldError(field=field, code=code, message=message))
 
     def reword(self, field: str, code: RejectionCode, message: str) -> None:
@@ -28,6 +30,7 @@ class Verdict:
             for bad in self.within(field):
                 del self._errors[bad]
         self._errors |= closer._errors
+        self.is_clear = not self._errors
 
     def note(self, code: str, message: str) -> None:
         self.notes.append(Note(code=code, message=message))
@@ -49,8 +52,11 @@ class Verdict:
         errors = self._errors.items()
         return {bad: e["code"] for bad, e in errors if bad == field or bad.startswith(inside)}
 
-    def valid(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {k: v for k, v in values.items() if self.is_valid(k)} if self._errors else values
+    def valid(self, values: dict[str, Any], path: str = "") -> dict[str, Any]:
+        """Those members of the object at `path` that can be trusted."""
+        if self.is_clear:
+            return values
+        return {k: v for k, v in values.items() if self.is_valid(f"{path}.{k}" if path else k)}
 
     @property
     def full(self) -> bool:
