@@ -159,6 +159,9 @@ def test_the_context_is_a_value_or_a_function_of_the_run(framework, toolsets):
     runner = toolsets("backoffice").connect(handlers=shop.handlers, authorize=shop.authorize)
     call = "cancel_order", {"order_id": shop.ANNS}
 
+    def unasked(context):
+        return framework.tools(runner, context, approval=False)
+
     async def awaited(run):
         return framework.context(run)
 
@@ -166,15 +169,19 @@ def test_the_context_is_a_value_or_a_function_of_the_run(framework, toolsets):
         ((answer, _),) = converse(framework, tools, call, user=user).heard
         return answer.get("code") or answer["result"]["by"]
 
-    assert outcome(framework.tools(runner, "c-1")) == "c-1"
+    assert outcome(unasked("c-1")) == "c-1"
     for function in (framework.context, awaited):
-        shared = framework.tools(runner, function)
+        shared = unasked(function)
         assert [outcome(shared, user) for user in ("c-1", "c-2")] == ["c-1", "denied"]
-    assert outcome(framework.tools(runner, lambda run: 1 / 0)) == "denied"
+    assert outcome(unasked(lambda run: 1 / 0)) == "denied"
 
 
 SCOPES = {
     "all": Scope(owner="all"),
+    "some rows": Scope(
+        rows={"hydrants": {"status": "ok"}}
+        | {name: {} for name in ("parcels", "roads", "buildings", "zoning")}
+    ),
     "one tool": Scope(tools=["find_features"]),
     "no values": Scope(hide={"parcels": ["value_gbp"]}),
 }

@@ -1,30 +1,41 @@
 """Tools for LangChain and LangGraph."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import create_model
 
 from geocontract.adapters._binding import Binding, out_of_scope
-from geocontract.errors import needs_extra
+from geocontract.adapters._order import queue_of
+from geocontract.errors import CallFailed, needs_extra
 from geocontract.operations.answer_rows import Answer
+from geocontract.runtime import answers
 from geocontract.runtime.provider_messages import text
 from geocontract.runtime.runner import Runner
-from geocontract.runtime.sync_async import finish, in_this_thread
+from geocontract.runtime.sync_async import finish, in_this_thread, on_the_loop
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
 __all__ = ["tools"]
 
+_STATE = "geocontract_graph_state"
+"""The argument under which LangGraph hands a tool its state."""
+
 
 def tools(
-    runner: Runner, context: Any = None, *, provider: str = "openai-chat"
+    runner: Runner, context: Any = None, *, provider: str = "openai-chat", approval: bool = True
 ) -> "list[BaseTool]":
-    """For `create_agent` or `bind_tools`. `context` may be a function of the `RunnableConfig`."""
+    """For `create_agent` or `bind_tools`. `context` may be a function of the `RunnableConfig`.
+
+    With `approval`, a destructive call interrupts its graph until a person approves it.
+    """
     with needs_extra("langchain"):
         from langchain_core.runnables.config import ensure_config, var_child_runnable_config
         from langchain_core.tools import BaseTool, ToolException
+        from langgraph.prebuilt import InjectedState
 
-    binding = Binding(runner, context, provider)
-    functions = {function.name: function for function in binding.functions()}
+    binding = Binding(runner, context, provider, approval)
+    functions = binding.functions()
 
     def content(answer: Answer) -> str:
         if answer["status"] != "ok":
@@ -48,9 +59,76 @@ def tools(
                     raise out_of_scope(self.name)
             return super().tool_call_schema
 
+    class OrderedTool(RunnerTool):
+        def get_input_schema(self, config: Any = None) -> Any:
+            injected: dict[str, Any] = {_STATE: (Annotated[Any, InjectedState], None)}
+            return create_model(self.name, **injected)
+
+        def invoke(self, input: Any, config: Any = None, **more: Any) -> Any:
+            if not (turn := _turn(input)):
+                return super().invoke(input, config, **more)
+            queue = queue_of(turn, _writes(turn, binding))
+            with queue.holding(input["id"], self.name in binding.writers):
+                queue.wait(input["id"])
+                refusal = _unapproved(input, turn, binding)
+                return refusal or super().invoke(input, config, **more)
+
+        async def ainvoke(self, input: Any, config: Any = None, **more: Any) -> Any:
+            if not (turn := _turn(input)):
+                return await super().ainvoke(input, config, **more)
+            queue = queue_of(turn, _writes(turn, binding))
+            with queue.holding(input["id"], self.name in binding.writers):
+                await on_the_loop(queue.wait, input["id"], hook=True)
+                refusal = _unapproved(input, turn, binding)
+                return refusal or await super().ainvoke(input, config, **more)
+
+    kind = OrderedTool if binding.writers else RunnerTool
     return [
-        RunnerTool(
-            name=name, description=each.description, args_schema=each.schema, handle_tool_error=True
-        )
-        for name, each in functions.items()
+        kind(name=name, description=f.description, args_schema=f.schema, handle_tool_error=True)
+        for name, f in functions.items()
     ]
+
+
+def _turn(call: Any) -> Any:
+    """The model's message that holds a call, if a graph made it. Takes the state out of `call`."""
+    is_call = isinstance(call, dict) and call.get("type") == "tool_call"
+    state = call["args"].pop(_STATE, None) if is_call else None
+    if state is None:
+        return None
+    messages = (
+        state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", ())
+    )
+    for message in reversed(messages):
+        if any(each["id"] == call["id"] for each in getattr(message, "tool_calls", ())):
+            return message
+    from langchain_core.messages import AIMessage
+
+    return AIMessage("", tool_calls=[call])
+
+
+def _writes(turn: Any, binding: Binding) -> dict[str, bool]:
+    ours = (call for call in turn.tool_calls if call["name"] in binding.declared)
+    return {call["id"]: call["name"] in binding.writers for call in ours}
+
+
+def _unapproved(call: Any, turn: Any, binding: Binding) -> Any:
+    """Asks as LangChain's own middleware does for one call. Returns the message of a refusal."""
+    from langchain_core.messages import ToolMessage
+    from langgraph.config import get_config
+    from langgraph.types import interrupt
+
+    name, call_id = call["name"], call["id"]
+    if not binding.needs_approval(name):
+        return None
+    # A node starts again when it resumes, so one that holds the whole turn would write twice.
+    has_own_task = "push" in get_config()["metadata"]["langgraph_path"][0]
+    if not has_own_task and sum(_writes(turn, binding).values()) > 1:
+        failure = CallFailed("unavailable", "This call needs approval. Send it again, alone.")
+    else:
+        asked = {"type": "tool_approval", "tool_call_id": call_id, "name": name}
+        asked |= {"args": call["args"], "description": binding.declared[name].description}
+        if interrupt(asked) == {"type": "approve"}:
+            return None
+        failure = CallFailed("denied", "The user did not approve this call, so it was not run.")
+    answer = answers.failed(name, binding.runner._contents.surface.version, failure)
+    return ToolMessage(text(answer), tool_call_id=call_id, name=name, status="error")

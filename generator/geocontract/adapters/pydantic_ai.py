@@ -17,14 +17,17 @@ __all__ = ["tools"]
 
 
 def tools(
-    runner: Runner, context: Any = None, *, provider: str = "openai-chat"
+    runner: Runner, context: Any = None, *, provider: str = "openai-chat", approval: bool = True
 ) -> "list[Tool[Any]]":
-    """For `Agent(tools=...)`. `context` may be a function of the `RunContext`."""
+    """For `Agent(tools=...)`. `context` may be a function of the `RunContext`.
+
+    With `approval`, a destructive call is deferred until a person approves it.
+    """
     with needs_extra("pydantic-ai"):
         from pydantic_ai import Tool, ToolDefinition
         from pydantic_ai.exceptions import ToolFailed
 
-    binding = Binding(runner, context, provider)
+    binding = Binding(runner, context, provider, approval)
 
     def tool(function: Function) -> "Tool[Any]":
         async def invoke(run: Any, /, **arguments: Any) -> Answer:
@@ -44,7 +47,9 @@ def tools(
         made: Tool[Any] = Tool.from_schema(
             invoke, function.name, function.description, function.schema, takes_ctx=True
         )
+        made.sequential = function.name in binding.writers
+        made.requires_approval = binding.needs_approval(function.name)
         made.prepare = prepare if binding.varies else None
         return made
 
-    return [tool(function) for function in binding.functions()]
+    return [tool(function) for function in binding.functions().values()]
