@@ -11,6 +11,9 @@ from geocontract.package import Messages
 
 _MOST_TOKENS = 8192
 """Of one turn, where the provider demands a limit."""
+_TIMEOUT_S = 600
+"""Of one request, as in the SDKs of OpenAI and Anthropic."""
+_LEAST_WINDOW = 32_768
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,9 @@ def _google(url: str | None) -> Any:
     with needs_extra("gemini"):
         from google import genai
     # It retries only when given these options. With no URL it may find Vertex's credentials.
-    options = genai.types.HttpOptions(base_url=url, retry_options=genai.types.HttpRetryOptions())
+    options = genai.types.HttpOptions(
+        base_url=url, timeout=1000 * _TIMEOUT_S, retry_options=genai.types.HttpRetryOptions()
+    )
     key = _key(url, "GOOGLE_API_KEY", "GEMINI_API_KEY") if url else None
     return genai.Client(api_key=key, http_options=options)
 
@@ -170,7 +175,9 @@ def _gemini_interactions(model: str, url: str | None) -> Client:
 def _bedrock(model: str, url: str | None) -> Client:
     with needs_extra("bedrock"):
         import boto3  # type: ignore[import-untyped]
-    sdk = boto3.Session().client("bedrock-runtime", endpoint_url=url)
+        from botocore.config import Config  # type: ignore[import-untyped]
+    patient = Config(read_timeout=_TIMEOUT_S)
+    sdk = boto3.Session().client("bedrock-runtime", endpoint_url=url, config=patient)
 
     def send(system: str, tools: list[Any], history: list[Any]) -> Reply:
         response = sdk.converse(
@@ -178,7 +185,8 @@ def _bedrock(model: str, url: str | None) -> Client:
         )
         message, usage = response["output"]["message"], response.get("usage", {})
         text = "".join(block.get("text", "") for block in message["content"])
-        tokens = usage.get("inputTokens", 0), usage.get("outputTokens", 0)
+        read = "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"
+        tokens = sum(usage.get(key, 0) for key in read), usage.get("outputTokens", 0)
         return Reply(response, [message], text, tokens)
 
     return Client(send, lambda question: {"role": "user", "content": [{"text": question}]})
@@ -187,10 +195,14 @@ def _bedrock(model: str, url: str | None) -> Client:
 def _ollama(model: str, url: str | None) -> Client:
     with needs_extra("ollama"):
         import ollama
-    sdk = ollama.Client(url)
+    sdk = ollama.Client(url, timeout=_TIMEOUT_S)
 
     def send(system: str, tools: list[Any], history: list[Any]) -> Reply:
-        response = sdk.chat(model, [{"role": "system", "content": system}, *history], tools=tools)
+        messages = [{"role": "system", "content": system}, *history]
+        # Ollama silently cuts what passes its window. Each new size reloads the model.
+        needed = len(repr([messages, tools])) // 2 + _MOST_TOKENS
+        window = max(_LEAST_WINDOW, 1 << needed.bit_length())
+        response = sdk.chat(model, messages, tools=tools, options={"num_ctx": window})
         tokens = _count(response, "prompt_eval_count"), _count(response, "eval_count")
         return Reply(response, [response.message], response.message.content, tokens)
 

@@ -20,8 +20,13 @@ SUBMIT = "submit_answer"
 ANSWERED = "submitted", "text"
 _SUBMIT_DESCRIPTION = "Give the final answer to the question. This ends the conversation."
 _SUBMIT_PARAMETERS = {"answer": {"type": "string", "description": "JSON as text, or plain text."}}
-# Stop reasons that are the endpoint's fault. Any other, such as a refusal, is the model's.
-_NOT_SERVED = "failed", "error", "cancelled", "server_timeout", "budget_exceeded", "no_candidates"
+# Stop reasons that are the model's doing, as a cut is. Any other is the endpoint's fault.
+_OWN_FAULT = (
+    *("refusal", "content_filter", "content_filtered", "guardrail_intervened", "safety", "spii"),
+    *("recitation", "language", "blocklist", "prohibited_content", "model_armor", "jailbreak"),
+    *("malformed_model_output", "malformed_response", "schema_enforcement_failed"),
+    *("unexpected_tool_call", "too_many_tool_calls", "max_messages"),
+)
 
 
 @dataclass
@@ -83,10 +88,12 @@ class Loop:
         turn = self.runner._turn(self.provider, response)
         try:
             if turn.is_final():
+                if not (text or turn.reason):
+                    raise GeocontractError("the reply has no text, no call and no stop reason")
                 transcript.answer, transcript.ended = text, "text" if text else "no answer"
                 return []
         except IncompleteTurn as incomplete:
-            if turn.stop == "pending" or incomplete.reason in _NOT_SERVED:
+            if turn.stop != "cut" and incomplete.reason.lower() not in _OWN_FAULT:
                 raise
             transcript.ended = incomplete.reason
             return []
