@@ -1,15 +1,16 @@
 """The object that a generated package exports."""
 
+import logging
 import math
 import os
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, cast
 
+from pydantic import BaseModel
 from typing_extensions import TypeVar
 
 from geocontract import package
@@ -21,19 +22,22 @@ from geocontract.contract.surface import Tool
 from geocontract.declarations.validator import Call, Validator
 from geocontract.errors import GeocontractError
 from geocontract.runtime.executor import Executor
-from geocontract.runtime.hooks import Authorize, Hooks, OnCall
+from geocontract.runtime.hooks import Authorize, Hooks, OnCall, denied
 from geocontract.runtime.log import CallLog
 from geocontract.runtime.pipeline import Pipeline
 from geocontract.runtime.results import Results
 from geocontract.runtime.runner import Runner
 from geocontract.runtime.stores import open_store
 from geocontract.runtime.views import View
-from geocontract.validation.arguments import Arguments
 
 DATA_VARIABLE = "GEOCONTRACT_DATA"
 _KEPT_VIEWS = 256
-# The model generator changes the warning filters, which all threads share.
-_GENERATING = threading.Lock()
+_UNNAMED = (
+    "A scope has `rows`, but does not name the layer %s there or in `layers`. It is out of scope, "
+    "with any table that it locates. To share it whole, give it `{}` in `rows`."
+)
+
+logger = logging.getLogger("geocontract")
 
 Runner_co = TypeVar("Runner_co", bound=Runner, default=Runner, covariant=True)
 """A generated package gives type checkers a runner that knows each tool's answer."""
@@ -42,11 +46,10 @@ Runner_co = TypeVar("Runner_co", bound=Runner, default=Runner, covariant=True)
 class Toolset(Generic[Runner_co]):
     """The tools of one spec. Get it from the generated package: `from generated import toolset`."""
 
-    def __init__(self, init_file: str, models: Mapping[str, type[Arguments]]) -> None:
+    def __init__(self, init_file: str, models: Mapping[str, type[BaseModel]]) -> None:
         self._folder = Path(init_file).resolve().parent
         self._contents = package.read(self._folder)
         self._view = View(self._contents, Validator(self._contents.surface, models), self._read)
-        self._view_without = lru_cache(_KEPT_VIEWS)(self._generate_view)
 
     @property
     def name(self) -> str:
@@ -75,7 +78,7 @@ class Toolset(Generic[Runner_co]):
     def validate(
         self,
         tool: str,
-        arguments: dict[str, Any] | str | bytes | Arguments,
+        arguments: dict[str, Any] | str | bytes | BaseModel,
         *,
         decode_stringified: bool = False,
     ) -> Call:
@@ -120,10 +123,10 @@ class Toolset(Generic[Runner_co]):
                 kept = Results(open_store(results, results_lifetime), surface)
                 on_failure.pop_all()
             executor = Executor(surface, backend, kept, timeout)
-        path = None if log is None else Path(log)
+        path, warn_once = None if log is None else Path(log), cache(logger.warning)
         pipeline = Pipeline(
             view=self._view,
-            view_without=self._view_without,
+            view_without=lru_cache(_KEPT_VIEWS)(partial(_without, self._view, warn_once)),
             executor=executor,
             hooks=replace(hooks, handlers=dict(hooks.handlers)),
             log=CallLog(path, self.digest, log_values) if path or on_call else None,
@@ -134,12 +137,28 @@ class Toolset(Generic[Runner_co]):
     def _read(self, path: str) -> str:
         return (self._folder / path).read_text(encoding="utf-8")
 
-    def _generate_view(self, hidden: Hidden) -> View:
-        # The generator is slow to load, and only a scope that hides something needs it.
-        from geocontract.emit import scoped
 
-        with _GENERATING:
-            return scoped.view_without(hidden, self._view)
+def _without(whole: View, warn: Callable[[str, str], None], hidden: Hidden) -> View:
+    # These are slow to load. Only a scope needs the first, and a call never needs the second.
+    from geocontract.spec.scoped import without
+
+    @cache
+    def render(path: str) -> str:
+        from geocontract.emit.scoped import text
+
+        return text(contents, validator, path)
+
+    for layer in sorted(hidden.unnamed):
+        warn(_UNNAMED, layer)
+    try:
+        surface = without(hidden, whole.surface)
+    except GeocontractError as error:
+        raise denied() from error
+    if surface == whole.surface:
+        return replace(whole, hidden=hidden)
+    contents = replace(whole.contents, surface=surface)
+    validator = whole.validator.narrowed(surface)
+    return View(contents, validator, render, hidden)
 
 
 def _reads_data(tool: Tool) -> bool:

@@ -18,8 +18,8 @@ from scope import tenants
 
 TOWN = tenants.town()
 WELLS = {"layer": "wells"}
-ANN = Scope(owner="ann", rows={"wells": {"tenant": "ann"}})
-BOB = Scope(owner="bob", rows={"wells": {"tenant": ["bob"]}})
+ANN = Scope(owner="ann", rows={"wells": {"tenant": "ann"}, "pipes": {}})
+BOB = Scope(owner="bob", rows={"wells": {"tenant": ["bob"]}, "plots": {}})
 
 
 @pytest.fixture(scope="module")
@@ -170,7 +170,7 @@ def test_own_tools_follow_the_scope(files, tmp_path):
         assert runner.call("flag", {"what": "wells:1"}, scope)["result"].endswith(".models")
         assert runner.call("flag", {"what": "wells:2"}, scope)["errors"][0]["code"] == "unknown_ref"
         assert runner.call("lay", {"what": True}, ANN)["status"] == "ok"
-        for wrong in (Scope(rows={"wells": {"tenat": "ann"}}), Scope(settings={"a.b": "c"})):
+        for wrong in (Scope(rows={"pipes": {"tenat": "ann"}}), Scope(settings={"a.b": "c"})):
             assert runner.call("lay", {"what": True}, wrong)["code"] == "denied"
 
 

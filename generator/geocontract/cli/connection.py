@@ -8,16 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from geocontract.cli import options
 from geocontract.contract import limits, wording
 from geocontract.errors import GeocontractError
-from geocontract.runtime.hooks import check_hook
-from geocontract.runtime.runner import Runner
-from geocontract.toolset import Toolset
+
+if TYPE_CHECKING:
+    from geocontract.runtime.runner import Runner
+    from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -58,7 +59,7 @@ def connection_options(command: F) -> F:
     return command
 
 
-def connect(tools: Path, hooks: str | None, **settings: Any) -> tuple[Toolset, Runner, Any]:
+def connect(tools: Path, hooks: str | None, **settings: Any) -> "tuple[Toolset, Runner, Any]":
     """The toolset, its runner, and the user's `context` function or None."""
     toolset, found = load(tools, hooks)
     return toolset, toolset.connect(**found.of_runner, **settings), found.context
@@ -72,7 +73,9 @@ class Hooks:
     verify_token: Any
 
 
-def load(tools: Path, hooks: str | None) -> tuple[Toolset, Hooks]:
+def load(tools: Path, hooks: str | None) -> "tuple[Toolset, Hooks]":
+    from geocontract.runtime.hooks import check_hook
+
     toolset, found = options.load_toolset(tools), {}
     if hooks is not None:
         earlier = set(sys.modules)
@@ -109,7 +112,7 @@ def _run(file: str) -> ModuleType:
     return module
 
 
-def _imported(tools: Path, modules: set[str]) -> Toolset | None:
+def _imported(tools: Path, modules: set[str]) -> "Toolset | None":
     """The toolset as the hooks import it. With a second copy, `isinstance` would be false."""
     folder = tools.resolve()
     for name in [*sorted(modules), folder.name]:

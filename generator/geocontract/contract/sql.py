@@ -1,11 +1,11 @@
 """The query of a tool that is written in SQL, with its placeholders already found."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from geocontract.contract.layers import Field, Layer
+from geocontract.contract.layers import Field
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,6 @@ class Sql:
         """Those that it reads or returns."""
         read = [each.name for each in self.placeholders if each.kind == "layer"]
         return list(dict.fromkeys(filter(None, [self.layer, *read])))
-
-    def can_run(self, declared: Mapping[str, Layer], visible: Mapping[str, Layer]) -> bool:
-        """Whether a caller who sees only `visible` sees every layer and field that it names."""
-        return all(
-            name in visible
-            and (declared[name].fields.keys() - visible[name].fields).isdisjoint(self.words)
-            for name in self.layers
-        )
 
     def filled(self, fill: Callable[[Placeholder], str]) -> str:
         pieces, at = [], 0

@@ -1,6 +1,7 @@
 """`describe_layers`: the layers, the fields of one, or the values of one field."""
 
 from dataclasses import replace
+from typing import Any
 
 from geocontract.contract import refs
 from geocontract.contract.layers import Field, Layer
@@ -12,15 +13,21 @@ from geocontract.query.queries import Metric, Summarise
 from geocontract.query.selections import Condition, Selection
 
 COMMONEST = 20
+MOST_VALUES = 100
+"""Of one field, in a list that is drawn from the caller's own rows."""
 
 
 def plan(call: Planner) -> Summarise | None:
     if "layer" not in call.arguments:
         return None
     rows = call.selection()
-    if field := rows.layer.fields.get(call.arguments.get("field", "")):
-        rows = replace(rows, where=(Condition(field, "is_null", False),))
-    return Summarise(rows, field, None, None, (), COMMONEST)
+    field = rows.layer.fields.get(call.arguments.get("field", ""))
+    return _by_value(rows, field, COMMONEST)
+
+
+def _by_value(rows: Selection, field: Field | None, most: int) -> Summarise:
+    where = (Condition(field, "is_null", False),) if field else ()
+    return Summarise(replace(rows, where=where), field, None, None, (), most)
 
 
 def answer(query: Summarise | None, reply: Reply) -> Answer:
@@ -29,8 +36,9 @@ def answer(query: Summarise | None, reply: Reply) -> Answer:
     if query.group_by:
         return _values(query, query.group_by, reply)
     layer = query.selection.layer
-    listed = [_declared(field, layer) for field in layer.fields.values()]
-    return {"count": reply.count(query.selection), "fields": reply.fitted(listed)}
+    listed = [_declared(field, layer, reply) for field in layer.fields.values()]
+    body = {"count": reply.count(query.selection), "fields": reply.fitted(listed)}
+    return body | ({"separate_by": list(layer.separate_by)} if layer.separate_by else {})
 
 
 def _catalogue(reply: Reply) -> Answer:
@@ -46,15 +54,22 @@ def _catalogue(reply: Reply) -> Answer:
     return {"layers": reply.fitted(layers, beside=regions), "regions": regions}
 
 
-def _declared(field: Field, layer: Layer) -> Answer:
+def _declared(field: Field, layer: Layer, reply: Reply) -> Answer:
+    values: list[Any] = [choice.value for choice in field.values]
+    if field.withholds_values and field.list_values:
+        own = reply.session.summary(_by_value(Selection(layer), field, MOST_VALUES))
+        if own.matched <= MOST_VALUES:
+            values = sorted(answer_rows.plain(group.value) for group in own.groups)
     about = {
         "unit": field.unit,
         "description": field.description,
         "is_label": field.name == layer.label,
-        "values": [choice.value for choice in field.values],
+        "values": values,
         "meanings": {str(c.value): c.meaning for c in field.values if c.meaning},
+        "weight": field.weight,
     }
-    return {"name": field.name, "type": field.type} | {k: v for k, v in about.items() if v}
+    said = {"name": field.name, "type": field.type} | {k: v for k, v in about.items() if v}
+    return said if field.additive else said | {"additive": False}
 
 
 def _values(query: Summarise, field: Field, reply: Reply) -> Answer:

@@ -1,69 +1,86 @@
 """The surface that a spec would have had without the parts that are hidden from a caller."""
 
+import json
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from geocontract.contract.layers import Layer
 from geocontract.contract.parameters import Parameter, Rule
 from geocontract.contract.scope import Hidden
+from geocontract.contract.sql import Sql
 from geocontract.contract.surface import Surface, Tool
-from geocontract.spec import bounds, document, operations, resolve, syntax, tools
+from geocontract.declarations.registry import BUILT_IN
+from geocontract.declarations.validator import check_meaning
+from geocontract.spec import bounds, document, operations, resolve, scoped_layers, syntax, tools
 from geocontract.spec.context import Context
 from geocontract.spec.findings import Findings
-from geocontract.spec.resolve import Resolved
+from geocontract.validation import mismatches
+from geocontract.validation.verdict import Verdict
+
+_PROSE = ("description", "omitted", "deprecated", "hint", "note")
 
 
-def without(hidden: Hidden, surface: Surface) -> Resolved:
-    layers = _layers(hidden, surface)
+def without(hidden: Hidden, whole: Surface) -> Surface:
+    """Raises `GeocontractError` if something cannot be hidden."""
+    layers = scoped_layers.without(hidden, whole.layers)
+    codes = [layer.epsg for layer in layers.values() if layer.epsg]
+    frames = whole.frames if whole.lists_frames else resolve.default_frames(codes)
+    surface = replace(whole, layers=layers, frames=frames)
     kept = [
         tool
-        for tool in surface.tools.values()
-        if tool.name not in hidden.tools and _can_run(tool, surface.layers, layers)
+        for tool in whole.tools.values()
+        if tool.name not in hidden.tools and _can_run(tool, hidden, whole, surface)
     ]
     # The resolver reads only these keys to declare a built-in tool.
     names: dict[str, Any] = {
         "layers": dict.fromkeys(layers),
-        "regions": dict.fromkeys(surface.regions),
+        "regions": dict.fromkeys(whole.regions),
     }
-    spec = syntax.Spec.model_construct(format=surface.format, **names)
-    codes = [layer.epsg for layer in layers.values() if layer.epsg]
     context = Context(
-        spec=spec,
+        spec=syntax.Spec.model_construct(**names),
         findings=Findings(document.parse(b"{}", "scope")),
-        units=surface.units,
-        bounds=bounds.defaults(surface.units) | surface.bounds,
-        frames=surface.frames if surface.lists_frames else resolve.default_frames(codes),
-        geometries=surface.geometries,
+        units=whole.units,
+        bounds=bounds.defaults(whole.units) | whole.bounds,
+        frames=frames,
+        geometries=whole.geometries,
         tools={tool.name: _as_written(tool, layers) for tool in kept if tool.operation},
     )
-    fitted = {tool.name: _fitted(tool, layers, context) for tool in kept}
-    narrowed = replace(surface, layers=layers, frames=context.frames, tools=fitted)
-    return Resolved(narrowed, context.findings, spec, frozenset())
+    redeclared = (_redeclared(tool, layers, context) for tool in kept)
+    left = {tool.name: _with_valid_examples(tool, whole, surface) for tool in redeclared}
+    surface = replace(surface, tools=left)
+    # A name such as `find` cannot be told from the word.
+    gone = [name for name in whole.tools.keys() - left if not re.fullmatch(".[a-z]*", name)]
+    return _unsaid(surface, re.compile(rf"\b({'|'.join(gone)})\b")) if gone else surface
 
 
-def _layers(hidden: Hidden, surface: Surface) -> dict[str, Layer]:
-    layers = {}
-    for name, layer in surface.layers.items():
-        # Rows that are located by hidden features are hidden with them.
-        if not hidden.layers & {name, layer.located_by and layer.located_by.layer}:
-            fields = {
-                n: field for n, field in layer.fields.items() if (name, n) not in hidden.fields
-            }
-            label = layer.label if layer.label in fields else None
-            layers[name] = replace(layer, fields=fields, label=label)
-    return layers
-
-
-def _can_run(tool: Tool, declared: dict[str, Layer], layers: dict[str, Layer]) -> bool:
+def _can_run(tool: Tool, hidden: Hidden, whole: Surface, surface: Surface) -> bool:
+    layers = surface.layers
     if tool.operation:
         return bool(_offered(tool, layers))
-    if tool.sql and not tool.sql.can_run(declared, layers):
+    if tool.sql and not _stays_in_scope(tool.sql, hidden, whole.layers, layers):
         return False
-    declarations = [*tool.parameters, *filter(None, [tool.returns])]
-    whole = replace(tool.arguments, parameters=tuple(declarations))
-    refs = [each for _, each in whole.walk() if each.role == "ref"]
-    return all(each.layer in layers if each.layer else layers or not declared for each in refs)
+    inside = [each for _, each in _with_frames(tool.arguments, surface.frames).walk()]
+    returned = [tool.returns, *dict(tool.returns.walk()).values()] if tool.returns else []
+    return all(
+        each.layer in layers if each.layer else layers or not whole.layers
+        for each in (*inside, *returned)
+        if each.role == "ref"
+    ) and all(_accepts(each, each.default, surface) for each in inside if each.default is not None)
+
+
+def _stays_in_scope(
+    sql: Sql, hidden: Hidden, declared: dict[str, Layer], layers: dict[str, Layer]
+) -> bool:
+    from geocontract.spec import sql_escapes  # Loads sqlglot.
+
+    if not layers.keys() >= set(sql.layers):
+        return False
+    if (hidden.filtered or hidden.layers or hidden.fields) and any(sql_escapes.find(sql)):
+        return False
+    lost = {field for n in sql.layers for field in declared[n].fields.keys() - layers[n].fields}
+    return not lost or (lost.isdisjoint(sql.words) and not sql_escapes.reads_by_position(sql))
 
 
 def _choices(tool: Tool, role: str) -> list[str] | None:
@@ -74,11 +91,14 @@ def _choices(tool: Tool, role: str) -> list[str] | None:
 
 
 def _offered(tool: Tool, layers: dict[str, Layer]) -> list[str]:
-    return [name for name in _choices(tool, "layer") or layers if name in layers]
+    reads, named = BUILT_IN[str(tool.operation)].reads, _choices(tool, "layer") or layers
+    return [name for name in named if name in layers and reads(layers[name])]
 
 
 def _as_written(tool: Tool, layers: dict[str, Layer]) -> syntax.Tool:
+    declared = operations.declaration(tool.operation)["parameters"]
     written = {
+        "omit": [name for name in declared if name not in tool.arguments.members],
         "operation": tool.operation,
         "layers": _offered(tool, layers),
         "predicates": _choices(tool, "predicate"),
@@ -87,15 +107,25 @@ def _as_written(tool: Tool, layers: dict[str, Layer]) -> syntax.Tool:
     return syntax.Tool.model_validate(written)
 
 
-def _fitted(tool: Tool, layers: dict[str, Layer], context: Context) -> Tool:
+def _redeclared(tool: Tool, layers: dict[str, Layer], context: Context) -> Tool:
     if not tool.operation:
         return replace(tool, parameters=_with_frames(tool.arguments, context.frames).parameters)
     fresh = tools.resolve(tool.name, context.tools[tool.name], layers, resolve.PREDICATES, context)
-    # The author's `omit`, description and rules still hold.
-    parameters = tuple(each for each in fresh.parameters if each.name in tool.arguments.members)
-    fitted = replace(tool, parameters=parameters)
-    rules = (_narrowed(rule, fitted.arguments.members) for rule in tool.rules)
-    return replace(fitted, rules=tuple(filter(None, rules)))
+    # The author's description and rules still hold.
+    narrow = replace(tool, parameters=_within(fresh.arguments, tool.arguments).parameters)
+    rules = (_narrowed(rule, narrow.arguments.members) for rule in tool.rules)
+    return replace(narrow, rules=tuple(filter(None, rules)))
+
+
+def _within(fresh: Parameter, stored: Parameter) -> Parameter:
+    """Without what the tool's model would refuse, as in a package of an earlier release."""
+    members = (each for each in fresh.parameters if each.name in stored.members)
+    return replace(
+        fresh,
+        values=tuple(c for c in fresh.values if not stored.values or c.value in stored.enum),
+        items=fresh.items and stored.items and _within(fresh.items, stored.items),
+        parameters=tuple(_within(each, stored.members[each.name]) for each in members),
+    )
 
 
 def _narrowed(rule: Rule, members: Mapping[str, Parameter]) -> Rule | None:
@@ -113,3 +143,49 @@ def _narrowed(rule: Rule, members: Mapping[str, Parameter]) -> Rule | None:
 def _with_frames(parameter: Parameter, frames: tuple[int, ...]) -> Parameter:
     inner = parameter.mapped(lambda each: _with_frames(each, frames))
     return replace(inner, frames=frames) if parameter.frames else inner
+
+
+def _with_valid_examples(tool: Tool, whole: Surface, surface: Surface) -> Tool:
+    """An example of the author's that names something hidden gives way to a made-up one."""
+
+    def checked(parameter: Parameter) -> Parameter:
+        if parameter.example is not None and not _accepts(parameter, parameter.example, surface):
+            parameter = replace(parameter, example=None)
+        return parameter.mapped(checked)
+
+    withheld = (
+        json.dumps(choice.value)
+        for layer in surface.layers.values()
+        for field in layer.fields.values()
+        if field.withholds_values
+        for choice in whole.layers[layer.name].fields[field.name].values
+    )
+    conditions = json.dumps((tool.example or {}).get("where", []) if tool.operation else [])
+    if not _is_valid(tool, tool.example, surface) or any(each in conditions for each in withheld):
+        tool = replace(tool, example=None)
+    return replace(tool, parameters=tool.arguments.mapped(checked).parameters)
+
+
+def _accepts(parameter: Parameter, value: Any, surface: Surface) -> bool:
+    return _is_valid(Tool(name="alone", parameters=(parameter,)), {parameter.name: value}, surface)
+
+
+def _is_valid(tool: Tool, arguments: Any, surface: Surface) -> bool:
+    if not mismatches.fits(tool.arguments, arguments):
+        return False
+    check_meaning(tool, surface, arguments, verdict := Verdict())
+    return not verdict.errors
+
+
+def _unsaid(part: Any, names: re.Pattern[str], key: str = "") -> Any:
+    """Any part of a surface, without the sentences that would send a model to one of `names`."""
+    if isinstance(part, str) and key in _PROSE and names.search(part):
+        return " ".join(said for said in re.split(r"(?<=[.!?])\s+", part) if not names.search(said))
+    if isinstance(part, tuple):
+        return tuple(_unsaid(each, names) for each in part)
+    if isinstance(part, dict):
+        return {name: _unsaid(each, names) for name, each in part.items()}
+    if is_dataclass(part) and not isinstance(part, type):
+        inside = {f.name: _unsaid(getattr(part, f.name), names, f.name) for f in fields(part)}
+        return replace(part, **inside)
+    return part
