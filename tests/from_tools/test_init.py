@@ -3,6 +3,7 @@
 import json
 import re
 
+import jsonschema
 import pytest
 import yaml
 
@@ -13,6 +14,7 @@ from support import cli, faults
 
 TEXT = {"type": "string"}
 NODE = {"type": "object", "properties": {"name": TEXT, "next": {"$ref": "#/$defs/node"}}}
+CLOSED = {"type": "object", "properties": {"n": TEXT}, "additionalProperties": False}
 LONG = " ".join(f"Sentence {n} says more." for n in range(90))
 
 
@@ -46,8 +48,17 @@ TOOLS = [
         "look",
         (),
         {
-            "annotations": {"readOnlyHint": True},
+            "annotations": {"readOnlyHint": True, "openWorldHint": False},
             "outputSchema": {"type": "object", "properties": {"n": TEXT}, "required": ["n"]},
+            "_meta": {"ui": {"resourceUri": "ui://look"}},
+        },
+    ),
+    tool(
+        "shut",
+        (),
+        {
+            "annotations": {"readOnlyHint": False},
+            "outputSchema": CLOSED,
         },
     ),
     tool("scalar", (), None, {"type": "string"}),
@@ -94,6 +105,7 @@ def test_a_description_stays_text(imported):
         "Check files_read.filter: it was `$filter`",
         "Check files_read.a_b_2: it was `a.b`",
         "it was `Page`",
+        "Check look: its `_meta` is left out",
         "Left out the tool `scalar`: its arguments are not an object",
         "Left out the tool `never`: no call can meet its schema",
         "Left out the tool `endless`: its references expand",
@@ -106,7 +118,7 @@ def test_what_is_not_carried_is_named(imported, warning):
 def test_it_costs_only_that_tool(imported):
     _, warnings, toolset = imported
     assert len(toolset.definitions("mcp")) == len(TOOLS) - 3
-    assert len(warnings.splitlines()) == 11
+    assert len(warnings.splitlines()) == 12
 
 
 @pytest.mark.parametrize(
@@ -135,6 +147,26 @@ def test_only_a_tool_that_says_so_is_taken_to_read(imported):
     ]
     assert tools["drop"]["title"] == "Drop it"
     assert tools["look"]["returns"]["parameters"] == {"n": {"type": "string"}}
+
+
+def test_hints_are_kept_as_mcp_reads_them(imported):
+    hints = {each["name"]: each["annotations"] for each in imported[2].definitions("mcp")}
+    assert [hints[name]["openWorldHint"] for name in ("look", "page")] == [False, True]
+    assert hints["shut"]["destructiveHint"]
+
+
+def test_a_result_is_as_open_as_its_schema(imported):
+    toolset, returned = imported[2], {"n": "one", "more": 2}
+    told = {each["name"]: each for each in toolset.definitions("mcp")}
+    with toolset.connect(handlers=dict.fromkeys(told, lambda *_: returned)) as runner:
+        answer = runner.call("look", {})
+        assert answer["result"] == returned
+        jsonschema.validate(answer, told["look"]["outputSchema"])
+        assert runner.call("shut", {})["status"] == "failed"
+
+
+def test_nothing_is_said_of_leaving_out_what_is_plainly_optional(imported):
+    assert "not set" not in json.dumps(imported[2].definitions("anthropic"))
 
 
 @pytest.mark.slow

@@ -2,23 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import permutations
 from typing import Any
 
 from geocontract.check.rules import quote
 from geocontract.check.tools_json import schemas
+from geocontract.check.tools_json.schemas import ANYTHING, NEVER, Reader, SchemaNode
 from geocontract.contract import limits
+from geocontract.contract.parameters import UNSET
 from geocontract.contract.surface import Units
 from geocontract.errors import GeocontractError
-from geocontract.from_tools.merging import ANNOTATIONS, Schema, merged
-from geocontract.spec import bounds, document
+from geocontract.spec import bounds
 from geocontract.spec.context import NAME_LENGTH
 from geocontract.validation.formats import FORMATS
 
-OMITTED = "not set"
-# References can multiply a small schema without end, and no provider takes this many properties.
-_MOST_PARTS = 20_000
+Schema = dict[str, Any]
+
+_ANNOTATIONS = ("description", "title", "default", "example", "examples")
 _RENAMED = {
     "string": {"minLength": "min_length", "maxLength": "max_length", "pattern": "pattern"},
     "array": {"minItems": "min_items", "maxItems": "max_items"},
@@ -66,37 +67,32 @@ class Declaration(dict[str, Any]):
 
 
 class Translator:
-    """Translates the parts of one schema, whose references it follows."""
+    """Translates one schema. Of a result, an object is as open as its schema leaves it."""
 
-    def __init__(self, root: Any) -> None:
-        self._root, self._parts = root, 0
+    def __init__(self, reader: Reader, *, is_result: bool = False) -> None:
+        self._root, self._merged, self._is_result = reader.root, reader.merged, is_result
 
     def arguments(self) -> Declaration:
         """The whole schema as the `parameters` and `rules` of a tool."""
-        losses: list[str] = []
-        schema, refs = self._flat(self._root, ("#",), losses)
-        if schema is None or "object" not in (schemas.all_types(schema) or ["object"]):
+        schema, losses = dict(self._root.keywords), list(self._root.losses)
+        if "type" in schema and "object" not in schemas.all_types(schema):
             raise GeocontractError("its arguments are not an object")
         for key in ("anyOf", "oneOf"):
             if key in schema and not _exactly_one(schema):
                 losses.append(f"`{key}` at the root is not checked, and its keys are optional")
-                options = [self._flat(option, refs, losses)[0] or {} for option in schema.pop(key)]
-                members = [option.get("properties", {}) for option in options]
-                names = {
-                    n: {"anyOf": [m[n] for m in members if n in m]} for m in members for n in m
-                }
+                members = [option.keywords.get("properties", {}) for option in schema.pop(key)]
+                names = {n: _any_of(m[n] for m in members if n in m) for m in members for n in m}
                 schema["properties"] = names | schema.get("properties", {})
-        if (declared := self._object(schema, refs, 1)) is None:
+        if (declared := self._object(schema, 1)) is None:
             raise GeocontractError("no call can meet its schema")
         declared.losses += [*losses, *_not_carried(schema, "any", "object")]
         del declared["type"]
         return declared
 
-    def value(self, raw: Any, refs: tuple[str, ...] = (), depth: int = 1) -> Declaration | None:
-        """None if no value can meet the schema. `refs` were followed on the way here."""
-        losses: list[str] = []
-        schema, refs = self._flat(raw, refs, losses)
-        if schema is None or not (options := self._options(schema, refs, depth, losses)):
+    def value(self, node: SchemaNode, depth: int = 1) -> Declaration | None:
+        """None if no value can meet the schema."""
+        schema, losses = node.keywords, list(node.losses)
+        if schema.get("type") == [] or not (options := self._options(schema, depth, losses)):
             return None
         declared = _either(options)
         declared.losses += [*losses, *_not_carried(schema, "any")]
@@ -111,55 +107,13 @@ class Translator:
             declared["example"] = example
         return declared
 
-    def _flat(
-        self, raw: Any, refs: tuple[str, ...], losses: list[str]
-    ) -> tuple[Schema | None, tuple[str, ...]]:
-        """The schema with its `$ref` and `allOf` merged in, and the references followed."""
-        self._parts += 1
-        if self._parts > _MOST_PARTS:
-            raise GeocontractError(f"its references expand to over {_MOST_PARTS:,} parts")
-        if not isinstance(raw, dict):
-            return None if raw is False else {}, refs
-        raw = _modern(raw)
-        schema = schemas.well_formed(raw)
-        losses += [f"`{key}` cannot be {quote(raw[key])}" for key in raw if key not in schema]
-        if schema.get("not") in ({}, True):
-            return None, refs
-        parts = [(part, refs) for part in schema.pop("allOf", ())]
-        if (ref := schema.pop("$ref", None)) is not None:
-            target = schemas.follow(ref, self._root)[0]
-            if target is None or (ref in refs and self._leads_back(ref)):
-                why = "points at nothing" if target is None else "is recursive"
-                losses.append(f"{quote(ref)} {why}, so any value is accepted for it")
-            else:
-                parts.append((target, (*refs, ref)))
-        for part, followed in parts:
-            other, followed = self._flat(part, followed, losses)
-            if other is None:
-                return None, refs
-            schema, refs = merged(schema, other, losses), tuple(dict.fromkeys(refs + followed))
-        return schema, refs
-
-    def _leads_back(self, ref: str) -> bool:
-        pending, met = [schemas.follow(ref, self._root)[0]], set()
-        while pending:
-            part = pending.pop()
-            if isinstance(part, dict) and isinstance(to := part.get("$ref"), str) and to not in met:
-                met.add(to)
-                pending.append(schemas.follow(to, self._root)[0])
-            if isinstance(part, dict | list):
-                pending += part.values() if isinstance(part, dict) else part
-        return ref in met
-
-    def _options(
-        self, schema: Schema, refs: tuple[str, ...], depth: int, losses: list[str]
-    ) -> list[Declaration]:
+    def _options(self, schema: Schema, depth: int, losses: list[str]) -> list[Declaration]:
         null = [Declaration(type="null")] if schema.get("nullable") is True else []
         for key in ("anyOf", "oneOf"):
             if key in schema and not (key == "oneOf" and _exactly_one(schema)):
-                apart = (key, "nullable", *ANNOTATIONS, *_NOT_CARRIED["any"])
-                shared = {k: v for k, v in schema.items() if k not in apart}
-                found = [self.value({"allOf": [each, shared]}, refs, depth) for each in schema[key]]
+                apart = (key, "nullable", *_ANNOTATIONS, *_NOT_CARRIED["any"])
+                shared = SchemaNode({k: v for k, v in schema.items() if k not in apart})
+                found = [self.value(self._merged(each, shared), depth) for each in schema[key]]
                 options = list(filter(None, found))
                 if key == "oneOf" and any(_may_overlap(*two) for two in permutations(options, 2)):
                     losses.append("a value that meets several options of `oneOf` is accepted")
@@ -176,20 +130,15 @@ class Translator:
             kinds = ["any"]
         if "number" in kinds:
             kinds = [kind for kind in kinds if kind != "integer"]
-        return [*filter(None, (self._typed(kind, schema, refs, depth) for kind in kinds)), *null]
+        return [*filter(None, (self._typed(kind, schema, depth) for kind in kinds)), *null]
 
-    def _typed(
-        self, kind: str, schema: Schema, refs: tuple[str, ...], depth: int
-    ) -> Declaration | None:
+    def _typed(self, kind: str, schema: Schema, depth: int) -> Declaration | None:
         if kind == "object" and not (schema.get("properties") or schema.get("required")):
             kind = "map"
-        if kind == "object":
-            declared = self._object(schema, refs, depth + 1)
-        else:
-            declared = _scalar(kind, schema)
+        declared = self._object(schema, depth + 1) if kind == "object" else _scalar(kind, schema)
         if declared and kind in ("array", "map"):
             inner = _items(schema, declared) if kind == "array" else _map_values(schema)
-            declared["items"] = items = self.value(inner, refs, depth + 1)
+            declared["items"] = items = self.value(inner, depth + 1)
             if items is None:
                 declared.update(items=Declaration(type="any"), max_items=0)
             else:
@@ -199,14 +148,16 @@ class Translator:
         declared.losses += _not_carried(schema, kind) if kind != "any" else []
         return declared
 
-    def _object(self, schema: Schema, refs: tuple[str, ...], depth: int) -> Declaration | None:
+    def _object(self, schema: Schema, depth: int) -> Declaration | None:
         declared = Declaration(type="object", parameters={})
         members, required = schema.get("properties", {}), schema.get("required", [])
-        others = schema.get("additionalProperties", True)
-        if "additionalProperties" in schema and self.value(others, refs, depth):
+        others = schema.get("additionalProperties", ANYTHING)
+        if self._is_result:
+            declared |= {"open": True} if self.value(others, depth) else {}
+        elif "additionalProperties" in schema and self.value(others, depth):
             declared.losses.append("keys that it does not list are now refused")
         for name in dict.fromkeys([*members, *required]):
-            member = self.value(members.get(name, others), refs, depth)
+            member = self.value(members.get(name, others), depth)
             if member is None and name in required:
                 return None
             if member is None:
@@ -214,7 +165,7 @@ class Translator:
             if name in required:
                 member.pop("default", None)
             elif "default" not in member:
-                member["omitted"] = OMITTED
+                member["omitted"] = UNSET
             usable = portable_name(name, declared["parameters"], {*members, *required})
             if usable != name:
                 member.losses.append(f"it was {quote(name)}, a name that providers refuse")
@@ -237,23 +188,6 @@ def portable_name(name: str, taken: Any, spoken_for: Any) -> str:
     return usable
 
 
-def _modern(raw: Schema) -> Schema:
-    """The spellings of draft 4 and of Gemini as those of today, and `const` as an `enum`."""
-    schema = dict(raw)
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
-            schema[flag] = schema.pop(bound)
-    if "const" in schema:
-        schema["enum"] = [schema.pop("const")]
-    if schema.get("type") in ("INTEGER", "NUMBER") and isinstance(schema.get("enum"), list):
-        schema["enum"] = [document.scalar(str(value)) for value in schema["enum"]]
-    if schema.get("format") == "enum":
-        del schema["format"]
-    if isinstance(schema.get("description"), str):
-        schema["description"] = schema["description"].strip()
-    return schema
-
-
 def _not_carried(schema: Schema, *kinds: str) -> list[str]:
     says_nothing: tuple[object, ...] = (None, False, {}, {"type": "string"})
     keys = [key for kind in kinds for key in _NOT_CARRIED.get(kind, ())]
@@ -263,7 +197,7 @@ def _not_carried(schema: Schema, *kinds: str) -> list[str]:
 def _exactly_one(schema: Schema) -> list[str]:
     """The names of a `oneOf` whose options each only require one listed key."""
     forms = [{"required": [name]} for name in schema.get("properties", ())]
-    options = schema.get("oneOf", [])
+    options = [option.keywords for option in schema.get("oneOf", ())]
     is_rule = len(options) > 1 and all(option in forms for option in options)
     return [option["required"][0] for option in options] if is_rule else []
 
@@ -320,21 +254,25 @@ def _listed(schema: Schema, kinds: list[str], losses: list[str]) -> list[Declara
 
 def _items(schema: Schema, declared: Declaration) -> Any:
     """One schema for every item of an array, which may be a tuple."""
-    places, rest = schema.get("prefixItems", []), schema.get("items", True)
+    places, rest = schema.get("prefixItems", []), schema.get("items", ANYTHING)
     if isinstance(rest, list):
-        places, rest = rest, schema.get("additionalItems", True)
-    if places and (rest is False or declared.get("max_items", math.inf) <= len(places)):
+        places, rest = rest, schema.get("additionalItems", ANYTHING)
+    if places and (rest == NEVER or declared.get("max_items", math.inf) <= len(places)):
         declared["max_items"] = min(declared.get("max_items", math.inf), len(places))
         rest = places[0]
     if all(place == rest for place in places):
         return rest
     declared.losses.append("each place of the tuple takes what any of them did")
-    return {"anyOf": [*places, rest]}
+    return _any_of([*places, rest])
 
 
 def _map_values(schema: Schema) -> Any:
-    others, patterns = schema.get("additionalProperties", True), schema.get("patternProperties")
-    return {"anyOf": [*patterns.values(), others]} if isinstance(patterns, dict) else others
+    others, patterns = schema.get("additionalProperties", ANYTHING), schema.get("patternProperties")
+    return _any_of([*patterns.values(), others]) if patterns else others
+
+
+def _any_of(options: Iterable[SchemaNode]) -> SchemaNode:
+    return SchemaNode({"anyOf": list(options)})
 
 
 def _either(given: list[Declaration]) -> Declaration:

@@ -12,16 +12,20 @@ from geocontract.check.rules import quote
 from geocontract.check.tools_json import envelopes
 from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.json_file import JsonFile
+from geocontract.check.tools_json.schemas import Reader
 from geocontract.contract import limits, wording
+from geocontract.contract.parameters import UNSET
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.from_tools import pattern_samples, spec_text
-from geocontract.from_tools.declarations import OMITTED, Declaration, Translator, portable_name
+from geocontract.from_tools.declarations import Declaration, Translator, portable_name
 from geocontract.spec import resolve, syntax
 from geocontract.spec.diagnostics import Diagnostic, SpecError
 from geocontract.spec.tools import IGNORABLE
 from geocontract.validation.json_input import UNSTORABLE
+
+_NOT_CARRIED = ("_meta", "icons", "execution", "allowed_callers")
 
 
 @dataclass
@@ -116,15 +120,22 @@ def _tool(definition: Definition, name: str) -> Declaration:
             tool["idempotent"] = True
         if hints.keys().isdisjoint({"readOnlyHint", "destructiveHint"}):
             tool.todo.append("the definition gives no `effect`; if the tool only reads, remove it")
+        elif "destructiveHint" not in hints:
+            tool["effect"] = "destructive"  # As MCP reads the lack of that hint.
+    if hints.get("openWorldHint") is False:
+        tool["open_world"] = False
+    if written.get("defer_loading") is True:
+        tool["deferred"] = True
+    tool.losses += [f"its {quote(key)} is left out" for key in _NOT_CARRIED if written.get(key)]
     if definition.examples:
         tool["example"] = definition.examples[0]
     if name != definition.name:
         tool.losses.append(f"it was {quote(definition.name)}, a name that is refused or taken")
-    arguments = Translator(definition.raw_schema).arguments()
+    arguments = Translator(definition.schema).arguments()
     tool |= arguments
     tool.losses += arguments.losses
-    output = written.get("outputSchema") or written.get("output_schema")
-    if output and (returns := Translator(output).value(output, ("#",))):
+    output = Reader(written.get("outputSchema") or written.get("output_schema") or False)
+    if returns := Translator(output, is_result=True).value(output.root):
         returns.pop("default", None)
         tool["returns"] = returns
     for _, declared in tool.walk():
@@ -177,7 +188,7 @@ def _corrected(tool: Declaration, error: Diagnostic) -> bool:
     elif key in ("default", "example", "pattern", "title", "rules") and key in declared:
         was = declared.pop(key)
         if key == "default":
-            declared["omitted"] = OMITTED
+            declared["omitted"] = UNSET
         remarks = declared.losses if key in ("pattern", "rules") else declared.todo
         remarks.append(f"the {key} {quote(was)} is left out, as {error.message}")
     elif error.path[2:3] == ("returns",) and tool.pop("returns", None):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from geocontract.check.tools_json.schemas import InputSchema
+from geocontract.check.tools_json.schemas import Reader
 from geocontract.errors import GeocontractError
 from geocontract.spec.diagnostics import KeyPath
 
@@ -32,8 +32,8 @@ class Definition:
     written: dict[str, Any]
 
     @cached_property
-    def schema(self) -> InputSchema:
-        return InputSchema(self.raw_schema, self.schema_at)
+    def schema(self) -> Reader:
+        return Reader(self.raw_schema, self.schema_at)
 
     @property
     def strict(self) -> bool:

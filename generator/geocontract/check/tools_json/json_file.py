@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from geocontract.contract import limits
 from geocontract.errors import GeocontractError
@@ -36,6 +36,9 @@ class JsonFile:
             if len(at) > _LEVELS:
                 raise GeocontractError(f"{path} is nested past the limit of {_LEVELS} levels")
             self._offsets.setdefault(at, offset)
+
+    def declaring(self, path: KeyPath) -> Self:
+        return self
 
     def position(self, at: KeyPath) -> tuple[int, int]:
         """Where the last key of `at` stands, or the nearest one above it that was written."""

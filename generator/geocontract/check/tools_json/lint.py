@@ -114,6 +114,6 @@ def _refusers(sent: _Sent) -> dict[Refusal, list[str]]:
 def _risks(sent: _Sent) -> Iterator[Diagnostic]:
     for dialect, definitions in sent.values():
         places = {tool.name: tool.at for tool in definitions}
-        schemas = {tool.name: tool.schema.root.inlined() for tool in definitions}
+        schemas = {tool.name: tool.schema.root.plain.inlined() for tool in definitions}
         for name, message in provider_risks.exceeded(schemas, dialect):
             yield Diagnostic(() if name is None else places[name], "provider-risk", message)

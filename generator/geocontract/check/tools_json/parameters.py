@@ -11,7 +11,7 @@ from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.schemas import SchemaNode
 from geocontract.contract.parameters import REFERENCE, Choice, Parameter, ParameterType
 from geocontract.errors import ArgumentRejected
-from geocontract.spec import operations, syntax
+from geocontract.spec import operations
 from geocontract.validation import json_input
 
 _BY_RULE = re.compile(r"\bRequired when\b|\bexactly one of\b")
@@ -33,7 +33,7 @@ class SchemaPart:
 
 def of(definition: Definition) -> list[SchemaPart]:
     """The root comes first. A union is one part, followed by one for each of its branches."""
-    return list(_walk(SchemaPart(path="", name="", node=definition.schema.root)))
+    return list(_walk(SchemaPart(path="", name="", node=definition.schema.root.plain)))
 
 
 def _walk(part: SchemaPart) -> Iterator[SchemaPart]:
@@ -103,13 +103,14 @@ def _parameter(part: SchemaPart) -> Parameter:
 
 
 def _operation(root: SchemaNode) -> str | None:
-    """A built-in tool is known by the description of its first parameter."""
-    for spec_format in range(1, syntax.FORMAT + 1):
-        for tool in operations.declarations(spec_format).values():
-            name, first = next(iter(tool["parameters"].items()))
-            opening = first["description"].partition("$")[0]
-            if name in root.members and root.members[name].description.startswith(opening):
-                return str(tool["operation"])
+    """A built-in tool is known by its required parameters, and the description of the first."""
+    for tool in operations.declarations().values():
+        name, first = next(iter((declared := tool["parameters"]).items()))
+        required = {n for n, each in declared.items() if not each.keys() & {"default", "omitted"}}
+        opening = re.split(r"[$\[]", first["description"])[0]
+        has_all = {name, *required} <= root.members.keys()
+        if has_all and root.members[name].description.startswith(opening):
+            return str(tool["operation"])
     return None
 
 

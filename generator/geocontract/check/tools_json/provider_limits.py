@@ -26,7 +26,7 @@ def check(definitions: list[Definition], dialect: Dialect) -> Iterator[Refusal]:
             for inner, what in (*_keywords(keywords, dialect), *_structure(keywords, dialect)):
                 yield (*at, *inner), f"{what}, in {quote(definition.name)}"
     places = {definition.name: definition.at for definition in definitions}
-    inlined = {definition.name: definition.schema.root.inlined() for definition in definitions}
+    inlined = {each.name: each.schema.root.plain.inlined() for each in definitions}
     for tool, excess in budgets.exceeded(inlined, dialect.limits):
         yield () if tool is None else places[tool], f"this: it takes {excess.rpartition(';')[0]}"
 
@@ -74,6 +74,9 @@ def _keywords(keywords: dict[str, Any], dialect: Dialect) -> Iterator[Refusal]:
         yield (), "a schema with no `type`"
     if dialect.enums_as_text and not all(isinstance(v, str) for v in keywords.get("enum", ())):
         yield ("enum",), "an `enum` of anything but text"
+    listed = [*keywords.get("enum", ()), keywords.get("const")]
+    if dialect.needs_scalar_enums and any(isinstance(value, list | dict) for value in listed):
+        yield ("enum" if "enum" in keywords else "const",), "an array or object as a listed value"
     if dialect.upper_case_types and isinstance(keywords.get("type"), list):
         yield ("type",), "a list of types"
 
@@ -87,6 +90,9 @@ def _structure(keywords: dict[str, Any], dialect: Dialect) -> Iterator[Refusal]:
     for keyword, bare in (("anyOf", dialect.bare_unions), ("$ref", dialect.bare_refs)):
         if bare and keyword in keywords and len(keywords) > 1:
             yield (keyword,), f"other keys beside `{keyword}`"
+    for keyword in dialect.refuses_beside_unions if "anyOf" in keywords else ():
+        if keyword in keywords:
+            yield (keyword,), f"`{keyword}` beside `anyOf`"
     required = set(keywords.get("required", ()))
     for name in keywords.get("properties", ()):
         if dialect.null_for_omitted and name not in required:

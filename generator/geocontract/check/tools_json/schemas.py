@@ -1,20 +1,27 @@
-"""JSON Schema as people write it, read into a tree with its references followed."""
+"""JSON Schema as people write it, read into a tree for `lint` and for importing."""
 
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from typing import Any
 from urllib.parse import unquote
 
 from geocontract.check.rules import quote
 from geocontract.errors import GeocontractError
 from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.document import scalar
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 # References can multiply a small file without end.
 _MOST_NODES = 100_000
 _MOST_LEVELS = 100
 _MEASURED = ("description", "enum", "pattern", "minLength", "maxLength", "minItems", "maxItems")
+_LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+_UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+_BY_NAME = ("properties", "patternProperties")
+_LISTED = ("anyOf", "oneOf", "allOf", "prefixItems")
+_HOLD_SCHEMAS = (*_BY_NAME, *_LISTED, "items", "additionalItems", "additionalProperties")
 
 
 def _is_number(value: Any) -> bool:
@@ -41,10 +48,11 @@ def _is(*kinds: type) -> Callable[[Any], bool]:
 _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
     "type": _is_type,
     "required": _is_names,
-    "properties": _is(dict),
     "items": _is(dict, list, bool),
+    **dict.fromkeys(_BY_NAME, _is(dict)),
+    **dict.fromkeys(["additionalItems", "additionalProperties"], _is(dict, bool)),
     **dict.fromkeys(["description", "pattern", "format", "$ref"], _is(str)),
-    **dict.fromkeys(["enum", "anyOf", "oneOf", "allOf", "prefixItems"], _is(list)),
+    **dict.fromkeys(["enum", *_LISTED], _is(list)),
     **dict.fromkeys(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], _is_number),
     **dict.fromkeys(["minLength", "maxLength", "minItems", "maxItems"], _is_count),
     **dict.fromkeys(["minProperties", "maxProperties"], _is_count),
@@ -53,13 +61,12 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 
 @dataclass
 class SchemaNode:
-    at: KeyPath
+    """A schema with its `$ref` and `allOf` merged in. The schemas inside it are nodes too."""
+
     keywords: dict[str, Any] = field(default_factory=dict)
-    members: dict[str, "SchemaNode"] = field(default_factory=dict)
-    items: list["SchemaNode"] = field(default_factory=list)
-    """One, or one for each place of a tuple. The values of a map count as its items."""
-    branches: list["SchemaNode"] = field(default_factory=list)
-    nullable: bool = False
+    at: KeyPath = field(default=(), compare=False)
+    losses: tuple[str, ...] = field(default=(), compare=False)
+    """How it differs from what was written."""
 
     @property
     def types(self) -> list[str]:
@@ -71,18 +78,40 @@ class SchemaNode:
 
     @property
     def values(self) -> list[Any]:
-        if "const" in self.keywords:
-            return [self.keywords["const"]]
         return [value for value in self.keywords.get("enum", ()) if value is not None]
 
-    def absorb(self, other: "SchemaNode") -> None:
-        """Take in a schema that also applies here. What this one says itself comes first."""
-        required = [*other.keywords.get("required", ()), *self.keywords.get("required", ())]
-        self.keywords = other.keywords | self.keywords | {"required": required}
-        self.members = other.members | self.members
-        self.items = self.items or other.items
-        self.branches = self.branches or other.branches
-        self.nullable |= other.nullable
+    @property
+    def nullable(self) -> bool:
+        return "null" in all_types(self.keywords) or self.keywords.get("nullable") is True
+
+    @cached_property
+    def members(self) -> dict[str, "SchemaNode"]:
+        return {name: each.plain for name, each in self.keywords.get("properties", {}).items()}
+
+    @cached_property
+    def items(self) -> list["SchemaNode"]:
+        """One, or one for each place of a tuple. The values of a map count as its items."""
+        keys = ("items", "prefixItems", *(() if self.members else ["additionalProperties"]))
+        return [each.plain for each in self._inside(*keys) if each != NEVER]
+
+    @cached_property
+    def branches(self) -> list["SchemaNode"]:
+        options = self._inside("anyOf", "oneOf")
+        return [each.plain for each in options if all_types(each.keywords) != ["null"]]
+
+    @cached_property
+    def plain(self) -> "SchemaNode":
+        """With an option of null as `nullable`, and a lone other option taken in."""
+        has_null = len(self._inside("anyOf", "oneOf")) > len(self.branches)
+        keywords = self.keywords | ({"nullable": True} if has_null else {})
+        if len(self.branches) == 1:
+            own = {key: value for key, value in keywords.items() if key not in ("anyOf", "oneOf")}
+            keywords = self.branches[0].keywords | own
+        return replace(self, keywords=keywords)
+
+    def _inside(self, *keys: str) -> list["SchemaNode"]:
+        found = (self.keywords.get(key, []) for key in keys)
+        return [each for one in found for each in (one if isinstance(one, list) else [one])]
 
     def inlined(self) -> dict[str, Any]:
         """The plain form that the limits of providers are measured on."""
@@ -99,6 +128,9 @@ class SchemaNode:
         return schema
 
 
+ANYTHING, NEVER = SchemaNode(), SchemaNode({"type": []})
+
+
 def types(keywords: dict[str, Any]) -> list[str]:
     """In lower case, and without null."""
     return [name for name in all_types(keywords) if name != "null"]
@@ -109,7 +141,7 @@ def all_types(keywords: dict[str, Any]) -> list[str]:
     return [name.lower() for name in ([given] if isinstance(given, str) else given)]
 
 
-def well_formed(raw: dict[str, Any]) -> dict[str, Any]:
+def _well_formed(raw: dict[str, Any]) -> dict[str, Any]:
     """Without the keywords whose values are of the wrong kind."""
     keywords = {}
     for key, value in raw.items():
@@ -134,69 +166,109 @@ def follow(ref: str, root: Any) -> tuple[Any, KeyPath]:
     return target, tuple(steps)
 
 
-class InputSchema:
-    """The schema of one tool's arguments."""
+class Reader:
+    """Reads one schema. Its references point into `document`, which by default is itself."""
 
-    def __init__(self, raw: Any, at: KeyPath) -> None:
+    def __init__(self, raw: Any, at: KeyPath = (), document: Any = None) -> None:
         self.written: dict[KeyPath, dict[str, Any]] = {}
         """The well-formed keywords of each part, as a provider meets them."""
         self.problems: dict[KeyPath, str] = {}
         self.recursive = False
-        self._raw, self._at, self._nodes = raw, at, 0
+        self._document, self._top = (raw, at) if document is None else (document, ("#",))
+        self._nodes = 0
         self.root = self._node(raw, at, ())
 
     def _node(self, raw: Any, at: KeyPath, above: tuple[KeyPath, ...]) -> SchemaNode:
-        self._nodes += 1
-        if self._nodes > _MOST_NODES or len(above) > _MOST_LEVELS:
-            raise GeocontractError(
-                f"with its references followed, a schema passes the limit of {_MOST_NODES:,} "
-                f"parts or {_MOST_LEVELS} levels"
-            )
-        if at in above:
-            self.recursive = True
-            return SchemaNode(at)
+        self._count(len(above))
         if not isinstance(raw, dict):
             if not isinstance(raw, bool):
                 self.problems[at] = "a schema is an object"
-            return SchemaNode(at)
-        above = (*above, at)
-        keywords = self.written[at] = well_formed(raw)
-        for key in raw.keys() - keywords.keys():
-            self.problems[*at, key] = f"`{key}` cannot be {quote(raw[key])}"
+            return replace(NEVER if raw is False else ANYTHING, at=at)
+        above, modern = (*above, at), _modern(raw)
+        self.written[at], keywords = _well_formed(raw), _well_formed(modern)
+        malformed = {
+            k: f"`{k}` cannot be {quote(raw[k])}" for k in raw if k not in self.written[at]
+        }
+        self.problems |= {(*at, key): problem for key, problem in malformed.items()}
+        for key in [key for key in keywords if key in _HOLD_SCHEMAS]:
+            inner = keywords[key]
+            if key in _BY_NAME:
+                keywords[key] = {n: self._node(inner[n], (*at, key, n), above) for n in inner}
+            elif isinstance(inner, list):
+                keywords[key] = [self._node(s, (*at, key, n), above) for n, s in enumerate(inner)]
+            else:
+                keywords[key] = self._node(inner, (*at, key), above)
+        parts = keywords.pop("allOf", [])
+        if keywords.get("not") in ({}, True):
+            parts.append(NEVER)
+        if "$ref" in keywords:
+            parts.append(self._referred(keywords.pop("$ref"), at, above))
+        losses = (text for key, text in malformed.items() if key in modern and key not in keywords)
+        return reduce(self.merged, parts, SchemaNode(keywords, at, tuple(losses)))
 
-        def each(key: str) -> Iterator[SchemaNode]:
-            inner = keywords.get(key, [])
-            if not isinstance(inner, list):
-                yield self._node(inner, (*at, key), above)
-                return
-            for index, part in enumerate(inner):
-                yield self._node(part, (*at, key, index), above)
-
-        node = SchemaNode(at, keywords, items=[*each("items"), *each("prefixItems")])
-        for name, member in keywords.get("properties", {}).items():
-            node.members[name] = self._node(member, (*at, "properties", name), above)
-        if not node.members and isinstance(keywords.get("additionalProperties"), dict):
-            node.items += each("additionalProperties")
-        options = [*each("anyOf"), *each("oneOf")]
-        node.branches = [b for b in options if all_types(b.keywords) != ["null"]]
-        node.nullable = (
-            len(options) > len(node.branches)
-            or "null" in all_types(keywords)
-            or keywords.get("nullable") is True
-        )
-        if len(node.branches) == 1:
-            node.absorb(node.branches.pop())
-        for part in [*each("allOf"), *self._referred(keywords.get("$ref"), at, above)]:
-            node.absorb(part)
-        return node
-
-    def _referred(
-        self, ref: str | None, at: KeyPath, above: tuple[KeyPath, ...]
-    ) -> list[SchemaNode]:
-        if ref is None:
-            return []
-        target, steps = follow(ref, self._raw)
+    def _referred(self, ref: str, at: KeyPath, above: tuple[KeyPath, ...]) -> SchemaNode:
+        target, steps = follow(ref, self._document)
         if target is None:
+            why = "points at nothing" if ref.startswith("#") else "is in another file"
             self.problems[*at, "$ref"] = f"{quote(ref)} points at nothing in this schema"
-            return []
-        return [self._node(target, (*self._at, *steps), above)]
+        elif (*self._top, *steps) in above:
+            why, self.recursive = "is recursive", True
+        else:
+            return self._node(target, (*self._top, *steps), above)
+        return SchemaNode(losses=(f"{quote(ref)} {why}, so any value is accepted for it",))
+
+    def merged(self, one: SchemaNode, other: SchemaNode) -> SchemaNode:
+        """What meets both. Where only one value of a keyword can be kept, it is that of `one`."""
+        self._count(0)
+        both, losses = other.keywords | one.keywords, [*one.losses, *other.losses]
+        for key in [key for key in one.keywords if key in other.keywords]:
+            a, b = one.keywords[key], other.keywords[key]
+            if a == b:
+                continue
+            if key in (*_LOWER, *_UPPER):
+                both[key] = max(a, b) if key in _LOWER else min(a, b)
+            elif key == "type":
+                both[key] = [kind for kind in _kinds(one) if kind in _kinds(other)]
+            elif key == "enum":
+                both[key] = [value for value in a if value in b]
+            elif key == "required":
+                both[key] = [*a, *b]
+            elif key == "properties":
+                both[key] = a | b | {name: self.merged(a[name], b[name]) for name in a if name in b}
+            elif key in ("anyOf", "oneOf"):
+                both[key] = [self.merged(option, SchemaNode({key: b})) for option in a]
+            elif key in ("items", "additionalProperties") and list not in (type(a), type(b)):
+                both[key] = self.merged(a, b)
+            elif key in ("pattern", "format", "prefixItems", "items"):
+                losses.append(f"a second `{key}` is not checked")
+        return SchemaNode(both, one.at, tuple(losses))
+
+    def _count(self, levels: int) -> None:
+        self._nodes += 1
+        if self._nodes > _MOST_NODES or levels > _MOST_LEVELS:
+            raise GeocontractError(
+                f"its references expand a schema past the limit of {_MOST_NODES:,} parts or "
+                f"{_MOST_LEVELS} levels"
+            )
+
+
+def _kinds(node: SchemaNode) -> list[str]:
+    kinds = all_types(node.keywords)
+    return [*kinds, "integer"] if "number" in kinds and "integer" not in kinds else kinds
+
+
+def _modern(raw: dict[str, Any]) -> dict[str, Any]:
+    """The spellings of draft 4 and of Gemini as those of today, and `const` as an `enum`."""
+    schema = dict(raw)
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
+            schema[flag] = schema.pop(bound)
+    if "const" in schema:
+        schema["enum"] = [schema.pop("const")]
+    if schema.get("type") in ("INTEGER", "NUMBER") and isinstance(schema.get("enum"), list):
+        schema["enum"] = [scalar(str(value)) for value in schema["enum"]]
+    if schema.get("format") == "enum":
+        del schema["format"]
+    if isinstance(schema.get("description"), str):
+        schema["description"] = schema["description"].strip()
+    return schema

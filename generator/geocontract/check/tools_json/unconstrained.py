@@ -8,6 +8,7 @@ from geocontract.check.rules import quote
 from geocontract.check.tools_json import stated_limits
 from geocontract.check.tools_json.envelopes import Definition
 from geocontract.check.tools_json.parameters import SchemaPart
+from geocontract.check.tools_json.schemas import NEVER
 from geocontract.emit.dialect import Dialect
 from geocontract.spec import naming
 from geocontract.spec.diagnostics import Diagnostic
@@ -45,8 +46,8 @@ def _is_open(part: SchemaPart, dialect: Dialect) -> bool:
         return False
     if "additionalProperties" in (*dialect.drops, *(() if part.path else dialect.drops_at_root)):
         return bool(part.path) and not node.members and "The keys are any" not in part.description
-    closers = ("additionalProperties", "unevaluatedProperties")
-    return not any(node.keywords.get(keyword) is False for keyword in closers)
+    is_closed = node.keywords.get("additionalProperties") == NEVER
+    return not is_closed and node.keywords.get("unevaluatedProperties") is not False
 
 
 def _is_quantity(part: SchemaPart) -> bool:
@@ -89,7 +90,7 @@ def _length(part: SchemaPart, name: str, dialect: Dialect) -> Iterator[Diagnosti
     fixed_text = node.values or "format" in keywords or named_format
     for kind, keyword, settled in (
         ("string", "maxLength", fixed_text),
-        ("array", "maxItems", keywords.get("items") is False),
+        ("array", "maxItems", keywords.get("items") == NEVER),
         ("object", "maxProperties", not node.items or _is_open(part, dialect)),
     ):
         if kind not in node.types or keyword in keywords or settled or node.branches:
