@@ -6,12 +6,11 @@ from typing import Any, get_args
 import pydantic_core
 
 from geocontract.contract import limits
-from geocontract.contract.notes import Note
 from geocontract.contract.parameters import Choice, Parameter
-from geocontract.contract.surface import Tool, Units
+from geocontract.contract.surface import Tool
 from geocontract.errors import ArgumentRejected, CallFailed, RejectionCode
-from geocontract.validation import mismatches, parts, rules
-from geocontract.validation.verdict import Verdict
+from geocontract.runtime.returned import Reader
+from geocontract.validation import mismatches
 
 logger = logging.getLogger("geocontract")
 
@@ -26,34 +25,27 @@ _FIELD_ERROR = Parameter(
 )
 
 
-def result(tool: Tool, returned: Any, units: Units) -> tuple[Any, list[Note]]:
+def result(reader: Reader, returned: Any) -> Any:
     """`returned` as plain JSON. Raises `CallFailed` if it breaks the tool's `returns`."""
     try:
-        text = pydantic_core.to_json(returned, inf_nan_mode="null")
+        text = pydantic_core.to_json(returned, inf_nan_mode="null", fallback=_as_geojson)
         value = pydantic_core.from_json(text)
     except ValueError:
-        logger.exception("The handler of %s returned what JSON cannot hold", tool.name)
+        logger.exception("The handler of %s returned what JSON cannot hold", reader.tool.name)
         raise _unusable("cannot be written as JSON") from None
-    if tool.returns:
-        _check(tool.name, tool.returns, value, units)
-    if len(text) <= limits.PAGE_BYTES:
-        return value, []
-    size = f"The result is {len(text) // 1000} kB, past {limits.PAGE_BYTES // 1000} kB"
-    return value, [Note(code="large_result", message=f"{size}. Ask for less if you can.")]
+    try:
+        return reader.result(value)
+    except (ArgumentRejected, CallFailed) as error:
+        logger.error("The result of %s cannot be used:\n%s", reader.tool.name, error)
+        is_stored = isinstance(error, ArgumentRejected)
+        raise _unusable(
+            "is not of the declared form" if is_stored else "cannot be stored"
+        ) from None
 
 
-def _check(tool: str, returns: Parameter, value: Any, units: Units) -> None:
-    verdict = Verdict()
-    mismatches.reject(returns, value, "result", units, verdict)
-    if any(inner.rules for _, inner in [("", returns), *returns.walk()]):
-        for path, expected, part in parts.of(returns, value, "result"):
-            if expected.rules and isinstance(part, dict):
-                rules.check_inner(expected, part, path, verdict)
-    if verdict.errors:
-        logger.error(
-            "The handler of %s broke `returns`:\n%s", tool, ArgumentRejected(verdict.errors)
-        )
-        raise _unusable("is not of the declared form")
+def _as_geojson(shape: Any) -> Any:
+    """Shapely's geometries and their like."""
+    return shape.__geo_interface__
 
 
 def _unusable(problem: str) -> CallFailed:

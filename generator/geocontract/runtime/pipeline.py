@@ -3,21 +3,23 @@
 import json
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geocontract.contract.scope import Hidden
+from geocontract.contract.surface import Surface
 from geocontract.declarations.validator import Call
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
 from geocontract.operations import feature_collection
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan, Planner
-from geocontract.runtime import answers, handlers, hooks, scope, telemetry
+from geocontract.runtime import answers, handlers, hooks, scope, service_requests, telemetry
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.hooks import AccessRequest, Caller, Hooks
 from geocontract.runtime.log import CallLog
+from geocontract.runtime.returned import Reader
 from geocontract.runtime.sync_async import Waiting, in_this_thread
 from geocontract.runtime.turns import ToolCall
 from geocontract.runtime.views import View
@@ -25,6 +27,9 @@ from geocontract.validation import json_input, mismatches
 from geocontract.validation.arguments import Arguments, to_json
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.verdict import Verdict
+
+if TYPE_CHECKING:
+    from geocontract.runtime.services import Client
 
 logger = logging.getLogger("geocontract")
 
@@ -47,6 +52,7 @@ class Pipeline:
     hooks: Hooks
     log: CallLog | None
     decode_stringified: bool
+    services: Mapping[str, "Client"] = field(default_factory=dict)
 
     async def identify(self, context: Any, wait: Waiting) -> Principal:
         """Raises `CallFailed` if the caller is denied."""
@@ -70,6 +76,7 @@ class Pipeline:
         wait: Waiting,
         provider: str | None,
         refusal: GeocontractError | None = None,
+        answer_with: Callable[[Any, Any, Principal, Waiting], Awaitable[Answer]] | None = None,
     ) -> Answer:
         tool, sent, owner = call.name, call.arguments, None
         if isinstance(sent, Arguments):
@@ -84,7 +91,7 @@ class Pipeline:
                     sent = await wait(_canonical, principal.view, tool, sent, spelling)
                 if refusal:
                     raise refusal
-                answer = await self._answer(tool, sent, principal, wait)
+                answer = await (answer_with or self._answer)(tool, sent, principal, wait)
             except ArgumentRejected as rejected:
                 answer = answers.rejected(tool, version, rejected)
             except CallFailed as failure:
@@ -118,6 +125,14 @@ class Pipeline:
             call = replace(call, arguments=self.view.validator.as_model(name, call.arguments))
         return call, answers.ok(call, values), plan
 
+    def request(self, name: str, sent: Any, principal: Principal) -> str:
+        """What a call would send to its service, for `explain`. Nothing is sent."""
+        call, answer, plan = self.prepare(name, sent, principal)
+        tool, executor = principal.view.surface.tools[name], principal.executor
+        if plan and executor:
+            executor.answer(tool, plan, answer)  # Rejects a ref that names nothing.
+        return str(service_requests.of(tool, answers.values(call), executor))
+
     async def geojson(self, sent: dict[str, Any], context: Any, wait: Waiting) -> dict[str, Any]:
         principal = await self.identify(context, wait)
         if (executor := principal.executor) is None:
@@ -144,22 +159,30 @@ class Pipeline:
         if self.hooks.authorize is not None:
             layers = plan.layers if plan else frozenset()
             await self.hooks.permit(AccessRequest(call, principal.context, layers), wait)
-        surface = principal.view.surface
+        surface, executor = principal.view.surface, principal.executor
         tool = surface.tools[name]
-        if plan and principal.executor:
+        if plan and executor:
             with telemetry.step("query", name):
-                body, notes = await wait(principal.executor.answer, tool, plan, answer)
+                body, notes = await wait(executor.answer, tool, plan, answer)
             answer = answers.completed(answer, body, notes)
         if not tool.has_handler:
             return answer
-        try:
-            returned = await wait(
-                self.hooks.handlers[name], call.arguments, principal.context, hook=True
-            )
-        except Exception as raised:  # noqa: BLE001  `failure` logs it.
-            raise handlers.failure(tool, raised) from None
-        result, notes = await wait(handlers.result, tool, returned, surface.units)
-        return answers.completed(answer, {"result": result}, notes)
+        results, handler = executor and executor.results, self.hooks.handlers.get(name)
+        reader = Reader(tool, surface.units, results, is_reply=handler is None)
+        if handler is None:
+            assert tool.http
+            client = self.services[tool.http.service.name]
+            request = await wait(service_requests.of, tool, answers.values(call), executor)
+            with telemetry.step("query", name):
+                reply = await wait(client.send, tool, request)
+            result = await wait(client.result, reader, *reply)
+        else:
+            try:
+                returned = await wait(handler, call.arguments, principal.context, hook=True)
+            except Exception as raised:  # noqa: BLE001  `failure` logs it.
+                raise handlers.failure(tool, raised) from None
+            result = await wait(handlers.result, reader, returned)
+        return answers.completed(answer, {"result": result}, reader.notes)
 
     def _known(self, tool: Any) -> str:
         """A name that a model made up must not become a label of a metric."""
@@ -177,6 +200,16 @@ class Pipeline:
         except Exception:
             # The call has had its effect, so its answer must not be lost.
             logger.warning("A call of %s went unrecorded", answer["tool"], exc_info=True)
+
+
+def clients(surface: Surface, hooks: Hooks, timeout_s: float) -> dict[str, "Client"]:
+    """Of the services that will be called. A handler takes the place of its tool's request."""
+    calling = (tool.http for tool in surface.tools.values() if tool.name not in hooks.handlers)
+    if not (services := {http.service.name: http.service for http in calling if http}):
+        return {}
+    from geocontract.runtime.services import Client  # Loads httpx.
+
+    return {name: Client(service, timeout_s) for name, service in services.items()}
 
 
 def _canonical(view: View, name: Any, arguments: Any, spelling: Spelling) -> Any:
