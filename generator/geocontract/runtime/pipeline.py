@@ -4,9 +4,11 @@ import json
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
 
 from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Surface
@@ -24,7 +26,7 @@ from geocontract.runtime.sync_async import Waiting, in_this_thread
 from geocontract.runtime.turns import ToolCall
 from geocontract.runtime.views import View
 from geocontract.validation import json_input, mismatches
-from geocontract.validation.arguments import Arguments, to_json
+from geocontract.validation.arguments import to_json
 from geocontract.validation.provider_encoding import Spelling
 from geocontract.validation.verdict import Verdict
 
@@ -79,7 +81,7 @@ class Pipeline:
         answer_with: Callable[[Any, Any, Principal, Waiting], Awaitable[Answer]] | None = None,
     ) -> Answer:
         tool, sent, owner = call.name, call.arguments, None
-        if isinstance(sent, Arguments):
+        if isinstance(sent, BaseModel):
             sent = to_json(sent, defaults=False)
         spelling = None if provider is None else self.view.contents.provider(provider).spelling
         started, version = time.perf_counter(), self.view.surface.version
@@ -120,9 +122,6 @@ class Pipeline:
         call = view.validator.validate(name, sent, decode_stringified=self.decode_stringified)
         values = answers.values(call)
         plan = executor.plan(view.surface.tools[name], values) if executor else None
-        if view is not self.view:
-            # Hooks are written against the generated classes, not those made for one scope.
-            call = replace(call, arguments=self.view.validator.as_model(name, call.arguments))
         return call, answers.ok(call, values), plan
 
     def request(self, name: str, sent: Any, principal: Principal) -> str:
