@@ -21,6 +21,7 @@ CONTENTS = "toolset.json"
 JOURNAL = ".generating.json"
 """Exists only while `generate` is replacing files."""
 PROMPT = "prompt.md"
+_AGAIN = "Run `geocontract generate` again."
 
 
 Messages = Literal[
@@ -84,14 +85,20 @@ def dump(
 
 
 def read(folder: Path) -> Contents:
-    again = "Run `geocontract generate` again."
     if (folder / JOURNAL).exists():
-        raise GeocontractError(f"{folder} is half-written: `generate` was interrupted. {again}")
+        raise GeocontractError(f"{folder} is half-written: `generate` was interrupted. {_AGAIN}")
     try:
-        stored = json.loads((folder / CONTENTS).read_bytes())
+        return parse((folder / CONTENTS).read_bytes(), str(folder / CONTENTS))
+    except OSError as error:
+        raise GeocontractError(f"{folder / CONTENTS} is missing or damaged. {_AGAIN}") from error
+
+
+def parse(source: bytes, file: str) -> Contents:
+    try:
+        stored = json.loads(source)
         if stored["format"] > FORMAT:
-            raise GeocontractError(f"{folder} was made by a later geocontract. Upgrade this one.")
+            raise GeocontractError(f"{file} was made by a later geocontract. Upgrade this one.")
         migration.package(stored)
         return _adapter().validate_python(stored)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise GeocontractError(f"{folder / CONTENTS} is missing or damaged. {again}") from error
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise GeocontractError(f"{file} is missing or damaged. {_AGAIN}") from error

@@ -16,6 +16,7 @@ from geocontract.emit.templates import Templates
 from geocontract.spec import syntax
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
+from geocontract.spec.storage import Disk
 from support import cli, files_of, spec_text
 
 GONE = object()
@@ -28,7 +29,7 @@ SHARE = {"type": "number", "min": 0, "max": 1}
 LETTER = {"type": "string", "values": ["a", "b"]}
 PAIR = {"type": "object", "parameters": {"x": OPTIONAL, "y": OPTIONAL}}
 BASE = {
-    "format": 1,
+    "format": 2,
     "name": "test",
     "version": "1.2.3",
     "bounds": {"limit": {"min": 1, "max": 9, "default": 5}},
@@ -167,7 +168,7 @@ def edited(spec, edits):
 
 
 def resolved(spec):
-    return resolve(json.dumps(spec).encode(), "spec.yaml", read_file=QUERIES.__getitem__)
+    return resolve(json.dumps(spec).encode(), "spec.yaml", storage=Disk(QUERIES))
 
 
 def changes(old, new):

@@ -25,7 +25,7 @@ _HEADINGS = {
 def diff(ctx: click.Context, old: str, new: str, form: str) -> None:
     """Grade the changes between two specs, and check that the version was raised to match.
 
-    OLD and NEW are files, or REV:path from git.
+    OLD and NEW are specs or generated packages, on disk or as REV:path from git.
     """
     from geocontract.check.diff import revisions, surfaces
     from geocontract.check.rules import plain, severity

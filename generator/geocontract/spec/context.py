@@ -1,26 +1,20 @@
 """What every part of the resolver needs to know about the spec as a whole."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 
-from geocontract.contract import limits, wording
+from geocontract.contract import wording
 from geocontract.contract.parameters import Bound
 from geocontract.contract.surface import Units
 from geocontract.spec import syntax
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
+from geocontract.spec.storage import Disk, Storage
 
 NAME_LENGTH = 64
 NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_]{{0,{NAME_LENGTH - 1}}}")
-
-
-def read_file(name: str) -> bytes:
-    """One byte past the limit is enough to refuse it."""
-    with Path(name).open("rb") as file:
-        return file.read(limits.SPEC_BYTES + 1)
 
 
 @dataclass
@@ -33,7 +27,7 @@ class Context:
     geometries: tuple[str, ...]
     tools: dict[str, syntax.Tool]
     """As written, or else the default ones."""
-    read_file: Callable[[str], bytes] = read_file
+    storage: Storage = field(default_factory=Disk)
     checks_examples: bool = True
     """False to read an earlier version of a spec, whose examples and defaults no longer matter."""
     used_bounds: set[str] = field(default_factory=set)

@@ -33,6 +33,8 @@ class ParsedFile(Protocol):
 
     def position(self, path: KeyPath) -> tuple[int, int]: ...
 
+    def declaring(self, path: KeyPath) -> "ParsedFile": ...
+
 
 @dataclass(frozen=True, order=True)
 class Diagnostic:
@@ -49,7 +51,7 @@ class Diagnostic:
 
     def located(self, source: ParsedFile) -> Self:
         line, column = source.position(self.path)
-        return replace(self, file=source.file, line=line, column=column)
+        return replace(self, file=source.declaring(self.path).file, line=line, column=column)
 
     def __str__(self) -> str:
         parts = (f"{self.file}:{self.line}:{self.column}", self.rule, self.subject, self.message)

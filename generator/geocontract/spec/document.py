@@ -60,6 +60,18 @@ class Document:
     diagnostics: list[Diagnostic]
     """Faults that did not stop the reading, such as a repeated key."""
     source: bytes = b""
+    parts: tuple["Document", ...] = ()
+    """If it includes other files: each of them and itself, as they were written."""
+    homes: dict[KeyPath, "Document"] = field(default_factory=dict)
+    """The part that declares each entry, such as a layer."""
+
+    @property
+    def files(self) -> dict[str, "Document"]:
+        return {part.file: part for part in self.parts or [self]}
+
+    def declaring(self, path: KeyPath) -> "Document":
+        """The one file in which `path` is written."""
+        return self.homes.get(path[:2]) or self.homes.get(path[:1]) or self.files[self.file]
 
     def find(self, path: KeyPath) -> Node | None:
         node: Node | None = self.root

@@ -1,7 +1,7 @@
 """From the bytes of a spec to its surface."""
 
+import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from geocontract.spec import (
     bounds,
     document,
     extents,
+    includes,
     layers,
     operations,
     parameters,
@@ -22,9 +23,11 @@ from geocontract.spec import (
     syntax,
     tools,
 )
-from geocontract.spec.context import Context, check_name, read_file
+from geocontract.spec.context import Context, check_name
+from geocontract.spec.document import Document
 from geocontract.spec.findings import Findings
 from geocontract.spec.recovery import recover
+from geocontract.spec.storage import Disk, Storage
 
 # What a spec means where a key is left out. These never change.
 PREDICATES = ("intersects", "within", "contains", "dwithin", "nearest")
@@ -53,13 +56,13 @@ class Resolved:
     used_bounds: frozenset[str]
 
 
-def read(path: Path, *, checks_examples: bool = True) -> Resolved:
+def read(path: Path) -> Resolved:
     try:
-        source = read_file(str(path))
-    except OSError as error:
-        advice = " `geocontract init` drafts one." if isinstance(error, FileNotFoundError) else ""
-        raise GeocontractError(f"cannot read the spec {path}: {error.strerror}.{advice}") from error
-    return resolve(source, str(path), checks_examples=checks_examples)
+        source = Disk().read(str(path))
+    except GeocontractError as error:
+        advice = "" if os.path.lexists(path) else " `geocontract init` drafts a spec."
+        raise GeocontractError(f"{error}.{advice}") from error
+    return resolve(source, str(path))
 
 
 def load(path: Path) -> Surface:
@@ -69,15 +72,18 @@ def load(path: Path) -> Surface:
     return resolved.surface
 
 
+def revised(whole: Document, file: str, source: bytes) -> Resolved:
+    """The spec as it would be if one of its files held `source`."""
+    sources = {name: part.source for name, part in whole.files.items()} | {file: source}
+    return resolve(sources[whole.file], whole.file, storage=Disk(sources))
+
+
 def resolve(
-    source: bytes,
-    file: str,
-    *,
-    checks_examples: bool = True,
-    read_file: Callable[[str], bytes] = read_file,
+    source: bytes, file: str, *, checks_examples: bool = True, storage: Storage | None = None
 ) -> Resolved:
-    """`read_file` gets the SQL files that the spec names."""
-    findings = Findings(document.parse(source, file))
+    """`storage` has the other files that the spec names."""
+    storage = storage or Disk()
+    findings = Findings(includes.merged(document.parse(source, file), storage))
     spec = recover(findings)
     _check_heading(spec, findings)
     units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
@@ -93,7 +99,7 @@ def resolve(
         geometries=tuple(dict.fromkeys(spec.geometries or GEOMETRIES)),
         tools=written_tools,
         checks_examples=checks_examples,
-        read_file=read_file,
+        storage=storage,
     )
     found = layers.resolve(context)
     regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}

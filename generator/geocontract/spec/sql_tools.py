@@ -1,7 +1,6 @@
 """Resolves a tool in SQL: its query, what it returns, and its paging."""
 
 from dataclasses import replace
-from pathlib import PurePosixPath, PureWindowsPath
 
 from geocontract.contract import limits, wording
 from geocontract.contract.layers import Field, Layer
@@ -11,6 +10,8 @@ from geocontract.errors import GeocontractError
 from geocontract.spec import naming, operations, parameters, prose, sql_text, syntax
 from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import Diagnostic, RuleId
+from geocontract.spec.document import Document
+from geocontract.spec.storage import beside
 
 
 def resolve(tool: Tool, written: syntax.Tool, layers: dict[str, Layer], context: Context) -> Tool:
@@ -23,7 +24,7 @@ def resolve(tool: Tool, written: syntax.Tool, layers: dict[str, Layer], context:
         message = f"a tool in SQL is given `{taken}` and is paged for you; remove or rename this"
         findings.report((*path, "parameters", taken), "bad-name", message)
     layer, columns = _returns(tool.name, written, layers, context)
-    sql = replace(_query(tool, str(written.sql), layers, context), layer=layer, columns=columns)
+    sql = _query(tool, Sql(text="", layer=layer, columns=columns), layers, context)
     fields = {name for each in sql.layers if each in layers for name in layers[each].fields}
     sql = replace(sql, words=tuple(sorted(fields.intersection([*sql.words, *columns]))))
     return replace(tool, sql=sql, parameters=(*tool.parameters, *paging))
@@ -63,15 +64,18 @@ def _returns(
     return returns.layer, columns
 
 
-def _query(tool: Tool, file: str, layers: dict[str, Layer], context: Context) -> Sql:
+def _query(tool: Tool, sql: Sql, layers: dict[str, Layer], context: Context) -> Sql:
+    """`sql` says what it returns."""
+    from geocontract.spec import sql_columns  # Loads sqlglot's optimiser.
+
     path, findings = ("tools", tool.name), context.findings
-    text = _read(tool.name, file, context)
+    text = _read(tool.name, context)
     if text is None:
-        return Sql(text="")
+        return sql
+    place = query_file(findings.document, tool.name)
 
     def report(at: int, rule: RuleId, message: str) -> None:
         line, column = sql_text.position(text, at)
-        place = beside(findings.document.file, file)
         found = Diagnostic((*path, "sql"), rule, message, file=place, line=line, column=column)
         findings.diagnostics.append(found)
         findings.drop((*path, "sql"))
@@ -80,19 +84,29 @@ def _query(tool: Tool, file: str, layers: dict[str, Layer], context: Context) ->
         tokens = sql_text.tokens(text)
     except sql_text.NotAQuery as error:
         report(error.at, "bad-value", str(error))
-        return Sql(text="")
+        return sql
     placeholders = tuple(sql_text.placeholders(tokens))
     for each in placeholders:
         if problem := _unknown(each, tool, layers, context):
             report(each.start, "unknown-name", problem)
     used = {each.name for each in placeholders if each.kind == "parameter"}
     for name in tool.arguments.members.keys() - used:
-        message = f"{file} never uses `:{name}`; use it there, or remove the parameter"
+        message = f"{place} never uses `:{name}`; use it there, or remove the parameter"
         findings.report((*path, "parameters", name), "bad-value", message)
     # A field that is named as a parameter or a layer is not thereby read.
     outside = [t for t in tokens if not any(p.start <= t.start < p.end for p in placeholders)]
     words = tuple(token.word for token in outside)
-    return Sql(text=text[: tokens[-1].end], placeholders=placeholders, words=words)
+    sql = replace(sql, text=text[: tokens[-1].end], placeholders=placeholders, words=words)
+    # An earlier version of the spec may have had such a fault, and must still be compared.
+    is_checked = context.checks_examples and not findings.damaged((*path, "sql"))
+    sound = {name: each for name, each in layers.items() if not findings.damaged(("layers", name))}
+    for at, problem in sql_columns.problems(sql, sound) if is_checked else ():
+        if isinstance(at, int):
+            report(at, "unknown-name", problem)
+        else:
+            key = ("columns", at) if at in sql.columns else ("layer",)
+            findings.report((*path, "returns", *key), "unknown-name", problem)
+    return sql
 
 
 def _unknown(used: Placeholder, tool: Tool, layers: dict[str, Layer], context: Context) -> str:
@@ -107,16 +121,16 @@ def _unknown(used: Placeholder, tool: Tool, layers: dict[str, Layer], context: C
     return f"there is no {used.kind} `{wording.echo(used.name)}`; {fix}"
 
 
-def beside(spec: str, file: str) -> str:
-    """The name of a file that a spec names, whether the spec is a path or `REV:path`."""
-    return spec[: max(map(spec.rfind, "/\\:")) + 1] + file
+def query_file(document: Document, tool: str) -> str:
+    home = document.declaring(path := ("tools", tool, "sql"))
+    written = home.find(path)
+    return beside(home.file, (written and written.text) or "")
 
 
-def _read(name: str, file: str, context: Context) -> str | None:
+def _read(tool: str, context: Context) -> str | None:
     try:
-        if PurePosixPath(file).root or PureWindowsPath(file).drive:
-            raise GeocontractError("give a path relative to the spec")
-        source = context.read_file(beside(context.findings.document.file, file))
+        file = query_file(context.findings.document, tool)
+        source = context.storage.read(file)
         if len(source) > limits.SPEC_BYTES:
             raise GeocontractError(f"{file} is larger than a spec may be")
         if b"\0" in source:
@@ -127,8 +141,5 @@ def _read(name: str, file: str, context: Context) -> str | None:
         problem = str(error)
     except UnicodeError:
         problem = f"{file} is not UTF-8 text; save it as that"
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        problem = f"cannot read {wording.echo(file)} ({reason}); `sql` names a file beside the spec"
-    context.findings.report(("tools", name, "sql"), "bad-value", problem)
+    context.findings.report(("tools", tool, "sql"), "bad-value", problem)
     return None

@@ -141,7 +141,7 @@ class Tool(Section):
     operation: Operation | None = Field(None, description="Makes this a built-in tool.")
     description: str | None = Field(None, description="Its purpose, result and commonest misuse.")
     parameters: dict[str, Parameter] | None = Field(None, description="For a tool of your own.")
-    sql: Text | None = Field(None, description="The file with its query, relative to the spec.")
+    sql: Text | None = Field(None, description="Its query's file, relative to this file.")
     http: Http | None = Field(None, description="The request that it makes of a service.")
     layers: Some[str] | None = Field(None, description="The layers that a built-in tool offers.")
     predicates: Some[Predicate] | None = Field(
@@ -189,6 +189,9 @@ class Spec(Section):
     name: str = Field(description="Of the set of tools.")
     version: str = Field(description="The semantic version of the tool surface.")
     description: str = Field("", description="Opens the prompt and the reference.")
+    include: Names = Field(
+        [], description="Paths or globs of files with more layers, tools and so on."
+    )
     timezone: Text = Field(UTC, description="The zone of datetimes stored without an offset.")
     units: Units = Field(
         default_factory=lambda: Units.model_validate({}), description="Of measures."

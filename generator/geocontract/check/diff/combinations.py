@@ -107,7 +107,7 @@ def _samples(parameter: Parameter, marks: list[Any]) -> list[Any]:
 
 def _passes(parent: Parameter, call: dict[str, Any]) -> bool:
     verdict = Verdict()
-    rules.check(parent, call, parent.defaults | call, verdict)
+    rules.check_inner(parent, call, "", verdict)
     return not verdict.errors
 
 
