@@ -13,7 +13,7 @@ from geocontract.check.diff import surfaces
 from geocontract.check.rules import DIFF
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates
-from geocontract.spec import syntax
+from geocontract.spec import layer_syntax, service_syntax, syntax
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.resolve import resolve
 from geocontract.spec.storage import Disk
@@ -54,14 +54,19 @@ BASE = {
             },
         },
         "parks": LAYER | {"geometry": "polygon", "fields": {"rank": {"type": "number"}}},
-        "pumps": LAYER,
+        "pumps": LAYER | {"fields": {"no": {"type": "string"}}},
         "visits": {
             "description": "Visits.",
             "joins": {"parts": JOIN},
             "located_by": {"layer": "pumps", "column": "pump"},
         },
     },
+    "services": {"router": {"url": {"env": "A"}}, "other": {"url": {"env": "B"}}},
     "tools": {
+        "route": {
+            "http": {"service": "router", "method": "POST"},
+            "returns": {"type": "integer"},
+        },
         "near": {"operation": "query"},
         "total": {"operation": "summarise", "omit": ["limit"]},
         "act": {
@@ -105,9 +110,11 @@ RESULT = "tools.book.returns.parameters"
 COLUMNS = "tools.ask.returns.columns"
 QUERIES = {"one.sql": b"SELECT 1 AS n", "two.sql": b"SELECT 2 AS n"}
 STATE = "layers.wells.fields.state.values"
+FLOW = "layers.wells.fields.flow_gpm"
 RULE = "tools.act.rules.0"
 READING = {"file": "f.csv", "file_layer": "a", "table": "t", "encoding": "cp1252"}
-READING |= {"delimiter": ";", "decimal": ",", "header_row": 2}
+READING |= {"delimiter": ";", "decimal": ",", "header_row": 2, "header_rows": 2}
+READING |= {"footer": "Note", "fill_down": "c", "bad_rows": {"c": "x"}, "partial": True}
 SOURCES = {
     **READING,
     **{f"joins.parts.{key}": value for key, value in READING.items()},
@@ -115,6 +122,8 @@ SOURCES = {
     "joins.parts.column": "c",
     "joins.more": JOIN,
     "label": "kind",
+    "skip_rows": {"c": "Total"},
+    "fields.rank.flags": ["p"],
     "geometry_column": "g",
     "wkt_column": "w",
     "other_geometries": "skip",
@@ -122,7 +131,20 @@ SOURCES = {
     "fields.rank.nulls": [-1],
     "fields.seen.format": "%d.%m.%Y",
 }
+KEYS = {"key": "no", "digits": [3], "ignore": "x", "match": "loose"}
+REQUESTS = {
+    "services.router.url": "https://example.org",
+    "services.router.headers": {"A": "b"},
+    "services.router.query": {"a": "b"},
+    "tools.route.http.service": "other",
+    "tools.route.http.method": "GET",
+    "tools.route.http.path": "/b",
+    "tools.route.http.query": {"a": 1},
+    "tools.route.http.body": {"a": 1},
+    "tools.route.http.pick": "a",
+}
 TIGHTER = [
+    {f"{B}.site.one_of.0.many": False},
     {f"{B}.size.one_of.0.min": GONE, f"{B}.size.one_of.0.exclusive_min": 0},
     {f"{B}.size.one_of.0.max": GONE, f"{B}.size.one_of.0.exclusive_max": 1},
     {
@@ -168,7 +190,8 @@ def edited(spec, edits):
 
 
 def resolved(spec):
-    return resolve(json.dumps(spec).encode(), "spec.yaml", storage=Disk(QUERIES))
+    source = json.dumps(spec).encode()
+    return resolve(source, "spec.yaml", checks_examples=False, storage=Disk(QUERIES))
 
 
 def changes(old, new):
@@ -204,7 +227,11 @@ CASES = [
         "parameter-removed rule-changed",
     ),
     ({"layers.parks": GONE}, "layer-removed", "layer-added"),
-    ({"layers.wells.fields.seen": GONE}, "field-removed", "field-added"),
+    (
+        {"layers.wells.fields.seen": GONE},
+        "field-removed parameter-removed",
+        "field-added parameter-added",
+    ),
     ({"layers.wells.fields.rank.type": "number"}, "constraint-relaxed", "type-changed"),
     ({"regions.home": GONE}, "region-removed", "region-added"),
     ({"regions.home.geometry.coordinates": [10.2, 50.2]}, "region-changed", "region-changed"),
@@ -243,11 +270,21 @@ CASES = [
     ({"layers.wells.fields.rank.nulls": ["b", "a"]}, "", ""),
     ({"layers.wells.fields.rank.list_values": False}, "wording-changed", "wording-changed"),
     ({"timezone": "Europe/Oslo"}, "source-changed", "source-changed"),
+    ({"format": 1}, "", ""),
+    ({f"{FLOW}.additive": False}, "total-refused", "constraint-relaxed"),
+    ({f"{FLOW}.weight": "rank"}, "total-refused weight-changed", None),
+    ({"layers.wells.separate_by": "seen"}, "total-refused", "constraint-relaxed"),
     (
-        {"format": 2},
-        "format-changed field-added parameter-added value-added wording-changed",
-        "format-changed field-removed parameter-removed value-removed wording-changed",
+        {"layers.visits.located_by": GONE, "layers.visits.geometry": "none"},
+        "layer-removed source-changed value-removed extent-changed",
+        None,
     ),
+    *(({f"layers.visits.located_by.{k}": v}, "source-changed", None) for k, v in KEYS.items()),
+    *(({path: value}, "request-changed", "request-changed") for path, value in REQUESTS.items()),
+    ({"tools.book.open_world": False}, "effect-changed", "effect-changed"),
+    ({"tools.book.effect": "write"}, "effect-changed constraint-tightened", None),
+    ({"tools.book.deferred": True}, "wording-changed", "wording-changed"),
+    ({"tools.book.returns.open": True}, "result-changed", "result-extended"),
     *((edits, "constraint-tightened", "constraint-relaxed") for edits in TIGHTER),
     *(({path: value}, "wording-changed", "wording-changed") for path, value in WORDING.items()),
     ({f"{P}.n.nullable": True}, "value-added", "value-removed"),
@@ -349,9 +386,13 @@ def test_no_key_of_the_spec_is_ignored():
         for key in differing_keys(base, resolved(edited(BASE, edits)).written)
     }
     sections = {"Spec", *syntax.json_schema()["$defs"]} - {"Lint"}
-    keys = {f"{name}.{key}" for name in sections for key in getattr(syntax, name).model_fields}
+    classes = vars(layer_syntax) | vars(service_syntax) | vars(syntax)
+    keys = {f"{name}.{key}" for name in sections for key in classes[name].model_fields}
     keys -= {f"Returns.{key}" for key in syntax.Parameter.model_fields if key != "layer"}
-    assert keys - reported == {"Spec.version", "Spec.lint", "Spec.outputs", "Tool.ignore"}
+    assert keys - reported == {
+        *("Spec.format", "Spec.version", "Spec.include", "Spec.lint", "Spec.outputs"),
+        *("Tool.ignore", "Service.timeout_s"),
+    }
 
 
 def test_raising_the_format_is_a_minor_change_that_names_what_is_new():
@@ -361,8 +402,8 @@ def test_raising_the_format_is_a_minor_change_that_names_what_is_new():
     )
     comparison = surfaces.compare(old, new)
     assert comparison.bump == "minor"
-    new_things = {"tools.spatial_rank", "tools.describe_layers", "tools.spatial_query.direction"}
-    assert new_things <= {found.subject for found in comparison.findings}
+    new_things = {"tools.spatial_rank", "tools.describe_layers"}
+    assert new_things == {found.subject for found in comparison.findings}
 
 
 def test_a_tightened_rule_shows_a_call_that_it_rejects():

@@ -57,6 +57,21 @@ def test_each_stored_result_holds_what_it_held(package, data, tmp_path):
             assert sorted(each["ref"] for each in answer["features"]) == result["holds"], what
 
 
+def test_its_sums_are_corrected(package, data):
+    """That release gave 50 and 140, with the middle farm whole in both wards."""
+    call = {"layer": "farms", "per_ref": "wards", "metrics": [{"stat": "sum", "field": "sheep"}]}
+    with support.load(package).connect(data, handlers=HANDLERS) as runner:
+        groups = runner.call("summarise", call)["groups"]
+    sums = {group["zone"]["ref"]: group["sum_sheep"] for group in groups}
+    assert sums == pytest.approx({"wards:W": 30, "wards:E": 120}, rel=1e-3)
+
+
+def test_its_tool_that_destroys_takes_one_feature(package):
+    toolset = support.load(package)
+    assert support.faults(toolset, "sell_farm", {"farm": "farms:a"}) == {}
+    assert list(support.faults(toolset, "sell_farm", {"farm": "farms"})) == ["farm"]
+
+
 def test_its_log_is_read_whole_with_or_without_values(package):
     flags = [STORED / "calls.jsonl", "--tools", package]
     report = json.loads(support.cli("report", *flags, "--format", "json").stdout)

@@ -11,6 +11,8 @@ import support
 from geocontract import Scope
 
 STORED = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdigit())
+FIRST = STORED[0] / "generated"
+"""Its layers have no field for a position."""
 HANDLERS = {"request_well": lambda arguments, _: arguments.depth_m}
 TOOLS = {"1": "find near request_well", "2": "find near rank describe strongest request_well"}
 # By owner, a stored result that holds the well `New` alone.
@@ -52,7 +54,7 @@ def test_a_stored_result_can_be_built_on(stored, package, tmp_path):
     with support.load(package).connect(stored / "data", **options) as runner:
         for owner, ref in RESULTS[stored.name].items():
             (well,) = runner.call("find", {"layer": "wells", "among_ref": ref}, owner)["features"]
-            place = {"longitude": -3.2, "latitude": 55.952} if stored.name != "1" else {}
+            place = {"longitude": -3.2, "latitude": 55.952} if package != FIRST else {}
             assert well == {"ref": "wells:2", "name": "New", "state": "w", "flow_lpm": 4.5} | place
         assert runner.call("request_well", {})["result"] == 20
 

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import support
+from geocontract.spec import syntax
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.prose import typed_numbers
 from geocontract.spec.resolve import resolve
@@ -162,16 +163,15 @@ ONE_FAULT = [
     (tool("n: {type: boolean}", "rules: [{when: {n: 3}, note: x}]"), "bad-value", "never 3"),
     (tool("n: {type: boolean}", "rules: [{when: {n: true}}]"), "missing-key", "does nothing"),
     (tool("n: {type: boolean}", "rules: [{when: {n: true}, forbid: n}]"), "bad-value", "omitted"),
+    (tool("n: {type: string, pattern: '^a+$'}"), "unbounded", "does not limit its length"),
+    (tool("n: {type: string, pattern: '^a|b$'}"), "unbounded", "does not limit its length"),
+    (tool("n: {type: string, pattern: '^[a$'}"), "bad-value", "never closed"),
+    (tool("n: {type: boolean, many: false}"), "bad-value", "does not apply"),
     (
-        tool(f"n: {{type: integer, values: {list(range(1001))}}}") + "providers: [openai-chat]",
+        HEAD + "tools: {" + ", ".join(f"t{n}: {{parameters: {{}}}}" for n in range(129)) + "}\n"
+        "providers: [openai-chat]",
         "provider-limit",
-        "1000",
-    ),
-    (
-        tool(", ".join(f"p{n}: {{type: boolean, default: true}}" for n in range(25)))
-        + "providers: [anthropic-strict]",
-        "provider-limit",
-        "at most 24 optional",
+        "at most 128 tools",
     ),
     (HEAD + "tools: {" + "t" * 65 + ": {parameters: {}}}", "provider-limit", "63"),
     (HEAD + "tools: {t: {operation: find}}", "missing-key", "`layers`"),
@@ -242,7 +242,16 @@ def test_one_fault_gives_one_message(spec, rule, cure):
     assert cure in found
 
 
+def test_every_key_says_what_it_is_for():
+    schema = syntax.json_schema()
+    sections = {"Spec": schema, **schema["$defs"]}
+    keys = [(name, *key) for name, each in sections.items() for key in each["properties"].items()]
+    assert len(keys) > 150
+    assert [(name, key) for name, key, about in keys if not about.get("description")] == []
+
+
 NO_FAULT = [
+    tool("code: {type: string, pattern: '^([A-Z]{3}|[+*]\\*)$', example: ABC}"),
     *map(number, ["area_code", "area_of_interest_id", "page_size", "heading_level", "steps_to_go"]),
     *map(number, ["distance_to_road_m", "buffer_size_bytes", "distance_in_km"]),
     number("distance_to_post_furlong") + "units: {custom: {furlong: furlongs}}",

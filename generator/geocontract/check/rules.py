@@ -42,7 +42,7 @@ LINT = {
             "full-example": "An example leaves an optional parameter out, since models copy it.",
             "missing-example": "A tool has a real example, since a made-up one is not shown.",
             "optional-frame": "The CRS of coordinates is always stated, never assumed.",
-            "bare-table": "A query has no bare table or custom function, so a scope can offer it.",
+            "bare-table": "A query reads only `{layer}` and standard functions, as a scope needs.",
             "unused-layer": "Every layer can be read by a tool.",
             "unused-bound": "Every entry of `bounds` is used.",
             "unused-service": "Every entry of `services` is called by a tool.",

@@ -23,7 +23,6 @@ class Describer:
         forms = refs.forms(surface.regions, has_layers=bool(surface.layers))
         # A built-in tool says this in its own words.
         self._refs = None if tool.operation else forms
-        self.is_brief = True
         self._units = surface.units
         self._templates = templates
         # Each text is kept beside its parameter, so that no other parameter can get that id.

@@ -26,11 +26,11 @@ _KEYWORDS = {
 
 def problems(sql: Sql, layers: Mapping[str, Layer]) -> Iterator[tuple[int | str, str]]:
     """Each with its offset in the query, or else the column of `returns` that it is about."""
-    relations = _Relations(sql, layers)
     try:
-        scopes = traverse_scope(_parsed(sql))
+        scopes = traverse_scope(tree := _parsed(sql))
+        relations = _Relations(sql, layers, scopes)
         unknown = [found for scope in scopes for found in relations.unknown_columns(scope)]
-        selected = relations.selected(scopes[-1]) if scopes else None
+        selected = relations.selected(tree)
     except (SqlglotError, RecursionError):
         return
     yield from unknown
@@ -59,7 +59,8 @@ def _parsed(sql: Sql) -> exp.Expression:
 
 
 class _Relations:
-    def __init__(self, sql: Sql, layers: Mapping[str, Layer]) -> None:
+    def __init__(self, sql: Sql, layers: Mapping[str, Layer], scopes: list[Scope]) -> None:
+        self._scopes = {id(scope.expression): scope for scope in scopes}
         self._words = sql.words
         self._layers = {
             f"{{{name}}}": ["id", *(["geom"] if layer.is_spatial else []), *layer.fields]
@@ -87,13 +88,13 @@ class _Relations:
                 fix = wording.suggestion(name, dict.fromkeys(map(_spelt, known)))
                 yield column.this.meta.get("start", 0), f"there is no `{name}` in {where}; {fix}"
 
-    def selected(self, scope: Scope) -> _Names:
-        if scope.union_scopes:
-            return self.selected(scope.union_scopes[0])
-        if not isinstance(scope.expression, exp.Select):
+    def selected(self, query: exp.Expression) -> _Names:
+        if isinstance(query, exp.SetOperation | exp.Subquery | exp.Lateral):
+            return self.selected(query.this)
+        if not isinstance(query, exp.Select) or not (scope := self._scopes.get(id(query))):
             return None
         found: list[str] = []
-        for each in scope.expression.selects:
+        for each in query.selects:
             if not each.is_star:
                 found += self._output_names(each)
                 continue
@@ -114,7 +115,8 @@ class _Relations:
         found, inner = self._sources(scope), scope
         while inner.parent:
             if not (inner.is_cte or inner.is_derived_table):
-                found += self._sources(inner.parent)
+                around = inner.parent.selected_sources
+                found += [s for s in self._sources(inner.parent) if around[s[0]][1] is not inner]
             inner = inner.parent
         return found
 
@@ -123,7 +125,7 @@ class _Relations:
         found = []
         for alias, (node, source) in scope.selected_sources.items():
             if isinstance(source, Scope):
-                names = None if source.outer_columns else self.selected(source)
+                names = None if source.outer_columns else self.selected(source.expression)
             else:
                 names = self._layers.get(source.name)
             shown = source.name if isinstance(source, exp.Table) else alias

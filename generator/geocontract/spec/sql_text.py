@@ -10,7 +10,6 @@ from geocontract.contract.sql import Placeholder
 _WORD = re.compile(r"[^\W\d]\w*")
 _STARTS = ("select", "with", "values", "table", "(")
 _WRITES = ("insert", "update", "delete", "merge")
-_AFTER_FROM = ("select", "where", "group", "having", "window", "order", "limit", "returning")
 
 
 class NotAQuery(Exception):
@@ -72,28 +71,6 @@ def placeholders(found: list[Token]) -> Iterator[Placeholder]:
             yield Placeholder("parameter", after.text, token.start, after.end)
         elif token.text == "{" and [each.text for each in found[index + 2 : index + 3]] == ["}"]:
             yield Placeholder("layer", after.text, token.start, found[index + 2].end)
-
-
-def bare_tables(found: list[Token]) -> Iterator[Token]:
-    """The last part of each name that is read from without braces."""
-    words = [token.word for token in found]
-    defined = {name for at, name in enumerate(words) if words[at + 1 : at + 3] == ["as", "("]}
-    # For each open bracket: whether it is in a FROM, and the WITH query that it defines.
-    in_from, defining = [False], [""]
-    for at, (before, token, after) in enumerate(_in_context(found)):
-        keyword = token.text.lower().split()[0]
-        if keyword == "(":
-            in_from.append(in_from[-1] and before.word in ("from", "join", ",", "("))
-            defining.append(words[at - 2] if before.word == "as" else "")
-        elif keyword == ")":
-            in_from, defining = in_from[:-1] or [False], defining[:-1] or [""]
-        elif keyword in ("from", "table", *_AFTER_FROM):
-            in_from[-1] = keyword not in _AFTER_FROM
-        elif in_from[-1] and before.word in ("from", "join", "table", "only", ",", "(", "."):
-            is_own_body = token.word in defining and "recursive" not in words
-            is_defined = token.word in defined and before.text != "." and not is_own_body
-            if after.text not in (".", "(") and not is_defined:
-                yield token
 
 
 def position(text: str, at: int) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from geocontract.validation.verdict import Verdict
 _COMPARED_APART = {
     *("name", "description", "extent", "fields", "epsg", "crs_definition"),
     *("type", "unit", "values", "list_values", "timezone"),
-    *("additive", "weight", "separate_by"),
+    *("additive", "weight", "separate_by", "type_name"),
 }
 # The keys of the spec, where an attribute has another name.
 _KEYS = {"join": "from", "skips_other_geometries": "other_geometries"}
@@ -76,7 +76,10 @@ def _settings(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
     if isinstance(value, ReadOptions):
         path = path[:-1]
     if not (isinstance(value, dict) or is_dataclass(value)):
-        yield path, sorted(value) if isinstance(value, tuple) else value
+        yield (
+            path,
+            sorted(value) if isinstance(value, tuple) and "located_by" not in path else value,
+        )
         return
     for key, inner in (value if isinstance(value, dict) else vars(value)).items():
         yield from _settings(inner, (*path, _KEYS.get(key, key)))
