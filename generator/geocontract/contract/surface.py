@@ -95,8 +95,6 @@ class Units:
 
 @dataclass(frozen=True, kw_only=True)
 class Surface:
-    format: int = 2
-    """Of the spec, which selects the built-in tools."""
     name: str
     version: str
     description: str = ""
@@ -124,7 +122,7 @@ class Surface:
     @property
     def ignores_accents(self) -> bool:
         """Whether the ops that search text do."""
-        return self.format >= 2
+        return True
 
     def offering(self, operation: str) -> Tool | None:
         return next((tool for tool in self.offered if tool.operation == operation), None)

@@ -38,7 +38,7 @@ LISTED_FIELDS = 40
 
 
 @cache
-def declarations(_: int = 0) -> dict[str, Any]:
+def declarations() -> dict[str, Any]:
     """The built-in tools by their default names."""
     source = resources.files("geocontract.declarations").joinpath("built_in.yaml").read_bytes()
     tools: dict[str, Any] = document.parse(source, "built_in.yaml").root.plain()
