@@ -24,7 +24,7 @@ from geocontract.errors import GeocontractError
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.hooks import Authorize, Hooks, OnCall, denied
 from geocontract.runtime.log import CallLog
-from geocontract.runtime.pipeline import Pipeline
+from geocontract.runtime.pipeline import Pipeline, clients
 from geocontract.runtime.results import Results
 from geocontract.runtime.runner import Runner
 from geocontract.runtime.stores import open_store
@@ -112,6 +112,8 @@ class Toolset(Generic[Runner_co]):
                 raise GeocontractError(f"{name} must be a positive number of seconds")
         if any(map(_reads_data, surface.tools.values())):
             data = data or os.environ.get(DATA_VARIABLE)
+            if not surface.layers and not any(tool.sql for tool in surface.tools.values()):
+                data = os.curdir  # Refs can name only places and regions, so nothing is read.
             if not data:
                 raise GeocontractError(
                     "the tools read layers; give a folder or a postgresql:// URL as --data, "
@@ -131,6 +133,7 @@ class Toolset(Generic[Runner_co]):
             hooks=replace(hooks, handlers=dict(hooks.handlers)),
             log=CallLog(path, self.digest, log_values) if path or on_call else None,
             decode_stringified=decode_stringified,
+            services=clients(surface, hooks, timeout),
         )
         return cast(Runner_co, Runner(pipeline))
 
@@ -162,6 +165,8 @@ def _without(whole: View, warn: Callable[[str, str], None], hidden: Hidden) -> V
 
 
 def _reads_data(tool: Tool) -> bool:
-    """A handler's own refs are checked to exist."""
+    """A handler's own refs are checked to exist, and its places are stored."""
+    if tool.returns_places:
+        return True
     inside = (inner for _, inner in tool.arguments.walk())
     return not tool.has_handler or any(p.role == "ref" or REFERENCE in p.geometries for p in inside)

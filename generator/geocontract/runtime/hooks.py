@@ -87,6 +87,6 @@ def _check_handlers(handlers: Mapping[str, Any], surface: Surface) -> None:
             raise GeocontractError(f"{problem}; {wording.closed(fix)} {stale}")
         if not callable(handler):
             raise GeocontractError(f"the handler of `{name}` cannot be called")
-    if missing := [name for name in own if name not in handlers]:
+    if missing := [name for name in own if name not in handlers and not surface.tools[name].http]:
         fix = "give `handlers` to `connect`, or define it in the file that --hooks names"
         raise GeocontractError(f"there is no handler for {wording.listing(missing, 'and')}; {fix}")
