@@ -6,8 +6,6 @@ from pathlib import Path
 import click
 
 from geocontract.cli import terminal
-from geocontract.export import saving
-from geocontract.from_tools import draft
 
 
 def run(
@@ -19,11 +17,17 @@ def run(
     spec: Path,
 ) -> None:
     """`data` and `rest` are the bare arguments, which after `--only` name more operations."""
+    from geocontract.export import saving
+    from geocontract.from_tools import draft
+
     more = [*filter(None, [data]), *rest]
     if (tools and openapi) or (more and not only):
         raise click.UsageError("give DATA, --from-tools or --from-openapi, not more than one")
-    assert tools
-    imported = draft.draft(tools)
+    if openapi:
+        imported = draft.from_openapi(openapi, [*only, *more])
+    else:
+        assert tools
+        imported = draft.draft(tools)
     saving.create(spec, imported.text().encode())
     for warning in imported.warnings:
         terminal.say(warning, err=True)

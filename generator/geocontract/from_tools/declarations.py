@@ -52,6 +52,8 @@ class Declaration(dict[str, Any]):
         self.losses: list[str] = []
         """How it differs from the schema that it came from."""
         self.todo: list[str] = []
+        self.was: str | None = None
+        """Its name, if it had to be given another."""
         self.has_sample = False
         """Whether an example was made up for it, so that one that fails is not tried again."""
 
@@ -168,6 +170,7 @@ class Translator:
                 member["omitted"] = UNSET
             usable = portable_name(name, declared["parameters"], {*members, *required})
             if usable != name:
+                member.was = name
                 member.losses.append(f"it was {quote(name)}, a name that providers refuse")
             _keep_unbounded(usable, member)
             declared["parameters"][usable] = member

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +20,14 @@ from geocontract.contract.parameters import UNSET
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
-from geocontract.from_tools import pattern_samples, spec_text
+from geocontract.from_tools import openapi, pattern_samples, spatial, spec_text
 from geocontract.from_tools.declarations import Declaration, Translator, portable_name
 from geocontract.spec import resolve, syntax
 from geocontract.spec.diagnostics import Diagnostic, SpecError
 from geocontract.spec.tools import IGNORABLE
 from geocontract.validation.json_input import UNSTORABLE
 
+_ANY = {"type": "any"}
 _NOT_CARRIED = ("_meta", "icons", "execution", "allowed_callers")
 
 
@@ -32,6 +35,8 @@ _NOT_CARRIED = ("_meta", "icons", "execution", "allowed_callers")
 class ImportedSpec:
     name: str
     tools: dict[str, Declaration] = field(default_factory=dict)
+    service: Declaration | None = None
+    """The one that an OpenAPI document describes. It has the name of the spec."""
     providers: list[str] = field(default_factory=lambda: list(resolve.PROVIDERS))
     left_out: list[str] = field(default_factory=list)
     templates: Templates = field(default_factory=Templates)
@@ -40,7 +45,8 @@ class ImportedSpec:
     def warnings(self) -> list[str]:
         """What was left out, and each way in which a tool differs from its definition."""
         warnings = [f"Left out {reason}" for reason in self.left_out]
-        for name, tool in self.tools.items():
+        services = [("services", self.service)] if self.service else []
+        for name, tool in [*services, *self.tools.items()]:
             places = defaultdict(list)
             for path, declared in tool.walk():
                 for loss in declared.losses:
@@ -57,6 +63,8 @@ class ImportedSpec:
             name=inline(self.name),
             providers=self.providers != list(resolve.PROVIDERS) and inline(self.providers),
             left_out=self.left_out,
+            flag="--from-openapi" if self.service else "--from-tools",
+            service=self.service and spec_text.lines(f"{inline(self.name)}:", self.service, "  "),
             tools=[
                 spec_text.lines(f"{inline(name)}:", self.tools[name], "  ")
                 for name in ([only] if only else self.tools)
@@ -70,18 +78,50 @@ class ImportedSpec:
 def draft(path: Path) -> ImportedSpec:
     definitions = envelopes.read(_storable(JsonFile(path).value), str(path))
     spec = ImportedSpec(names.slug(path.name.partition(".")[0], "tools"))
-    originals = {definition.name for definition in definitions}
-    for definition in definitions:
-        name = _tool_name(definition.name, spec.tools, originals)
+    _add(spec, [(each.name, partial(_tool, each)) for each in definitions])
+    return _finished(spec)
+
+
+def from_openapi(path: Path, only: Sequence[str] = ()) -> ImportedSpec:
+    name = names.slug(path.name.partition(".")[0], "api")
+    api = openapi.Api(name, spatial.with_standard_parts(_storable(openapi.read(path))))
+    spec, operations = ImportedSpec(name, service=api.service), list(api.operations())
+    for wanted in set(only) - (known := {each.name for each in operations}):
+        fix = wording.suggestion(wanted, sorted(known))
+        raise GeocontractError(f"{path} has no operation {quote(wanted)}; {fix}")
+    _add(spec, [(each.name, each.tool) for each in operations if not only or each.name in only])
+    has_refs = any(map(spatial.has_places, spec.tools.values()))
+    parts = (each for tool in spec.tools.values() for each in tool["parameters"].values())
+    for each in (each for each in parts if each.get("type") == "geometry"):
+        if has_refs:
+            each.update({"type": "region"} | ({"many": False} if "geometries" in each else {}))
+        else:
+            each.todo.append("once the spec has layers, make this a `region`, which takes refs too")
+    return _finished(spec)
+
+
+def _add(spec: ImportedSpec, makers: list[tuple[str, Callable[[], Declaration]]]) -> None:
+    originals = {original for original, _ in makers}
+    for original, make in makers:
+        name = _tool_name(original, spec.tools, originals)
         try:
-            spec.tools[name] = _tool(definition, name)
+            spec.tools[name] = tool = make()
+            if name != original:
+                tool.losses.append(f"it was {quote(original)}, a name that is refused or taken")
+            for _, declared in tool.walk():
+                if declared.get("type") == "null":
+                    declared["type"] = "any"
+                    declared.losses.append("it is not held to null")
             # Alone first, since an error that stops the reading would hide whose it is.
             while name in spec.tools and (errors := _errors(spec, name)):
                 _correct(spec, errors)
         except (GeocontractError, RecursionError) as error:
             spec.tools.pop(name, None)
             why = error.diagnostics[0].message if isinstance(error, SpecError) else error
-            spec.leave_out(f"the tool {quote(definition.name)}", why)
+            spec.leave_out(f"the tool {quote(original)}", why)
+
+
+def _finished(spec: ImportedSpec) -> ImportedSpec:
     while spec.tools and (errors := _errors(spec)):
         _correct(spec, errors)
     if not spec.tools:
@@ -106,7 +146,7 @@ def _tool_name(name: str, taken: dict[str, Declaration], originals: set[str]) ->
     return _tool_name(f"{usable[:60]}_{len(taken)}", taken, originals) if clashes else usable
 
 
-def _tool(definition: Definition, name: str) -> Declaration:
+def _tool(definition: Definition) -> Declaration:
     written, tool = definition.written, Declaration()
     hints = written.get("annotations")
     hints = hints if isinstance(hints, dict) else {}
@@ -129,8 +169,6 @@ def _tool(definition: Definition, name: str) -> Declaration:
     tool.losses += [f"its {quote(key)} is left out" for key in _NOT_CARRIED if written.get(key)]
     if definition.examples:
         tool["example"] = definition.examples[0]
-    if name != definition.name:
-        tool.losses.append(f"it was {quote(definition.name)}, a name that is refused or taken")
     arguments = Translator(definition.schema).arguments()
     tool |= arguments
     tool.losses += arguments.losses
@@ -138,10 +176,6 @@ def _tool(definition: Definition, name: str) -> Declaration:
     if returns := Translator(output, is_result=True).value(output.root):
         returns.pop("default", None)
         tool["returns"] = returns
-    for _, declared in tool.walk():
-        if declared.get("type") == "null":
-            declared["type"] = "any"
-            declared.losses.append("it is not held to null")
     return tool
 
 
@@ -161,7 +195,7 @@ def _correct(spec: ImportedSpec, errors: list[Diagnostic]) -> None:
             if provider in spec.providers:
                 spec.providers.remove(provider)
                 spec.leave_out(f"the provider `{provider}`", error.message.partition(";")[0])
-        elif len(error.path) > 1:
+        elif len(error.path) > 1 and error.path[0] == "tools":
             by_tool[str(error.path[1])].append(error)
         else:
             raise SpecError([error])
@@ -191,7 +225,8 @@ def _corrected(tool: Declaration, error: Diagnostic) -> bool:
             declared["omitted"] = UNSET
         remarks = declared.losses if key in ("pattern", "rules") else declared.todo
         remarks.append(f"the {key} {quote(was)} is left out, as {error.message}")
-    elif error.path[2:3] == ("returns",) and tool.pop("returns", None):
+    elif error.path[2:3] == ("returns",) and tool.pop("returns", _ANY) != _ANY:
+        tool |= {"returns": Declaration(**_ANY)} if "http" in tool else {}
         tool.losses.append(f"its output schema is left out, as {error.message}")
     else:
         return error.rule == "bad-example" and _add_examples(declared)

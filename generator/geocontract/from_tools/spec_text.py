@@ -9,7 +9,7 @@ from geocontract.contract import wording
 from geocontract.from_tools.declarations import Declaration
 from geocontract.spec import prose
 
-_NESTED = ("items", "one_of", "parameters", "returns")
+_NESTED = ("items", "one_of", "parameters", "http", "returns")
 _WIDTH = 100
 
 

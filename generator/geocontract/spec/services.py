@@ -10,7 +10,10 @@ from geocontract.spec import syntax
 from geocontract.spec.context import Context, check_name
 
 _PARTS = {"geometry": OF_SHAPES, "bbox": ("bbox",), "array": ("csv",)}
-_SECRET_NAME = re.compile(r"(?i)auth|token|secret|passw|cookie|key$")
+SECRET_NAME = re.compile(
+    r"(?i)(x-.*|(api|access|auth|client|.*subscription).?)?(key|token|secret)"
+    r"|.*authorization|cookie|password"
+)
 _NAME_IT = "a secret is never written in a spec; name its variable, as in `{env: MY_SECRET}`"
 
 
@@ -18,17 +21,17 @@ def check_all(context: Context) -> None:
     findings = context.findings
     for name, service in context.spec.services.items():
         check_name(path := ("services", name), findings)
-        if isinstance(service.url, str) and (problem := _url_problem(service.url)):
+        if isinstance(service.url, str) and (problem := url_problem(service.url)):
             findings.report((*path, "url"), "bad-value", problem)
         for part, settings in {"headers": service.headers, "query": service.query}.items():
             for key, value in settings.items():
-                if isinstance(value, str) and _SECRET_NAME.search(key):
+                if isinstance(value, str) and SECRET_NAME.fullmatch(key):
                     findings.report((*path, part, key), "bad-value", _NAME_IT)
                 elif part == "headers" and not re.fullmatch(r"[\w-]+", key, re.ASCII):
                     findings.report((*path, part, key), "bad-name", "no header can have this name")
 
 
-def _url_problem(url: str) -> str | None:
+def url_problem(url: str) -> str | None:
     if not re.fullmatch(r"https?://[^\s/?#{}]+[^\s?#{}]*", url):
         return "give an address such as `https://host/path`, with any query under `query`"
     return _NAME_IT if "@" in url.split("/")[2] else None

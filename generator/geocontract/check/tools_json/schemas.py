@@ -180,6 +180,8 @@ class Reader:
 
     def _node(self, raw: Any, at: KeyPath, above: tuple[KeyPath, ...]) -> SchemaNode:
         self._count(len(above))
+        if isinstance(raw, SchemaNode):
+            return raw
         if not isinstance(raw, dict):
             if not isinstance(raw, bool):
                 self.problems[at] = "a schema is an object"
