@@ -3,13 +3,14 @@ BIN := .venv/bin
 # Generating needs only the package. Tests and linters need the extras and the dev group too.
 BASE := .venv/base.stamp
 DEV := .venv/dev.stamp
+SERVICES := .venv/services/.installed
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # A module goes whole to one worker, since its tests share their data.
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 # This comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
 CLUSTER := pg_virtualenv -t -o shared_buffers=1GB
 
-.PHONY: generate check demo test test-slow lint bench pins
+.PHONY: generate check demo test test-slow services lint bench pins
 
 generate: $(BASE)
 	$(BIN)/geocontract generate
@@ -25,7 +26,7 @@ demo: generate
 test: $(DEV)
 	$(PYTEST) -m 'not slow' $(PYTEST_FLAGS)
 
-test-slow: $(DEV)
+test-slow: $(DEV) $(SERVICES)
 	$(PYTEST) -m slow $(PYTEST_FLAGS)
 
 lint: $(DEV)
@@ -54,6 +55,16 @@ bench: $(DEV)
 pins: $(DEV)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --group bench --universal --upgrade \
 		--python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
+
+# Real servers for the slow tests, apart because their pins clash with ours. The routers' wheels
+# ask for Python 3.12, but only the programs inside them are run.
+services: $(SERVICES)
+$(SERVICES):
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet pygeoapi==0.21.0 osmium==4.4.0
+	$(@D)/bin/pip install --quiet --python-version 3.12 --only-binary :all: --no-deps \
+		--target $(@D)/routers pyvalhalla==3.9.1 osrm-bindings==26.10.0
+	touch $@
 
 $(BASE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

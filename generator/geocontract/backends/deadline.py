@@ -2,6 +2,7 @@
 
 import time
 
+from geocontract.backends import cancellation
 from geocontract.contract import wording
 from geocontract.errors import CallFailed
 
@@ -9,11 +10,12 @@ from geocontract.errors import CallFailed
 class Deadline:
     def __init__(self, timeout_s: float) -> None:
         self.timeout_s = timeout_s
+        self.cancellation = cancellation.current()
         self._end = time.monotonic() + timeout_s
 
     @property
     def remaining_s(self) -> float:
-        return self._end - time.monotonic()
+        return 0.0 if self.cancellation.is_set else self._end - time.monotonic()
 
     def extend(self, seconds: float) -> None:
         self._end += seconds

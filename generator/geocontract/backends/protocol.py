@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 from geocontract.backends.deadline import Deadline
 from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
-from geocontract.query.queries import Find, Query, Relate, SqlQuery, Summarise
-from geocontract.query.rows import Features, Figures, Pairs, SqlProblem, Summary
-from geocontract.query.selections import Ranking, Selection, SqlCall, Target
+from geocontract.query.queries import Find, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.rows import Features, Pairs, Ranked, SqlProblem, Summary
+from geocontract.query.selections import Selection, SqlCall, Target
 
 T = TypeVar("T")
 
@@ -22,6 +22,8 @@ class Access:
     """By layer and stored column, the values, as text, that a row must have one of."""
     settings: Mapping[str, str] = field(default_factory=dict)
     """Database settings for the transaction, which row-level security reads."""
+    layers: Mapping[str, Layer] | None = field(default=None, compare=False)
+    """Those offered, with the fields that the caller sees. None is all."""
 
 
 FULL_ACCESS = Access()
@@ -39,8 +41,15 @@ class Session(Protocol):
 
     def summary(self, query: Summarise) -> Summary: ...
 
-    def figures(self, ranking: Ranking) -> Figures:
-        """For every row. `backends.ranking` combines them and applies `keep`."""
+    def ranked(self, query: Rank) -> Ranked: ...
+
+    def cuts(self, zones: Target, rows: Selection, radius_m: float | None) -> bool:
+        """Whether some of the rows lie only partly in the zones."""
+
+    def count(self, selection: Selection) -> int: ...
+
+    def numbering(self, layer: Layer) -> str | None:
+        """If its ids are row numbers, a digest of the file that they count in."""
 
     def sql_rows(self, query: SqlQuery) -> Features:
         """Its `columns` are those of `returns`, and the fields if the tool returns a layer."""

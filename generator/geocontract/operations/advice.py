@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from geocontract.contract import wording
+from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
 from geocontract.operations.reply import Reply
-from geocontract.query.selections import AnyOf, Condition, Selection, Target
+from geocontract.query.selections import AnyOf, Condition, Figure, Selection, Target, goes_by_key
 
 # Each value of an `in` that is tried with `matches` may cost a pass over the layer.
 _MOST_NEAR_MISSES = 10
-# These ask only which feature a point is in, and not where in it.
-_CONTAINMENT = ("intersects", "within", "contains", "disjoint", "centre")
 
 
 def on_no_geometry(reply: Reply, *selections: Selection) -> None:
@@ -23,17 +22,30 @@ def on_no_geometry(reply: Reply, *selections: Selection) -> None:
 
 def on_locations(reply: Reply, one: Target, other: Target, predicate: str) -> None:
     """Warn if the comparison uses the made-up position of a row that is located by a code."""
-    for rows, zones in ((one, other), (other, one)):
-        if not isinstance(rows, Selection) or not (located := rows.layer.located_by):
-            continue
-        in_own_zones = isinstance(zones, Selection) and zones.layer.name == located.layer
-        if not (in_own_zones and predicate in _CONTAINMENT):
-            by = located.layer if located.layer in reply.surface.layers else "another layer"
-            message = (
-                f"The rows of {rows.layer.name} have no position of their own. Each stands at one "
-                f"point inside its feature of {by}, so this is exact only for zones made of those."
-            )
-            reply.note("approximate_location", message)
+    if isinstance(one, Selection) and goes_by_key(one, predicate, other):
+        return
+    for rows in (one, other):
+        if isinstance(rows, Selection):
+            _note_stand_in(reply, rows.layer)
+
+
+def _note_stand_in(reply: Reply, layer: Layer) -> None:
+    if located := layer.located_by:
+        by = located.layer if located.layer in reply.surface.layers else "another layer"
+        message = (
+            f"The rows of {layer.name} have no position of their own. Each stands at one "
+            f"point inside its feature of {by}, so this is exact only for zones made of those."
+        )
+        reply.note("approximate_location", message)
+
+
+def on_figure_locations(reply: Reply, zones: Target, figure: Figure) -> None:
+    """Members are found by the features that locate them, and so are zones that have no radius."""
+    assert figure.target
+    if figure.stat in ("distance", "covered"):
+        on_locations(reply, zones, figure.target, "nearest")
+    elif figure.test in ("dwithin", "nearest") and isinstance(zones, Selection):
+        _note_stand_in(reply, zones.layer)
 
 
 def on_earlier_locations(reply: Reply, result: Selection) -> None:
@@ -41,9 +53,18 @@ def on_earlier_locations(reply: Reply, result: Selection) -> None:
     for step in result.lineage().values():
         if step.relation:
             on_locations(reply, step, step.relation.target, step.relation.predicate)
-        for figure in step.ranking.figures if step.ranking else ():
-            if figure.target:
-                on_locations(reply, step, figure.target, figure.test)
+        if (ranking := step.ranking) and (ranking.keep or ranking.top):
+            for figure in (each for each in ranking.figures if each.target):
+                on_figure_locations(reply, step, figure)
+
+
+def on_order(reply: Reply, paging: dict[str, Any], top: int | None, *, is_tie: bool) -> None:
+    """For an answer whose rows are in an order that the call chose."""
+    if is_tie:
+        reply.note("tie", "top cuts between rows that are equal, and keeps the lowest ids.")
+    if top is None and paging["truncated"] and "top" in reply.tool.arguments.members:
+        message = f"result_ref stands for all {paging['matched']}. For only the first, give top."
+        reply.note("ref_is_all", message)
 
 
 def on_shared_label(reply: Reply, features: Selection, label: Any) -> None:
@@ -73,7 +94,7 @@ def on_near_miss(reply: Reply, selection: Selection) -> None:
             # Empty text is a part of every value, so it would always seem a near miss.
             for text in list(dict.fromkeys(filter(None, texts)))[:_MOST_NEAR_MISSES]:
                 where = list(selection.where)
-                where[index] = Condition(field, "matches", text, reply.surface.ignores_accents)
+                where[index] = Condition(field, "matches", text)
                 try:
                     found = reply.session.exists(replace(selection, where=tuple(where)))
                 except CallFailed:

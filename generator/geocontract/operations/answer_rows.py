@@ -10,17 +10,18 @@ from typing import Any
 import pydantic_core
 
 from geocontract.contract import limits, refs
-from geocontract.contract.layers import Field, Layer
+from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Units
 from geocontract.query import precision
-from geocontract.query.queries import Find
+from geocontract.query.queries import Find, Metric
 from geocontract.query.rows import Features, Named
 
 Answer = dict[str, Any]
 
 # For the heading, the counts and the notes.
 _RESERVED_BYTES = 2000
+_FLOAT_DIGITS = 15
 _FRACTIONAL = (float, Decimal)
 
 
@@ -46,20 +47,18 @@ def distances(metres: Sequence[float], units: Units) -> Sequence[float]:
     return [round(each / units.metres, digits) for each in metres]
 
 
-def figure(value: Any, field: Field) -> Any:
+def figure(value: Any, metric: Metric) -> Any:
     if not isinstance(value, float):
         return plain(value)
-    if not math.isfinite(value):
-        return None
-    if field.is_size:
-        return round(value, precision.measure_scale(field)[1])
-    return float(f"{value:.{precision.SUM_DIGITS}g}")
+    return number(value, metric.stat == "sum" and metric.field.type == "integer")
 
 
-def number(value: float, is_whole: bool = False) -> float | None:
-    if math.isnan(value):
+def number(value: float | None, is_integer: bool, digits: int = _FLOAT_DIGITS) -> float | None:
+    """A share may have made a fraction of what would be an integer."""
+    if value is None or not math.isfinite(value):
         return None
-    return int(value) if is_whole else float(value)
+    rounded = float(f"{value:.{digits}g}")
+    return int(rounded) if is_integer and rounded.is_integer() else rounded
 
 
 def _ref(layer: Layer, feature_id: Any) -> str:

@@ -167,8 +167,7 @@ def _shaded_zones(query: Summarise, zones: Target, counted: Selection, words: Ca
 def _of_rank(query: Rank, surface: Surface, session: Session) -> Matches:
     """Every kept row, as the answer has it, with its shape."""
     ranking, words = query.ranking, Captions(surface.units, session)
-    found = session.figures(ranking)
-    rows = rank._rows(ranking, found, rank._ranked(query, found), geometries.EVERY_ROW)
+    rows = rank.rows(ranking, session.ranked(Rank(ranking, geometries.EVERY_ROW)))
     key, column = ("group", ranking.merge_by.name) if ranking.merge_by else ("ref", "ref")
     shapes = geometries.grouped(
         geometries.features(ranking.selection, words.units, session), column
@@ -177,7 +176,9 @@ def _of_rank(query: Rank, surface: Surface, session: Session) -> Matches:
     drawn = geometries.shaded(
         [(row, shapes.get(row[key])) for row in rows],
         [row["value"] for row in rows],
-        of=rank._kept(ranking) if ranking.keep else ranking.selection,
+        of=Selection(ranking.selection.layer, ranking=ranking)
+        if ranking.keep
+        else ranking.selection,
         beside=figure.target,
         title=words.kept(ranking),
         legend=words.number(ranking),
@@ -185,7 +186,9 @@ def _of_rank(query: Rank, surface: Surface, session: Session) -> Matches:
     )
     radius_m = figure.radius_m if figure.stat == "covered" else None
     label = words.length(radius_m)
-    return replace(drawn, lowest_first=not query.descending, radius_m=radius_m, radius_label=label)
+    return replace(
+        drawn, lowest_first=not ranking.descending, radius_m=radius_m, radius_label=label
+    )
 
 
 def _of_sql(query: SqlQuery, surface: Surface, session: Session) -> Matches:

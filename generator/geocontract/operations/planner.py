@@ -10,7 +10,7 @@ from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations.call_checks import among_advice
 from geocontract.errors import rejection
-from geocontract.query import text_patterns
+from geocontract.query.date_parts import part_of
 from geocontract.query.queries import Page, operands
 from geocontract.query.selections import AnyOf, Condition, Relation, Selection, Shape, Target
 
@@ -26,6 +26,8 @@ class Referent:
     is_place: bool = True
     """Whether its geometry is used. Otherwise it only narrows a layer."""
     may_be_empty: bool = True
+    many: bool = True
+    """If not, it must stand for exactly one feature."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,22 @@ class Planner:
     surface: Surface
     load_result: Callable[[str], Target | None]
     referents: list[Referent] = field(default_factory=list)
+    results: dict[str, Layer] = field(default_factory=dict)
+    """By path, the layer of each result, which could not be known when the call was checked."""
 
     @property
     def page(self) -> Page:
         return Page(self.arguments["limit"], self.arguments.get("offset", 0))
+
+    @property
+    def top(self) -> int | None:
+        """No table is longer, and an engine cannot page much further."""
+        return min(self.arguments["top"], 2**53) if "top" in self.arguments else None
+
+    @property
+    def keep(self) -> tuple[str, float] | None:
+        keep = self.arguments.get("keep")
+        return (keep["op"], float(keep["value"])) if keep else None
 
     @property
     def radius_m(self) -> float | None:
@@ -91,10 +105,11 @@ class Planner:
         return self.place(f"{path}.ref", region["ref"]) if is_ref else Shape(region)
 
     def _condition(self, entry: dict[str, Any], layer: Layer) -> Condition:
-        field, op, value = layer.fields[entry["field"]], entry["op"], entry["value"]
+        field = part_of(layer.fields[entry["field"]], entry.get("part"))
+        op, value = entry["op"], entry["value"]
         if field.type == "integer" and op != "is_null":
             value = [int(item) for item in value] if isinstance(value, list) else int(value)
-        return Condition(field, op, value, op in text_patterns.OPS and self.surface.ignores_accents)
+        return Condition(field, op, value)
 
     def resolve(self, path: str, text: str) -> Target:
         ref = refs.parse(text, self.surface, path)
@@ -112,6 +127,7 @@ class Planner:
                 "would pass that. Put more conditions in one call."
             )
             raise rejection("arguments", "too_large", message)
+        self.results[path] = result.layer
         return result
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from geocontract.contract.predicates import BEARING, DIRECTIONS, DISTANCE_PREDICATES
-from geocontract.declarations.checks import NO_DIRECTION
 from geocontract.errors import rejection
 from geocontract.operations import advice, bearings, find
 from geocontract.operations.answer_rows import Answer
@@ -11,12 +10,15 @@ from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
 from geocontract.query.queries import Find
 from geocontract.query.selections import Relation, Selection
+from geocontract.validation.check_tables import NO_DIRECTION
 
 
 def plan(call: Planner) -> Find:
     predicate, target = call.arguments["predicate"], call.region("region", call.arguments["region"])
     radius_m = call.radius_m if predicate in DISTANCE_PREDICATES else None
-    count = call.page.end if predicate == "nearest" else None
+    count = None
+    if predicate == "nearest":
+        count = call.page.end if "order_by" in call.arguments else call.top or call.page.end
     azimuth = DIRECTIONS.get(call.arguments.get("direction", ""))
     return find.plan(call, Relation(predicate, target, radius_m, count, azimuth))
 
@@ -25,7 +27,7 @@ def answer(query: Find, reply: Reply) -> Answer:
     selection, relation = query.selection, query.selection.relation
     assert relation
     origin = _origin(query, relation, reply)
-    found = reply.session.features(replace(query, with_centroids=origin is not None))
+    found = find.features(replace(query, with_centroids=origin is not None), reply)
     more = {BEARING: bearings.from_origin(origin, found.centroids)} if origin else {}
     body = find.page(query, found, reply, **more)
     if relation.count and query.order_by:

@@ -11,8 +11,8 @@ from geocontract.errors import rejection
 from geocontract.operations import answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Referent
-from geocontract.query.queries import Page, Summarise
-from geocontract.query.selections import Selection, Shape, Target
+from geocontract.query.queries import Page
+from geocontract.query.selections import Shape, Target
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Reply:
     heading: Answer
     """The rest of the answer, which counts towards the size of a page."""
     notes: list[Note] = field(default_factory=list)
-    result: Selection | None = None
+    result: Target | None = None
     """What the answer's `result_ref` will stand for."""
 
     def note(self, code: str, message: str) -> None:
@@ -31,7 +31,19 @@ class Reply:
 
     def check_referent(self, referent: Referent) -> None:
         session, path, selection = self.session, referent.path, referent.selection
+        for step in selection.lineage().values():
+            for name, digest in step.numbering.items():
+                if session.numbering(self.surface.layers[name]) != digest:
+                    message = f"This result has lapsed, as the file of {name} has changed."
+                    raise rejection(path, "unknown_ref", f"{message} Repeat its calls.")
         is_feature = selection.id is not None
+        if (
+            not referent.many
+            and (count := session.count(selection)) != 1
+            and (count or not is_feature)
+        ):
+            message = f"This must stand for exactly one feature, and holds {count}. Give one's ref."
+            raise rejection(path, "unknown_ref", message)
         if referent.is_place and is_feature and session.has_geometry(selection):
             return
         for feature in selection.lineage().values():
@@ -67,4 +79,4 @@ class Reply:
     def count(self, target: Target) -> int:
         if isinstance(target, Shape) or target.id is not None:
             return 1
-        return self.session.summary(Summarise(target, None, None, None, (), 1)).overall.count
+        return self.session.count(target)

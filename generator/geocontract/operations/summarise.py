@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from geocontract.contract.layers import Field
-from geocontract.operations import advice, answer_rows
+from geocontract.operations import advice, answer_rows, totals
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
-from geocontract.query import precision
 from geocontract.query.queries import Metric, Summarise
-from geocontract.query.rows import Group
-from geocontract.query.selections import Selection, Shape
+from geocontract.query.rows import Group, Summary
+from geocontract.query.selections import Figure, Selection, Shape
 
-_LARGE_BESIDE_RADIUS = 0.5
+_CUTTING = ("intersects", "dwithin", "crosses", "overlaps", "contains")
+# Of more features some are all but sure to be cut, and to find out would be slow.
+_MOST_TESTED = 1000
 
 
 def plan(call: Planner) -> Summarise:
@@ -29,41 +29,60 @@ def plan(call: Planner) -> Summarise:
         offset=call.page.offset,
         date_part=arguments.get("date_part"),
         order=arguments.get("order", "value" if "date_part" in arguments else "highest"),
+        whole=arguments.get("whole", False),
+        keep=call.keep,
     )
 
 
 def answer(query: Summarise, reply: Reply) -> Answer:
-    size = next((metric.field for metric in query.metrics if metric.field.is_size), None)
-    takes_whole = size is not None and query.zones is not None and query.radius_m is not None
-    # The largest feature tells whether taking them whole matters.
-    largest = [Metric("max", size)] if size and takes_whole else []
-    found = reply.session.summary(replace(query, metrics=(*query.metrics, *largest)))
-    rows = reply.fitted([_keys(query, group) | _figures(query, group) for group in found.groups])
-    if query.zones is not None or size:
-        advice.on_no_geometry(reply, query.selection)
-    if query.zones is not None:
-        test = "intersects" if query.radius_m is None else "dwithin"
-        advice.on_locations(reply, query.selection, query.zones, test)
-    if isinstance(query.zones, Selection) and found.matched > 1 and rows:
-        advice.on_shared_label(reply, query.zones, rows[0]["zone"]["label"])
-    if size and takes_whole and found.overall.count:
-        _note_whole_features(query, size, found.overall.metrics[-1], reply)
+    found, selection, zones = reply.session.summary(query), query.selection, query.zones
+    if found.caveats.mixed:
+        raise totals.mixed(
+            "where", selection, "Filter to one value of each, or group by it.", reply
+        )
+    page = reply.fitted(groups(query, found))
+    totals.note(found.caveats, [metric.field for metric in query.metrics], selection, reply)
+    if zones is not None or any(metric.field.is_size for metric in query.metrics):
+        advice.on_no_geometry(reply, selection)
+    if zones is not None:
+        advice.on_figure_locations(
+            reply, zones, Figure("count", selection, radius_m=query.radius_m)
+        )
+    elif found.overall.count and any(metric.stat == "sum" for metric in query.metrics):
+        _note_whole_features(selection, found.overall.count, reply)
+    if isinstance(zones, Selection) and found.matched > 1 and page:
+        advice.on_shared_label(reply, zones, page[0]["zone"]["label"])
     if query.date_part and query.order == "lowest":
         reply.note("empty_periods", "Periods with no features are left out, so some may have 0.")
-    if not found.overall.count:
-        advice.on_near_miss(reply, query.selection)
-    body = {"groups": rows, "overall": _figures(query, found.overall)}
-    return body | reply.paging(rows, found.matched, query.page)
+    if not found.overall.count and not query.keep:
+        advice.on_near_miss(reply, selection)
+    if isinstance(zones, Shape):
+        reply.result = replace(zones, summary=query)
+    elif zones:
+        reply.result = Selection(zones.layer, summary=query)
+    body = {"groups": page, "overall": _figures(query, found.overall)}
+    body |= reply.paging(page, found.matched, query.page)
+    return body if zones or query.group_by else body | {"matched": found.overall.count}
 
 
-def _note_whole_features(query: Summarise, size: Field, largest: float, reply: Reply) -> None:
-    is_area = query.selection.layer.geometry == "polygon"
-    across_m = ((largest or 0) * precision.measure_scale(size)[0]) ** (0.5 if is_area else 1)
-    if across_m > (query.radius_m or 0) * _LARGE_BESIDE_RADIUS:
-        message = f"With a radius, {size.name} counts each feature whole, and some are large."
-        if rank := reply.surface.offering("rank"):
-            message += f" For only the part within the radius, use {rank.name} with stat covered."
-        reply.note("whole_features", message)
+def groups(query: Summarise, found: Summary) -> list[Answer]:
+    return [_keys(query, group) | _figures(query, group) for group in found.groups]
+
+
+def _note_whole_features(selection: Selection, count: int, reply: Reply) -> None:
+    """A sum among the result of a spatial query looks like the sum within its region."""
+    step: Selection | None = selection
+    while step and not (step.relation and step.relation.predicate in _CUTTING):
+        step = step.among
+    if not (step and step.relation and "per_ref" in reply.tool.arguments.members):
+        return
+    layer, region, radius_m = selection.layer, step.relation.target, step.relation.radius_m
+    shapes = reply.surface.layers[layer.located_by.layer] if layer.located_by else layer
+    if shapes.kind == "point" or not (radius_m or region.kind == "polygon"):
+        return
+    if count > _MOST_TESTED or reply.session.cuts(region, selection, radius_m):
+        message = "This adds up whole features, even where they reach outside the region."
+        reply.note("whole_features", f"{message} For only the part inside, give it as per_ref.")
 
 
 def _keys(query: Summarise, group: Group) -> Answer:
@@ -78,5 +97,5 @@ def _keys(query: Summarise, group: Group) -> Answer:
 
 
 def _figures(query: Summarise, group: Group) -> Answer:
-    metrics = zip(query.metrics, group.metrics, strict=False)
-    return {"count": group.count} | {m.name: answer_rows.figure(n, m.field) for m, n in metrics}
+    metrics = zip(query.metrics, group.metrics, strict=True)
+    return {"count": group.count} | {m.name: answer_rows.figure(n, m) for m, n in metrics}

@@ -9,6 +9,9 @@ DISTANCE_DIGITS = 4
 """Engines round metres to this many places, so that ties fall the same way in both."""
 SUM_DIGITS = 14
 """Significant digits. Later ones depend on the order of adding, which differs by backend."""
+SHARE_DIGITS = 7
+"""Significant digits of a total that split some feature."""
+RATIO_DIGITS = 6
 DEGREE_DIGITS = 7
 """Of the fields `longitude` and `latitude`: about a centimetre."""
 

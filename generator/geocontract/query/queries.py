@@ -5,17 +5,30 @@ from dataclasses import dataclass
 
 from geocontract.contract import limits
 from geocontract.contract.layers import Field
-from geocontract.query.selections import Ranking, Selection, Shape, SqlCall, Target
+from geocontract.query.selections import (
+    Metric,
+    Page,
+    Ranking,
+    Selection,
+    Shape,
+    SqlCall,
+    Summarise,
+    Target,
+    goes_by_key,
+)
 
-
-@dataclass(frozen=True)
-class Page:
-    limit: int
-    offset: int = 0
-
-    @property
-    def end(self) -> int:
-        return self.offset + self.limit
+__all__ = [
+    "Find",
+    "Measure",
+    "Metric",
+    "Page",
+    "Query",
+    "Rank",
+    "Relate",
+    "SqlQuery",
+    "Summarise",
+    "operands",
+]
 
 
 @dataclass(frozen=True)
@@ -26,11 +39,19 @@ class Find:
     """Goes before distance. For `nearest` it orders the features that were found."""
     descending: bool = False
     with_centroids: bool = False
+    only: tuple[str, ...] | None = None
+    """The fields to return, if not all."""
+    top: int | None = None
+    """Is for the answer to apply. An engine finds the page as if there were none."""
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        declared = self.selection.layer.fields
+        return declared if self.only is None else {name: declared[name] for name in self.only}
 
     @property
     def by_distance(self) -> bool:
-        relation = self.selection.relation
-        return relation is not None and relation.predicate in ("dwithin", "nearest")
+        return self.selection.by_distance
 
 
 @dataclass(frozen=True)
@@ -49,48 +70,19 @@ class Relate:
     page: Page
 
     @property
+    def goes_by_key(self) -> bool:
+        return goes_by_key(self.left, self.predicate, self.right)
+
+    @property
     def enough(self) -> int:
         """How many pairs settle the page and the count, so that the search may stop."""
         return max(limits.COUNTED_PAIRS, self.page.end) + 1
 
 
 @dataclass(frozen=True)
-class Metric:
-    stat: str
-    """sum, mean, median, min or max. The median of an even count is the mean of the middle two."""
-    field: Field
-
-    @property
-    def name(self) -> str:
-        return f"{self.stat}_{self.field.name}"
-
-
-@dataclass(frozen=True)
-class Summarise:
-    selection: Selection
-    group_by: Field | None
-    zones: Target | None
-    radius_m: float | None
-    metrics: tuple[Metric, ...]
-    limit: int
-    offset: int = 0
-    date_part: str | None = None
-    """Groups a date or datetime by this part of it, in the field's timezone: year (2022), month
-    ("2022-03"), day ("2022-03-09"), month_of_year (3), weekday (Monday is 1) or hour (0 to 23)."""
-    order: str = "highest"
-    """highest or lowest, by the first metric or else the count, with nulls last and ties by zone
-    and then value. Or value: by value, with null last, and then by zone."""
-
-    @property
-    def page(self) -> Page:
-        return Page(self.limit, self.offset)
-
-
-@dataclass(frozen=True)
 class Rank:
     ranking: Ranking
     page: Page
-    descending: bool = True
 
 
 @dataclass(frozen=True)

@@ -34,32 +34,47 @@ class Group:
     metrics: Sequence[Any]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Caveats:
+    """What figures rest on. Each is by the place of a metric or figure in its query."""
+
+    is_split: bool = False
+    """Whether a declared field was split by share."""
+    lacking: dict[int, int] = field(default_factory=dict)
+    """How many features a sum passed over, as they have no value."""
+    mixed: list[int] = field(default_factory=list)
+    """Those that would combine, in one row, what `separate_by` keeps apart."""
+    mixed_overall: bool = False
+
+
 @dataclass(frozen=True)
 class Summary:
     overall: Group
     groups: list[Group] = field(default_factory=list)
     matched: int = 0
+    caveats: Caveats = Caveats()
 
 
 @dataclass(frozen=True)
-class Figures:
-    """Every row of a ranking, in order of id or of the merged value."""
+class RankedRow:
+    name: Named
+    """Under `merge_by`, the value and None."""
+    number: float | None
+    figures: Sequence[float | None]
 
-    keys: Sequence[Any]
-    """Ids, or the values of `merge_by`, as plain Python values."""
-    labels: Sequence[Any]
-    """Empty under `merge_by`."""
-    columns: Sequence[Any]
-    """For each figure, a list or array with a number for each row. A null is None or NaN.
 
-    A length or area is in its field's unit, and `covered` in that of the ranked layer's size.
-    `distance` is in metres. Over no features `count`, `sum` and `covered` are 0 and the others
-    null. A row with no geometry has null for all but `own`.
-    """
-    unmerged: int = 0
+@dataclass(frozen=True, kw_only=True)
+class Ranked:
+    rows: list[RankedRow]
+    matched: int
+    overall: dict[str, float | None]
+    caveats: Caveats
+    unmerged: int
     """Features that were left out because they have no value of `merge_by`."""
-    counted_twice: bool = False
-    """Whether `intersects` counted some feature whole, and not by its part, in several rows."""
+    counted_twice: bool
+    """Whether `intersects` counted some feature whole, and not by its share, in several rows."""
+    is_tie: bool
+    """Whether `top` cut between rows with the same number."""
 
 
 class SqlProblem(NamedTuple):

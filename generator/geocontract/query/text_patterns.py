@@ -8,34 +8,22 @@ import unicodedata
 from collections import defaultdict
 from functools import cache, lru_cache
 
+from geocontract.validation.checker import folded
+
 OPS = ("matches", "starts_with")
 
 # Letters with more than two forms: sigma, Turkish i, and sharp s.
 _FAMILIES = ("\u03a3\u03c3\u03c2", "Ii\u0130\u0131", "\u00df\u1e9e")
-# Letters that Unicode does not take apart into a plain one and an accent.
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"}
-)
 _ACCENTS = "[\\u0300-\\u036f]*"
 # Accented Latin, Greek and Cyrillic letters all lie below this code point.
 _ALPHABETS_END = 0x2000
 
 
 @lru_cache(maxsize=256)
-def pattern(op: str, text: str, *, ignores_accents: bool) -> str:
+def pattern(op: str, text: str) -> str:
     is_anchored = op == "starts_with"
-    body = _any_spelling(text, is_anchored) if ignores_accents else substring_pattern(text)
+    body = _any_spelling(text, is_anchored)
     return f"^{body}" if is_anchored else body
-
-
-def substring_pattern(text: str) -> str:
-    return "".join(_one_of(_cases(letter)) for letter in text)
-
-
-def folded(text: str) -> str:
-    """In lower case, with no accents, and with ligatures and sharp s written out."""
-    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
 def _any_spelling(text: str, is_anchored: bool) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from geocontract.backends.deadline import Deadline
@@ -10,13 +10,14 @@ from geocontract.backends.protocol import FULL_ACCESS, Access, Backend, Session
 from geocontract.contract import refs
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Surface, Tool
+from geocontract.declarations.validator import check_with_results
 from geocontract.errors import CallFailed
 from geocontract.operations import advice
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Plan, Planner
 from geocontract.operations.registry import operation_of
 from geocontract.operations.reply import Reply
-from geocontract.query.selections import Selection
+from geocontract.query.selections import Target
 from geocontract.runtime.results import Results
 from geocontract.runtime.scope import Grant
 
@@ -35,13 +36,16 @@ class Executor:
 
     def under(self, grant: Grant, surface: Surface) -> "Executor":
         """For one caller, who sees `surface`. The backend and the store are shared."""
-        results = Results(self.results.store, surface, grant.owner)
-        return Executor(surface, self.backend, results, self.timeout_s, grant.access)
+        results = Results(self.results.store, surface, grant.results_owner)
+        access = replace(grant.access, layers=surface.layers)
+        return Executor(surface, self.backend, results, self.timeout_s, access)
 
     def plan(self, tool: Tool, arguments: dict[str, Any]) -> Plan | None:
         """Reads stored results, which are queries, but no data."""
         planner = Planner(tool, tool.fixed | arguments, self.surface, self.results.load)
         query = operation_of(tool).plan(planner)
+        if planner.results:
+            check_with_results(tool, self.surface, arguments, planner.results)
         # Only the backend can tell a scope that is wrong, which denies a handler's call too.
         needs_data = planner.referents or not tool.has_handler or self.access != FULL_ACCESS
         return Plan(query, planner.referents) if needs_data else None
@@ -57,7 +61,9 @@ class Executor:
             for referent in plan.referents:
                 reply.check_referent(referent)
                 advice.on_earlier_locations(reply, referent.selection)
-            return answer(plan.query, reply) if answer else {}, reply
+            body = answer(plan.query, reply) if answer else {}
+            reply.result = reply.result and _dated(reply.result, session)
+            return body, reply
 
         body, reply = self.run(plan, work)
         if reply.result:
@@ -65,7 +71,7 @@ class Executor:
         notes = [*reply.notes, *reply.session.notes]
         return body, [note for at, note in enumerate(notes) if note not in notes[:at]]
 
-    def _store(self, selection: Selection, reply: Reply) -> str | None:
+    def _store(self, selection: Target, reply: Reply) -> str | None:
         try:
             return refs.to_result(self.results.save(selection))
         except CallFailed as failure:
@@ -77,3 +83,14 @@ class Executor:
     def close(self) -> None:
         self.backend.close()
         self.results.close()
+
+
+def _dated(result: Target, session: Session) -> Target:
+    """A row number means another feature once its file has changed, so the result must lapse."""
+    layers = {
+        step.layer.name: step.layer for step in result.lineage().values() if step.id is not None
+    }
+    digests = {
+        name: digest for name, layer in layers.items() if (digest := session.numbering(layer))
+    }
+    return replace(result, numbering=digests) if digests else result

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from geocontract.backends.checks import moment
 from geocontract.backends.geometry.arrays import Array, Indices, Mask
@@ -37,6 +38,10 @@ class Values:
         for at in np.flatnonzero(self.null).tolist():
             found[at] = None
         return found
+
+    def arrow(self) -> pa.Array:
+        kind = pa.large_string() if self.values.dtype == object else None
+        return pa.array(self.values, kind, self.null, from_pandas=False)
 
     def ranks(self, *, descending: bool = False) -> Indices:
         """Numbers that sort as the values do, equal for equal values, with nulls last."""

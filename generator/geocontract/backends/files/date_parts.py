@@ -1,12 +1,12 @@
 """The year, month, weekday and so on of dates and datetimes."""
 
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
 from geocontract.backends.files.columns import Values
 from geocontract.backends.geometry.arrays import Array
+from geocontract.contract import time_zones
 from geocontract.contract.layers import Field
 
 # Python cannot shift a moment past the ends of its calendar.
@@ -16,7 +16,7 @@ _FIRST, _LAST = np.datetime64("0001-01-03"), np.datetime64("9999-12-29")
 def date_part(column: Values, field: Field, part: str) -> Values:
     moments = column.values
     if field.type == "datetime":
-        moments = moments + _utc_offsets(moments, ZoneInfo(field.timezone))
+        moments = moments + _utc_offsets(moments, time_zones.zone(field.timezone))
     days, months = moments.astype("datetime64[D]"), moments.astype("datetime64[M]")
     if part in ("month", "day"):
         periods, which = np.unique(months if part == "month" else days, return_inverse=True)
@@ -31,7 +31,7 @@ def date_part(column: Values, field: Field, part: str) -> Values:
     return Values(numbers[part], column.null)
 
 
-def _utc_offsets(moments: Array, zone: ZoneInfo) -> Array:
+def _utc_offsets(moments: Array, zone: tzinfo) -> Array:
     """Looked up once for each day, and for each moment only on a day when the clocks change."""
 
     def look_up(some: Array) -> Array:

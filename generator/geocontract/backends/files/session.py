@@ -8,28 +8,30 @@ from typing import Any
 import numpy as np
 
 from geocontract.backends import checks
-from geocontract.backends import ranking as rankings
 from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.figures import Ranker
-from geocontract.backends.files.summary import Summariser
+from geocontract.backends.files.columns import Values
+from geocontract.backends.files.leaves import Leaves
 from geocontract.backends.files.table import Table
 from geocontract.backends.geometry import joins
 from geocontract.backends.geometry.arrays import NONE, Array, Indices, Mask, distinct, in_batches
 from geocontract.backends.geometry.operand import Narrowing, Operand
 from geocontract.backends.geometry.overlay import Overlay
+from geocontract.backends.planned import PlannedSession, Record
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.predicates import NEGATIONS, SECTOR_DEG, converse
 from geocontract.errors import CallFailed
 from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
-from geocontract.query.queries import Find, Query, Relate, SqlQuery, Summarise, operands
-from geocontract.query.rows import Features, Figures, Named, Pairs, SqlProblem, Summary
+from geocontract.query import compiler, subsets
+from geocontract.query.date_parts import DatePart
+from geocontract.query.plan import Aggregate, Column, Plan, Sort
+from geocontract.query.queries import Find, Query, Relate, SqlQuery, operands
+from geocontract.query.rows import Features, Named, Pairs, SqlProblem
 from geocontract.query.selections import (
     AnyOf,
     Filter,
-    Ranking,
     Relation,
     Selection,
     Shape,
@@ -41,7 +43,7 @@ _Match = tuple[Indices, Floats | None]
 """Sorted rows, with their distances if the selection measures any."""
 
 
-class FileSession:
+class FileSession(PlannedSession):
     def __init__(
         self,
         table_of: Callable[[Layer], Table],
@@ -50,32 +52,34 @@ class FileSession:
     ) -> None:
         """`visible_of` marks the rows of a table that the caller may see, unless that is all."""
         self.notes: list[Note] = []
-        self._table_of = table_of
+        self.table_of = table_of
         self._visible_of = visible_of
-        self._deadline = deadline
+        self.deadline = deadline
         self._matches: dict[tuple[str, bool], _Match] = {}
 
     def features(self, query: Find) -> Features:
         layer = query.selection.layer
-        table, (rows, metres) = self._table_of(layer), self._match(query.selection, measured=True)
+        table, (rows, metres) = self.table_of(layer), self._match(query.selection, measured=True)
         page: Any = slice(query.page.offset, query.page.end)
         keys: list[Array] = [] if metres is None else [metres]
         if query.order_by:
             self._require_readable(layer, query.order_by)
-            values = table.values(query.order_by, rows, self._deadline)
+            values = table.values(query.order_by, rows, self.deadline)
             keys.append(values.ranks(descending=query.descending))
         page = np.lexsort(keys)[page] if keys else page
         shown = rows[page]
-        found = table.centroids(shown, self._deadline).tolist() if query.with_centroids else []
+        found = table.centroids(shown, self.deadline).tolist() if query.with_centroids else []
         return Features(
             ids=table.ids[shown].tolist(),
-            columns={name: self._shown(table, f, shown) for name, f in layer.fields.items()},
+            columns={
+                name: self._shown(table, f, shown).tolist() for name, f in query.fields.items()
+            },
             distances_m=None if metres is None else metres[page].tolist(),
             matched=len(rows),
             centroids=[None if np.isnan(lon) else (lon, lat) for lon, lat in found],
         )
 
-    def pairs(self, query: Relate) -> Pairs:
+    def linked_pairs(self, query: Relate) -> Pairs:
         found, count = [(NONE, NONE, np.zeros(0))], 0
         for batch in self._pair_batches(query):
             found.append(batch)
@@ -84,14 +88,14 @@ class FileSession:
         page = slice(query.page.offset, query.page.end)
         lefts, rights, metres = (np.concatenate(part)[page] for part in zip(*found, strict=True))
         distances = [None if np.isnan(m) else m for m in metres.tolist()]
-        sides = self._named(query.left.layer, lefts), self._named(query.right.layer, rights)
+        sides = self._named(query.left, lefts), self._named(query.right, rights)
         return Pairs(list(zip(*sides, distances, strict=True)), min(count, query.enough))
 
     def _pair_batches(self, query: Relate) -> Iterator[tuple[Indices, Indices, Floats]]:
         """Pairs in their final order, a few left features at a time so that counting can stop."""
-        lefts, right = self._operand(query.left), self._table_of(query.right.layer)
-        narrow, deadline = self._member_of(query.right), self._deadline
-        partners = self._operand(query.right) if query.predicate == "nearest" else None
+        lefts, right = self.operand(query.left), self.table_of(query.right.layer)
+        narrow, deadline = self.member_of(query.right), self.deadline
+        partners = self.operand(query.right) if query.predicate == "nearest" else None
         cap_m = crs_bounds.cap_m(query.radius_m)
         low, size = 0, 8
         while low < len(lefts):
@@ -110,46 +114,49 @@ class FileSession:
                 yield probe.rows[place], rows, np.full(len(rows), np.nan)
             low, size = low + size, min(size * 4, 16_384)
 
-    def summary(self, query: Summarise) -> Summary:
-        metrics = (metric.field for metric in query.metrics)
-        self._require_readable(query.selection.layer, query.group_by, *metrics)
-        summariser = Summariser(query, self._table_of(query.selection.layer), self._deadline)
-        if query.zones is None:
-            return summariser.plain(self._rows(query.selection))
-        zones = self._operand(query.zones)
-        if isinstance(query.zones, Shape):
-            places, names = zones.rows, [(None, None)]
-        else:
-            listed = self._rows(query.zones)
-            places, names = listed.searchsorted(zones.rows), self._named(query.zones.layer, listed)
-        return summariser.zoned(self._member_of(query.selection), zones, places, names)
+    def run(self, plan: Plan) -> list[Record]:
+        from geocontract.backends.files import duckdb_runner  # A plain search need not load it.
 
-    def figures(self, ranking: Ranking) -> Figures:
-        return self._ranked(ranking)[0]
+        leaves = Leaves(self)
+        return duckdb_runner.records(compiler.select(plan, leaves), leaves.tables, self.deadline)
 
-    def _ranked(self, ranking: Ranking) -> tuple[Figures, Indices, Indices]:
-        """The figures, the features that were ranked, and the row that each went into."""
-        layer = ranking.selection.layer
-        table, listed = self._table_of(layer), self._rows(ranking.selection)
-        self._require_readable(layer, ranking.merge_by)
-        for figure in ranking.figures:
-            source = figure.target.layer if isinstance(figure.target, Selection) else layer
-            self._require_readable(source, figure.field)
-        if ranking.merge_by:
-            values = table.values(ranking.merge_by, listed, self._deadline)
-            rows, values = listed[~values.null], values.take(np.flatnonzero(~values.null))
-            _, first, group = np.unique(values.ranks(), return_index=True, return_inverse=True)
-            keys, labels = values.take(first).tolist(), []
-        else:
-            rows, group = listed, np.arange(len(listed))
-            keys, labels = table.ids[rows].tolist(), self._labels(layer, rows)
-        ranker = Ranker(table, rows, group, self._deadline)
-        columns = [
-            ranker.figure(figure, None if figure.target is None else self._operand(figure.target))
-            for figure in ranking.figures
-        ]
-        found = Figures(keys, labels, columns, len(listed) - len(rows), ranker.counted_twice)
-        return found, rows, group
+    def locator(self, layer: Layer) -> Layer:
+        locator = self.table_of(layer).locator
+        assert locator
+        return locator
+
+    def count(self, selection: Selection) -> int:
+        return len(self.rows(selection))
+
+    def numbering(self, layer: Layer) -> str | None:
+        digest = self.table_of(layer).numbering
+        return digest() if digest else None
+
+    def column(self, selection: Selection, column: Column, rows: Indices) -> Values:
+        table, none = self.table_of(selection.layer), np.zeros(len(rows), dtype=bool)
+        match column:
+            case Field():
+                self._require_readable(selection.layer, column)
+                return table.values(column, rows, self.deadline)
+            case "label" if name := selection.layer.label:
+                return self._shown(table, selection.layer.fields[name], rows)
+            case "place":
+                assert table.places is not None
+                ids = self.table_of(self.locator(selection.layer)).ids
+                places = table.places[rows]
+                return Values(
+                    np.append(ids, np.zeros(1, ids.dtype) if ids.dtype != object else [""])[places],
+                    places < 0,
+                )
+            case "distance":
+                found, metres = self._match(selection, measured=True)
+                assert metres is not None
+                return Values(metres[found.searchsorted(rows)], none)
+            case "id":
+                return Values(table.ids[rows], none)
+            case "has_geometry":
+                return Values(table.located[rows], none)
+        return Values(rows, ~none if column == "label" else none)
 
     def sql_rows(self, query: SqlQuery) -> Features:
         raise _needs_a_database(query.call)
@@ -164,82 +171,77 @@ class FileSession:
         return [heading, *(f"{key} {json.dumps(step)}" for key, step in steps.items())]
 
     def distance_m(self, one: Target, other: Target) -> float:
-        few, many = sorted(map(self._operand, (one, other)), key=len)
+        few, many = sorted(map(self.operand, (one, other)), key=len)
         if few.source is many.source and len(many.narrow(few.rows)):
             return 0.0
         cap_m = crs_bounds.HALF_THE_GLOBE_M
         return float(
-            joins.rows_nearest(few, 1, cap_m, many.source, many.narrow, self._deadline)[1][0]
+            joins.rows_nearest(few, 1, cap_m, many.source, many.narrow, self.deadline)[1][0]
         )
 
     def shapes(self, selection: Selection, limit: int | None = None) -> list[Any]:
-        return list(self._table_of(selection.layer).geometries(self._rows(selection)[:limit]))
+        return list(self.table_of(selection.layer).geometries(self.rows(selection)[:limit]))
 
     def exists(self, selection: Selection) -> bool:
-        return len(self._rows(selection)) > 0
+        return len(self.rows(selection)) > 0
 
     def has_geometry(self, selection: Selection) -> bool:
-        return len(self._operand(selection)) > 0
+        return len(self.operand(selection)) > 0
 
     def shapeless(self, layer: Layer) -> int:
-        table, visible = self._table_of(layer), self._visible_of(layer)
+        table, visible = self.table_of(layer), self._visible_of(layer)
         if visible is None or not table.shapeless:
             return table.shapeless
         return int(np.count_nonzero(visible & ~table.located))
 
-    def _shown(self, table: Table, field: Field, rows: Indices) -> list[Any]:
+    def _shown(self, table: Table, field: Field, rows: Indices) -> Values:
         if field.column is None:
-            return table.values(field, rows, self._deadline).tolist()
+            return table.values(field, rows, self.deadline)
         values, has_misfits = table.columns[field.name].shown(rows)
         if has_misfits:
             self.notes.append(checks.unreadable_note(table.layer, field))
-        return values.tolist()
+        return values
 
-    def _require_readable(self, layer: Layer, *fields: Field | None) -> None:
+    def _require_readable(self, layer: Layer, field: Field) -> None:
         """One unreadable value would make a filter, an order, a group or a total wrong."""
-        for field in fields:
-            if field and field.column:
-                misfits = self._table_of(layer).columns[field.name].misfits
-                visible = self._visible_of(layer)
-                if misfits is not None and (visible is None or (misfits & visible).any()):
-                    raise checks.mismatch(layer, checks.unreadable_values(field).text)
+        field = field.of if isinstance(field, DatePart) else field
+        if field.column:
+            misfits = self.table_of(layer).columns[field.name].misfits
+            visible = self._visible_of(layer)
+            if misfits is not None and (visible is None or (misfits & visible).any()):
+                raise checks.mismatch(layer, checks.unreadable_values(field).text)
 
-    def _labels(self, layer: Layer, rows: Indices) -> list[Any]:
-        if layer.label is None:
-            return [None] * len(rows)
-        return self._shown(self._table_of(layer), layer.fields[layer.label], rows)
+    def _named(self, selection: Selection, rows: Indices) -> list[Named]:
+        ids, labels = self.column(selection, "id", rows), self.column(selection, "label", rows)
+        return list(zip(ids.tolist(), labels.tolist(), strict=True))
 
-    def _named(self, layer: Layer, rows: Indices) -> list[Named]:
-        ids = self._table_of(layer).ids[rows].tolist()
-        return list(zip(ids, self._labels(layer, rows), strict=True))
-
-    def _operand(self, target: Target) -> Operand:
+    def operand(self, target: Target) -> Operand:
         if isinstance(target, Shape):
             return Operand.of_shape(target)
-        table = self._table_of(target.layer)
+        table = self.table_of(target.layer)
         if target.is_whole and self._visible_of(target.layer) is None:
             return Operand(table, table.rows)
-        return Operand.of_rows(table, self._rows(target))
+        return Operand.of_rows(table, self.rows(target))
 
-    def _member_of(self, selection: Selection) -> Narrowing:
-        if selection.relation is None and selection.ranking is None:
+    def member_of(self, selection: Selection) -> Narrowing:
+        if selection.relation is None and not selection.is_planned:
             return partial(self._narrow, selection)
-        return Operand(self._table_of(selection.layer), self._rows(selection)).narrow
+        return Operand(self.table_of(selection.layer), self.rows(selection)).narrow
 
     def _narrow(self, selection: Selection, rows: Indices) -> Indices:
         """Apply all of a selection but its spatial test. Every row that is used passes here."""
         if selection.sql:
             raise _needs_a_database(selection.sql)
-        table = self._table_of(selection.layer)
+        table = self.table_of(selection.layer)
         if (visible := self._visible_of(selection.layer)) is not None:
             rows = rows[visible[rows]]
         if selection.id is not None:
             rows = Operand(table, table.rows_with_id(selection.id)).narrow(rows)
         if selection.among:
-            rows = self._member_of(selection.among)(rows)
+            rows = self.member_of(selection.among)(rows)
         for test in selection.where:
             passes = partial(self._passes, table, test)
-            rows = rows[in_batches(passes, np.ones_like(rows), self._deadline, rows)]
+            rows = rows[in_batches(passes, np.ones_like(rows), self.deadline, rows)]
         return rows
 
     def _passes(self, table: Table, test: Filter, rows: Indices) -> Mask:
@@ -247,9 +249,9 @@ class FileSession:
             passed: Mask = np.any([self._passes(table, each, rows) for each in test.conditions], 0)
             return passed
         self._require_readable(table.layer, test.field)
-        return table.values(test.field, rows, self._deadline).passes(test)
+        return table.values(test.field, rows, self.deadline).passes(test)
 
-    def _rows(self, selection: Selection) -> Indices:
+    def rows(self, selection: Selection) -> Indices:
         return (self._matches.get((selection.key, True)) or self._match(selection))[0]
 
     def _match(self, selection: Selection, *, measured: bool = False) -> _Match:
@@ -257,30 +259,33 @@ class FileSession:
         relation = selection.relation
         key = selection.key, measured and relation is not None and relation.predicate == "dwithin"
         if key not in self._matches:
-            table = self._table_of(selection.layer)
-            if relation:
+            table = self.table_of(selection.layer)
+            found: _Match
+            if selection.is_planned:
+                found = self._planned(selection), None
+            elif relation:
                 found = self._related(selection, relation, table, measured)
-            elif selection.ranking:
-                figures, rows, group = self._ranked(selection.ranking)
-                columns = rankings.columns(selection.ranking, figures)
-                kept = rankings.kept(
-                    selection.ranking, rankings.numbers(selection.ranking, columns)
-                )
-                found = rows[np.isin(group, kept)], None
             elif selection.id is not None:
                 found = self._narrow(selection, table.rows_with_id(selection.id)), None
             else:
-                rows = self._rows(selection.among) if selection.among else np.arange(len(table.ids))
+                rows = self.rows(selection.among) if selection.among else np.arange(len(table.ids))
                 found = self._narrow(selection, rows), None
-            self._deadline.check()
+            self.deadline.check()
             self._matches[key] = found
         return self._matches[key]
+
+    def _planned(self, selection: Selection) -> Indices:
+        lowered = subsets.lowered(selection, self.locator)
+        if isinstance(lowered, Selection):
+            return self.rows(lowered)
+        keys = self.run(Sort(Aggregate(lowered, ("member",), {}), ("member",)))
+        return np.array([each["member"] for each in keys], dtype=np.intp)
 
     def _related(
         self, selection: Selection, relation: Relation, table: Table, measured: bool
     ) -> _Match:
-        probe, narrow = self._operand(relation.target), self._eligible(selection, relation, table)
-        cap_m, deadline = crs_bounds.cap_m(relation.radius_m), self._deadline
+        probe, narrow = self.operand(relation.target), self._eligible(selection, relation, table)
+        cap_m, deadline = crs_bounds.cap_m(relation.radius_m), self.deadline
         test = NEGATIONS.get(relation.predicate, relation.predicate)
         if relation.count is not None:
             return joins.rows_nearest(probe, relation.count, cap_m, table, narrow, deadline)
@@ -305,7 +310,7 @@ class FileSession:
 
         def narrow(rows: Indices) -> Indices:
             rows = self._narrow(selection, rows)
-            bearings = centroids.bearings_deg(origin, table.centroids(rows, self._deadline))
+            bearings = centroids.bearings_deg(origin, table.centroids(rows, self.deadline))
             return rows[np.abs((bearings - azimuth + 180) % 360 - 180) <= SECTOR_DEG]
 
         return narrow

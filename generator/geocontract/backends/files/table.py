@@ -6,11 +6,12 @@ import numpy as np
 
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files.columns import Values
+from geocontract.backends.files.date_parts import date_part
 from geocontract.backends.files.stored_column import StoredColumn
 from geocontract.backends.geometry.arrays import Array, Indices
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.contract.layers import Field, Layer
-from geocontract.geo.crs import Floats
+from geocontract.query.date_parts import DatePart
 from geocontract.query.precision import DEGREE_DIGITS, measure_scale
 
 
@@ -21,6 +22,7 @@ class Table(GeometryColumn):
         super().__init__(geometry, layer.crs, layer.kind)
         self.places: Indices | None = None
         """Of a located table: for each row, the row of the layer that locates it, or -1."""
+        self.locator: Layer | None = None
         self.numbering: Callable[[], str] | None = None
         """If its ids are row numbers, a digest of the file that they count in."""
         self.layer = layer
@@ -40,17 +42,14 @@ class Table(GeometryColumn):
         return np.arange(self.ids.searchsorted(wanted), self.ids.searchsorted(wanted, "right"))
 
     def values(self, field: Field, rows: Indices, deadline: Deadline) -> Values:
+        if isinstance(field, DatePart):
+            return date_part(self.values(field.of, rows, deadline), field.of, field.part)
         if field.column is not None:
             return self.columns[field.name].take(rows)
         if field.centroid:
             axis = int(field.centroid == "latitude")
             found = self.centroids(rows, deadline)[:, axis].round(DEGREE_DIGITS)
         else:
-            found = in_unit(self.sizes(rows, deadline), field)
+            scale, digits = measure_scale(field)
+            found = (self.sizes(rows, deadline) / scale).round(digits)
         return Values.of_numbers(found)
-
-
-def in_unit(sizes: Floats, field: Field) -> Floats:
-    """From metres or square metres to the unit of a layer's length or area."""
-    scale, digits = measure_scale(field)
-    return (sizes / scale).round(digits)

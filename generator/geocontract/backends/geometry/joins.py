@@ -56,19 +56,17 @@ def pair_distances(
 
 
 def nearest(
-    a: Operand, b: Operand, cap_m: float, deadline: Deadline, groups: Indices | None = None
+    a: Operand, b: Operand, cap_m: float, deadline: Deadline, numbers: distance.Groups | None = None
 ) -> tuple[Floats, Indices]:
     """For each shape of `a`, the distance to the nearest of `b` and the place of that.
 
-    Past `cap_m` a distance may be infinite. Rows of one table are not compared if they have the
-    same number in `groups`, or by default if they are the same.
+    Past `cap_m` a distance may be infinite. Shapes are not compared if they have the same one
+    of `numbers`, or by default if they are the same row.
     """
     metres, which = np.full(len(a), np.inf), np.full(len(a), -1)
     if not a or not b:
         return metres, which
-    numbers = np.full(len(a), -1), b.rows
-    if a.source is b.source:
-        numbers = (a.rows, b.rows) if groups is None else (groups[a.rows], groups[b.rows])
+    numbers = numbers or (a.rows if a.source is b.source else np.full(len(a), -1), b.rows)
     if a.source.is_points and b.source.is_points and len(b) == 1 and len(a) < BATCH_VERTICES:
         # The commonest question, in which the steps below would take a tenth of the time.
         return distance.nearest(a.geodesic, b.geodesic, numbers, cap_m, deadline)

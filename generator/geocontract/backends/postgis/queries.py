@@ -22,7 +22,7 @@ def features(query: Find, compiler: Compiler) -> str:
     if query.order_by:
         ranks["_rank"] = table.value(ROW, query.order_by)
         order = f"{_by_rank(query)}, {order}"
-    if selection.relation is None:
+    if selection.relation is None or selection.is_planned:
         counted = listed = f"({compiler.rows(selection).with_columns(**ranks).select()})"
     elif selection.relation.predicate == "dwithin":
         counted, listed = _within(query, compiler.relation(selection, **ranks))
@@ -30,7 +30,7 @@ def features(query: Find, compiler: Compiler) -> str:
         counted = listed = statement.step("match", compiler.matches(selection, **ranks))
 
     # Fields, which may be costly to measure, are read for the page alone.
-    fields, columns, joined = selection.layer.fields.values(), [], ""
+    fields, columns, joined = query.fields.values(), ["true AS is_found"], ""
     for number, field in enumerate(fields):
         value = (
             measures.coordinate("found.centroid", field)
@@ -78,13 +78,13 @@ def _within(query: Find, join: Join) -> tuple[str, str]:
 
 def pairs(query: Relate, compiler: Compiler) -> str:
     """The columns of a pair, and matched. An empty page is a row of nulls."""
-    statement, right = compiler.statement, compiler.table_of(query.right.layer)
+    statement = compiler.statement
     a, b = compiler.labelled(query.left), compiler.labelled(query.right)
     join = compiler.join(a, query.predicate, b, query.radius_m)
     enough = statement.bind(query.enough, "bigint")
     if query.predicate != "nearest":
         counted = listed = statement.step("pairs", join.first_pairs(enough))
-    elif query.radius_m is None and b.count() > right.shapeless + 1:
+    elif query.radius_m is None and compiler.count(b.located(), 2) > 1:
         # Every left feature has a partner, so they can be counted without finding it.
         first = a.in_order(statement.bind(query.page.end, "bigint"))
         listed = f"({replace(join, a=first).nearest_pairs()})"

@@ -69,17 +69,18 @@ class Search:
         return f"""SELECT {", ".join(self.rows.columns)}, NULL::float8 AS _distance
     FROM ({self._candidates(None)}) {ROW} WHERE {self._holds(self._predicate, self._shape)}"""
 
-    def overlaid(self) -> str:
-        """The rows that meet the probe, with their `shape` and whether each `is_whole` in it."""
+    def overlaid(self, test: str) -> str:
+        """The rows that meet the probe, with their `shape`. One `is_whole` if ST_`test` holds."""
         side = "NULL::boolean"
         if self._has_outline:
             side = "CASE WHEN {} THEN {} END".format(*self._clear_of_outline(RAW))
-        covers = f"ST_Covers({MOVED}, {self.to_common('shape', whole=True)})"
-        return f"""SELECT *, coalesce(is_inside, {covers}, false) AS is_whole, NULL AS _distance
-    FROM (SELECT *, {self._shape} AS shape
-      FROM (SELECT *, {side} AS is_inside FROM ({self._candidates(None)}) {ROW} OFFSET 0) {ROW}
-      WHERE is_inside IS NOT FALSE OFFSET 0) {ROW}
-    WHERE coalesce(is_inside, ST_Intersects({MOVED}, {self.to_common("shape")}))"""
+        holds = f"ST_{test}({MOVED}, {self.to_common('shape', whole=True)})"
+        return f"""SELECT *, NULL AS _distance FROM (
+      SELECT *, coalesce(is_inside, {holds}, false) AS is_whole FROM (
+        SELECT *, {self._shape} AS shape
+        FROM (SELECT *, {side} AS is_inside FROM ({self._candidates(None)}) {ROW} OFFSET 0) {ROW}
+        WHERE is_inside IS NOT FALSE OFFSET 0) {ROW} OFFSET 0) {ROW}
+    WHERE CASE WHEN is_whole THEN true ELSE ST_Intersects({MOVED}, {self.to_common("shape")}) END"""
 
     def within(self, metres: str) -> str:
         """The rows within `metres`, with a `_distance` that is only an estimate."""

@@ -14,11 +14,12 @@ from geocontract.backends.postgis.statement import Sql, Statement
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.backends.protocol import Session
-from geocontract.backends.ranking import kept_keys
 from geocontract.contract.layers import LONLAT, Layer
 from geocontract.contract.predicates import DISTANCE_PREDICATES, NEGATIONS
 from geocontract.geo import crs_bounds
-from geocontract.query.selections import Ranking, Selection, Shape, Target
+from geocontract.query import subsets
+from geocontract.query.plan import Plan
+from geocontract.query.selections import Selection, Shape, Target
 
 # Past this, knowing a selection's size exactly would not change the plan.
 _COUNTED = 200_000
@@ -28,8 +29,14 @@ class Compiler:
     """Serves one call. An earlier result is found once, however often the call uses it."""
 
     def __init__(
-        self, session: Session, transaction: Transaction, table_of: Callable[[Layer], Table]
+        self,
+        session: Session,
+        transaction: Transaction,
+        table_of: Callable[[Layer], Table],
+        select: Callable[[Plan], str],
     ) -> None:
+        """`select` writes a plan as SQL."""
+        self._select = select
         self.statement = Statement()
         self.table_of = table_of
         self.sql_tools = SqlTools(self.statement, table_of, session.shapes)
@@ -55,8 +62,8 @@ class Compiler:
         if isinstance(target, Shape):
             return Rows.of_shape(target, self.statement)
         if target.key not in self._rows:
-            if target.ranking:
-                self._rows[target.key] = self._kept(target.ranking)
+            if target.is_planned:
+                self._rows[target.key] = self._planned(target)
             elif target.sql:
                 table, ids = self.table_of(target.layer), self.sql_tools.ids(target.sql)
                 rows = Rows.of_table(table)
@@ -114,6 +121,18 @@ class Compiler:
         hits = f"SELECT {', '.join(rest.columns)} FROM ({join.matches()}) hits"
         return f"{rest.select()}\n  EXCEPT {hits}"
 
+    def measured(self, selection: Selection, **columns: str) -> str:
+        """Like `matches`, with the `_distance` of each."""
+        assert selection.relation
+        if selection.relation.count is not None:
+            return self.matches(selection, **columns)
+        return self.relation(selection, **columns).closest()
+
+    def locator(self, layer: Layer) -> Layer:
+        locator = self.table_of(layer).origin.locator
+        assert locator
+        return locator.layer
+
     def _filtered(self, selection: Selection) -> Rows:
         table = self.table_of(selection.layer)
         rows = self.rows(selection.among) if selection.among else Rows.of_table(table)
@@ -138,12 +157,9 @@ class Compiler:
         keys = self.statement.bind(found["keys"] or "{}")
         return rows.among(f"{rows.key} = ANY({keys})", lambda: found["count"])
 
-    def _kept(self, ranking: Ranking) -> Rows:
-        table, rows = self.table_of(ranking.selection.layer), self.rows(ranking.selection)
-        value = table.value(ROW, ranking.merge_by) if ranking.merge_by else rows.columns["_id"]
-        if ranking.keep is None:
-            test = f"({value}) IS NOT NULL"
-        else:
-            kept = kept_keys(ranking, self._session.figures(ranking))
-            test = f"{value} = ANY({self.statement.bind(kept)})"
-        return rows.among(test, cache(partial(self.count, rows.where(test))))
+    def _planned(self, selection: Selection) -> Rows:
+        lowered = subsets.lowered(selection, self.locator)
+        if isinstance(lowered, Selection):
+            return self.rows(lowered)
+        keys = f"SELECT member AS _key FROM ({self._select(lowered)}) planned"
+        return self._found(self.table_of(selection.layer), keys)

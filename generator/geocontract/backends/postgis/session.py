@@ -5,28 +5,35 @@ from typing import Any
 
 from psycopg import errors
 
-from geocontract.backends.postgis import queries, sql_tools, summary
-from geocontract.backends.postgis.figures import Ranker
+from geocontract.backends.planned import PlannedSession, Record
+from geocontract.backends.postgis import queries, sql_tools
+from geocontract.backends.postgis.links import Leaves
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed, FailureCode
+from geocontract.query import compiler as plans
+from geocontract.query import subsets
+from geocontract.query.plan import Plan
 from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery, Summarise
-from geocontract.query.rows import Features, Figures, Group, Pairs, SqlProblem, Summary
-from geocontract.query.selections import Ranking, Selection, SqlCall, Target
+from geocontract.query.rank_plan import RankPlan
+from geocontract.query.rows import Features, Pairs, SqlProblem
+from geocontract.query.selections import Selection, SqlCall, Target
+from geocontract.query.summary_plan import SummaryPlan
 
 
-class PostgisSession:
+class PostgisSession(PlannedSession):
     def __init__(self, transaction: Transaction, table_of: Callable[[Layer], Table]) -> None:
         self.transaction = transaction
         self.notes = transaction.notes
-        self._compiler = Compiler(self, transaction, table_of)
+        self._compiler = Compiler(self, transaction, table_of, self._select)
+        self._leaves = Leaves(self._compiler)
 
     def features(self, query: Find) -> Features:
         rows = self._compiler.run(queries.features(query, self._compiler))
         page = [row for row in rows if row["id"] is not None]
-        fields = enumerate(query.selection.layer.fields)
+        fields = enumerate(query.fields)
         located = page if query.with_centroids else []
         return Features(
             ids=[row["id"] for row in page],
@@ -36,7 +43,7 @@ class PostgisSession:
             centroids=[None if row["lon"] is None else (row["lon"], row["lat"]) for row in located],
         )
 
-    def pairs(self, query: Relate) -> Pairs:
+    def linked_pairs(self, query: Relate) -> Pairs:
         rows = self._compiler.run(queries.pairs(query, self._compiler))
         page = [
             ((row["a_id"], row["a_label"]), (row["b_id"], row["b_label"]), row["distance"])
@@ -45,25 +52,20 @@ class PostgisSession:
         ]
         return Pairs(page, rows[0]["matched"])
 
-    def summary(self, query: Summarise) -> Summary:
-        rows = self._compiler.run(summary.groups(query, self._compiler))
+    def run(self, plan: Plan) -> list[Record]:
+        return self._compiler.run(self._select(plan))
 
-        def figures(row: dict[str, Any], prefix: str) -> tuple[int, list[Any]]:
-            return row[f"{prefix}0"], [row[f"{prefix}{n + 1}"] for n in range(len(query.metrics))]
+    def _select(self, plan: Plan) -> str:
+        return plans.select(plan, self._leaves)
 
-        groups = [
-            Group(
-                (row["a_id"], row["a_label"]) if query.zones else None,
-                row["b_value"],
-                *figures(row, "figure"),
-            )
-            for row in rows
-            if row["a_key"] is not None
-        ]
-        return Summary(Group(None, None, *figures(rows[0], "overall")), groups, rows[0]["matched"])
+    def locator(self, layer: Layer) -> Layer:
+        return self._compiler.locator(layer)
 
-    def figures(self, ranking: Ranking) -> Figures:
-        return Ranker(ranking, self._compiler).figures()
+    def count(self, selection: Selection) -> int:
+        return self._compiler.count(self._compiler.rows(selection), 2**62)
+
+    def numbering(self, layer: Layer) -> None:
+        """A table's ids are always a column."""
 
     def sql_rows(self, query: SqlQuery) -> Features:
         select = self._compiler.sql_tools.page(query)
@@ -115,14 +117,16 @@ class PostgisSession:
         match query:
             case Find():
                 return [queries.features(query, compiler)]
+            case Relate() if query.goes_by_key:
+                return [self._select(subsets.pairs_by_key(query))]
             case Relate():
                 return [queries.pairs(query, compiler)]
             case Summarise():
-                return [summary.groups(query, compiler)]
+                return [self._select(SummaryPlan(query, self.locator).answer())]
             case SqlQuery():
                 return [compiler.sql_tools.page(query)]
             case Rank():
-                return Ranker(query.ranking, compiler).selects()
+                return [self._select(RankPlan(query.ranking, self.locator).answer(query.page))]
             case Measure(between_centroids=False):
                 return [queries.distance(query.one, query.other, compiler)]
         ends = [end for end in (query.one, query.other) if isinstance(end, Selection)]
