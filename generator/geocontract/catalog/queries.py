@@ -32,7 +32,7 @@ def check(resolved: Resolved, data: str) -> Iterator[Diagnostic]:
                 problems = backend.run(SqlQuery(call, Page(0)), Deadline(_TIMEOUT_S), work)
             except CallFailed as failure:
                 problems = [SqlProblem(None, str(failure))]
-            file = sql_tools.beside(document.file, str((resolved.written.tools or {})[name].sql))
+            file = sql_tools.query_file(document, name)
             for line, text in problems:
                 found = Diagnostic(("tools", name, "sql"), "bad-query", text, subject=name)
                 yield replace(found, file=file, line=line) if line else found.located(document)

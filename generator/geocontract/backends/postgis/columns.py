@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from psycopg import sql
 
 from geocontract.backends import checks
 from geocontract.backends.postgis.statement import all_of
+from geocontract.contract import time_zones
 from geocontract.contract.layers import UTC, Field, FieldType
 
 SQL_TYPES: dict[FieldType, str] = {
@@ -29,6 +30,14 @@ _ENDS = {
     "date": ("0001-01-01", "9999-12-31"),
     "datetime": ("0001-01-01 00:00:00Z", "9999-12-31 23:59:59Z"),
 }
+_DATE_PARTS = {
+    "year": "extract(year FROM {})::int",
+    "month": f"to_char({{}}, 'YYYY-MM'){BY_CODE_POINT}",
+    "day": f"to_char({{}}, 'YYYY-MM-DD'){BY_CODE_POINT}",
+    "month_of_year": "extract(month FROM {})::int",
+    "weekday": "extract(isodow FROM {})::int",
+    "hour": "extract(hour FROM {})::int",
+}
 
 Bind = Callable[[Any, str], str]
 """Gives the SQL for a value of some SQL type."""
@@ -39,12 +48,32 @@ def literal(value: Any, sql_type: str) -> str:
     return f"{sql.Literal(value).as_string()}::{sql_type}"
 
 
+def zone_name(timezone: str) -> str:
+    """As PostgreSQL spells a zone of the spec."""
+    if offset := time_zones.OFFSET.fullmatch(timezone):
+        return f"UTC{'-' if offset[1] == '+' else '+'}{timezone[1:]}"  # POSIX counts westwards.
+    return f":{timezone}"  # After a colon, CET has summer time, and is not the offset of that name.
+
+
+def date_part(value: str, field: Field, part: str) -> str:
+    local = _in_zone(field) if field.type == "datetime" else "::timestamp"
+    return _DATE_PARTS[part].format(f"({value}){local}")
+
+
+def _in_zone(field: Field) -> str:
+    return f" AT TIME ZONE {literal(zone_name(field.timezone), 'text')}"
+
+
 @dataclass(frozen=True)
 class StoredColumn:
     sql: str
     stored: checks.Column
     is_inexact: bool = False
     """Whether its collation makes some different texts equal."""
+
+    @classmethod
+    def of_text(cls, sql: str) -> Self:
+        return cls(sql, checks.Column("text", "string"), is_inexact=True)
 
     @property
     def is_numeric(self) -> bool:
@@ -59,6 +88,11 @@ class StoredColumn:
     @property
     def sortable(self) -> str:
         return self.sql if self.is_numeric else f"{self.sql}::text{BY_CODE_POINT}"
+
+    @property
+    def zoneless(self) -> str:
+        """The same as text in every time zone."""
+        return self.sql + (" AT TIME ZONE 'UTC'" if self.stored.native == "timestamptz" else "")
 
     def same_key(self, other: "StoredColumn") -> str:
         """Keys compare as text. Where their own type says the same, an index on one serves."""
@@ -92,6 +126,8 @@ class StoredColumn:
         stored, value = self.stored.type, self.sql
         if stored == "integer" and field.type in ("integer", "boolean"):
             return value if field.type == "integer" else f"({value} <> 0)"
+        if (stored, field.type) == ("number", "integer"):
+            return value  # A cast would round.
         if stored == "string" and field.type != "string":
             # A cast may run before the test that guards it, unless a CASE holds both.
             present = all_of([f"btrim({value}::text) <> ''", *self._is_no_null(field)])
@@ -103,15 +139,14 @@ class StoredColumn:
         return f"{value}::{SQL_TYPES[field.type]}"
 
     def _in_time(self, value: str, field: Field) -> str:
-        # After a colon, CET is the zone with summer time and not the fixed offset of that name.
-        zone = f"AT TIME ZONE {literal(':' + field.timezone, 'text')}"
+        zone = _in_zone(field)
         aware, naive = f"{value}::timestamptz", f"{value}::timestamp"
         if field.type == "date":
-            aware, naive = f"({aware} {zone})::date", f"{value}::date"
+            aware, naive = f"({aware}{zone})::date", f"{value}::date"
         elif field.timezone == UTC:
             return aware
         else:
-            naive = f"({naive} {zone})"
+            naive = f"({naive}{zone})"
         if self.stored.type == "string":
             has_offset = f"{value} ~* {literal(_HAS_OFFSET, 'text')}"
             return f"CASE WHEN {has_offset} THEN {aware} ELSE {naive} END"
@@ -132,17 +167,15 @@ class StoredColumn:
         texts = [f"btrim({self.text}) <> ALL({literal(list(field.nulls), 'text[]')})"]
         if self.stored.type == "datetime":
             moments = literal(_parsed(field.nulls, checks.moment), "timestamptz[]")
-            return [*texts, f"{self.sql}::timestamptz <> ALL({moments})"]
+            in_utc = " AT TIME ZONE 'UTC'" if self.stored.native == "timestamp" else ""
+            return [*texts, f"{self.sql}{in_utc} <> ALL({moments})"]
         return texts
 
     def bare(self, field: Field) -> str:
-        """For the application's own SQL, which expects the column's collation, index and values."""
+        """For the application's own SQL, which expects the column's type, collation and index."""
+        value = self.sql if self.stored.type == "number" else self.typed(field)
         is_kept = self._is_no_null(field)
-        return (
-            f"CASE WHEN {all_of(is_kept)} THEN {self.typed(field)} END"
-            if is_kept
-            else self.typed(field)
-        )
+        return f"CASE WHEN {all_of(is_kept)} THEN {value} END" if is_kept else value
 
     def value(self, field: Field) -> str:
         value = self.typed(field)
@@ -150,6 +183,10 @@ class StoredColumn:
             first, last = _ENDS[field.type]
             value = f"""CASE {value} WHEN '-infinity' THEN '{first}' WHEN 'infinity' THEN '{last}'
       ELSE {value} END"""
+        if (self.stored.type, field.type) == ("number", "integer"):
+            # By way of text, a fraction is an error.
+            value = f"""CASE WHEN {value} = trunc({value}) THEN {value}::bigint
+      ELSE {value}::text::bigint END"""
         if present := self.is_present(field):
             value = f"CASE WHEN {all_of(present)} THEN {value} END"
         return f"({value}){BY_CODE_POINT}" if field.type == "string" else value

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import psycopg
+import pyarrow as pa
 
 from geocontract.backends import checks
 from geocontract.backends.checks import Mismatch, Problem, Rows
@@ -16,12 +17,12 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.postgis import layer_tables, servers, spatial_refs, survey, system_catalog
 from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
-from geocontract.backends.postgis.source import Source, is_of_kind
+from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.transaction import Transaction
-from geocontract.backends.survey import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
+from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
-from geocontract.contract.layers import Crs, Field, Join, Layer, LocatedBy
+from geocontract.contract.layers import Crs, Field, Join, Layer
 from geocontract.errors import GeocontractError
 
 # Each column of a table with no geometry is scanned for the ids of some layer.
@@ -110,8 +111,8 @@ class Database:
         layer = place.probe()
         with _reading(self._connection) as transaction:
             has_geometry = bool(system_catalog.describe(transaction, layer).geometries)
-        unplaced = replace(layer, located_by=LocatedBy(layer="", column=""))
-        data = self.open(layer if has_geometry else unplaced)
+        layer = layer if has_geometry else replace(layer, geometry="none")
+        data = self.open(layer)
         if _HIDDEN in data.problems():
             raise Unusable(str(_HIDDEN))
         return Discovery(data=data, layer=layer, has_geometry=has_geometry)
@@ -214,6 +215,13 @@ ORDER BY n DESC, value LIMIT $1"""
         totals = {key: rows[0][key] for key in rows[0].keys() - {"value", "n"}} if rows else {}
         return Tally(commonest={row["value"]: row["n"] for row in rows}, **totals)
 
+    def texts(self, columns: Sequence[str]) -> pa.Table:
+        picked = (self._column(Field(name=c, column=c, type="string")).text for c in columns)
+        texts = ", ".join(f"({text}){BY_CODE_POINT}" for text in picked)
+        rows = self._records(f"SELECT ARRAY[{texts}] AS texts FROM {self._rows(None)}")
+        cells = {name: [row["texts"][n] for row in rows] for n, name in enumerate(columns)}
+        return pa.table({name: pa.array(each, pa.large_string()) for name, each in cells.items()})
+
     def _column(self, field: Field) -> StoredColumn:
         stored = self.stored.column(field.column, field.join)
         assert field.column and stored
@@ -227,9 +235,7 @@ ORDER BY n DESC, value LIMIT $1"""
             kept += [f"{column.sql} IS NOT NULL", *column.is_present(field)]
         if field and field.join:
             return f"{tables.lookups[field.join].name} t WHERE {all_of(kept)}"
-        if tables.geometry and tables.layer.skips_other_geometries:
-            kept.append(is_of_kind(tables.geometry.sql("t"), tables.layer.kind))
-        return f"{tables.own.name} t WHERE {all_of(kept)}"
+        return f"{tables.own.name} t WHERE {all_of([*kept, *tables.kept('t')])}"
 
     def _records(self, select: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         with _reading(self._connection) as transaction:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from geocontract.backends import checks, meshes
 from geocontract.backends.postgis import spatial_refs, system_catalog
+from geocontract.backends.postgis.columns import StoredColumn, literal
+from geocontract.backends.postgis.statement import quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer
+from geocontract.geo import crs_bounds
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,26 @@ class LayerTables:
     own: Relation
     lookups: dict[str, Relation]
     geometry: GeometryColumn | None
-    """None if another layer locates this one."""
+    """None if another layer locates this one, or nothing does."""
     stored: checks.Stored
+
+    def column(self, sql: str, name: str, join: str | None = None) -> StoredColumn:
+        relation = self.lookups[join] if join else self.own
+        return StoredColumn(sql, relation.columns[name], name in relation.inexact)
+
+    def kept(self, row: str) -> list[str]:
+        """Tests that a row of its own table is not one that the spec skips."""
+        tests = [
+            f"coalesce({self.column(f'{row}.{quoted(name)}', name).text}, '')"
+            f" <> ALL({literal(list(texts), 'text[]')})"
+            for name, texts in self.layer.skip_rows.items()
+            if name in self.own.columns
+        ]
+        if self.geometry and self.layer.skips_other_geometries:
+            shape = f"{self.geometry.sql(row)}::geometry"
+            dimension = crs_bounds.DIMENSIONS[self.layer.kind]
+            tests.append(f"ST_Dimension({shape}) = {dimension} AND NOT ST_IsEmpty({shape})")
+        return tests
 
     def problems(self) -> Iterator[checks.Problem]:
         """PostgreSQL would read such a date, but perhaps with its day and month exchanged."""
@@ -37,14 +58,14 @@ class LayerTables:
 def describe(transaction: Transaction, layer: Layer) -> LayerTables:
     own = system_catalog.describe(transaction, layer)
     lookups = {join: system_catalog.describe(transaction, layer, join) for join in layer.joins}
-    geometry = None if layer.located_by else _geometry(layer, own)
+    geometry = _geometry(layer, own) if layer.has_own_geometry else None
     stored = checks.Stored(
         columns=own.columns,
         crs=spatial_refs.crs_of(transaction, geometry.srid, layer) if geometry else None,
         kind=geometry.kind if geometry and not layer.skips_other_geometries else None,
         key=own.primary_key,
         joins={join: lookup.columns for join, lookup in lookups.items()},
-        needs_id=own.primary_key is None,
+        needs_id=own.primary_key is None and (layer.is_spatial or not own.has_row_ids),
         needs_distinct_ids=not own.has_row_ids,
         has_geometry_column=bool(own.geometries),
     )

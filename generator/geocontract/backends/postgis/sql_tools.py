@@ -204,13 +204,13 @@ def _braced(layer: str) -> str:
 
 
 def _view(table: Table) -> str:
-    columns = {"id": table.id(ROW), "geom": table.origin.carried(ROW)}
+    origin = table.origin
+    columns = {"id": table.id(ROW)} | ({"geom": origin.carried(ROW)} if table.layer.is_spatial else {})
     for name, field in table.layer.fields.items():
-        stored = field.column and table.origin.column(ROW, field.column, field.join)
-        value = stored.bare(field) if stored else table.value(ROW, field)
-        columns.setdefault(name, table.origin.guarded(ROW, value))
+        stored = field.column and origin.column(ROW, field.column, field.join)
+        columns.setdefault(name, stored.bare(field) if stored else table.value(ROW, field))
     listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in columns.items())
-    return f"SELECT {listed} FROM {table.source} {ROW}"
+    return f"SELECT {listed} FROM {table.source} {ROW}{' OFFSET 0' if origin.is_scoped else ''}"
 
 
 def _typed(column: str, field: Field) -> str:

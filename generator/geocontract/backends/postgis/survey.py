@@ -38,7 +38,7 @@ def survey(
     """`locator` is the layer that locates this one, as the same caller sees it."""
     origin = source(transaction, layer, scope, locator.origin if locator else None)
     checks.require(layer, key_problems(transaction, origin))
-    table = Table(origin=origin, crs=layer.crs)
+    table = Table(origin=origin, crs=layer.crs or LONLAT)
     facts = _scan(transaction, table)
     _check(transaction, table, facts)
     srid = origin.geometry_column.srid or facts["least_srid"]
@@ -51,12 +51,12 @@ def survey(
     table = Table(
         origin=replace(origin, is_curved=bool(facts["curved"]), passes_180=passes_180),
         # With no shape to give an SRID, any CRS will do.
-        crs=locator.crs if locator else _in_database(layer.crs, srid) if srid else LONLAT,
+        crs=locator.crs if locator else _in_database(table.crs, srid) if srid else LONLAT,
         rows=facts["rows"],
         shapeless=facts["shapeless"],
         is_hidden=not facts["rows"]
         and (origin.tables.is_hidden(transaction) or bool(locator and locator.is_hidden)),
-        only_points=layer.geometry == "point" and not (facts["multiple"] or passes_180),
+        only_points=layer.kind == "point" and not (facts["multiple"] or passes_180),
         stored_bytes=facts["bytes"] or 0,
         extent=extent,
         in_domain=extent is None or _in_domain(layer.crs, extent),
@@ -64,7 +64,7 @@ def survey(
     if locator:
         bow_m = locator.long_bow_m if locator.is_geography else 0
         return replace(table, extent=locator.extent, in_domain=locator.in_domain, bow_m=bow_m)
-    if layer.geometry == "point":
+    if layer.kind == "point":
         return table
     if facts["large"]:
         size = f"ST_MemSize({table.raw('t')})"
@@ -106,9 +106,8 @@ def source(
     # A column that fixes no SRID leaves the matter to its rows.
     stored = replace(tables.stored, crs=tables.stored.crs or layer.crs)
     checks.require(layer, [*checks.judge(layer, stored), *tables.problems()])
-    return Source(
-        tables=tables, locator=locator, scope=scope, has_settings=transaction.has_settings
-    )
+    is_private = transaction.has_settings and tables.own.depends_on_caller
+    return Source(tables=tables, locator=locator, scope=scope, is_private=is_private)
 
 
 def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Problem]:
@@ -119,8 +118,8 @@ def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Pr
         for name, lookup in origin.tables.lookups.items()
         if layer.joins[name].key not in lookup.unique
     ]
-    if locator and locator.id_column not in locator.relation.unique:
-        keyed.append((locator.layer, locator.sql, locator.column("t", locator.id_column)))
+    if locator:
+        keyed.append((locator.layer, origin.places.sql, origin.place_key("t")))
     for holder, rows, key in keyed:
         repeated = f"""SELECT {key.text} AS value, count(*) - 1 AS n FROM {rows} t
           WHERE {key.sql} IS NOT NULL GROUP BY 1 HAVING count(*) > 1"""
@@ -132,8 +131,10 @@ def key_problems(transaction: Transaction, origin: Source) -> Iterator[checks.Pr
             f"SELECT {key_of} AS value, count(*) AS n FROM {rows} WHERE {key_of} <> '' GROUP BY 1"
         )
         if unknown := _counted(transaction, select):
-            keys = transaction.value(f"SELECT count({key_of}) FROM {rows}")
-            yield from checks.unknown_keys(layer, unknown, keys)
+            features = f"(SELECT greatest(count(*), 1)::float8 FROM {locator.sql} t)"
+            covered = f"count(DISTINCT {origin.place('t').sql}) / {features} AS covered"
+            (found,) = transaction.records(f"SELECT count({key_of}), {covered} FROM {rows}")
+            yield from checks.unknown_keys(layer, unknown, found["count"], found["covered"])
 
 
 def _counted(transaction: Transaction, groups: str) -> Rows:
@@ -159,7 +160,7 @@ def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
         if (column := origin.column("t", field.column, field.join)).stored.type == "number"
         for is_fraction in [f"{column.sql} <> trunc({column.sql})"]
     ]
-    reads_shapes, is_points = not origin.locator, layer.geometry == "point"
+    reads_shapes, is_points = layer.has_own_geometry, layer.kind == "point"
     asks_srid = reads_shapes and not origin.geometry_column.srid
     asks_kind = reads_shapes and not origin.geometry_column.kind
     # Each fact, and whether the rows must be asked for it.

@@ -92,7 +92,7 @@ class GeometryColumn:
             return f"ST_Point({parts[0]}::float8, {parts[1]}::float8, {self.srid})"
         if parts:
             return f"ST_SetSRID({parts[0]}::geometry, {self.srid})"  # The cast reads GeoJSON too.
-        return f"{row}.{quoted(self.name)}"
+        return f"{row}.{quoted(self.name)}" if self.name else "NULL::geometry"
 
 
 @dataclass(frozen=True, kw_only=True)

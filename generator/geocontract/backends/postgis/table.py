@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from geocontract.backends.postgis.columns import SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.columns import SQL_TYPES, date_part
 from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
 from geocontract.contract.layers import Crs, Extent, Field, Layer
+from geocontract.query.date_parts import DatePart
 from geocontract.query.selections import AnyOf, Filter
 from geocontract.validation.formats import instant
 
@@ -93,19 +94,21 @@ class Table:
         return f"{self.id(row)} = ANY({statement.bind(list(ids))})"
 
     def id(self, row: str) -> str:
-        return self._id(row).sql
+        return self.origin.id(row).sql
 
     def sortable_id(self, row: str) -> str:
-        return self._id(row).sortable
+        return self.origin.id(row).sortable
 
     def place_id(self, row: str) -> str:
         """Of a located row: the `sortable_id` of the feature that locates it, or null."""
         return self.origin.place(row).sortable
 
     def has_id(self, row: str, text: str, statement: Statement) -> str:
-        return self._id(row).is_one_of([text], statement.bind)
+        return self.origin.id(row).is_one_of([text], statement.bind)
 
     def value(self, row: str, field: Field) -> str:
+        if isinstance(field, DatePart):
+            return date_part(self.value(row, field.of), field.of, field.part)
         if field.column:
             return self.origin.column(row, field.column, field.join).value(field)
         if field.centroid:
@@ -135,9 +138,6 @@ class Table:
         typed = column.typed(field)
         tested = column.exactly(typed, test) if field.type == "string" else f"{typed} {test}"
         return all_of([tested, *column.is_present(field)])
-
-    def _id(self, row: str) -> StoredColumn:
-        return self.origin.column(row, self.origin.id_column)
 
 
 def _bindable(value: object, field: Field) -> object:
