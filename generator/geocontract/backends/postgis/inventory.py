@@ -14,13 +14,13 @@ import pyarrow as pa
 from geocontract.backends import checks
 from geocontract.backends.checks import Mismatch, Problem, Rows
 from geocontract.backends.deadline import Deadline
+from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.backends.postgis import layer_tables, servers, spatial_refs, survey, system_catalog
 from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.transaction import Transaction
-from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
 from geocontract.contract import wording
 from geocontract.contract.layers import Crs, Field, Join, Layer
 from geocontract.errors import GeocontractError

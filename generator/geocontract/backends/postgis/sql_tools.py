@@ -205,7 +205,9 @@ def _braced(layer: str) -> str:
 
 def _view(table: Table) -> str:
     origin = table.origin
-    columns = {"id": table.id(ROW)} | ({"geom": origin.carried(ROW)} if table.layer.is_spatial else {})
+    columns = {"id": table.id(ROW)} | (
+        {"geom": origin.carried(ROW)} if table.layer.is_spatial else {}
+    )
     for name, field in table.layer.fields.items():
         stored = field.column and origin.column(ROW, field.column, field.join)
         columns.setdefault(name, stored.bare(field) if stored else table.value(ROW, field))
