@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from geocontract.contract.layers import Field
+from geocontract.contract.layers import UTC, Field
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Sql:
     layer: str | None = None
     """The layer whose features it returns, if it does not return plain rows."""
     columns: dict[str, Field] = field(default_factory=dict)
+    timezone: str = UTC
+    """The spec's, in which the query runs."""
 
     @property
     def digest(self) -> str:

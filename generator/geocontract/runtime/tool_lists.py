@@ -23,6 +23,7 @@ def functions(tools: list[Any]) -> dict[str, Function]:
             inner["name"], inner["description"], _schema(inner), inner.get("strict", False)
         )
         for inner in map(_unwrapped, _entries(tools))
+        if "description" in inner  # The provider's own search for deferred tools has none.
     }
 
 
