@@ -180,7 +180,10 @@ SCOPES = {
     "all": Scope(owner="all"),
     "some rows": Scope(
         rows={"hydrants": {"status": "ok"}}
-        | {name: {} for name in ("parcels", "roads", "buildings", "zoning", "flood_zones")}
+        | {
+            name: {}
+            for name in ("parcels", "roads", "buildings", "zoning", "flood_zones", "census")
+        }
     ),
     "one tool": Scope(tools=["find_features"]),
     "no values": Scope(hide={"parcels": ["value_gbp"]}),

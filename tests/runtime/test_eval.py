@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import support
+from geocontract.eval import clients
 from runtime import page, shop, wire
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -376,3 +377,49 @@ def test_unusable_input_costs_no_request(options, message, endpoint):
     endpoint.scripts = {"a": [submit("9")]}
     assert message in endpoint.run(*options, status=2).stderr
     assert endpoint.requests == []
+
+
+@pytest.mark.parametrize(
+    ("provider", "stop", "is_served"),
+    [
+        ("openai-chat", "abort", False),
+        ("openai-chat", "insufficient_system_resource", False),
+        ("openai-chat", None, False),
+        ("openai-chat", "length", True),
+        ("gemini", "OTHER", False),
+        ("gemini", "SAFETY", True),
+        ("ollama", "load", False),
+    ],
+)
+def test_only_the_models_own_failure_is_a_wrong_answer(provider, stop, is_served, endpoint):
+    endpoint.provider = provider
+    endpoint.scripts = {"right": [submit("9")], "odd": [wire.response(provider, [], "", stop)]}
+    scores = endpoint.scores()
+    assert (scores["right"], scores["served"]) == (1, 1 + is_served)
+
+
+def test_ollamas_window_holds_the_whole_conversation(endpoint):
+    turn = wire.response("ollama", [("a", *query(wire.NEAR)[0])], "word " * 40_000)
+    endpoint.provider, endpoint.scripts = "ollama", {"long": [turn, submit("9")]}
+    endpoint.run()
+    first, second = (request["options"]["num_ctx"] for _, request in endpoint.requests)
+    assert 32_768 <= first < 40_000 + 8192 < second
+
+
+def test_bedrocks_cached_tokens_count(endpoint):
+    reply = wire.response("bedrock", [], "9")
+    reply["usage"] |= {"cacheReadInputTokens": 10, "cacheWriteInputTokens": 100}
+    endpoint.provider, endpoint.scripts = "bedrock", {"cached": [reply]}
+    assert endpoint.scores()["input_tokens"] == 111
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("provider", ["ollama", "gemini"])
+def test_a_server_that_hangs_is_given_up(provider, endpoint, monkeypatch):
+    monkeypatch.setattr(clients, "_TIMEOUT_S", 1)
+    released = threading.Event()
+    endpoint.provider = provider
+    endpoint.scripts = {"hung": [lambda _: released.wait(60) and DROP, 400]}
+    (error,) = endpoint.scores(status=2)["errors"]
+    released.set()
+    assert endpoint.asked()["hung"] > 1 or "Timeout" in error["message"]

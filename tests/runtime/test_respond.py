@@ -129,8 +129,13 @@ def test_a_call_cut_off_by_the_token_limit_does_not_run(provider, key, runner):
     assert found == [{"arguments": "malformed_json"}] * 2
 
 
-def test_absent_arguments_are_an_empty_object(runner):
-    assert faults(answer(runner, "gemini", None, "find_features")) == {"layer": "missing"}
+@pytest.mark.parametrize(
+    ("provider", "sent"),
+    [("gemini", None), ("openai-chat", ""), ("openai-responses", ""), ("mistral", " ")],
+)
+def test_absent_arguments_are_an_empty_object(provider, sent, runner):
+    assert answer(runner, provider, sent, "describe_layers")["status"] == "ok"
+    assert faults(answer(runner, provider, sent, "find_features")) == {"layer": "missing"}
 
 
 def test_mistral_may_send_an_object(runner):

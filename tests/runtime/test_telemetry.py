@@ -16,6 +16,7 @@ from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as ge
 
 from geocontract.runtime import telemetry
 from runtime import shop, wire
+from runtime.test_adapters import PydanticAI, Script
 
 
 @pytest.fixture
@@ -121,3 +122,33 @@ def test_an_on_call_that_raises_loses_no_answer(demo, town, caplog):
     with demo.connect(town, on_call=lambda entry: 1 / 0) as runner:
         assert runner.call("spatial_query", wire.NEAR)["matched"] == wire.MATCHED
     assert "went unrecorded" in caplog.text
+
+
+def tool_spans(spans):
+    operation = gen_ai.GEN_AI_OPERATION_NAME
+    return [span for span in spans if span.attributes.get(operation) == "execute_tool"]
+
+
+def test_a_framework_that_traces_has_one_span_for_a_call(exported, runner):
+    from pydantic_ai import Agent
+    from pydantic_ai.capabilities import Instrumentation
+    from pydantic_ai.models.instrumented import InstrumentationSettings
+
+    script = Script([("spatial_query", wire.spelt("openai-chat", wire.NEAR))])
+    tracing = Instrumentation(InstrumentationSettings(tracer_provider=trace))
+    framework = PydanticAI()
+    agent = Agent(framework.model(script), tools=framework.tools(runner), capabilities=[tracing])
+    asyncio.run(agent.run("?"))
+    (call,) = tool_spans(exported[0]())
+    assert call.instrumentation_scope.name != "geocontract"
+    assert call.attributes["geocontract.matched"] == wire.MATCHED
+    inside = [span.name for span in exported[0]() if span.parent == call.context]
+    assert inside == ["validate spatial_query", "query spatial_query"]
+
+
+def test_a_call_inside_another_tool_has_its_own_span(exported, runner):
+    outer = {gen_ai.GEN_AI_OPERATION_NAME: "execute_tool", gen_ai.GEN_AI_TOOL_NAME: "research"}
+    with trace.get_tracer("app").start_as_current_span("research", attributes=outer):
+        runner.call("spatial_query", wire.NEAR)
+    names = [span.name for span in tool_spans(exported[0]())]
+    assert names == ["execute_tool spatial_query", "research"]
