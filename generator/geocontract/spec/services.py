@@ -72,7 +72,9 @@ def _pick_problem(pick: str) -> str | None:
     import jmespath
 
     try:
-        jmespath.compile(pick)
+        jmespath.search(pick, None)  # An unknown function shows only when it is run.
+    except jmespath.exceptions.JMESPathTypeError:
+        pass
     except jmespath.exceptions.JMESPathError as error:
         return f"this is not JMESPath: {str(error).splitlines()[0].rstrip(':')}"
     return None
