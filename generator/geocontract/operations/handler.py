@@ -14,4 +14,4 @@ def plan(call: Planner) -> None:
         if isinstance(found, Selection):
             # A service is sent positions, and an empty result has none.
             may_be_empty = call.tool.http is None
-            call.referents.append(Referent(ref.path, found, ref.is_place, may_be_empty))
+            call.referents.append(Referent(ref.path, found, ref.is_place, may_be_empty, ref.many))

@@ -146,7 +146,7 @@ class Client:
         try:
             reply = self._masked(json.loads(content)) if content else None
             picked, error = jmespath.search(tool.http.pick or "@", reply), _said(_ERROR, reply)
-        except jmespath.exceptions.JMESPathError as unfit:
+        except (jmespath.exceptions.JMESPathError, TypeError) as unfit:
             problem = f"sent what `pick` cannot read ({wording.echo(str(unfit))})"
             raise self._failure("data_mismatch", problem, tool) from None
         except (ValueError, RecursionError):
