@@ -30,6 +30,15 @@ def ask(runner: Runner, question: str, tool: str, **arguments: Any) -> dict[str,
 def tour(runner: Runner) -> None:
     ask(
         runner,
+        "How many people live within 500 m of the town hall? The circle cuts the census tracts.",
+        "spatial_summarise",
+        layer="census",
+        per_ref="region:town_hall",
+        radius_m=500,
+        metrics=[{"stat": "sum", "field": "people"}],
+    )
+    ask(
+        runner,
         "Which three hydrants in service are nearest the town hall?",
         "spatial_query",
         layer="hydrants",

@@ -101,6 +101,7 @@ def build(folder: Path) -> None:
         _write(aside / "zoning.shp", "zoning", GRID, list(_zoning()))
         _write(aside / "hydrants.geojson", "hydrants", 4326, list(_hydrants(roads, chance)))
         _write(aside / "flood_zones.gpkg", "flood_zones", 3857, list(_flood_zones()))
+        _write(aside / "census.gpkg", "census", GRID, list(_census(plots, chance)))
         for path in list(aside.iterdir()):
             path.replace(folder / path.name)
 
@@ -200,6 +201,23 @@ def _flood_zones() -> Iterator[Row]:
     shore, high, low = contour(NORTH + 90, 40), contour(NORTH - 50, 90), contour(NORTH - 170, 150)
     yield Polygon([*high, *reversed(shore)]), {"risk": "high"}
     yield Polygon([*low, *reversed(high)]), {"risk": "low"}
+
+
+def _census(plots: list[Plot], chance: random.Random) -> Iterator[Row]:
+    """Tracts of three blocks by two, which the planning zones cut across."""
+    tracts = product(pairwise([*STREETS][::2]), pairwise([*LANES][::3]))
+    for number, ((south, north), (west, east)) in enumerate(tracts, start=1):
+        tract = box(west, south, east, north)
+        homes = [plot for plot in plots if plot.use == "R" and tract.contains(plot.shape)]
+        households = sum(chance.randint(1, 4) for _ in homes)
+        values = {
+            "code": f"T{number:02}",
+            "people": round(households * chance.uniform(1.9, 2.6)),
+            "households": households,
+            "mean_income_gbp": round(chance.uniform(26_000, 48_000), -2),
+            "median_age_years": round(chance.uniform(33, 52), 1),
+        }
+        yield tract, values
 
 
 def _write(path: Path, layer: str, epsg: int, rows: list[Row]) -> None:

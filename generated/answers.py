@@ -29,6 +29,11 @@ Feature = TypedDict(
         "flow_lps": float | None,
         "inspected": str | None,
         "risk": str | None,
+        "code": str | None,
+        "people": int | None,
+        "households": int | None,
+        "mean_income_gbp": float | None,
+        "median_age_years": float | None,
     },
 )
 
@@ -115,6 +120,11 @@ SpatialQueryFeature = TypedDict(
         "flow_lps": float | None,
         "inspected": str | None,
         "risk": str | None,
+        "code": str | None,
+        "people": int | None,
+        "households": int | None,
+        "mean_income_gbp": float | None,
+        "median_age_years": float | None,
     },
 )
 

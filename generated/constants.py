@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "3c8729f17eaa47dc"
+DIGEST: Final = "398f98ca7f6d92b7"
 TOOLS: Final = (
     "find_features",
     "spatial_query",
@@ -16,7 +16,15 @@ TOOLS: Final = (
     "spatial_rank",
     "describe_layers",
 )
-LAYERS: Final = ("parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones")
+LAYERS: Final = (
+    "parcels",
+    "buildings",
+    "roads",
+    "zoning",
+    "hydrants",
+    "flood_zones",
+    "census",
+)
 REGIONS: Final = ("town_hall", "harbour_quarter")
 PREDICATES: Final = ("intersects", "within", "contains", "dwithin", "beyond", "nearest")
 FRAMES: Final = (4326, 3857, 27700, 32630)
@@ -90,6 +98,20 @@ FLOOD_ZONES_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
 FLOOD_ZONES_FIELDS: Final = ("risk", "area_m2", "longitude", "latitude")
 FLOOD_ZONES_RISK_VALUES: Final = ("high", "low")
 
+# Layer census
+CENSUS_EPSG: Final = 27700
+CENSUS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
+CENSUS_FIELDS: Final = (
+    "code",
+    "people",
+    "households",
+    "mean_income_gbp",
+    "median_age_years",
+    "area_m2",
+    "longitude",
+    "latitude",
+)
+
 # Tool find_features
 FIND_FEATURES_LAYER_VALUES: Final = (
     "parcels",
@@ -98,20 +120,26 @@ FIND_FEATURES_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 FIND_FEATURES_WHERE_MAX_ITEMS: Final = 8
 FIND_FEATURES_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -144,14 +172,19 @@ FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -172,6 +205,7 @@ SPATIAL_QUERY_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 SPATIAL_QUERY_PREDICATE_VALUES: Final = (
     "intersects",
@@ -196,14 +230,19 @@ SPATIAL_QUERY_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -236,14 +275,19 @@ SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -270,6 +314,7 @@ SPATIAL_RELATE_LEFT_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 SPATIAL_RELATE_RIGHT_LAYER_VALUES: Final = (
     "parcels",
@@ -278,6 +323,7 @@ SPATIAL_RELATE_RIGHT_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 SPATIAL_RELATE_PREDICATE_VALUES: Final = (
     "intersects",
@@ -297,20 +343,26 @@ SPATIAL_SUMMARISE_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 SPATIAL_SUMMARISE_WHERE_MAX_ITEMS: Final = 8
 SPATIAL_SUMMARISE_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -342,11 +394,16 @@ SPATIAL_SUMMARISE_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_GROUP_BY_VALUES: Final = (
     "address",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "listed",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -374,8 +431,12 @@ SPATIAL_SUMMARISE_METRICS_ITEM_FIELD_VALUES: Final = (
     "area_m2",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "length_m",
+    "mean_income_gbp",
+    "median_age_years",
+    "people",
     "value_gbp",
 )
 SPATIAL_SUMMARISE_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
@@ -389,16 +450,22 @@ SPATIAL_RANK_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 SPATIAL_RANK_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_RANK_MERGE_BY_VALUES: Final = (
     "address",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "listed",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",
@@ -423,7 +490,11 @@ SPATIAL_RANK_FIGURES_ITEM_FIELD_VALUES: Final = (
     "area_m2",
     "flow_lps",
     "height_m",
+    "households",
     "length_m",
+    "mean_income_gbp",
+    "median_age_years",
+    "people",
     "value_gbp",
 )
 SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = (
@@ -449,19 +520,25 @@ DESCRIBE_LAYERS_LAYER_VALUES: Final = (
     "zoning",
     "hydrants",
     "flood_zones",
+    "census",
 )
 DESCRIBE_LAYERS_FIELD_VALUES: Final = (
     "address",
     "area_m2",
     "class",
+    "code",
     "flow_lps",
     "height_m",
+    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
+    "mean_income_gbp",
+    "median_age_years",
     "name",
+    "people",
     "risk",
     "status",
     "tag",

@@ -23,14 +23,19 @@ class WhereItem(Arguments):
         "address",
         "area_m2",
         "class",
+        "code",
         "flow_lps",
         "height_m",
+        "households",
         "inspected",
         "latitude",
         "length_m",
         "listed",
         "longitude",
+        "mean_income_gbp",
+        "median_age_years",
         "name",
+        "people",
         "risk",
         "status",
         "tag",
@@ -69,14 +74,19 @@ class OrderBy(Arguments):
         "address",
         "area_m2",
         "class",
+        "code",
         "flow_lps",
         "height_m",
+        "households",
         "inspected",
         "latitude",
         "length_m",
         "listed",
         "longitude",
+        "mean_income_gbp",
+        "median_age_years",
         "name",
+        "people",
         "risk",
         "status",
         "tag",
@@ -93,7 +103,15 @@ class FindFeaturesArguments(Arguments):
     """The arguments of find_features."""
 
     layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="The layer to read."),
     ]
     where: Annotated[
@@ -178,7 +196,15 @@ class SpatialQueryArguments(Arguments):
     """The arguments of spatial_query."""
 
     layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="The layer to read."),
     ]
     region: Annotated[
@@ -282,11 +308,27 @@ class SpatialRelateArguments(Arguments):
     """The arguments of spatial_relate."""
 
     left_layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="Leads the pairs."),
     ]
     right_layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="Their partners."),
     ]
     predicate: Annotated[
@@ -323,9 +365,23 @@ class SpatialRelateArguments(Arguments):
 
 
 class MetricsItem(Arguments):
-    stat: Literal["sum", "mean", "median", "min", "max"]
+    stat: Annotated[
+        Literal["sum", "mean", "median", "min", "max"],
+        Field(
+            description="Never sum height_m, mean_income_gbp or median_age_years. A mean of mean_income_gbp is weighted for you."
+        ),
+    ]
     field: Literal[
-        "area_m2", "flow_lps", "height_m", "inspected", "length_m", "value_gbp"
+        "area_m2",
+        "flow_lps",
+        "height_m",
+        "households",
+        "inspected",
+        "length_m",
+        "mean_income_gbp",
+        "median_age_years",
+        "people",
+        "value_gbp",
     ]
 
 
@@ -338,7 +394,15 @@ class SpatialSummariseArguments(Arguments):
     """The arguments of spatial_summarise."""
 
     layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="The layer to read."),
     ]
     where: Annotated[
@@ -357,11 +421,16 @@ class SpatialSummariseArguments(Arguments):
         Literal[
             "address",
             "class",
+            "code",
             "flow_lps",
             "height_m",
+            "households",
             "inspected",
             "listed",
+            "mean_income_gbp",
+            "median_age_years",
             "name",
+            "people",
             "risk",
             "status",
             "tag",
@@ -424,7 +493,7 @@ class FiguresItem(Arguments):
             "own", "count", "sum", "mean", "median", "min", "max", "distance", "covered"
         ],
         Field(
-            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref."
+            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref. Never sum height_m, mean_income_gbp or median_age_years. A mean of mean_income_gbp is weighted for you."
         ),
     ]
     ref: Annotated[
@@ -432,7 +501,18 @@ class FiguresItem(Arguments):
         Field(description="A layer or other ref, unless stat is own.", max_length=256),
     ] = None
     field: (
-        Literal["area_m2", "flow_lps", "height_m", "length_m", "value_gbp"] | None
+        Literal[
+            "area_m2",
+            "flow_lps",
+            "height_m",
+            "households",
+            "length_m",
+            "mean_income_gbp",
+            "median_age_years",
+            "people",
+            "value_gbp",
+        ]
+        | None
     ) = None
     predicate: Annotated[
         Literal["intersects", "within", "centre", "nearest"] | None,
@@ -457,7 +537,15 @@ class SpatialRankArguments(Arguments):
     """The arguments of spatial_rank."""
 
     layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"],
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ],
         Field(description="The layer to rank."),
     ]
     among_ref: Annotated[
@@ -468,11 +556,16 @@ class SpatialRankArguments(Arguments):
         Literal[
             "address",
             "class",
+            "code",
             "flow_lps",
             "height_m",
+            "households",
             "inspected",
             "listed",
+            "mean_income_gbp",
+            "median_age_years",
             "name",
+            "people",
             "risk",
             "status",
             "tag",
@@ -536,7 +629,15 @@ class DescribeLayersArguments(Arguments):
     """The arguments of describe_layers."""
 
     layer: Annotated[
-        Literal["parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones"]
+        Literal[
+            "parcels",
+            "buildings",
+            "roads",
+            "zoning",
+            "hydrants",
+            "flood_zones",
+            "census",
+        ]
         | None,
         Field(description="The layer to describe. If omitted: list the layers."),
     ] = None
@@ -545,14 +646,19 @@ class DescribeLayersArguments(Arguments):
             "address",
             "area_m2",
             "class",
+            "code",
             "flow_lps",
             "height_m",
+            "households",
             "inspected",
             "latitude",
             "length_m",
             "listed",
             "longitude",
+            "mean_income_gbp",
+            "median_age_years",
             "name",
+            "people",
             "risk",
             "status",
             "tag",

@@ -5,7 +5,7 @@
 format: 2
 name: kelpie_bay
 version: "1.0.0" # Of the tool surface. It is stamped on every answer.
-description: Land, roads and fire hydrants of Kelpie Bay, a made-up town.
+description: Land, people, roads and fire hydrants of Kelpie Bay, a made-up town.
 
 # Units name things. With `distance: km`, radius_m would become radius_km in every file.
 units:
@@ -63,7 +63,7 @@ layers:
     label: name
     fields:
       name: {type: string, description: Only public buildings have one.}
-      height_m: {type: number, unit: m} # A unit must be the suffix of the name.
+      height_m: {type: number, unit: m, additive: false} # A unit must be the suffix of the name.
       listed: {type: boolean, description: Protected as a historic building.}
 
   roads:
@@ -112,6 +112,21 @@ layers:
     label: risk
     fields:
       risk: {type: string, values: {high: floods about once a decade, low: about once a century}}
+
+  census:
+    description: Census tracts.
+    file: census.gpkg
+    geometry: polygon
+    epsg: 27700
+    extent: *town
+    id: code
+    label: code
+    fields:
+      code: {type: string}
+      people: {type: integer} # It adds up, so a zone that cuts a tract gets its share.
+      households: {type: integer}
+      mean_income_gbp: {type: number, unit: gbp, weight: households} # Its means are weighted.
+      median_age_years: {type: number, unit: years, additive: false} # Its sum is rejected.
 
 # Leave `tools` out to get these seven. A tool that your application runs takes `parameters`
 # in place of `operation`.

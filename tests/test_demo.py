@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import geopandas
 import pyogrio.raw
 import pytest
 import shapely
@@ -27,16 +28,26 @@ def call(town, tool, arguments, *flags):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_every_example_finds_something(town, path):
     answer = json.loads(call(town, *json.loads(path.read_text()).values()).stdout)
-    notes = [note["code"] for note in answer["notes"]]
+    notes = [note["code"] for note in answer["notes"] if note["code"] != "estimated"]
     # The example of a measure ends at a whole layer, and is told what its bearing is to.
     assert (answer["status"], notes) == ("ok", ["bearing_of_sets"] * ("bearing_deg" in answer))
     assert next(answer[key] for key in ("returned", "distance_m", "distinct") if key in answer) > 0
 
 
+def test_the_people_near_the_hall_are_the_circles_share_of_each_tract(town):
+    local = "+proj=aeqd +lon_0=-3.19 +lat_0=55.95 +ellps=WGS84"
+    tracts = geopandas.read_file(town / "census.gpkg").to_crs(4326).to_crs(local)
+    shares = tracts.intersection(shapely.Point(0, 0).buffer(500, 256)).area / tracts.area
+    near = {"layer": "census", "per_ref": "region:town_hall", "radius_m": 500}
+    done = call(town, "spatial_summarise", near | {"metrics": [{"stat": "sum", "field": "people"}]})
+    people = json.loads(done.stdout)["overall"]["sum_people"]
+    assert people == pytest.approx((shares * tracts.people).sum(), rel=1e-3)
+
+
 def test_the_tour_has_answers_and_a_rejection(town):
     command = [sys.executable, "-m", "demo.ask", town]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert (said.count('status: "ok"'), said.count('status: "rejected"')) == (4, 1)
+    assert (said.count('status: "ok"'), said.count('status: "rejected"')) == (5, 1)
     assert "swapped_axes" in said
 
 

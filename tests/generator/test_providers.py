@@ -18,9 +18,13 @@ import openai.lib._pydantic
 import openai.types.chat
 import openai.types.responses
 import pytest
+from google.genai import interactions
 from google.genai import types as genai
 from mistralai.client import models as mistral
 from pydantic import ConfigDict, TypeAdapter
+
+import support
+from support import HEAD, files_of
 
 BASIC = {"type", "description", "enum", "properties", "required", "items", "anyOf"}
 BOUNDS = {"minimum", "maximum", "minItems", "maxItems"}
@@ -198,8 +202,6 @@ def test_what_the_ollama_client_keeps_still_describes_the_region(toolsets):
 
 
 def test_the_interactions_file_fits_its_sdk(toolsets):
-    from google.genai import interactions
-
     demo = toolsets("demo")
     (declared,) = demo.definitions("gemini")
     tools = demo.definitions("gemini-interactions")
@@ -230,3 +232,46 @@ def test_what_the_ollama_client_keeps_still_describes_unions_and_rules(toolsets)
     assert kept["site"]["type"] == ["string", "object"]
     assert all(word in kept["site"]["description"] for word in ("parcels:ID", "west", "-90 to 90"))
     assert "Give exactly one of email and phone." in kept["contact"]["description"]
+
+
+DEFERRED = f"""{HEAD}providers: [{", ".join(KEYWORDS)}, gemini-interactions]
+tools:
+  often: {{parameters: {{}}, returns: {{type: integer}}}}
+  seldom: {{parameters: {{}}, deferred: true}}
+"""
+TAKE_DEFERRED = {
+    "anthropic": anthropic.types.ToolUnionParam,
+    "anthropic-strict": anthropic.types.ToolUnionParam,
+    "openai-responses": openai.types.responses.ToolParam,
+    "gemini-interactions": interactions.Tool,
+}
+
+
+@pytest.mark.parametrize("provider", [*KEYWORDS, "gemini-interactions"])
+def test_a_deferred_tool_comes_with_the_search_that_loads_it(provider):
+    path = f"providers/{provider}.json"
+    text, plain = (files_of(DEFERRED.replace("true", mark))[path] for mark in ("true", "false"))
+    if provider not in TAKE_DEFERRED:
+        assert text == plain
+        return
+    often, seldom, search = json.loads(text)
+    assert seldom.pop("defer_loading") is True
+    assert [often, seldom] == json.loads(plain)
+    assert search["type"].startswith("tool_search")
+    adapter = TypeAdapter(TAKE_DEFERRED[provider])
+    for tool in json.loads(text):
+        # A key that the SDK lacks would be dropped.
+        assert adapter.dump_python(adapter.validate_python(tool)).keys() >= tool.keys()
+
+
+@pytest.mark.parametrize(
+    ("provider", "key"), [("openai-responses", "output_schema"), ("gemini", "responseJsonSchema")]
+)
+def test_an_output_schema_takes_the_answers_and_no_others(tmp_path, provider, key):
+    toolset = support.load(support.generate(DEFERRED, tmp_path / "generated"))
+    schema = next(unwrapped(toolset.definitions(provider)))[0][key]
+    with toolset.connect(handlers=dict.fromkeys(["often", "seldom"], lambda *_: 7)) as runner:
+        right, wrong = runner.call("often", {}), runner.call("often", {"more": 1})
+    jsonschema.validate(right, schema)
+    jsonschema.validate(wrong, schema)
+    assert not jsonschema.Draft202012Validator(schema).is_valid(right | {"result": "seven"})
