@@ -39,6 +39,8 @@ def package(stored: dict[str, Any]) -> None:
     for tool in surface["tools"].values() if stored["format"] < 3 else ():
         if spec_format == 1:
             tool["fixed"] = _LATER_DEFAULTS.get(tool.get("operation"), {}) | tool.get("fixed", {})
+        if "sql" in tool and "timezone" in surface:
+            tool["sql"]["timezone"] = surface["timezone"]
         if tool.get("effect", "read") != "read":
             _take_one_feature(tool)
 

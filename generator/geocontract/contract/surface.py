@@ -119,10 +119,5 @@ class Surface:
         """The tools that a model is told about."""
         return [tool for tool in self.tools.values() if tool.deprecated is None]
 
-    @property
-    def ignores_accents(self) -> bool:
-        """Whether the ops that search text do."""
-        return True
-
     def offering(self, operation: str) -> Tool | None:
         return next((tool for tool in self.offered if tool.operation == operation), None)

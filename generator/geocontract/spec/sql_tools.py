@@ -24,7 +24,8 @@ def resolve(tool: Tool, written: syntax.Tool, layers: dict[str, Layer], context:
         message = f"a tool in SQL is given `{taken}` and is paged for you; remove or rename this"
         findings.report((*path, "parameters", taken), "bad-name", message)
     layer, columns = _returns(tool.name, written, layers, context)
-    sql = _query(tool, Sql(text="", layer=layer, columns=columns), layers, context)
+    sql = Sql(text="", layer=layer, columns=columns, timezone=context.spec.timezone)
+    sql = _query(tool, sql, layers, context)
     fields = {name for each in sql.layers if each in layers for name in layers[each].fields}
     sql = replace(sql, words=tuple(sorted(fields.intersection([*sql.words, *columns]))))
     return replace(tool, sql=sql, parameters=(*tool.parameters, *paging))
