@@ -197,6 +197,7 @@ class SpatialSummariseOk(TypedDict):
     matched: int
     truncated: bool
     next_offset: int | None
+    result_ref: str | None
     arguments: dict[str, Any]
     notes: list[Note]
 

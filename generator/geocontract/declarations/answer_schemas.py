@@ -33,6 +33,8 @@ PAGING = {
 }
 _BEARING = {BEARING: {"type": ["number", "null"]}}
 RESULT_REF = {"result_ref": {"type": ["string", "null"]}}
+_ZONES_REF = RESULT_REF["result_ref"] | {"description": "The zones, if the call had per_ref."}
+"""The one key that an `ok` answer may lack."""
 
 
 def feature(beside: Schema) -> Schema:
@@ -53,7 +55,10 @@ def by_status(body: Schema) -> dict[str, Schema]:
         "rejected": {"errors": array({"title": "FieldError"} | record(error))},
         "failed": {"code": TEXT | {"enum": get_args(FailureCode)}, "message": TEXT, "retry": FLAG},
     }
-    return {status: record(_heading([status]) | own) for status, own in keys.items()}
+    answers = {status: record(_heading([status]) | own) for status, own in keys.items()}
+    if body.get("result_ref") is _ZONES_REF:
+        answers["ok"]["required"].remove("result_ref")
+    return answers
 
 
 def envelope(body: Schema) -> Schema:
@@ -88,7 +93,8 @@ def relate(tool: Tool, surface: Surface) -> Schema:
 
 def summarise(tool: Tool, surface: Surface) -> Schema:
     group = record({"count": COUNT}, {"zone": NAMED, "value": {}}) | OPEN
-    return {"groups": array(group), "overall": record({"count": COUNT}) | OPEN, **PAGING}
+    body = {"groups": array(group), "overall": record({"count": COUNT}) | OPEN, **PAGING}
+    return body | ({"result_ref": _ZONES_REF} if "per_ref" in tool.arguments.members else {})
 
 
 def rank(tool: Tool, surface: Surface) -> Schema:
