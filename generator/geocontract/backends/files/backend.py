@@ -98,7 +98,7 @@ class FileBackend:
                     part = None if access.rows else self._window(name, query, deadline)
                     tables[name] = loaded(name).table if part is None else part
                     masks[name] = None if part else loaded(name).visible(access.rows)
-                if not part and masks[name] is None and loaded(name).has_unreadable_rows:
+                if not part and loaded(name).has_unreadable_rows:
                     message = f"Some rows of {name} cannot be read, and are blank or missing."
                     session.notes.append(Note(code="unreadable_value", message=message))
             return tables[name]
@@ -119,7 +119,7 @@ class FileBackend:
             for layer in self._layers.values()
             for path in registry.candidates(self._data, layer)
         )
-        if not any(path.exists() for path in paths):
+        if self._layers and not any(path.exists() for path in paths):
             raise CallFailed("unavailable", f"{self._data} holds the file of no layer.")
 
     def close(self) -> None:

@@ -64,6 +64,7 @@ class LoadedLayer:
             layer, self._sorted(to_numpy(ids)), columns, self._sorted(self._geometry)
         )
         if located_by:
+            self.table.locator = located_by.files.layer
             self.table.places = located_by._table_rows[self._sorted(self._feature_rows)]
         self._encoded: dict[str, tuple[pa.Array, Array]] = {}
         # By a weak reference, so that a layer that is replaced is freed at once.
@@ -132,6 +133,8 @@ class LoadedLayer:
 
 def _geometry(files: LayerFiles, facts: Facts) -> Array:
     layer, wkb, row = files.layer, files.own.wkb, files.own.row
+    if not layer.is_spatial:
+        return np.full((len(files), 2), np.nan)
     if layer.geometry == "point" and (xy := points_of_wkb(wkb)) is not None:
         return stored_shapes.points(xy, layer.crs, facts, row)
     shapes = reproject.valid(stored_shapes.shapes(to_numpy(wkb), layer.crs, facts, row))

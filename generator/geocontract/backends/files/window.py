@@ -34,7 +34,12 @@ def read(data: Path, layer: Layer, query: Query, deadline: Deadline) -> Table | 
     if not (relation and isinstance(relation.target, Shape)) or query.selection.among:
         return None
     path = registry.locate(data, layer)
-    if path.suffix.lower() != ".gpkg" or layer.skips_other_geometries or layer.joins:
+    if (
+        path.suffix.lower() != ".gpkg"
+        or layer.skips_other_geometries
+        or layer.joins
+        or layer.skip_rows
+    ):
         return None
     request = reader.request_for(path, layer)
     if not geopackage.is_plain(request):
