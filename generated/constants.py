@@ -16,15 +16,7 @@ TOOLS: Final = (
     "spatial_rank",
     "describe_layers",
 )
-LAYERS: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
+LAYERS: Final = ("parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones", "census")
 REGIONS: Final = ("town_hall", "harbour_quarter")
 PREDICATES: Final = ("intersects", "within", "contains", "dwithin", "beyond", "nearest")
 FRAMES: Final = (4326, 3857, 27700, 32630)
@@ -46,27 +38,13 @@ VERTICES_MAX: Final = 10000
 # Layer parcels
 PARCELS_EPSG: Final = 27700
 PARCELS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-PARCELS_FIELDS: Final = (
-    "address",
-    "use",
-    "value_gbp",
-    "area_m2",
-    "longitude",
-    "latitude",
-)
+PARCELS_FIELDS: Final = ("address", "use", "value_gbp", "area_m2", "longitude", "latitude")
 PARCELS_USE_VALUES: Final = ("R", "C", "I", "P")
 
 # Layer buildings
 BUILDINGS_EPSG: Final = 27700
 BUILDINGS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-BUILDINGS_FIELDS: Final = (
-    "name",
-    "height_m",
-    "listed",
-    "area_m2",
-    "longitude",
-    "latitude",
-)
+BUILDINGS_FIELDS: Final = ("name", "height_m", "listed", "area_m2", "longitude", "latitude")
 
 # Layer roads
 ROADS_EPSG: Final = 32630
@@ -82,14 +60,7 @@ ZONING_FIELDS: Final = ("name", "area_m2", "longitude", "latitude")
 # Layer hydrants
 HYDRANTS_EPSG: Final = 4326
 HYDRANTS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-HYDRANTS_FIELDS: Final = (
-    "tag",
-    "status",
-    "flow_lps",
-    "inspected",
-    "longitude",
-    "latitude",
-)
+HYDRANTS_FIELDS: Final = ("tag", "status", "flow_lps", "inspected", "longitude", "latitude")
 HYDRANTS_STATUS_VALUES: Final = ("ok", "repair")
 
 # Layer flood_zones
@@ -113,15 +84,7 @@ CENSUS_FIELDS: Final = (
 )
 
 # Tool find_features
-FIND_FEATURES_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
+FIND_FEATURES_LAYER_VALUES: Final = LAYERS
 FIND_FEATURES_WHERE_MAX_ITEMS: Final = 8
 FIND_FEATURES_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
@@ -159,38 +122,11 @@ FIND_FEATURES_WHERE_ITEM_OP_VALUES: Final = (
     "starts_with",
     "is_null",
 )
-FIND_FEATURES_WHERE_ITEM_PART_VALUES: Final = (
-    "year",
-    "month_of_year",
-    "weekday",
-    "hour",
-)
+FIND_FEATURES_WHERE_ITEM_PART_VALUES: Final = ("year", "month_of_year", "weekday", "hour")
 FIND_FEATURES_MATCH_VALUES: Final = ("all", "any")
 FIND_FEATURES_MATCH_DEFAULT: Final = "all"
 FIND_FEATURES_AMONG_REF_MAX_LENGTH: Final = 256
-FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
+FIND_FEATURES_ORDER_BY_FIELD_VALUES: Final = FIND_FEATURES_WHERE_ITEM_FIELD_VALUES
 FIND_FEATURES_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
 FIND_FEATURES_TOP_MIN: Final = 1
 FIND_FEATURES_TOP_MAX: Final = 100000
@@ -198,23 +134,8 @@ FIND_FEATURES_FIELDS_MAX_ITEMS: Final = 32
 FIND_FEATURES_FIELDS_ITEM_MAX_LENGTH: Final = 64
 
 # Tool spatial_query
-SPATIAL_QUERY_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
-SPATIAL_QUERY_PREDICATE_VALUES: Final = (
-    "intersects",
-    "within",
-    "contains",
-    "dwithin",
-    "beyond",
-    "nearest",
-)
+SPATIAL_QUERY_LAYER_VALUES: Final = LAYERS
+SPATIAL_QUERY_PREDICATE_VALUES: Final = PREDICATES
 SPATIAL_QUERY_DIRECTION_VALUES: Final = (
     "north",
     "northeast",
@@ -226,75 +147,14 @@ SPATIAL_QUERY_DIRECTION_VALUES: Final = (
     "northwest",
 )
 SPATIAL_QUERY_WHERE_MAX_ITEMS: Final = 8
-SPATIAL_QUERY_WHERE_ITEM_FIELD_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
-SPATIAL_QUERY_WHERE_ITEM_OP_VALUES: Final = (
-    "eq",
-    "ne",
-    "lt",
-    "lte",
-    "gt",
-    "gte",
-    "in",
-    "not_in",
-    "matches",
-    "starts_with",
-    "is_null",
-)
-SPATIAL_QUERY_WHERE_ITEM_PART_VALUES: Final = (
-    "year",
-    "month_of_year",
-    "weekday",
-    "hour",
-)
-SPATIAL_QUERY_MATCH_VALUES: Final = ("all", "any")
+SPATIAL_QUERY_WHERE_ITEM_FIELD_VALUES: Final = FIND_FEATURES_WHERE_ITEM_FIELD_VALUES
+SPATIAL_QUERY_WHERE_ITEM_OP_VALUES: Final = FIND_FEATURES_WHERE_ITEM_OP_VALUES
+SPATIAL_QUERY_WHERE_ITEM_PART_VALUES: Final = FIND_FEATURES_WHERE_ITEM_PART_VALUES
+SPATIAL_QUERY_MATCH_VALUES: Final = FIND_FEATURES_MATCH_VALUES
 SPATIAL_QUERY_MATCH_DEFAULT: Final = "all"
 SPATIAL_QUERY_AMONG_REF_MAX_LENGTH: Final = 256
-SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
-SPATIAL_QUERY_ORDER_BY_DIRECTION_VALUES: Final = ("asc", "desc")
+SPATIAL_QUERY_ORDER_BY_FIELD_VALUES: Final = FIND_FEATURES_WHERE_ITEM_FIELD_VALUES
+SPATIAL_QUERY_ORDER_BY_DIRECTION_VALUES: Final = FIND_FEATURES_ORDER_BY_DIRECTION_VALUES
 SPATIAL_QUERY_TOP_MIN: Final = 1
 SPATIAL_QUERY_TOP_MAX: Final = 100000
 SPATIAL_QUERY_FIELDS_MAX_ITEMS: Final = 32
@@ -307,88 +167,19 @@ SPATIAL_MEASURE_RULE_VALUES: Final = ("edge", "centroid")
 SPATIAL_MEASURE_RULE_DEFAULT: Final = "edge"
 
 # Tool spatial_relate
-SPATIAL_RELATE_LEFT_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
-SPATIAL_RELATE_RIGHT_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
-SPATIAL_RELATE_PREDICATE_VALUES: Final = (
-    "intersects",
-    "within",
-    "contains",
-    "dwithin",
-    "nearest",
-)
+SPATIAL_RELATE_LEFT_LAYER_VALUES: Final = LAYERS
+SPATIAL_RELATE_RIGHT_LAYER_VALUES: Final = LAYERS
+SPATIAL_RELATE_PREDICATE_VALUES: Final = ("intersects", "within", "contains", "dwithin", "nearest")
 SPATIAL_RELATE_LEFT_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_RELATE_RIGHT_AMONG_REF_MAX_LENGTH: Final = 256
 
 # Tool spatial_summarise
-SPATIAL_SUMMARISE_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
+SPATIAL_SUMMARISE_LAYER_VALUES: Final = LAYERS
 SPATIAL_SUMMARISE_WHERE_MAX_ITEMS: Final = 8
-SPATIAL_SUMMARISE_WHERE_ITEM_FIELD_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
-SPATIAL_SUMMARISE_WHERE_ITEM_OP_VALUES: Final = (
-    "eq",
-    "ne",
-    "lt",
-    "lte",
-    "gt",
-    "gte",
-    "in",
-    "not_in",
-    "matches",
-    "starts_with",
-    "is_null",
-)
-SPATIAL_SUMMARISE_WHERE_ITEM_PART_VALUES: Final = (
-    "year",
-    "month_of_year",
-    "weekday",
-    "hour",
-)
-SPATIAL_SUMMARISE_MATCH_VALUES: Final = ("all", "any")
+SPATIAL_SUMMARISE_WHERE_ITEM_FIELD_VALUES: Final = FIND_FEATURES_WHERE_ITEM_FIELD_VALUES
+SPATIAL_SUMMARISE_WHERE_ITEM_OP_VALUES: Final = FIND_FEATURES_WHERE_ITEM_OP_VALUES
+SPATIAL_SUMMARISE_WHERE_ITEM_PART_VALUES: Final = FIND_FEATURES_WHERE_ITEM_PART_VALUES
+SPATIAL_SUMMARISE_MATCH_VALUES: Final = FIND_FEATURES_MATCH_VALUES
 SPATIAL_SUMMARISE_MATCH_DEFAULT: Final = "all"
 SPATIAL_SUMMARISE_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_GROUP_BY_VALUES: Final = (
@@ -420,13 +211,7 @@ SPATIAL_SUMMARISE_DATE_PART_VALUES: Final = (
 )
 SPATIAL_SUMMARISE_PER_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_METRICS_MAX_ITEMS: Final = 5
-SPATIAL_SUMMARISE_METRICS_ITEM_STAT_VALUES: Final = (
-    "sum",
-    "mean",
-    "median",
-    "min",
-    "max",
-)
+SPATIAL_SUMMARISE_METRICS_ITEM_STAT_VALUES: Final = ("sum", "mean", "median", "min", "max")
 SPATIAL_SUMMARISE_METRICS_ITEM_FIELD_VALUES: Final = (
     "area_m2",
     "flow_lps",
@@ -443,35 +228,9 @@ SPATIAL_SUMMARISE_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
 SPATIAL_SUMMARISE_ORDER_VALUES: Final = ("highest", "lowest", "value")
 
 # Tool spatial_rank
-SPATIAL_RANK_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
+SPATIAL_RANK_LAYER_VALUES: Final = LAYERS
 SPATIAL_RANK_AMONG_REF_MAX_LENGTH: Final = 256
-SPATIAL_RANK_MERGE_BY_VALUES: Final = (
-    "address",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "listed",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
+SPATIAL_RANK_MERGE_BY_VALUES: Final = SPATIAL_SUMMARISE_GROUP_BY_VALUES
 SPATIAL_RANK_FIGURES_MIN_ITEMS: Final = 1
 SPATIAL_RANK_FIGURES_MAX_ITEMS: Final = 2
 SPATIAL_RANK_FIGURES_ITEM_STAT_VALUES: Final = (
@@ -497,51 +256,16 @@ SPATIAL_RANK_FIGURES_ITEM_FIELD_VALUES: Final = (
     "people",
     "value_gbp",
 )
-SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = (
-    "intersects",
-    "within",
-    "centre",
-    "nearest",
-)
+SPATIAL_RANK_FIGURES_ITEM_PREDICATE_VALUES: Final = ("intersects", "within", "centre", "nearest")
 SPATIAL_RANK_COMBINE_VALUES: Final = ("ratio", "difference")
 SPATIAL_RANK_SCALE_MIN: Final = 0
 SPATIAL_RANK_SCALE_MAX: Final = 1000000000
-SPATIAL_RANK_KEEP_OP_VALUES: Final = ("eq", "lt", "lte", "gt", "gte")
+SPATIAL_RANK_KEEP_OP_VALUES: Final = SPATIAL_SUMMARISE_KEEP_OP_VALUES
 SPATIAL_RANK_ORDER_VALUES: Final = ("highest", "lowest")
 SPATIAL_RANK_ORDER_DEFAULT: Final = "highest"
 SPATIAL_RANK_TOP_MIN: Final = 1
 SPATIAL_RANK_TOP_MAX: Final = 100000
 
 # Tool describe_layers
-DESCRIBE_LAYERS_LAYER_VALUES: Final = (
-    "parcels",
-    "buildings",
-    "roads",
-    "zoning",
-    "hydrants",
-    "flood_zones",
-    "census",
-)
-DESCRIBE_LAYERS_FIELD_VALUES: Final = (
-    "address",
-    "area_m2",
-    "class",
-    "code",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "latitude",
-    "length_m",
-    "listed",
-    "longitude",
-    "mean_income_gbp",
-    "median_age_years",
-    "name",
-    "people",
-    "risk",
-    "status",
-    "tag",
-    "use",
-    "value_gbp",
-)
+DESCRIBE_LAYERS_LAYER_VALUES: Final = LAYERS
+DESCRIBE_LAYERS_FIELD_VALUES: Final = FIND_FEATURES_WHERE_ITEM_FIELD_VALUES

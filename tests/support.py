@@ -29,7 +29,8 @@ _TEMPLATES = Templates()
 
 
 def spec_path(name):
-    return ROOT / "spec/tools.yaml" if name == "demo" else TESTS / f"specs/{name}.yaml"
+    others = {"demo": ROOT / "spec/tools.yaml", "census": TESTS / "validation/census.yaml"}
+    return others.get(name, TESTS / f"specs/{name}.yaml")
 
 
 def spec_text(name):

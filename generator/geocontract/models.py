@@ -1,4 +1,4 @@
-"""The names that a generated `models.py` imports. Every release keeps them."""
+"""The names that the `models.py` of earlier releases imports. Later ones have their own copies."""
 
 from geocontract.validation.arguments import Arguments
 from geocontract.validation.formats import (

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,44 @@ def test_installed_elsewhere(tmp_path, source):
     assert Path(used).is_relative_to(site)
     assert json.loads(loaded) == []
     assert (site / "geocontract_templates/providers/mcp.yaml").exists()
+
+
+ALONE = """
+import importlib.util, json, pathlib, pydantic
+from generated import answers, constants, models
+assert not importlib.util.find_spec("geocontract") and not importlib.util.find_spec("numpy")
+for path in pathlib.Path("generated/examples").glob("*.json"):
+    call = json.loads(path.read_bytes())
+    models.BY_TOOL[call["tool"]].model_validate(call["arguments"])
+for line in pathlib.Path("generated/examples/rejected.jsonl").read_text().splitlines():
+    call = json.loads(line)
+    try:
+        models.BY_TOOL[call["tool"]].model_validate_json(json.dumps(call["arguments"]))
+    except pydantic.ValidationError:
+        print(call["code"])
+    else:
+        raise SystemExit(f"accepted: {line}")
+"""
+
+
+def test_the_models_need_only_pydantic(packages, tmp_path):
+    site, pydantic = tmp_path / "site", f"pydantic=={metadata.version('pydantic')}"
+    run(sys.executable, "-m", "pip", "install", "--no-compile", "--target", site, pydantic)
+    codes = set()
+    for name in ("demo", "census", "wide", "backoffice", "awkward"):
+        shutil.copytree(packages(name), tmp_path / name / "generated")
+        options = {"cwd": tmp_path / name, "env": {"PYTHONPATH": str(site)}}
+        codes |= set(run(sys.executable, "-S", "-c", ALONE, **options).split())
+    assert codes >= {"rule", "invalid_geometry", "unknown_ref", "not_in_enum", "wrong_type"}
+
+
+def test_generate_loads_no_engine_and_no_runtime(tmp_path):
+    command = ["generate", str(support.spec_path("demo")), "--out", str(tmp_path / "out")]
+    start = "import sys; from geocontract.cli import main"
+    script = f"{start}; main({command}, standalone_mode=False); print(*sys.modules)"
+    names = run(sys.executable, "-c", script).split()
+    parts = {name.split(".")[1] for name in names if name.startswith("geocontract.")}
+    assert "emit" in parts and not parts & {"backends", "operations", "runtime", "toolset"}
 
 
 def test_help_loads_nothing_heavy():

@@ -146,7 +146,7 @@ def parameters(files, tool):
 
 def test_a_parameter_with_nothing_to_choose_from_is_left_out():
     files = files_of(HEAD + LAYER + "predicates: [intersects]")
-    assert list(parameters(files, "find_features")) == ["layer", "among_ref", "limit", "offset"]
+    assert "part" not in parameters(files, "find_features")["where"]["items"]["properties"]
     assert "radius_m" not in parameters(files, "spatial_query")
     assert not {"group_by", "metrics"} & parameters(files, "spatial_summarise").keys()
     example = json.loads(files["examples/spatial_query.json"])["arguments"]
@@ -162,7 +162,7 @@ def test_a_built_in_tool_can_be_narrowed():
     )
     files = files_of(spec)
     near = parameters(files, "near")
-    assert list(near) == ["layer", "region", "predicate", "where", "among_ref", "limit"]
+    assert "limit" in near and not {"offset", "radius_m"} & near.keys()
     assert (near["layer"]["enum"], near["predicate"]["enum"]) == (["schools"], ["nearest"])
     assert "flow_gpm" not in json.dumps(near)
     assert json.loads(files["schemas/near.json"])["description"] == "At most 200."
@@ -187,6 +187,24 @@ def test_check_shows_changed_missing_and_stale_files(tmp_path):
     assert cli("generate", spec, "--out", out, "--check").exit_code == 0
     assert not (out / "providers/ollama.json").exists()
     assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_the_version_alone_is_no_drift_and_a_report_of_drift_names_both(packages, tmp_path):
+    out = shutil.copytree(packages("world"), tmp_path / "out")
+    check = ["generate", support.spec_path("world"), "--out", out, "--check"]
+    manifest = (out / "manifest.json").read_text()
+    version = json.loads(manifest)["version"]
+    assert cli("--version").stdout.split()[-1] == version
+    line = f'  "version": "{version}",\n'
+    for other in ("", line.replace(version, "9.1.0")):
+        (out / "manifest.json").write_text(manifest.replace(line, other))
+        assert cli(*check).exit_code == 0
+    (out / "prompt.md").unlink()
+    drift = cli(*check)
+    assert f"geocontract 9.1.0 wrote it; this is {version}." in drift.stderr
+    assert "manifest.json" not in drift.stdout
+    cli(*check[:-1])
+    assert (out / "manifest.json").read_text() == manifest
 
 
 def test_python_that_is_only_laid_out_differently_has_not_drifted(packages, tmp_path):

@@ -16,9 +16,10 @@ import servers
 import support
 
 PROGRAM = """
-from typing import Any
+from typing import Any, cast
 
 import geocontract
+from in_sql import toolset as in_sql
 from wide import Handlers, Runner, answers, models, toolset
 
 
@@ -58,16 +59,38 @@ async def main(runner: Runner, name: str) -> None:
         answer = connected.call("find_features", find, provider="mcp")
     print(answer["features"])  # wrong
     if answer["status"] == "ok":
-        area: float | None = answer["features"][0]["area_m2"]
+        print(answer["features"][0]["area_m2"])  # wrong
+        parcel = cast(answers.ParcelsFeature, answer["features"][0])
+        print(parcel["tag"])  # wrong
+        area: float | None = parcel["area_m2"]
         print(area, answer["matched"] + 1, answer["notes"][0]["code"])
         print(answer["feetures"])  # wrong
         print(answer["features"][0]["reff"])  # wrong
     elif answer["status"] == "rejected":
         print(answer["errors"][0]["field"])
+    listed = in_sql.connect("postgresql://").call("parcels_of", {})
+    if listed["status"] == "ok":
+        print(listed["features"][0]["owner"], listed["features"][0]["share"])
+        print(listed["features"][0]["tag"])  # wrong
     booked = await runner.acall("book", {})
     if booked["status"] == "ok":
         print(booked["result"]["booking"].upper(), booked["result"].get("contact"))
         print(booked["result"]["boking"])  # wrong
+"""
+IN_SQL = """
+format: 2
+name: in_sql
+version: "1.0.0"
+layers:
+  parcels: {description: P, geometry: polygon, epsg: 4326, extent: [0, 0, 1, 1], id: id,
+    fields: {owner: {type: string}}}
+  hydrants: {description: H, geometry: point, epsg: 4326, extent: [0, 0, 1, 1], id: id,
+    fields: {tag: {type: string}}}
+tools:
+  parcels_of:
+    description: List the parcels. Returns them.
+    sql: SELECT id, 0.5 AS share FROM {parcels} ORDER BY id
+    returns: {layer: parcels, columns: {share: {type: number}}}
 """
 WRONG = {("program.py", n) for n, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
 
@@ -77,6 +100,7 @@ def project(packages, tmp_path_factory):
     root = tmp_path_factory.mktemp("typed")
     for name, folder in {"wide": "wide", "awkward": "awkward", "demo": "generated"}.items():
         shutil.copytree(packages(name), root / folder)
+    support.generate(IN_SQL, root / "in_sql")
     (root / "program.py").write_text(PROGRAM)
     manual = (support.ROOT / "docs/generate.md").read_text()
     (root / "manual.py").write_text(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
@@ -152,7 +176,7 @@ def test_a_model_serves_as_a_request_body(toolsets):
         return toolset.validate("store", arguments).arguments.counts
 
     client = fastapi.testclient.TestClient(app)
-    assert client.post("/", json={"value": 1, "extra": None}).json() == {"a": 1}
+    assert client.post("/", json={"value": 1}).json() == {"a": 1}
     for counts in (None, {"a": True}):
         refused = client.post("/", json={"value": 1, "counts": counts})
         assert (refused.status_code, refused.json()["detail"][0]["loc"]) == (
@@ -170,4 +194,4 @@ def test_a_review_folds_the_copies_and_nothing_else(packages, tmp_path):
     command = ["git", "check-attr", "linguist-generated", *paths]
     said = subprocess.check_output(command, cwd=out, text=True)
     folded = re.findall(r"^(.*): linguist-generated: true", said, re.MULTILINE)
-    assert folded == [p for p in paths if p.startswith("providers/") or p == "toolset.json"]
+    assert folded == [p for p in paths if re.match(r"providers/|_[a-z]|toolset", p)]

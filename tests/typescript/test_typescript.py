@@ -1,7 +1,6 @@
 """`tools.ts` under the real compiler, zod and the Vercel AI SDK."""
 
 import json
-import random
 import re
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-import instances
+import calls_around
 import mutations
 import servers
 import support
@@ -19,7 +18,7 @@ import support
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
-SPECS = ["demo", "backoffice", "awkward", "wide"]
+SPECS = ["demo", "backoffice", "awkward", "wide", "census"]
 FLAGS = ["--strict", "--noUnusedLocals", "--noUncheckedIndexedAccess", "--skipLibCheck"]
 
 
@@ -56,18 +55,29 @@ def exact_in_javascript(value):
     return all(abs(n) < 2**53 for n in numbers)
 
 
+def through_zod(folder, calls):
+    return json.loads(run(folder, "node", "verdicts.js", stdin=json.dumps(calls)))
+
+
 @pytest.mark.parametrize("name", SPECS)
-def test_zod_accepts_what_the_canonical_schema_does_and_changes_nothing(project, name):
-    rng, folder = random.Random(0), project / name
-    for tool in support.load(folder).definitions("mcp"):
-        schema = json.loads((folder / f"schemas/{tool['name']}.json").read_bytes())
-        calls = list(filter(exact_in_javascript, instances.around(schema, rng, 1000)))
-        sent = json.dumps([[tool["name"], call] for call in calls])
-        parsed = json.loads(run(folder, "node", "verdicts.js", stdin=sent))
-        valid = list(map(instances.judge(schema), calls))
+def test_zod_accepts_what_the_models_do_and_changes_nothing(project, name):
+    folder = project / name
+    models, offered = calls_around.models_of(folder), support.load(folder).definitions("mcp")
+    for tool in (each["name"] for each in offered):
+        calls = list(filter(exact_in_javascript, calls_around.calls(folder, tool, 1500)))
+        valid = [not calls_around.refusals(models[tool], call) for call in calls]
+        parsed = through_zod(folder, [[tool, call] for call in calls])
         for call, is_valid, result in zip(calls, valid, parsed, strict=True):
-            assert result == (call if is_valid else None), (tool["name"], call)
+            assert result == (call if is_valid else None), (tool, call)
         assert set(valid) == {True, False}
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_zod_refuses_each_wrong_example(project, name):
+    offered = {tool["name"] for tool in support.load(project / name).definitions("mcp")}
+    lines = map(json.loads, (project / name / "examples/rejected.jsonl").read_text().splitlines())
+    calls = [[line["tool"], line["arguments"]] for line in lines if line["tool"] in offered]
+    assert calls and through_zod(project / name, calls) == [None] * len(calls)
 
 
 def test_a_loop_of_the_ai_sdk_with_two_rejections_and_a_correction(project, town):
@@ -93,11 +103,13 @@ def test_a_loop_of_the_ai_sdk_with_two_rejections_and_a_correction(project, town
             server.shutdown()
 
     replies = [m["content"][0]["output"] for m in result["sent"]["prompt"] if m["role"] == "tool"]
-    assert replies[0]["type"] == "error-text" and "limit" in replies[0]["value"]
+    (error,) = replies[0]["value"]["errors"]
+    assert (error["field"], error["code"]) == ("limit", "out_of_range")
     assert replies[1]["value"]["errors"][0]["code"] == "swapped_axes"
     assert (replies[2]["value"]["returned"], result["text"]) == (2, "Done.")
     for told, own in zip(result["sent"]["tools"], toolset.definitions("mcp"), strict=True):
         assert (told["name"], told["description"]) == (own["name"], own["description"])
+        assert told["strict"] is False
         members = told["inputSchema"].get("properties", {})
         for name, member in own["inputSchema"]["properties"].items():
             for key in member.keys() & {"description", "default", "minimum", "maximum", "enum"}:

@@ -1,5 +1,5 @@
 // It is an error for a line under `@ts-expect-error` to compile.
-import { LIMIT_MAX, type Arguments, type Call } from "./tools.js";
+import { LIMIT_MAX, type Arguments, type Call, type HydrantsFeature } from "./tools.js";
 
 export async function right(call: Call): Promise<string[]> {
   const input: Arguments["find_features"] = { layer: "hydrants", limit: LIMIT_MAX };
@@ -20,4 +20,10 @@ export async function wrong(call: Call) {
   answer.features;
   // @ts-expect-error
   if (answer.status === "ok") answer.feetures;
+}
+
+export function fields(hydrant: HydrantsFeature): string | null {
+  // @ts-expect-error
+  hydrant.address;
+  return hydrant.tag;
 }

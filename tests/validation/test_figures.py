@@ -2,13 +2,13 @@
 
 import pytest
 
+import calls_around
 import support
 from geocontract import ArgumentRejected
-from geocontract.cli.options import load_toolset
 from geocontract.declarations.validator import check_with_results
 from geocontract.spec.resolve import resolve
 
-SPEC = (support.TESTS / "validation/census.yaml").read_text(encoding="utf-8")
+SPEC = support.spec_text("census")
 POINT = {"type": "Point", "coordinates": [0.5, 50.5], "epsg": 4326}
 
 
@@ -113,13 +113,15 @@ CALLS = [
 
 
 @pytest.fixture(scope="module")
-def census(tmp_path_factory):
-    return load_toolset(support.generate(SPEC, tmp_path_factory.mktemp("census")))
+def census(toolsets):
+    return toolsets("census")
 
 
 @pytest.mark.parametrize(("call", "faults"), CALLS)
-def test_verdict(census, call, faults):
+def test_verdict(census, packages, call, faults):
     assert support.faults(census, *call) == faults
+    model = calls_around.models_of(packages("census"))[call[0]]
+    assert bool(calls_around.refusals(model, call[1])) == bool(faults)
 
 
 def test_a_sum_that_means_nothing_is_told_what_to_ask(census):

@@ -25,7 +25,7 @@ TOOLS = {
 }
 # What docs/calls.md lists under "Stricter than the schema".
 STRICTER = {"rule", "invalid_geometry", "swapped_axes", "wrong_frame", "unknown_ref", "bad_format"}
-BY_LAYER = ("where[", "order_by.field", "group_by", "metrics[")
+BY_LAYER = ("where[", "order_by.field", "group_by", "metrics[", "fields[", "date_part")
 
 
 def full(schema, pick):

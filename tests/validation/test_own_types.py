@@ -32,7 +32,7 @@ def box(west, south, east, north):
 CHANGES = [
     ("book", {}, {}),
     ("book", {"site": BOX, "backup": PERSON, "tags": {"a": "b"}}, {}),
-    ("book", {"site": "parcels"}, {}),
+    ("book", {"site": "parcels"}, {"site": "unknown_ref"}),
     ("book", {"site": box(179, 0, -179, 1)}, {}),
     ("book", {"site": "hydrants:1"}, {"site": "unknown_ref"}),
     ("book", {"site": "region:harbour"}, {"site": "unknown_ref"}),

@@ -1,4 +1,4 @@
-"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+"""The command line. Each module of this package adds the commands that it defines."""
 
 import importlib
 import pkgutil
@@ -11,6 +11,24 @@ from geocontract.errors import GeocontractError
 
 
 class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        for module in pkgutil.iter_modules(__path__):
+            self._add_commands_of(module.name)
+        return super().list_commands(ctx)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # The other modules load the runtime, which `generate` has no need of.
+        if cmd_name == "generate":
+            self._add_commands_of(cmd_name)
+        elif cmd_name not in self.commands:
+            self.list_commands(ctx)
+        return super().get_command(ctx, cmd_name)
+
+    def _add_commands_of(self, module: str) -> None:
+        for member in vars(importlib.import_module(f"{__name__}.{module}")).values():
+            if isinstance(member, click.Command):
+                self.add_command(member)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -26,10 +44,3 @@ def main() -> None:
 
     Exit status: 0 fine; 1 findings, drift or a call that was not ok; 2 unusable input.
     """
-
-
-# Every command that a module of this package defines is part of the group.
-for _module in pkgutil.iter_modules(__path__):
-    for _member in vars(importlib.import_module(f"{__name__}.{_module.name}")).values():
-        if isinstance(_member, click.Command):
-            main.add_command(_member)

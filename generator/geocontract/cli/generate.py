@@ -40,6 +40,9 @@ def generate(
     elif drift := folder.diff(files, out):
         click.echo(drift.encode(), nl=False)
         click.echo(f"{out} has drifted from {spec}. Run `geocontract generate`.", err=True)
+        if (out / folder.MANIFEST).exists() and folder.written_by(out) != folder.this_version():
+            theirs = folder.written_by(out) or "0.2 or earlier"
+            click.echo(f"geocontract {theirs} wrote it; this is {folder.this_version()}.", err=True)
         ctx.exit(options.FINDINGS)
 
 

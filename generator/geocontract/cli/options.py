@@ -5,13 +5,16 @@ import importlib.util
 import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from geocontract import package
 from geocontract.contract import limits
 from geocontract.errors import GeocontractError
-from geocontract.toolset import DATA_VARIABLE, Toolset
+
+if TYPE_CHECKING:
+    from geocontract.toolset import Toolset
 
 FINDINGS = 1
 UNUSABLE = 2
@@ -29,7 +32,7 @@ tools = click.option(
 _data = partial(
     click.option,
     "--data",
-    envvar=DATA_VARIABLE,
+    envvar="GEOCONTRACT_DATA",
     show_envvar=True,
     metavar="FOLDER|URL",
     help="A folder of files, or a postgresql:// URL.",
@@ -55,7 +58,7 @@ decode_stringified = click.option(
 )
 
 
-def load_toolset(folder: Path) -> Toolset:
+def load_toolset(folder: Path) -> "Toolset":
     """Import a generated package by its path, whatever the folder is called."""
     if not (folder / package.CONTENTS).is_file():
         raise GeocontractError(

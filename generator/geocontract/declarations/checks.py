@@ -3,10 +3,7 @@
 from geocontract.contract.layers import Layer, Region
 from geocontract.contract.predicates import DISTANCE_PREDICATES
 from geocontract.declarations.call_checks import Checks
-from geocontract.errors import ArgumentRejected
-from geocontract.validation.check_tables import NO_DIRECTION, OF_FEATURES
-
-__all__ = ["NO_DIRECTION"]
+from geocontract.validation.check_tables import OF_FEATURES
 
 ENDS = ("from_ref", "to_ref")
 SIDES = {"left_layer": "left_among_ref", "right_layer": "right_among_ref"}
@@ -78,16 +75,3 @@ def _note_no_radius(call: Checks, path: str, zones: Layer) -> None:
         problem = f"Only what lies exactly on the {zones.geometry}s of {zones.name} counts."
         fix = f"For what is near them, give {call.surface.units.radius_name}."
         call.verdict.note("no_radius", f"{path}: {problem} {fix}")
-
-
-def check_figure(path, figure, layer, other, tool, surface, verdict):  # type: ignore[no-untyped-def]
-    from geocontract.declarations.validator import check_with_results
-
-    call = {"layer": layer.name, "figures": [figure]}
-    try:
-        check_with_results(tool, surface, call, {"figures[0].ref": other})
-    except ArgumentRejected as rejected:
-        for error in rejected.errors:
-            verdict.reject(
-                error["field"].replace("figures[0]", path), error["code"], error["message"]
-            )

@@ -88,10 +88,6 @@ class Validator:
             verdict.note("deprecated", f"{name} is deprecated: {wording.sentence(tool.deprecated)}")
         return Call(name, model, verdict.notes, surface.version)
 
-    def as_model(self, name: str, arguments: BaseModel) -> BaseModel:
-        """Arguments that a narrower surface has accepted, in this one's own class."""
-        return from_json(self._models[name], to_json(arguments, defaults=False))
-
     def _model(self, name: str, sent: dict[str, Any]) -> BaseModel | None:
         """None if the call breaks the schema, or the cap on vertices that no schema can state."""
         for member in self._spatial[name]:

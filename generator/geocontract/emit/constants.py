@@ -35,9 +35,9 @@ def sections(surface: Surface, digest: str) -> dict[str, dict[str, Any]]:
     }
     for layer in surface.layers.values():
         groups[f"Layer {layer.name}"] = [
-            ((layer.name, "epsg"), layer.epsg or None),
+            ((layer.name, "epsg"), (layer.epsg or None) if layer.is_spatial else None),
             ((layer.name, "crs"), layer.crs_definition),
-            ((layer.name, "extent"), layer.extent),
+            ((layer.name, "extent"), layer.extent if layer.is_spatial else None),
             ((layer.name, "fields"), tuple(layer.fields)),
             *(
                 ((layer.name, field.name, "values"), tuple(c.value for c in field.values))
@@ -57,6 +57,14 @@ def sections(surface: Surface, digest: str) -> dict[str, dict[str, Any]]:
                 taken.add(name)
                 named.setdefault(heading, {})[name] = value
     return named
+
+
+def same_as(named: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """For a list of values that an earlier constant has too, the name of that one."""
+    first: dict[str, str] = {}
+    lists = {n: repr(v) for each in named.values() for n, v in each.items() if type(v) is tuple}
+    found = {name: first.setdefault(text, name) for name, text in lists.items()}
+    return {name: same for name, same in found.items() if name != same and "_VALUES" in name}
 
 
 def _of_tool(tool: Tool, surface: Surface) -> Iterator[_Constant]:

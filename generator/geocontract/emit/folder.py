@@ -9,6 +9,7 @@ import json
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from geocontract import package
@@ -21,7 +22,8 @@ _STAGING = ".generating"
 
 def diff(files: dict[str, str], folder: Path) -> str:
     """A unified diff from the folder to `files`. Empty if nothing is changed, missing or stale."""
-    files = _with_manifest(files)
+    # A new release that writes the same files is no drift.
+    files = files | {MANIFEST: _manifest(files, written_by(folder))}
     try:
         owned = _owned(folder)
     except GeocontractError:
@@ -53,7 +55,7 @@ def _same_syntax(old: str | None, new: str | None) -> bool:
 
 def write(files: dict[str, str], folder: Path) -> list[str]:
     """Bring the folder up to date. Returns the paths that were written or deleted."""
-    files = _with_manifest(files)
+    files = files | {MANIFEST: _manifest(files, this_version())}
     try:
         owned = _owned(folder)
         changed = {path: text for path, text in files.items() if _read(folder / path) != text}
@@ -79,7 +81,7 @@ def _replace(folder: Path, changed: dict[str, str], stale: list[str], owned: set
     staging = folder / _STAGING
     staging.mkdir(parents=True, exist_ok=True)
     # The journal goes first: it marks the package as half-written, and says what is ours.
-    moves = {package.JOURNAL: _manifest(owned - {MANIFEST})} | changed
+    moves = {package.JOURNAL: _manifest(owned - {MANIFEST}, None)} | changed
     try:
         for index, (path, text) in enumerate(moves.items()):
             (staging / str(index)).write_bytes(text.encode())
@@ -101,12 +103,20 @@ def _drop_bytecode(folder: Path, paths: Iterable[str]) -> None:
                     cached.unlink()
 
 
-def _with_manifest(files: dict[str, str]) -> dict[str, str]:
-    return files | {MANIFEST: _manifest(files)}
+def this_version() -> str:
+    return metadata.version(_GENERATOR)
 
 
-def _manifest(paths: Iterable[str]) -> str:
-    listing = {"generator": _GENERATOR, "format": package.FORMAT, "files": sorted(paths)}
+def written_by(folder: Path) -> str | None:
+    """The version that wrote the folder. The first releases did not say."""
+    with suppress(ValueError, LookupError, TypeError):
+        return str(json.loads(_read(folder / MANIFEST) or "")["version"])
+    return None
+
+
+def _manifest(paths: Iterable[str], version: str | None) -> str:
+    heading = {"generator": _GENERATOR} | ({"version": version} if version else {})
+    listing = {**heading, "format": package.FORMAT, "files": sorted(paths)}
     return json.dumps(listing, indent=2) + "\n"
 
 

@@ -11,6 +11,7 @@ from geocontract.emit import (
     constants,
     examples,
     formatting,
+    identifiers,
     models,
     outputs,
     providers,
@@ -34,7 +35,7 @@ class Draft:
         self.describers = {
             name: Describer(tool, surface, templates) for name, tool in surface.tools.items()
         }
-        self.models = models.build(surface, self.describers)
+        self.models = models.Models(surface, self.describers)
         self.validator = Validator(surface, self.models.load())
         # A spatial example is checked against these, so it needs them to be valid.
         unsure = any(findings.damaged((key,)) for key in ("layers", "frames", "regions", "extent"))
@@ -109,6 +110,7 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
     for name in dict.fromkeys(resolved.written.outputs):
         tools = providers.entries(surface, CANONICAL, draft.examples, draft.describers, templates)
         given = outputs.variables(surface, tools) | heading | {"constants": sections}
+        given |= outputs.named(surface, draft.models, draft.describers, sections)
         given |= {
             "description": surface.description,
             "pages": {p: files[p] for p in reference.PAGES},
@@ -121,27 +123,37 @@ def _python(
     draft: Draft, surface: Surface, templates: Templates, sections: dict[str, Any]
 ) -> dict[str, str]:
     tools, classes = surface.tools.items(), draft.models.classes
-    answers = answer_types.build(
-        surface,
-        {name: providers.answer_keys(t, surface, draft.describers[name]) for name, t in tools},
-    )
+    types, answers = answer_types.AnswerTypes(surface, answer_types.PYTHON), {}
+    for name, tool in tools:
+        stem = identifiers.pascal(name)
+        body = providers.answer_keys(tool, surface, draft.describers[name])
+        answers[name] = types.define(
+            f"{stem}Answer", " | ".join(types.add(tool, body, f"{stem}Ok"))
+        )
     handlers = {
-        name: f"Callable[[models.{classes[name]}, Any], object]"
+        name: answer_types.Key(f"Callable[[models.{classes[name]}, Any], object]", not tool.http)
         for name, tool in tools
         if tool.has_handler
     }
+    tables = draft.models.tables
     variables: dict[str, dict[str, Any]] = {
         "__init__.py": {"classes": classes},
-        "answers.py": {"definitions": answers.definitions},
-        "constants.py": {"sections": sections},
+        "answers.py": {"definitions": types.definitions},
+        "checks.py": {
+            "catalogue": tables.catalogue,
+            "tables": tables.by_name,
+            "kinds": tables.kinds,
+        },
+        "constants.py": {"sections": sections, "same_as": constants.same_as(sections)},
         "models.py": {"models": draft.models.source},
-        "runner.py": {"answers": answers.by_tool, "handlers": handlers},
+        "runner.py": {"answers": answers, "handlers": handlers},
         formatting.SETTINGS: {},
     }
     heading = {"name": surface.name, "version": surface.version}
-    return formatting.python(
-        {path: templates.text(f"{path}.jinja", **heading, **own) for path, own in variables.items()}
-    )
+    header = templates.text("_header.jinja", **heading).strip()
+    copies = {path: f"# {header}\n{source}" for path, source in models.support().items()}
+    files = {path: templates.text(f"{path}.jinja", **heading, **v) for path, v in variables.items()}
+    return formatting.python(files | copies)
 
 
 def shown(draft: Draft, surface: Surface, templates: Templates) -> dict[str, str]:

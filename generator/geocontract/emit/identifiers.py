@@ -9,6 +9,24 @@ def pascal(name: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in re.split(r"[_-]", name))
 
 
+def words(name: str) -> str:
+    """A name in Pascal case, with its words parted by underscores."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)
+
+
+def camel(name: str) -> str:
+    """Of a name in Pascal case, or of a constant's."""
+    name = pascal(name.lower()) if name.isupper() else name
+    return name[:1].lower() + name[1:]
+
+
+def item_of(name: str) -> str:
+    """What to call one item of a list. Only a plural that is plainly one loses its ending."""
+    single = re.sub(r"(?<=[^aeiou])ies$", "y", name)
+    single = re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|(?<=[^siua])s$", "", single)
+    return f"{name}Item" if single == name else single
+
+
 def constant(*parts: str) -> str:
     return "_".join(re.findall(r"[A-Z0-9]+", "_".join(parts).upper()))
 

@@ -1,10 +1,10 @@
 """Pydantic models, written by datamodel-code-generator from schemas shaped for it."""
 
+import inspect
 import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -15,66 +15,247 @@ from datamodel_code_generator import (
     PythonVersion,
     generate,
 )
+from pydantic import BaseModel
 
-from geocontract import models as runtime
 from geocontract.contract.parameters import Parameter
-from geocontract.contract.surface import Surface
+from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import identifiers
+from geocontract.emit.check_tables import Tables
 from geocontract.emit.describe import Describer
 from geocontract.emit.schema import Schema, constraints
-from geocontract.validation import formats
-from geocontract.validation.arguments import FRACTIONS, KEEPS_NULL, Arguments
+from geocontract.validation import arguments, check_tables, checker, fields, formats, rules
+from geocontract.validation.checker import Check
 
-_IMPORTED = {
-    *runtime.__all__,
-    "Annotated",
-    "Any",
-    "ConfigDict",
-    "Field",
-    "Literal",
-    "TypeAliasType",
+_RESERVED = {
+    *map(formats.type_name, formats.FORMATS),
+    *("Annotated", "Any", "Arguments", "ConfigDict", "Field", "Literal", "TypeAlias"),
+    *("None", "True", "False", "BY_TOOL"),
+}
+# The parts of the built-in tools, by the name that their place in a call would give them.
+_BUILT_IN = {
+    "Layer": "LayerName",
+    "LeftLayer": "LayerName",
+    "RightLayer": "LayerName",
+    "Field": "FieldName",
+    "WhereItem": "Condition",
+    "ConditionField": "FieldName",
+    "ConditionOp": "Operator",
+    "ConditionPart": "NumericDatePart",
+    "ConditionValueString": "Text",
+    "ConditionValueArray": "Values",
+    "OrderByField": "FieldName",
+    "OrderByDirection": "SortDirection",
+    "FieldsItem": "ReturnedField",
+    "Direction": "CompassDirection",
+    "Rule": "MeasureRule",
+    "GroupBy": "GroupableField",
+    "MergeBy": "GroupableField",
+    "MetricField": "MeasurableField",
+    "FigureField": "NumericField",
 }
 
 
-@dataclass(frozen=True)
 class Models:
-    source: str
-    classes: dict[str, str]
-    """The name of each tool's model."""
+    """Every class and alias is named here, since invented names would be unreadable."""
 
-    def load(self) -> dict[str, type[Arguments]]:
-        """Run the source, so that examples meet the very validator that users will get."""
+    def __init__(self, surface: Surface, describers: Mapping[str, Describer]) -> None:
+        self.tables = Tables(fields.catalogue(surface))
+        self.names: dict[int, str] = {}
+        """By the identity of its declaration, the name of each object and enumeration."""
+        self.checks: dict[str, str] = {}
+        """By the name of a class, that of its table of checks."""
+        self._schemas: dict[str, Schema] = {}
+        inside = (each for tool in surface.tools.values() for _, each in tool.arguments.walk())
+        self._authors = {identifiers.pascal(each.type_name) for each in inside if each.type_name}
+        self.classes: dict[str, str] = {}
+        """The name of each tool's model."""
+        for tool in surface.tools.values():
+            self._tool, self._describer = tool, describers[tool.name]
+            self.classes[tool.name] = self._arguments(tool, surface)
+        self._source = _classes(self._schemas) if self.classes else ""
+
+    def load(self) -> dict[str, type[BaseModel]]:
+        """Run the source, so that examples meet the very classes that users will get."""
         module = ModuleType("models")
-        exec(self.source, module.__dict__)  # noqa: S102
+        exec(self._source, module.__dict__)  # noqa: S102
         return {tool: getattr(module, name) for tool, name in self.classes.items()}
 
+    @property
+    def source(self) -> str:
+        """With each class's checks, and importing nothing of geocontract."""
+        source = self._source
+        for name, table in self.checks.items():
+            decorator = f"@checked(checks.CATALOGUE, checks.{table})"
+            source = source.replace(f"\nclass {name}(", f"\n{decorator}\nclass {name}(")
+        imports = f"from . import checks\nfrom {arguments.__name__} import Arguments, checked\n"
+        by_tool = "".join(f"{tool!r}: {name}," for tool, name in self.classes.items())
+        return _local(f"{imports}{source}\n\nBY_TOOL: dict[str, type[Arguments]] = {{{by_tool}}}")
 
-def build(surface: Surface, describers: Mapping[str, Describer]) -> Models:
-    definitions = _Definitions()
-    classes = {}
-    for tool in surface.tools.values():
+    def _arguments(self, tool: Tool, surface: Surface) -> str:
         stem = identifiers.pascal(tool.name)
         # The built-in tools share their parts, so those are named without the tool.
-        schema = definitions.object(
-            tool.arguments, "" if tool.operation else stem, describers[tool.name]
-        )
+        schema = self._object(tool.arguments, "" if tool.operation else stem)
         schema["description"] = f"The arguments of {tool.name}."
-        classes[tool.name] = definitions.name(f"{stem}Arguments", schema)
-    if not classes:
-        return Models("", {})
+        checks = check_tables.of_tool(tool, surface, self.tables.catalogue)
+        return self._class(f"{stem}Arguments", schema, tool.arguments, checks)
+
+    def _class(self, wanted: str, schema: Schema, parent: Parameter, checks: list[Check]) -> str:
+        for member in parent.parameters:
+            checks += check_tables.of_values(member, member.name, refs=not self._tool.operation)
+        table = self.tables.define(wanted.removesuffix("Arguments"), checks) if checks else None
+        name = self._define(wanted, schema | {"$comment": table or ""}, parent)
+        self.checks |= {name: table} if table else {}
+        self.names[id(parent)] = name
+        return name
+
+    def _define(self, wanted: str, schema: Schema, parameter: Parameter) -> str:
+        """The name under which `schema` is defined. An equal one is defined only once."""
+        taken = {name for name, known in self._schemas.items() if known != schema} | _RESERVED
+        taken |= set() if parameter.type_name else self._authors
+        stem = identifiers.pascal(self._tool.name)
+        if wanted in taken and not wanted.startswith(stem):
+            wanted = stem + wanted
+        name = identifiers.unused(wanted, taken)
+        self._schemas[name] = schema
+        return name
+
+    def _object(self, parameter: Parameter, stem: str) -> Schema:
+        return {
+            "type": "object",
+            "properties": {m.name: self._field(m, stem) for m in parameter.parameters},
+            "required": [m.name for m in parameter.parameters if m.required],
+        }
+
+    def _field(self, parameter: Parameter, stem: str) -> Schema:
+        schema = self._type(parameter, stem + identifiers.pascal(parameter.name))
+        if parameter.nullable and parameter.omitted is not None:
+            schema[arguments.KEEPS_NULL] = True
+        if description := self._describer.parameter(parameter):
+            schema["description"] = description
+        return schema if parameter.default is None else schema | {"default": parameter.default}
+
+    def _name(self, parameter: Parameter, by_place: str, otherwise: str = "") -> str:
+        if parameter.type_name or parameter.role == "bbox":
+            return identifiers.pascal(parameter.type_name or "BBox")
+        return (self._tool.operation and _BUILT_IN.get(by_place)) or otherwise or by_place
+
+    def _type(self, parameter: Parameter, by_place: str) -> Schema:
+        name = self._name(parameter, by_place)
+        schema = self._form(parameter, name)
+        is_nullable = parameter.nullable and parameter.type != "any"
+        if parameter.type_name or is_nullable:
+            schema = self._aliased(
+                name if parameter.type_name else f"{name}Value", schema, parameter
+            )
+        return {"anyOf": [schema, {"type": "null"}]} if is_nullable else schema
+
+    def _form(self, parameter: Parameter, name: str) -> Schema:
+        if parameter.type == "any":
+            return {}
+        if parameter.values:
+            return self._enumeration(parameter, name)
+        if parameter.type == "object":
+            schema = self._object(parameter, name)
+            return _ref(self._class(name, schema, parameter, list(rules.checks(parameter))))
+        if parameter.type == "geometry":
+            branches = [self._branch(branch) for branch in parameter.branches.values()]
+            # With a discriminator one wrong number is one error, not one for each branch.
+            return {"oneOf": branches, "discriminator": {"propertyName": "type"}}
+        if parameter.any_of:
+            return {"anyOf": list(self._options(parameter, name))}
+        schema = {"type": parameter.type, **constraints(parameter)}
+        schema.pop("default", None)
+        if text_format := schema.pop("format", None):
+            schema["customTypePath"] = f"{formats.__name__}.{formats.type_name(text_format)}"
+        if inner := parameter.items:
+            item = identifiers.item_of(name)
+            items = self._type(inner, item)
+            items = self._aliased(self._name(inner, f"{name}Item", item), items, inner)
+            is_map = parameter.type == "map"
+            schema |= (
+                {"type": "object", "additionalProperties": items} if is_map else {"items": items}
+            )
+        return schema
+
+    def _enumeration(self, parameter: Parameter, name: str) -> Schema:
+        """One list of values has one name, unless the author gave it another. A tag has none."""
+        schema: Schema = {"type": parameter.type, "enum": parameter.enum}
+        is_fractional = any(isinstance(value, float) for value in parameter.enum)
+        if len(parameter.values) == 1 and not (
+            is_fractional or parameter.type_name or name in _BUILT_IN.values()
+        ):
+            return schema
+        if not (parameter.type_name or self._tool.operation):
+            # Other tools may come to share it, so it is named without this one.
+            short = name.removeprefix(identifiers.pascal(self._tool.name))
+            name = short if short[:1].isalpha() else name
+        if is_fractional:
+            schema = {"type": "number", "$comment": ", ".join(map(repr, parameter.enum))}
+        equal = (known for known, other in self._schemas.items() if other == schema)
+        known = None if parameter.type_name else next(equal, None)
+        self.names[id(parameter)] = known or self._define(name, schema, parameter)
+        return _ref(self.names[id(parameter)])
+
+    def _options(self, union: Parameter, name: str) -> Iterator[Schema]:
+        if self._tool.operation:
+            yield {"type": "integer"}  # Ahead of float, so that a large integer keeps its digits.
+        # Pydantic takes true for a listed 1, so a boolean option goes ahead of those.
+        lists_integers = any(option.type == "integer" and option.values for option in union.any_of)
+        for option in sorted(union.any_of, key=lambda o: lists_integers and o.type != "boolean"):
+            inner = self._name(option, name + identifiers.pascal(option.role or option.type))
+            if self._tool.operation and option.type == "string":
+                inner = "Text"
+            yield self._aliased(inner, self._type(option, inner), option)
+
+    def _aliased(self, name: str, schema: Schema, parameter: Parameter) -> Schema:
+        """Constraints inside another type are kept only if they have a name."""
+        is_plain = schema.keys() <= {"type", "$ref"}
+        return schema if is_plain else _ref(self._define(name, schema, parameter))
+
+    def _branch(self, branch: Parameter) -> Schema:
+        members = {member.name: self._nested(member) for member in branch.parameters}
+        schema = {"type": "object", "properties": members, "required": [*members]}
+        return _ref(self._class(branch.name, schema, branch, []))
+
+    def _nested(self, parameter: Parameter) -> Schema:
+        if parameter.name == "epsg":
+            return self._enumeration(parameter, "Epsg")
+        schema = {"type": parameter.type, **constraints(parameter)}
+        if inner := parameter.items:
+            schema["items"] = self._aliased(inner.name.title(), self._nested(inner), inner)
+        return schema
+
+
+def support() -> dict[str, str]:
+    """The source of each module that the models import, by the name of its copy."""
+    return {
+        f"_{module.__name__.rpartition('.')[2]}.py": _local(inspect.getsource(module))
+        for module in (arguments, checker, formats)
+    }
+
+
+def _local(source: str) -> str:
+    return re.sub(r"(?m)^from geocontract\.validation\.", "from ._", source)
+
+
+def _ref(name: str) -> dict[str, Any]:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _classes(schemas: dict[str, Schema]) -> str:
     # It warns of a bad default in its own terms. The spec's error says so, with a position.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         source = generate(
-            json.dumps({"$defs": definitions.schemas}),
+            json.dumps({"$defs": schemas}),
             input_file_type=InputFileType.JsonSchema,
             output_model_type=DataModelType.PydanticV2BaseModel,
             target_python_version=PythonVersion.PY_311,
-            base_class=f"{runtime.__name__}.{Arguments.__name__}",
+            base_class=f"{arguments.__name__}.Arguments",
             custom_file_header="#",
             disable_future_imports=True,
             enum_field_as_literal=LiteralType.All,
             field_constraints=True,
-            field_extra_keys={FRACTIONS, KEEPS_NULL},
+            field_extra_keys={arguments.KEEPS_NULL},
             formatters=[],
             skip_root_model=True,
             strict_nullable=True,
@@ -88,110 +269,12 @@ def build(surface: Surface, describers: Mapping[str, Describer]) -> Models:
     source = re.sub(
         r" +model_config = ConfigDict\(\s+arbitrary_types_allowed=True,\s+\)\n", "", source
     )
-    return Models(source.removeprefix("#").strip(), classes)
 
+    def plain_alias(found: re.Match[str]) -> str:
+        fractions = schemas.get(found[1], {}).get("$comment")
+        meaning = f"Annotated[float, one_of({fractions})]" if fractions else found[2]
+        return f"{found[1]}: TypeAlias = {meaning}"
 
-class _Definitions:
-    """Every class and alias is named here, since invented names would be unreadable."""
-
-    def __init__(self) -> None:
-        self.schemas: dict[str, Schema] = {}
-
-    def name(self, wanted: str, schema: Schema) -> str:
-        """The name under which `schema` is defined. An equal one is defined only once."""
-        others = {name for name, known in self.schemas.items() if known != schema}
-        name = identifiers.unused(wanted, others | _IMPORTED)
-        self.schemas[name] = schema
-        return name
-
-    def object(self, parameter: Parameter, stem: str, describer: Describer) -> Schema:
-        return {
-            "type": "object",
-            "properties": {m.name: self._field(m, stem, describer) for m in parameter.parameters},
-            "required": [m.name for m in parameter.parameters if m.required],
-        }
-
-    def _field(self, parameter: Parameter, stem: str, describer: Describer) -> Schema:
-        schema = self._type(parameter, stem + identifiers.pascal(parameter.name), describer)
-        leaf = parameter
-        while leaf.items:
-            leaf = leaf.items
-        if _is_fractional(leaf):
-            schema[FRACTIONS] = leaf.enum
-        if parameter.nullable and parameter.omitted is not None:
-            schema[KEEPS_NULL] = True
-        if description := describer.parameter(parameter):
-            schema["description"] = description
-        return schema if parameter.default is None else schema | {"default": parameter.default}
-
-    def _type(self, parameter: Parameter, name: str, describer: Describer) -> Schema:
-        if parameter.type_name or parameter.role == "bbox":
-            name = identifiers.pascal(parameter.type_name or "BBox")
-        schema = self._form(parameter, name, describer)
-        is_nullable = parameter.nullable and parameter.type != "any"
-        if parameter.type_name or is_nullable:
-            schema = self._aliased(name if parameter.type_name else f"{name}Value", schema)
-        return {"anyOf": [schema, {"type": "null"}]} if is_nullable else schema
-
-    def _form(self, parameter: Parameter, name: str, describer: Describer) -> Schema:
-        if parameter.type == "any":
-            return {}
-        if parameter.type == "object":
-            return self._ref(name, self.object(parameter, name, describer))
-        if parameter.type == "geometry":
-            branches = [self._branch(branch) for branch in parameter.branches.values()]
-            # With a discriminator one wrong number is one error, not one for each branch.
-            return {"oneOf": branches, "discriminator": {"propertyName": "type"}}
-        if parameter.any_of:
-            return {"anyOf": list(self._options(parameter, name, describer))}
-        schema: Schema = {"type": parameter.type, **constraints(parameter)}
-        schema.pop("default", None)
-        if _is_fractional(parameter):
-            del schema["enum"]
-        if text_format := schema.pop("format", None):
-            schema["customTypePath"] = f"{runtime.__name__}.{formats.type_name(text_format)}"
-        if parameter.items:
-            inner = f"{name}Item"
-            items = self._aliased(inner, self._type(parameter.items, inner, describer))
-            is_map = parameter.type == "map"
-            schema |= (
-                {"type": "object", "additionalProperties": items} if is_map else {"items": items}
-            )
-        return schema
-
-    def _options(self, union: Parameter, name: str, describer: Describer) -> Iterator[Schema]:
-        is_shared = describer.tool.operation is not None
-        if is_shared:
-            yield {"type": "integer"}  # Ahead of float, so that a large integer keeps its digits.
-        # Pydantic takes true for a listed 1, so a boolean option goes ahead of those.
-        lists_integers = any(option.type == "integer" and option.values for option in union.any_of)
-        for option in sorted(union.any_of, key=lambda o: lists_integers and o.type != "boolean"):
-            inner = name + identifiers.pascal(option.role or option.type)
-            if is_shared:
-                inner = "Text" if option.type == "string" else "Values"
-            yield self._aliased(inner, self._type(option, inner, describer))
-
-    def _aliased(self, name: str, schema: Schema) -> Schema:
-        """Constraints inside another type are kept only if they have a name."""
-        return schema if schema.keys() <= {"type", "$ref"} else self._ref(name, schema)
-
-    def _branch(self, branch: Parameter) -> Schema:
-        schema: Schema = {"type": "object", "properties": {}, "required": []}
-        for member in branch.parameters:
-            schema["properties"][member.name] = self._nested(member)
-            schema["required"].append(member.name)
-        return self._ref(branch.name, schema)
-
-    def _nested(self, parameter: Parameter) -> Schema:
-        schema = {"type": parameter.type, **constraints(parameter)}
-        if inner := parameter.items:
-            items = self._nested(inner)
-            schema["items"] = self._ref(inner.name.title(), items) if inner.items else items
-        return schema
-
-    def _ref(self, wanted: str, schema: Schema) -> dict[str, Any]:
-        return {"$ref": f"#/$defs/{self.name(wanted, schema)}"}
-
-
-def _is_fractional(parameter: Parameter) -> bool:
-    return any(isinstance(value, float) for value in parameter.enum)
+    source = re.sub(r'(?m)^(\w+) = TypeAliasType\("\w+", (.*)\)$', plain_alias, source)
+    imports = f"from typing import Annotated, TypeAlias\nfrom {arguments.__name__} import one_of"
+    return imports + source.removeprefix("#").rstrip()

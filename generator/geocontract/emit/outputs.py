@@ -1,13 +1,19 @@
 """The files that a spec's `outputs` add: each output is a folder of templates."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from anyascii import anyascii
+
 from geocontract.contract.surface import Surface
-from geocontract.emit import identifiers
+from geocontract.emit import constants, identifiers, providers, schema
+from geocontract.emit.answer_types import TYPESCRIPT, AnswerTypes
+from geocontract.emit.describe import Describer
+from geocontract.emit.models import Models
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
+from geocontract.validation import checker
 from geocontract.validation.formats import FORMATS
 
 
@@ -18,22 +24,48 @@ def variables(surface: Surface, entries: list[dict[str, Any]]) -> dict[str, Any]
         tool = surface.tools[entry["name"]]
         taken = [earlier["type_name"] for earlier in tools]
         type_name = identifiers.unused(identifiers.pascal(tool.name), taken)
-        tools.append(entry | {"type_name": type_name})
+        tools.append(entry | {"type_name": type_name, "summary": tool.description})
     used = {inner.format for tool in surface.offered for _, inner in tool.arguments.walk()}
+    if any(tool.operation for tool in surface.tools.values()):
+        fields = (field for layer in surface.layers.values() for field in layer.fields.values())
+        used |= {checker.TEXT_FORMATS.get(field.type) for field in fields}
     formats = {
         # Few languages have possessive repeats, and they only make a match fail sooner.
         name: {"pattern": re.sub(r"\*\+$", "*", known.shape), "words": known.words}
         for name, known in FORMATS.items()
         if name in used
     }
-    return {"tools": tools, "formats": formats}
+    slug = "-".join(re.findall("[a-z0-9]+", anyascii(surface.name).lower()))[:64].rstrip("-")
+    return {"slug": slug or "tools", "tools": tools, "formats": formats}
+
+
+def named(
+    surface: Surface, models: Models, describers: Mapping[str, Describer], sections: dict[str, Any]
+) -> dict[str, Any]:
+    """The parts of the tools under the names that `models.py` gives them, and their checks."""
+    types = AnswerTypes(surface, TYPESCRIPT, reserved=models.classes.values())
+    answers = {}
+    for tool in surface.offered:
+        body = providers.answer_keys(tool, surface, describers[tool.name])
+        answers[tool.name] = types.add(tool, body, f"{identifiers.pascal(tool.name)}Answer")[0]
+    return {
+        "schemas": schema.definitions(surface.offered, describers, models.names),
+        "schema_of": models.classes,
+        "checks": models.tables,
+        "checks_of": models.checks,
+        "checker": checker,
+        "typescript_types": types.definitions,
+        "answer_of": answers,
+        "same_as": constants.same_as(sections),
+    }
 
 
 def render(
     output: str, templates: Templates, taken: Collection[str], /, **given: Any
 ) -> dict[str, str]:
     files = {}
-    for path, template in templates.outputs()[output].items():
+    for written, template in templates.outputs()[output].items():
+        path = written.replace("NAME/", f"{given['slug']}/")
         if path.casefold() in map(str.casefold, taken):
             raise GeocontractError(f"{template}: the package already has a {path}; rename this")
         files[path] = templates.text(template, **given)

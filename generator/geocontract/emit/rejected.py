@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.layers import LONLAT
+from geocontract.contract.parameters import REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations.validator import Validator
 from geocontract.emit.examples import errors_of
@@ -27,6 +28,44 @@ def calls(
         # The verdict comes from the spec alone. A validator that disagrees is our bug.
         assert got.get(field) == code, f"{tool.name}: {field} got {got}, not {code}"
         yield {"tool": tool.name, "arguments": arguments, "field": field, "code": code}
+    for arguments, field, code in _past_the_schema(tool, example, surface):
+        # Whether one of these applies depends on the rest of the example.
+        got = {error["field"]: error["code"] for error in errors_of(tool, arguments, validator)}
+        if got == {field: code}:
+            yield {"tool": tool.name, "arguments": arguments, "field": field, "code": code}
+
+
+def _past_the_schema(tool: Tool, example: dict[str, Any], surface: Surface) -> Iterator[_Case]:
+    """Calls that the schema takes: a broken rule, another layer's field, a bad value or shape."""
+    members = tool.arguments.members
+    for rule in tool.rules:
+        call = example | {each.parameter: each.values[0] for each in rule.when if each.values}
+        for name in (*rule.require, *rule.exactly_one_of[:1]):
+            left_out = (name, *rule.exactly_one_of)
+            yield {key: value for key, value in call.items() if key not in left_out}, name, "rule"
+        for name in rule.forbid:
+            yield call | {name: samples.value(members[name], surface)}, name, "rule"
+    if tool.operation and "where" in members:
+        own = surface.layers[example["layer"]].fields
+        others = (name for layer in surface.layers.values() for name in layer.fields)
+        for name in islice((name for name in others if name not in own), 1):
+            condition = {"field": name, "op": "is_null", "value": True}
+            yield example | {"where": [condition]}, "where[0].field", "not_in_enum"
+        for name in islice((name for name, f in own.items() if f.numeric and not f.values), 1):
+            condition = {"field": name, "op": "eq", "value": "1"}
+            yield example | {"where": [condition]}, "where[0].value", "wrong_type"
+    for name, parameter in members.items():
+        if REFERENCE in parameter.geometries:
+            region = {"type": REFERENCE, "ref": unused("nowhere", surface.layers)}
+            yield example | {name: region}, f"{name}.ref", "unknown_ref"
+        if "Point" in parameter.geometries and LONLAT in parameter.frames:
+            point = {"type": "Point", "coordinates": [200, 100], "epsg": LONLAT}
+            yield example | {name: point}, name, "invalid_geometry"
+        if "Polygon" in parameter.geometries:
+            shape = samples.geometry(replace(parameter, geometries=("Polygon",)), surface)
+            ring = shape["coordinates"][0]
+            opened = shape | {"coordinates": [[*ring[:-1], [ring[0][0], ring[2][1]]]]}
+            yield example | {name: opened}, name, "invalid_geometry"
 
 
 def _cases(tool: Tool, example: dict[str, Any], surface: Surface) -> Iterator[_Case]:

@@ -1,6 +1,8 @@
 """JSON Schema for a tool's arguments or result, inlined, in the dialect of one provider."""
 
 import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from geocontract.contract.parameters import REFERENCE, Choice, Parameter, nesting
@@ -53,6 +55,30 @@ def for_tool(tool: Tool, dialect: Dialect, describer: Describer) -> Schema:
 
 def for_result(returns: Parameter, describer: Describer) -> Schema:
     return _Builder(CANONICAL, describer, titles=True).node(returns)
+
+
+def definitions(
+    tools: Iterable[Tool], describers: Mapping[str, Describer], names: Mapping[int, str]
+) -> dict[str, Schema]:
+    """Canonical schemas by name, each after those that it refers to. `names` is by identity."""
+    found: dict[str, Schema] = {}
+
+    class Referring(_Builder):
+        def node(
+            self, parameter: Parameter, *, described: bool = True, top: bool = False
+        ) -> Schema:
+            if not (name := names.get(id(parameter))):
+                return super().node(parameter, described=described)
+            schema = super().node(replace(parameter, nullable=False), described=described)
+            use = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+            found.setdefault(name, schema)
+            ref = {"$ref": name}
+            return use | ({"anyOf": [ref, {"type": "null"}]} if parameter.nullable else ref)
+
+    for tool in tools:
+        schema = Referring(CANONICAL, describers[tool.name]).members(tool.arguments, True)
+        found[names[id(tool.arguments)]] = {"type": "object"} | schema
+    return found
 
 
 class _Builder:
@@ -117,7 +143,7 @@ class _Builder:
             ],
         }
         if "additionalProperties" not in dialect.drops:
-            members["additionalProperties"] = False
+            members["additionalProperties"] = parent.open
         return members
 
     def _or_null(self, schema: Schema) -> Schema:
@@ -159,7 +185,7 @@ class _Builder:
         if dialect.compiles or not all(isinstance(kind, str) for kind in kinds):
             return {**about, "anyOf": branches}
         first, *others = dict.fromkeys(kinds)
-        if others in ([], ["null"]) or (dialect.flattens and top):
+        if (others in ([], ["null"]) and first != "array") or (dialect.flattens and top):
             about = {"type": [first, *others] if others else first} | about
         return {**about, "anyOf": branches}
 

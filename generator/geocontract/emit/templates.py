@@ -45,6 +45,7 @@ class Templates:
             auto_reload=False,
         )
         self._text.filters.update(
+            camel=identifiers.camel,
             closed=wording.closed,
             code=markdown.code,
             counted=wording.count,
@@ -56,7 +57,7 @@ class Templates:
             passage=markdown.passage,
             python=repr,
             sentence=wording.sentence,
-            source=_source,
+            source=source,
             span=wording.span,
         )
         self._text.tests.update(attribute=identifiers.is_attribute)
@@ -98,8 +99,8 @@ class Templates:
 
     def _record(self, name: str) -> dict[str, Any]:
         """A dialect's keys. With `like`, they change those of a built-in provider."""
-        source = self._loader.get_source(self._text, name)[0]
-        parsed = document.parse(source.encode(), name)
+        text = self._loader.get_source(self._text, name)[0]
+        parsed = document.parse(text.encode(), name)
         if parsed.diagnostics:
             raise SpecError(parsed.diagnostics)
         record = dict(parsed.root.plain() or {})
@@ -128,7 +129,7 @@ def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
-def _source(value: Any) -> str:
+def source(value: Any) -> str:
     """JSON to stand in source code, where some compilers end a line at an unprintable character."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False)
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)

@@ -1,26 +1,49 @@
 """The base of every generated model: strict Pydantic, made to read JSON as JSON Schema does."""
 
-from collections.abc import Callable, Iterator
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import InitErrorDetails, PydanticCustomError
 from typing_extensions import TypeAliasType
 
-FRACTIONS = "one_of"
-"""The key under which a field lists fractional values, which `Literal` cannot hold."""
+from geocontract.validation.checker import Catalogue, Check, Checker, Path
+
 KEEPS_NULL = "keeps_null"
 """The key that marks an optional field for which null is a value."""
+# No database takes NUL, and no encoder takes half of a surrogate pair.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _Reader = Callable[[Any], Any]
-_FROM_JSON = object()
+_Model = TypeVar("_Model", bound="type[Arguments]")
+_BY_KEYWORD = "by keyword"
+_SCHEMA_ONLY = "schema only"
 _EXACT_FLOATS = 2**53
 
 
 class Arguments(BaseModel):
-    """Closed, frozen and strict. None leaves an optional field out, unless that is nullable."""
+    """Closed, frozen and strict. As a keyword, None leaves out a field that is not nullable."""
 
     model_config = ConfigDict(
         strict=True,
@@ -28,8 +51,17 @@ class Arguments(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         protected_namespaces=(),
-        validate_by_name=True,
     )
+    __checks__: ClassVar[tuple[Catalogue, Sequence[Check]] | None] = None
+
+    if not TYPE_CHECKING:  # Type checkers derive a better signature from the fields.
+
+        def __init__(self, /, **given):
+            validate = self.__pydantic_validator__.validate_python
+            validate(given, self_instance=self, context=_BY_KEYWORD, by_name=True)
+
+        # Otherwise Pydantic would send JSON through it too.
+        __init__.__pydantic_base_init__ = True
 
     @model_validator(mode="before")
     @classmethod
@@ -39,19 +71,44 @@ class Arguments(BaseModel):
         (readers, omittable), read = _readers(cls), {}
         try:
             for key, value in sent.items():
+                if info.context != _SCHEMA_ONLY:
+                    _storable(value)
                 if value is not None or key not in omittable:
                     read[key] = readers[key](value) if key in readers else value
-                elif info.context is _FROM_JSON:
+                elif info.context != _BY_KEYWORD:
                     raise PydanticCustomError("null", "Input should be left out, not null")
         except PydanticCustomError as error:
-            details = InitErrorDetails(type=error, loc=(key,), input=value)
-            raise ValidationError.from_exception_data(cls.__name__, [details]) from None
+            raise _invalid(cls, {(key,): error}, sent) from None
         return read
+
+    @model_validator(mode="after")
+    def _check(self, info: ValidationInfo) -> Self:
+        if info.context != _SCHEMA_ONLY and self.__checks__:
+            checker = Checker(self.__checks__[0], sent := to_json(self, defaults=False))
+            checker.run(self.__checks__[1])
+            if errors := {p.path: _error(p.code, p.message) for p in checker.problems.values()}:
+                raise _invalid(type(self), errors, sent)
+        return self
+
+
+def checked(catalogue: Catalogue, checks: Sequence[Check]) -> Callable[[_Model], _Model]:
+    """Gives a model the checks that its fields cannot make."""
+
+    def decorate(model: _Model) -> _Model:
+        model.__checks__ = catalogue, checks
+        return model
+
+    return decorate
+
+
+def one_of(*values: float) -> AfterValidator:
+    """For fractions, which `Literal` cannot hold."""
+    return AfterValidator(partial(_among, values))
 
 
 def from_json(model: type[BaseModel], sent: Any) -> BaseModel:
-    """Exactly what the schema accepts: its own names, and null only where that is a value."""
-    return model.model_validate(sent, context=_FROM_JSON, by_alias=True, by_name=False)
+    """Exactly what the schema accepts. The runtime makes the other checks for each caller."""
+    return model.model_validate(sent, context=_SCHEMA_ONLY)
 
 
 def to_json(value: Any, *, defaults: bool) -> Any:
@@ -69,6 +126,36 @@ def to_json(value: Any, *, defaults: bool) -> Any:
     return value
 
 
+def carries(item: object) -> bool:
+    """Whether JSON and a database can hold this scalar."""
+    if isinstance(item, str):
+        return not UNSTORABLE.search(item)
+    if isinstance(item, float):
+        return math.isfinite(item)
+    # Past 1023 bits an integer overflows a float.
+    return item is None or (isinstance(item, int) and item.bit_length() <= 1023)
+
+
+def _storable(value: Any) -> None:
+    if isinstance(value, list | dict):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            if type(item) is not float or not math.isfinite(item):  # Spares the coordinates.
+                _storable(item)
+    elif not isinstance(value, BaseModel) and not carries(value):
+        raise _error("bad_format", "Input should be JSON, with no NUL or lone surrogate")
+
+
+def _error(code: Any, message: str) -> PydanticCustomError:
+    return PydanticCustomError(code, "{message}", {"message": message})
+
+
+def _invalid(
+    model: type[BaseModel], errors: dict[Path, PydanticCustomError], sent: Any
+) -> ValidationError:
+    details = [InitErrorDetails(type=error, loc=at, input=sent) for at, error in errors.items()]
+    return ValidationError.from_exception_data(model.__name__, details)
+
+
 @cache
 def _readers(model: type[BaseModel]) -> tuple[dict[str, _Reader], set[str]]:
     """By key, what to do to a value before Pydantic sees it; and the keys that None leaves out."""
@@ -84,13 +171,12 @@ def _marks(field: FieldInfo) -> dict[str, Any]:
 
 def _reader(field: FieldInfo) -> _Reader | None:
     leaves = set(_leaves(field.annotation)) - {type(None)}
-    if FRACTIONS in _marks(field):
-        return partial(_each, partial(_among, _marks(field)[FRACTIONS]))
-    if leaves == {int}:
-        return partial(_each, _integer)
+    if "one_of" in _marks(field):  # How earlier releases listed fractions.
+        return partial(_each, partial(_among, _marks(field)["one_of"]))
     # A huge float stays a float only where one of the options takes that.
-    largest = _EXACT_FLOATS if leaves & {float, Any} else float("inf")
-    return partial(_each, partial(_integer_or_other, largest)) if int in leaves else None
+    largest = _EXACT_FLOATS if leaves & {float, Any} else math.inf
+    takes_flags = bool(leaves & {bool, Any}) or type(BaseModel) in map(type, leaves)
+    return partial(_each, partial(_integer, largest, takes_flags)) if int in leaves else None
 
 
 def _leaves(annotation: Any) -> Iterator[Any]:
@@ -114,15 +200,12 @@ def _each(read: _Reader, value: Any) -> Any:
     return read(value)
 
 
-def _integer(value: Any) -> Any:
+def _integer(largest: float, takes_flags: bool, value: Any) -> Any:
     """25.0 is an integer and true is not; strict Pydantic holds the opposite of both."""
-    if isinstance(value, bool):
+    if isinstance(value, bool) and not takes_flags:
         raise PydanticCustomError("int_type", "Input should be an integer")
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _integer_or_other(largest: float, value: Any) -> Any:
-    return _integer(value) if isinstance(value, float) and abs(value) <= largest else value
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= largest
+    return int(value) if is_whole else value
 
 
 def _among(values: Any, value: Any) -> Any:

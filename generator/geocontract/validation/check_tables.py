@@ -19,6 +19,7 @@ from geocontract.validation.checker import (
     Catalogue,
     Check,
     Each,
+    EachValue,
     FieldName,
     Forbid,
     Inside,
@@ -35,7 +36,6 @@ NO_DIRECTION = "The rows of {} have no position of their own, so no direction. L
 OF_FEATURES = ("count", *STATS)
 """The stats of a figure that take in the features of its ref."""
 
-_JSON_TYPES = {"geometry": "object", "map": "object"}
 _NO_POSITION = MESSAGES["table"]
 _NO_SUM = Forbid(
     "field",
@@ -79,8 +79,8 @@ _CONDITION = [
     _hour_of("part", "field"),
     Operand("value", parts=NUMERIC_PARTS),
 ]
-_SELECTION = [Each("where", _CONDITION), Ref("among_ref", narrows="layer")]
-_LISTING = [
+_SELECTION: list[Check] = [Each("where", _CONDITION), Ref("among_ref", narrows="layer")]
+_LISTING: list[Check] = [
     *_SELECTION,
     Inside("order_by", [FieldName("field", of="layer")]),
     Each("fields", [FieldName(ITSELF, of="layer")]),
@@ -96,7 +96,7 @@ _QUERY = [
         message="With nearest, order_by orders the features found. Leave offset out; raise limit.",
     ),
 ]
-_RELATE = [
+_RELATE: list[Check] = [
     *_spatial("left_layer"),
     *_spatial("right_layer"),
     Ref("left_among_ref", narrows="left_layer"),
@@ -203,7 +203,7 @@ def _rank(radius: str) -> list[Check]:
 
 def of_tool(tool: Tool, surface: Surface, catalogue: Catalogue) -> list[Check]:
     """The rules of a tool, and if it is built in, those of its checks that a call could fail."""
-    built_in = {
+    by_operation: dict[str | None, list[Check]] = {
         "find": [LayerName("layer"), *_LISTING],
         "query": _QUERY,
         "measure": [Ref("from_ref", is_place=True), Ref("to_ref", is_place=True)],
@@ -211,11 +211,13 @@ def of_tool(tool: Tool, surface: Surface, catalogue: Catalogue) -> list[Check]:
         "summarise": _SUMMARISE,
         "rank": _rank(surface.units.radius_name),
         "describe": _DESCRIBE,
-    }.get(tool.operation or "", [])
+    }
+    built_in = by_operation.get(tool.operation, [])
     offered = tool.arguments.members["layer"].enum if "layer" in tool.arguments.members else []
     layers = offered if tool.operation and len(offered) < len(surface.layers) else ()
     entries = [*catalogue.layers.values(), *catalogue.regions.values()]
-    traits = {w for e in entries for each in (e, *e.fields.values()) for w in each.traits.split()}
+    described = [e.traits for e in entries] + [f.traits for e in entries for f in e.fields.values()]
+    traits = set(" ".join(described).split())
     return [*rules.checks(tool.arguments), *_reachable(built_in, tool.arguments, layers, traits)]
 
 
@@ -251,7 +253,15 @@ def of_ref(parameter: Parameter, key: str = ITSELF) -> list[Ref]:
         return []
     layers = [option.layer for option in options if option.layer]
     is_limited = len(layers) == len(options)
-    return [Ref(key, layers=layers if is_limited else (), many=any(each.many for each in options))]
+    texts = [_text(each) for each in parameter.options if each.type == "string" and not each.role]
+    many = any(option.many for option in options)
+    return [Ref(key, layers=layers if is_limited else (), many=many, or_text=texts or ())]
+
+
+def _text(option: Parameter) -> dict[str, Any]:
+    lengths = {"minLength": option.min_length, "maxLength": option.max_length}
+    others = {"enum": option.enum or None, "pattern": option.pattern, "format": option.format}
+    return {word: value for word, value in (lengths | others).items() if value is not None}
 
 
 def of_values(parameter: Parameter, key: str, *, refs: bool) -> Iterator[Check]:
@@ -259,16 +269,13 @@ def of_values(parameter: Parameter, key: str, *, refs: bool) -> Iterator[Check]:
 
     A model needs these. The runtime walks to each such value itself, and knows more of shapes.
     """
-    kinds = [_JSON_TYPES.get(option.type, option.type) for option in parameter.options]
-    is_text = any(option.type == "string" and not option.role for option in parameter.options)
-    if refs and not is_text and not parameter.geometries:
+    if refs and not parameter.geometries:
         yield from of_ref(parameter, key)
     for option in parameter.options:
-        # Where two options look alike, only their schemas could say which a value is.
-        if "any" in kinds or kinds.count(_JSON_TYPES.get(option.type, option.type)) > 1:
+        if any(_look_alike(option, other) for other in parameter.options if other is not option):
             continue
         if option.items and (inner := list(of_values(option.items, ITSELF, refs=refs))):
-            yield Each(key, inner)
+            yield Each(key, inner) if option.type == "array" else EachValue(key, inner)
         if option.role == "bbox":
             yield Box(key)
         if option.geometries:
@@ -278,3 +285,13 @@ def of_values(parameter: Parameter, key: str, *, refs: bool) -> Iterator[Check]:
             yield Shape(key, max_vertices=option.max_vertices, in_degrees=degrees)
         if refs and REFERENCE in option.geometries:
             yield Inside(key, of_ref(option, "ref"))
+
+
+def _look_alike(option: Parameter, other: Parameter) -> bool:
+    """Whether only their whole schemas could say which of two options a value is."""
+    if other.type == "any" or option.type == "array":
+        return other.type in ("any", "array")
+    is_object = other.type in ("object", "map", "geometry")
+    marks = {"coordinates", "ref"} if option.geometries else {"south"}
+    is_open = "map" in (option.type, other.type) or (option.geometries and other.geometries)
+    return is_object and bool(is_open or marks & other.members.keys())

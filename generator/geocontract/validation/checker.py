@@ -11,7 +11,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
-from geocontract.validation.formats import FORMATS
+from geocontract.validation.formats import FORMATS, matches
 
 Path = tuple[str | int, ...]
 Test = bool | Sequence[object] | Mapping[str, float] | str
@@ -81,8 +81,9 @@ class Problem(NamedTuple):
 class Checker:
     """One pass over a call. The first problem of a key stands, and the key is trusted no more."""
 
-    def __init__(self, catalogue: Catalogue, sent: Mapping[str, Any], path: Path = ()) -> None:
-        self.catalogue, self.sent, self.path = catalogue, sent, path
+    def __init__(self, catalogue: Catalogue, sent: dict[str, Any]) -> None:
+        self.catalogue, self.sent = catalogue, sent
+        self.path: Path = ()
         self.named: dict[str, tuple[str, Layer | Field]] = {}
         """By key, the layer or field that it was found to name."""
         self.problems: dict[Path, Problem] = {}
@@ -211,12 +212,18 @@ class Inside(Check):
 
 @dataclass(frozen=True)
 class Each(Inside):
-    """Checks of each item of an array, or value of a map."""
+    """Checks of each item of an array."""
 
     def items(self, value: Any, path: Path) -> list[tuple[Path, Any]]:
-        if isinstance(value, dict):
-            return [((*path, key), item) for key, item in value.items()]
         return [((*path, n), item) for n, item in enumerate(value)] if type(value) is list else []
+
+
+@dataclass(frozen=True)
+class EachValue(Inside):
+    """Checks of each value of a map."""
+
+    def items(self, value: Any, path: Path) -> list[tuple[Path, Any]]:
+        return [((*path, key), each) for key, each in value.items()] if type(value) is dict else []
 
 
 @dataclass(frozen=True)
@@ -263,6 +270,8 @@ class Ref(Check):
     """Those that it may be of, if not all."""
     is_place: bool = False
     many: bool = True
+    or_text: Sequence[Mapping[str, Any]] = ()
+    """The JSON Schema of any other text that would do. Only what reads as a ref is then one."""
 
     def run(self, call: Checker) -> None:
         if not isinstance(text := call.value(self.key), str):
@@ -273,9 +282,12 @@ class Ref(Check):
         layer = call.catalogue.layers.get(name) if tail or not colon else None
         found = layer or (call.catalogue.regions.get(tail) if name == "region" else None)
         narrowed = call.layer(self.narrows) if self.narrows else None
+        is_of_other = self.layers and not (layer and name in self.layers)
+        if (is_of_other or not found) and any(_fits(text, each) for each in self.or_text):
+            return
         if narrowed and layer is not narrowed[1]:
             problem = MESSAGES["among"].format(layer=narrowed[0])
-        elif self.layers and not (layer and name in self.layers):
+        elif is_of_other:
             problem = MESSAGES["other_layer"].format(layers=call.listing(self.layers))
         elif not found:
             saved = [f"region:{each}" for each in call.catalogue.regions]
@@ -375,7 +387,8 @@ class Shape(Check):
 @dataclass(frozen=True)
 class Box(Check):
     def run(self, call: Checker) -> None:
-        if isinstance(box := call.value(self.key), dict) and (problem := box_problem(box)):
+        box = call.value(self.key)
+        if isinstance(box, dict) and "south" in box and (problem := box_problem(box)):
             call.reject(self.key, "invalid_geometry", problem)
 
 
@@ -417,6 +430,15 @@ def folded(text: str) -> str:
     """In lower case, with no accents, and with ligatures and sharp s written out."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.casefold()))
     return "".join(PLAIN_LETTERS.get(each, each) for each in unicodedata.normalize("NFC", bare))
+
+
+def _fits(text: str, schema: Mapping[str, Any]) -> bool:
+    return (
+        text in schema.get("enum", [text])
+        and schema.get("minLength", 0) <= len(text) <= schema.get("maxLength", len(text))
+        and matches(schema.get("pattern", ""), text)
+        and ("format" not in schema or FORMATS[schema["format"]].accepts(text))
+    )
 
 
 def _has(entry: Layer | Field, trait: str) -> bool:

@@ -11,7 +11,8 @@ from geocontract.contract.parameters import BBOX_SIDES, nesting
 from geocontract.errors import RejectionCode
 from geocontract.geo import crs, extents
 from geocontract.geo.crs import Floats
-from geocontract.validation import checker, json_input
+from geocontract.validation import checker
+from geocontract.validation.arguments import carries
 from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
@@ -61,7 +62,7 @@ def _is_positions(value: Any, depth: int) -> bool:
         return False
     if depth:
         return all(_is_positions(item, depth - 1) for item in value)
-    return len(value) > 1 and all(type(n) in (int, float) and json_input.carries(n) for n in value)
+    return len(value) > 1 and all(type(n) in (int, float) and carries(n) for n in value)
 
 
 def note_if_outside(geometry: dict[str, Any], near: Area | Layer, verdict: Verdict) -> None:

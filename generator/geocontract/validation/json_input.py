@@ -10,9 +10,9 @@ import pydantic_core
 
 from geocontract.contract import limits
 from geocontract.errors import ArgumentRejected, rejection
+from geocontract.validation.arguments import UNSTORABLE, carries
 
-# No database takes NUL, and no encoder takes half of a surrogate pair.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+__all__ = ["UNSTORABLE", "admit", "is_clean", "parse"]
 
 
 def parse(text: str | bytes, most_bytes: int = limits.ARGUMENT_BYTES) -> Any:
@@ -81,16 +81,6 @@ class _Walk:
         if self._bytes > limits.ARGUMENT_BYTES:
             raise _too_large()
         return item
-
-
-def carries(item: object) -> bool:
-    """Whether JSON and a database can hold this scalar."""
-    if isinstance(item, str):
-        return not UNSTORABLE.search(item)
-    if isinstance(item, float):
-        return math.isfinite(item)
-    # Past 1023 bits an integer overflows a float.
-    return item is None or (isinstance(item, int) and item.bit_length() <= 1023)
 
 
 def _too_large() -> ArgumentRejected:

@@ -15,6 +15,7 @@ from geocontract.contract.parameters import Parameter, count_positions, nesting
 from geocontract.contract.surface import Units
 from geocontract.errors import ArgumentRejected, RejectionCode
 from geocontract.validation import expectations, formats, json_input
+from geocontract.validation.arguments import carries
 from geocontract.validation.verdict import Verdict
 
 ABSENT = object()
@@ -65,7 +66,8 @@ def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
         for name, member in expected.members.items():
             if name in value or member.required:
                 yield from find(member, value.get(name, ABSENT), path_to(path, name))
-        yield from _unknown_keys(expected, value, path)
+        if not expected.open:
+            yield from _unknown_keys(expected, value, path)
     elif expected.items:
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from find(expected.items, item, path_to(path, step))
@@ -136,13 +138,13 @@ def _problem(expected: Parameter, value: Any) -> _Problem | None:
     else:
         if not in_bounds(expected, value):
             return "out_of_range", ""
-        if not json_input.carries(value):
+        if not carries(value):
             return "out_of_range", "Keep it between -1e307 and 1e307. "
     return None
 
 
 def _text_problem(expected: Parameter, text: str) -> _Problem | None:
-    if not json_input.carries(text):
+    if not carries(text):
         return "bad_format", "Text may not hold NUL or a lone surrogate. "
     if not between(len(text), expected.min_length, expected.max_length):
         return "bad_length", _got_many(len(text), "character")

@@ -65,10 +65,6 @@ def applies(rule: Rule, values: dict[str, Any]) -> bool:
     return all(passes(values.get(key), test) for key, test in _tests(rule).items())
 
 
-def check(parent: Parameter, sent: dict[str, Any], valid: dict[str, Any], verdict: Verdict) -> None:
-    Judge(Catalogue(), sent, verdict).run(checks(parent))
-
-
 def check_inner(parent: Parameter, sent: dict[str, Any], path: str, verdict: Verdict) -> None:
     """The rules of one object. `verdict` already has what is wrong with its members."""
     Judge(Catalogue(), sent, verdict).run_at(path, sent, checks(parent))
