@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "398f98ca7f6d92b7"
+DIGEST: Final = "0aeb8d6fd658f15c"
 TOOLS: Final = (
     "find_features",
     "spatial_query",

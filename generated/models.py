@@ -65,7 +65,7 @@ class Condition(Arguments):
     ]
     value: Annotated[int | Text | float | bool | Values, Field(description="A date is YYYY-MM-DD.")]
     part: Annotated[
-        NumericDatePart | None, Field(description="Compare this number of a date; Monday is 1.")
+        NumericDatePart | None, Field(description="Compare this local part of a date; Monday is 1.")
     ] = None
 
 

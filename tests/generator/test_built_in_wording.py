@@ -70,7 +70,7 @@ def test_what_does_not_add_up_is_said_where_a_model_chooses():
     for name in ("spatial_summarise", "spatial_rank"):
         said = json.dumps(tools(draft())[name]["schema"])
         assert "Never sum age or income. A mean of income is weighted" in said
-        assert "filter or group visits by year" in said
+        assert "takes one year of visits at a time" in said
     prompt = files_of(spec())["prompt.md"]
     assert "- `income`: number. Does not add up; its mean is weighted by `people`.\n" in prompt
     assert "- `age`: number. Does not add up.\n" in prompt

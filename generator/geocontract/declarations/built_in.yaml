@@ -45,7 +45,7 @@ find_features:
             type: string
             values: $parts
             omitted: not set
-            description: Compare this number of a date; Monday is 1.
+            description: Compare this local part of a date; Monday is 1.
     match: &match
       {type: string, values: [all, any], default: all, description: How many conditions must hold.}
     among_ref: &among
@@ -160,7 +160,9 @@ spatial_summarise:
     Returns groups, and overall[, in which nothing counts twice where zones overlap](per_ref).
     matched counts the groups, or the features if ungrouped.
   parameters:
-    layer: {<<: *layer, description: "The layer to read.[ $separated](separated)"}
+    layer:
+      <<: *layer
+      description: The layer to read.[ A sum or mean takes $separated at a time.](separated)
     where: *where
     match: *match
     among_ref: *among
@@ -222,7 +224,9 @@ spatial_rank:
     Returns a page of rows, a result_ref, and overall, about all the rows[; its ratio is total over
     total](combine).[ Never divide or subtract answers yourself.](combine)
   parameters:
-    layer: {<<: *layer, description: "The layer to rank.[ $separated](separated)"}
+    layer:
+      <<: *layer
+      description: The layer to rank.[ A sum or mean takes $separated at a time.](separated)
     among_ref: *among
     merge_by:
       type: string

@@ -133,13 +133,11 @@ def _always(holds: Callable[[Field], object], among: list[Field], kind: str) -> 
 def _separated(layers: list[Layer]) -> str:
     """A scope may hide such a field, whose name is then not said."""
     said = [
-        f"{layer.name} by {wording.listing(keys, 'and')}"
+        f"one {wording.listing(keys, 'and')} of {layer.name}"
         for layer in layers
         if (keys := [key for key in layer.separate_by if key in layer.fields])
     ]
-    if len(said) > _NAMED:
-        return "To combine rows, filter or group by the field that parts them, such as a year."
-    return f"To combine rows, filter or group {'; '.join(said)}." if said else ""
+    return "one year, or the like, of some layers" if len(said) > _NAMED else ", and ".join(said)
 
 
 def paging(context: Context) -> dict[str, syntax.Parameter]:
