@@ -48,19 +48,19 @@ def town():
     }
 
 
-def spec(layers, spec_format=2, **keys):
+def spec(layers, **keys):
     declared = {name: layer.spec for name, layer in layers.items()}
     for layer in declared.values():
         del layer["fields"]["n"], layer["fields"]["tenant"]
     providers = ["mcp", "openai-chat", "gemini-openapi"]
-    return datasets.spec_of({}, format=spec_format, layers=declared, providers=providers, **keys)
+    return datasets.spec_of({}, format=2, layers=declared, providers=providers, **keys)
 
 
 def reduced(layers, scope):
     """Without the rows, fields and layers that `scope` hides."""
     left = {}
     for name, layer in layers.items():
-        if scope.layers is not None and name not in scope.layers:
+        if name not in (scope.layers or scope.rows or layers):
             continue
         wanted = scope.rows.get(name, {}).get("tenant", TENANTS)
         kept = [at for at, tenant in enumerate(layer.columns["tenant"][1]) if tenant in wanted]

@@ -1,5 +1,7 @@
 """Tools for LangChain and LangGraph."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import create_model
@@ -11,7 +13,7 @@ from geocontract.operations.answer_rows import Answer
 from geocontract.runtime import answers
 from geocontract.runtime.provider_messages import text
 from geocontract.runtime.runner import Runner
-from geocontract.runtime.sync_async import finish, in_this_thread, on_the_loop
+from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -65,22 +67,12 @@ def tools(
             return create_model(self.name, **injected)
 
         def invoke(self, input: Any, config: Any = None, **more: Any) -> Any:
-            if not (turn := _turn(input)):
-                return super().invoke(input, config, **more)
-            queue = queue_of(turn, _writes(turn, binding))
-            with queue.holding(input["id"], self.name in binding.writers):
-                queue.wait(input["id"])
-                refusal = _unapproved(input, turn, binding)
-                return refusal or super().invoke(input, config, **more)
+            run = partial(super().invoke, input, config, **more)
+            return finish(_in_order(run, input, binding, in_this_thread))
 
         async def ainvoke(self, input: Any, config: Any = None, **more: Any) -> Any:
-            if not (turn := _turn(input)):
-                return await super().ainvoke(input, config, **more)
-            queue = queue_of(turn, _writes(turn, binding))
-            with queue.holding(input["id"], self.name in binding.writers):
-                await on_the_loop(queue.wait, input["id"], hook=True)
-                refusal = _unapproved(input, turn, binding)
-                return refusal or await super().ainvoke(input, config, **more)
+            run = partial(super().ainvoke, input, config, **more)
+            return await _in_order(run, input, binding, on_the_loop)
 
     kind = OrderedTool if binding.writers else RunnerTool
     return [
@@ -89,29 +81,27 @@ def tools(
     ]
 
 
-def _turn(call: Any) -> Any:
-    """The model's message that holds a call, if a graph made it. Takes the state out of `call`."""
+async def _in_order(run: Callable[[], Any], call: Any, binding: Binding, wait: Waiting) -> Any:
     is_call = isinstance(call, dict) and call.get("type") == "tool_call"
     state = call["args"].pop(_STATE, None) if is_call else None
     if state is None:
-        return None
-    messages = (
-        state.get("messages", ()) if isinstance(state, dict) else getattr(state, "messages", ())
-    )
-    for message in reversed(messages):
-        if any(each["id"] == call["id"] for each in getattr(message, "tool_calls", ())):
-            return message
-    from langchain_core.messages import AIMessage
+        return await wait(run)
+    held = state if isinstance(state, dict) else vars(state)
+    turns = (m for m in reversed(held.get("messages", ())) if call["id"] in _writes(m, binding))
+    turn = next(turns, run)  # A call that is in no message is a turn of its own.
+    writes = _writes(turn, binding)
+    queue = queue_of(turn, writes)
+    with queue.holding(call["id"], call["name"] in binding.writers):
+        await wait(queue.wait, call["id"], hook=True)
+        return _unapproved(call, sum(writes.values()), binding) or await wait(run)
 
-    return AIMessage("", tool_calls=[call])
 
-
-def _writes(turn: Any, binding: Binding) -> dict[str, bool]:
-    ours = (call for call in turn.tool_calls if call["name"] in binding.declared)
+def _writes(message: Any, binding: Binding) -> dict[str, bool]:
+    ours = (call for call in getattr(message, "tool_calls", ()) if call["name"] in binding.declared)
     return {call["id"]: call["name"] in binding.writers for call in ours}
 
 
-def _unapproved(call: Any, turn: Any, binding: Binding) -> Any:
+def _unapproved(call: Any, writes: int, binding: Binding) -> Any:
     """Asks as LangChain's own middleware does for one call. Returns the message of a refusal."""
     from langchain_core.messages import ToolMessage
     from langgraph.config import get_config
@@ -122,7 +112,7 @@ def _unapproved(call: Any, turn: Any, binding: Binding) -> Any:
         return None
     # A node starts again when it resumes, so one that holds the whole turn would write twice.
     has_own_task = "push" in get_config()["metadata"]["langgraph_path"][0]
-    if not has_own_task and sum(_writes(turn, binding).values()) > 1:
+    if not has_own_task and writes > 1:
         failure = CallFailed("unavailable", "This call needs approval. Send it again, alone.")
     else:
         asked = {"type": "tool_approval", "tool_call_id": call_id, "name": name}

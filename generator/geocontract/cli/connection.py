@@ -8,17 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from geocontract.cli import options
 from geocontract.contract import limits, wording
 from geocontract.errors import GeocontractError
-
-if TYPE_CHECKING:
-    from geocontract.runtime.runner import Runner
-    from geocontract.toolset import Toolset
+from geocontract.runtime.hooks import check_hook
+from geocontract.runtime.runner import Runner
+from geocontract.toolset import Toolset
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,7 +58,7 @@ def connection_options(command: F) -> F:
     return command
 
 
-def connect(tools: Path, hooks: str | None, **settings: Any) -> "tuple[Toolset, Runner, Any]":
+def connect(tools: Path, hooks: str | None, **settings: Any) -> tuple[Toolset, Runner, Any]:
     """The toolset, its runner, and the user's `context` function or None."""
     toolset, found = load(tools, hooks)
     return toolset, toolset.connect(**found.of_runner, **settings), found.context
@@ -73,9 +72,7 @@ class Hooks:
     verify_token: Any
 
 
-def load(tools: Path, hooks: str | None) -> "tuple[Toolset, Hooks]":
-    from geocontract.runtime.hooks import check_hook
-
+def load(tools: Path, hooks: str | None) -> tuple[Toolset, Hooks]:
     toolset, found = options.load_toolset(tools), {}
     if hooks is not None:
         earlier = set(sys.modules)
@@ -112,7 +109,7 @@ def _run(file: str) -> ModuleType:
     return module
 
 
-def _imported(tools: Path, modules: set[str]) -> "Toolset | None":
+def _imported(tools: Path, modules: set[str]) -> Toolset | None:
     """The toolset as the hooks import it. With a second copy, `isinstance` would be false."""
     folder = tools.resolve()
     for name in [*sorted(modules), folder.name]:

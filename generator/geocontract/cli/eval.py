@@ -11,6 +11,7 @@ import click
 
 from geocontract.cli import connection, options, terminal
 from geocontract.errors import GeocontractError
+from geocontract.runtime.hooks import Caller
 
 _COUNT = click.IntRange(min=1)
 
@@ -100,7 +101,6 @@ def _run(
     from geocontract.eval import clients, conversation, scores, trials
     from geocontract.eval.questions import read
     from geocontract.eval.transcripts import Transcripts
-    from geocontract.runtime.hooks import Caller
 
     asked = read(questions)
     if transcripts.resolve() in [path.resolve() for path in (questions, settings["log"]) if path]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from typing import Any
 
 from geocontract.contract.layers import Layer
@@ -47,7 +48,7 @@ def without(hidden: Hidden, whole: Surface) -> Surface:
         geometries=whole.geometries,
         tools={tool.name: _as_written(tool, layers) for tool in kept if tool.operation},
     )
-    redeclared = (_redeclared(tool, layers, context) for tool in kept)
+    redeclared = (_redeclared(tool, whole, layers, context) for tool in kept)
     left = {tool.name: _with_valid_examples(tool, whole, surface) for tool in redeclared}
     surface = replace(surface, tools=left)
     # A name such as `find` cannot be told from the word.
@@ -107,12 +108,16 @@ def _as_written(tool: Tool, layers: dict[str, Layer]) -> syntax.Tool:
     return syntax.Tool.model_validate(written)
 
 
-def _redeclared(tool: Tool, layers: dict[str, Layer], context: Context) -> Tool:
+def _redeclared(tool: Tool, whole: Surface, layers: dict[str, Layer], context: Context) -> Tool:
     if not tool.operation:
         return replace(tool, parameters=_with_frames(tool.arguments, context.frames).parameters)
-    fresh = tools.resolve(tool.name, context.tools[tool.name], layers, resolve.PREDICATES, context)
-    # The author's description and rules still hold.
+    declare = partial(tools.resolve, tool.name, predicates=resolve.PREDICATES, context=context)
+    fresh = declare(context.tools[tool.name], layers)
+    # The author's rules still hold, and so does a description that is not the built-in one.
     narrow = replace(tool, parameters=_within(fresh.arguments, tool.arguments).parameters)
+    if len(narrow.parameters) < len(tool.parameters):
+        built_in = declare(_as_written(tool, whole.layers), whole.layers).description
+        narrow = replace(narrow, description=tool.description.replace(built_in, fresh.description))
     rules = (_narrowed(rule, narrow.arguments.members) for rule in tool.rules)
     return replace(narrow, rules=tuple(filter(None, rules)))
 
