@@ -1,10 +1,16 @@
 """`outputs`: files that a folder of templates adds to the package."""
 
+import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
-from support import HEAD, ROOT, cli, files_of
+import support
+from support import HEAD, ROOT, cli, files_of, spec_text
 
 SPEC = f'{HEAD}tools:\n  ping: {{description: "Says \\"hi\\u2028there\\".", parameters: {{}}}}\n'
 
@@ -45,3 +51,29 @@ def test_an_output_cannot_replace_a_file_of_the_package(generate):
 
 def test_an_unknown_output_is_named(generate):
     assert "unknown-name: there is no output `typscript`" in generate({}, "typscript").stderr
+
+
+def test_an_agent_can_follow_the_skill(town, tmp_path):
+    out = support.generate(spec_text("demo") + "outputs: [skill]", tmp_path / "generated")
+    text = (skill := out / "skills/kelpie-bay/SKILL.md").read_text()
+    links = re.findall(r"\]\((.*?)\)", text)
+    pages = [(out / page).read_text() for page in ("prompt.md", "reference.md")]
+    assert [(skill.parent / link).read_text() for link in links] == pages
+    command, end = re.search(r"```sh\n(.*?)(CALLS\n)```", text, re.DOTALL).groups()
+    script = command + "".join(re.findall(r"```json\n(.*?)```", text, re.DOTALL)) + end
+    here = {"PATH": str(Path(sys.executable).parent), "GEOCONTRACT_DATA": str(town)}
+    done = subprocess.check_output(["/bin/sh", "-c", script], cwd=tmp_path, env=here)
+    assert [json.loads(line)["status"] for line in done.splitlines()] == ["ok"] * 8
+
+
+@pytest.mark.parametrize(
+    ("name", "slug"), [("Zürich  Land_use.", "zurich-land-use"), ("_", "tools")]
+)
+def test_a_skill_has_the_heading_that_its_standard_asks_for(name, slug):
+    about = json.dumps('It says: "<b>"\n---\n' * 200)
+    spec = SPEC.replace("name: test", f"name: {name}") + f"outputs: skill\ndescription: {about}"
+    heading = next(yaml.safe_load_all(files_of(spec)[f"skills/{slug}/SKILL.md"]))
+    assert heading["name"] == slug
+    assert heading["description"].startswith('It says: "b" --- It says')
+    assert heading["description"].endswith("ping.")
+    assert len(heading["description"]) <= 1024
