@@ -28,7 +28,7 @@ from geocontract.spec.tools import IGNORABLE
 from geocontract.validation.json_input import UNSTORABLE
 
 _ANY = {"type": "any"}
-_NOT_CARRIED = ("_meta", "icons", "execution", "allowed_callers")
+_NOT_CARRIED = ("_meta", "icons", "allowed_callers")
 
 
 @dataclass

@@ -83,6 +83,8 @@ class Pipeline:
         tool, sent, owner = call.name, call.arguments, None
         if isinstance(sent, BaseModel):
             sent = to_json(sent, defaults=False)
+        if provider and isinstance(sent, str) and not sent.strip():
+            sent = {}  # As OpenAI-compatible servers write a call with no arguments.
         spelling = None if provider is None else self.view.contents.provider(provider).spelling
         started, version = time.perf_counter(), self.view.surface.version
         with telemetry.call(self._known(tool), call.id, sent) as trace:

@@ -102,7 +102,9 @@ def _valid(shape: shapely.Geometry, verdict: Verdict) -> shapely.Geometry:
     shape = antimeridian.cut(shape)
     if shape.is_valid:
         return shape
-    mended: shapely.Geometry = shapely.make_valid(shape, method="structure", keep_collapsed=False)
+    # A route that ends where it starts comes as a line of no length, and becomes a point.
+    is_line = shapely.get_dimensions(shape) == 1 and not shape.length
+    mended: shapely.Geometry = shapely.make_valid(shape, method="structure", keep_collapsed=is_line)
     fault = str(shapely.is_valid_reason(shape)).partition("[")[0].lower()
     if mended.is_empty or abs(mended.area - shape.area) > _MENDED_SHARE * mended.area:
         raise NotAPlace(f"is an invalid {shape.geom_type} ({fault})")
