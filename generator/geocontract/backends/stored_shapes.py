@@ -6,7 +6,7 @@ import shapely
 from geocontract.backends import meshes
 from geocontract.backends.checks import KINDS, Facts, RowName
 from geocontract.contract.layers import LONLAT, Crs, LayerKind
-from geocontract.geo import crs, reproject
+from geocontract.geo import antimeridian, crs
 from geocontract.geo.crs import Floats
 from geocontract.geo.reproject import Array
 
@@ -22,13 +22,14 @@ def points(xy: Floats, system: Crs, facts: Facts, row: RowName) -> Floats:
     _count_impossible(xy[impossible], impossible, facts, row)
     xy[impossible] = np.nan
     facts.kinds["point"].add(present & ~impossible, row)
-    if is_in_degrees(system):
-        xy[xy[:, 0] > _EAST, 0] -= 360
+    if world := antimeridian.world_map(system):
+        past = np.flatnonzero((np.abs(xy) > (world.limit, world.north)).any(axis=1))
+        xy[past] = world.wrapped(xy[past])
     return xy
 
 
 def shapes(wkb: Array, system: Crs, facts: Facts, row: RowName, *, validate: bool = False) -> Array:
-    """Flat, and not yet made valid. None where a row has no geometry."""
+    """Flat and cut at the antimeridian, but not yet valid. None where a row has no geometry."""
     with np.errstate(all="ignore"):
         found = shapely.from_wkb(wkb, on_invalid="ignore")
         malformed = wkb.astype(bool) & shapely.is_missing(found)
@@ -49,12 +50,10 @@ def shapes(wkb: Array, system: Crs, facts: Facts, row: RowName, *, validate: boo
         dimensions = shapely.get_dimensions(found)
         for dimension, kind in enumerate(KINDS):
             facts.kinds[kind].add(dimensions == dimension, row)
+        found = antimeridian.cut_each(found, system)
         if validate:
             invalid = (dimensions >= 0) & (malformed | ~shapely.is_valid(found))
             facts.invalid.add(invalid, lambda at: f"{row(at)}: {_fault(found[at], malformed[at])}")
-        if is_in_degrees(system):
-            past = shapely.bounds(found)[:, 2] > _EAST
-            found[past] = [_wrapped(shape) for shape in reproject.valid(found[past])]
     return found
 
 
@@ -78,13 +77,12 @@ def _count_impossible(xy: Floats, mask: Array, facts: Facts, row: RowName) -> No
         facts.impossible.values = xy[np.isfinite(xy).all(axis=1)][:1].tolist()
 
 
-def is_in_degrees(system: Crs) -> bool:
-    return crs.is_geographic(system) and crs.unit_name(system).lower() == "degree"
+is_in_degrees = crs.is_in_degrees
 
 
 def _possible(xy: Floats, system: Crs) -> Array:
     x, y = xy.T
-    if is_in_degrees(system):
+    if crs.is_in_degrees(system):
         return np.asarray((x >= -_EAST) & (x <= 360) & (np.abs(y) <= _NORTH))
     near: Array = np.maximum(np.abs(x), np.abs(y)) < _FARTHEST_M / crs.unit_metres(system)
     if near.any():
@@ -98,14 +96,3 @@ def _possible(xy: Floats, system: Crs) -> Array:
 def _is_on_earth(xy: Floats, system: Crs) -> Array:
     lon, lat = np.abs(crs.transform(xy, system, LONLAT)).T
     return np.asarray((lon <= _EAST) & (lat <= _NORTH))
-
-
-def _wrapped(shape: shapely.Geometry) -> shapely.Geometry:
-    """With what lies east of 180 moved a turn to the west."""
-    west = shapely.transform(shape, lambda xy: xy - [360, 0])
-    if shapely.bounds(shape)[0] >= 180:
-        return west
-    halves = shapely.intersection([shape, west], shapely.box(-180, -91, 180, 91))
-    parts = shapely.get_parts(halves)
-    # A cut along an edge or through a vertex leaves a piece of a lower dimension.
-    return shapely.union_all(parts[shapely.get_dimensions(parts) == shapely.get_dimensions(shape)])

@@ -68,6 +68,10 @@ def unit_name(system: Crs) -> str:
     return "degree" if system == LONLAT else definition(system).axis_info[0].unit_name
 
 
+def is_in_degrees(system: Crs) -> bool:
+    return is_geographic(system) and unit_name(system).lower() == "degree"
+
+
 @cache
 def transformer(source: Crs, target: Crs) -> Transformer:
     return Transformer.from_crs(definition(source), definition(target), always_xy=True)

@@ -21,8 +21,15 @@ WIDE_M = 120 * crs.METRES_PER_DEGREE
 TRACE_M = 10_000.0
 """These three are lengths on the plane of the shape's CRS, times `crs.unit_metres`."""
 
+ARC_STEP_M = 1000.0
+_MOST_ARC_STEPS = 256
+_WITH_EDGES = {
+    shapely.GeometryType[f"{many}{kind}"]
+    for many in ("", "MULTI")
+    for kind in ("LINESTRING", "POLYGON")
+}
+
 UNCUT_DEG = 10
-"""A shape with vertices on both sides of 180 was left uncut if it is then under this size."""
 POLAR_DEG = 89.5
 POLAR_SPAN_DEG = 90
 
@@ -33,15 +40,12 @@ def intersecting_is_zero(one: LayerKind, other: LayerKind) -> bool:
 
 
 def is_geodesic_only(shapes: Array, system: Crs) -> npt.NDArray[np.bool_]:
-    """Small shapes that straight lon/lat edges distort: by a pole, or left uncut across 180."""
+    """Small shapes by a pole, which straight lon/lat edges distort."""
     if not crs.is_geographic(system):
         return np.zeros(len(shapes), dtype=bool)
     west, south, east, north = shapely.bounds(shapes).T
     is_polar = (south > POLAR_DEG) | (north < -POLAR_DEG)
     found: npt.NDArray[np.bool_] = is_polar & (east - west < POLAR_SPAN_DEG)
-    for at in np.flatnonzero((east - west > 180) & (west > -180) & (east < 180)):
-        width = np.ptp(shapely.get_coordinates(shapes[at])[:, 0] % 360)
-        found[at] = max(width, north[at] - south[at]) < UNCUT_DEG
     return found
 
 
@@ -56,6 +60,32 @@ def is_wide(shapes: Array, system: Crs) -> npt.NDArray[np.bool_]:
         has_long_edge = shapely.get_num_coordinates(stepped) > shapely.get_num_coordinates(large)
         is_polygon = (shapely.get_dimensions(large) == 2) & ~is_geodesic_only(large, system)
         found[found] = is_polygon & (has_long_edge | (sides[found].max(axis=1) > WIDE_M))
+    return found
+
+
+def along_great_circles(shapes: Array) -> Array:
+    """Lon/lat shapes whose edges are arcs, with vertices enough that straight ones follow them."""
+    found, types = shapes.copy(), shapely.get_type_id(shapes)
+    for at in np.flatnonzero(types == shapely.GeometryType.GEOMETRYCOLLECTION):
+        found[at] = shapely.geometrycollections(along_great_circles(shapely.get_parts(shapes[at])))
+    for each in set(types.tolist()) & _WITH_EDGES:
+        kind, xy, (paths, *outer) = shapely.to_ragged_array(shapes[types == each], include_z=False)
+        vectors = crs.unit_vectors(xy)
+        ahead = np.roll(vectors, -1, axis=0)
+        arc = 2 * np.arcsin(np.minimum(1, np.linalg.norm(ahead - vectors, axis=1) / 2))
+        across = np.abs((np.roll(xy[:, 0], -1) - xy[:, 0] + 180) % 360 - 180)
+        steps = np.maximum(np.minimum(arc * crs.WGS84.a / ARC_STEP_M, _MOST_ARC_STEPS), 2 * across)
+        # A meridian is straight already, and the last vertex of a path begins no edge.
+        counts = np.where(across * arc > 0, np.ceil(steps), 1).astype(np.intp)
+        counts[paths[paths > 0] - 1] = 1
+        starts = np.append(0, counts.cumsum())
+        edge = np.arange(len(xy)).repeat(counts)
+        step = np.arange(len(edge)) - starts[edge]
+        # The same from either end, so that neighbours still share their border.
+        near, far = (np.sin(n / counts[edge] * arc[edge]) for n in (counts[edge] - step, step))
+        lonlat = crs.lonlat_of(near[:, None] * vectors[edge] + far[:, None] * ahead[edge])
+        lonlat[starts[:-1]] = xy
+        found[types == each] = shapely.from_ragged_array(kind, lonlat, (starts[paths], *outer))
     return found
 
 
