@@ -1,16 +1,17 @@
-"""Runs a call on some server, and turns what the database raises into a clear failure."""
+"""Runs a call on some connection, and turns what the database raises into a clear failure."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 import psycopg
 from psycopg import errors
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.postgis.servers import POOL_SIZE, Down, LoginRefused, Servers
+from geocontract.backends.postgis.servers import POOL_SIZE, Down, Hung, LoginRefused, Pool
 from geocontract.backends.postgis.session import PostgisSession
-from geocontract.backends.postgis.survey_cache import Surveys
-from geocontract.backends.postgis.transaction import Transaction
+from geocontract.backends.postgis.table_cache import TableCache
+from geocontract.backends.postgis.transaction import NEEDS_POSTGIS, Stale, Transaction
 from geocontract.backends.protocol import FULL_ACCESS, Access
 from geocontract.contract.layers import Layer
 from geocontract.errors import CallFailed
@@ -18,13 +19,13 @@ from geocontract.query.queries import Query
 
 T = TypeVar("T")
 
-_NEEDS_POSTGIS = "These tools need PostGIS 3.2 or later."
+_MOST_TRIES = 8
 
 
 class PostgisBackend:
     def __init__(self, url: str, layers: Mapping[str, Layer]) -> None:
-        self._servers = Servers(url)
-        self._surveys = Surveys(layers)
+        self._pool = Pool(url)
+        self._tables = TableCache(layers)
 
     def run(
         self,
@@ -41,38 +42,48 @@ class PostgisBackend:
     def _run(self, deadline: Deadline, work: Callable[[PostgisSession], T], access: Access) -> T:
         """Reads are safe to repeat, so a lost connection only moves `work` to another."""
         lost: BaseException | None = None
-        servers, refused = self._servers.in_turn(), 0
-        for server in servers:
-            # After a restart every idle connection is dead, and each is found so in turn.
-            for _ in range(POOL_SIZE + 1):
-                try:
-                    with server.connection(deadline) as connection:
-                        transaction = Transaction(connection, deadline, access.settings)
-                        if not transaction.has_postgis:
-                            raise CallFailed("internal", _NEEDS_POSTGIS)
-                        tables = self._surveys.opener(transaction, access)
-                        answer = work(PostgisSession(transaction, tables))
-                        if not (transaction.assumes_no_write and transaction.has_seen_a_write()):
-                            return answer
-                except Down as down:
-                    refused += isinstance(down, LoginRefused)
-                    lost = down.__cause__
+        # After a restart every idle connection is dead, and each is found so in turn.
+        for _ in range(POOL_SIZE + 1):
+            try:
+                with (
+                    self._pool.connection(deadline) as connection,
+                    deadline.cancellation.interrupting(connection.cancel_safe),
+                ):
+                    return self._answer(
+                        Transaction(connection, deadline, access.settings), work, access
+                    )
+            except LoginRefused as refused:
+                message = (
+                    "The database refuses the login of these tools. Their maintainer must fix it."
+                )
+                raise CallFailed("denied", message) from refused.__cause__
+            except Down as down:
+                lost = down.__cause__
+                if not isinstance(down, Hung):
                     break
-                except psycopg.Error as error:
-                    if failure := _failure(error, deadline):
-                        if failure.code in ("data_mismatch", "internal"):
-                            self._surveys.refresh()
-                        raise failure from error
-                    lost = error
-        if refused == len(servers):
-            message = "The database refuses the login of these tools. Their maintainer must fix it."
-            raise CallFailed("denied", message) from lost
+            except psycopg.Error as error:
+                if failure := _failure(error, deadline):
+                    raise failure from error
+                lost = error
         raise CallFailed(
             "unavailable", "The database cannot be reached. Try again shortly."
         ) from lost
 
+    def _answer(
+        self, transaction: Transaction, work: Callable[[PostgisSession], T], access: Access
+    ) -> T:
+        self._tables.begin(transaction)
+        for _ in range(_MOST_TRIES):
+            with suppress(Stale):
+                answer = work(PostgisSession(transaction, self._tables.opener(transaction, access)))
+                transaction.confirm()
+                self._tables.end(transaction)
+                return answer
+            transaction.restart()
+        raise CallFailed("unavailable", "The data kept changing as it was read. Try again shortly.")
+
     def close(self) -> None:
-        self._servers.close()
+        self._pool.close()
 
 
 def _is_too_much(error: psycopg.Error) -> bool:
@@ -99,7 +110,7 @@ def _failure(error: psycopg.Error, deadline: Deadline) -> CallFailed | None:
     if isinstance(error, errors.ReadOnlySqlTransaction):
         return CallFailed("denied", "This tool's query writes, and these tools may only read.")
     if isinstance(error, errors.UndefinedFunction):
-        message = f"The database lacks a function or operator of the query. {_NEEDS_POSTGIS}"
+        message = f"The database lacks a function or operator of the query. {NEEDS_POSTGIS}"
         return CallFailed("internal", message)
     if isinstance(error, psycopg.OperationalError) and not _is_too_much(error):
         return None

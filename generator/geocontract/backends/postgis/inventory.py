@@ -15,25 +15,26 @@ from geocontract.backends import checks
 from geocontract.backends.checks import Mismatch, Problem, Rows
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
-from geocontract.backends.postgis import layer_tables, servers, spatial_refs, survey, system_catalog
+from geocontract.backends.postgis import (
+    key_checks,
+    layer_tables,
+    servers,
+    spatial_refs,
+    system_catalog,
+)
 from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
-from geocontract.backends.postgis.source import Source
+from geocontract.backends.postgis.row_security import BYPASSED, HIDDEN
+from geocontract.backends.postgis.scopes import Scoped
 from geocontract.backends.postgis.statement import all_of, quoted
 from geocontract.backends.postgis.transaction import Transaction
+from geocontract.backends.protocol import FULL_ACCESS
 from geocontract.contract import wording
 from geocontract.contract.layers import Crs, Field, Join, Layer
-from geocontract.errors import GeocontractError
+from geocontract.errors import CallFailed, GeocontractError
 
 # Each column of a table with no geometry is scanned for the ids of some layer.
 _MOST_SEARCHED_ROWS = 2_000_000
-_HIDDEN = Problem(
-    ("table",),
-    "row-security",
-    "row-level security hides every row from this role",
-    "add a policy that admits it, or connect as a role that one admits",
-    breaks_calls=False,
-)
 # A child that adds no column is read through its parent. An extension's tables are not the user's.
 _PLACES = """
 SELECT nspname AS schema, relname AS name, pg_table_is_visible(c.oid) AS is_visible,
@@ -62,13 +63,13 @@ WHERE classoid = 'pg_class'::regclass AND objoid = $1::bigint::oid
 @contextmanager
 def connect(url: str, layers: Mapping[str, Layer]) -> Iterator["Database"]:
     try:
-        with psycopg.connect(autocommit=True, **servers.options_of(url)) as connection:
-            connection.read_only = True
-            with _reading(connection) as transaction:
-                if not transaction.has_postgis:
-                    fix = "run CREATE EXTENSION postgis"
-                    raise GeocontractError(f"the database has no PostGIS; {fix}")
-            yield Database(connection, layers)
+        with psycopg.connect(**servers.options_of(url)) as connection:
+            transaction = Transaction(connection, Deadline(math.inf), {})
+            try:
+                transaction.find_postgis()
+            except CallFailed as failure:
+                raise GeocontractError(f"{failure} To fix that, {failure.__cause__}.") from None
+            yield Database(transaction, layers)
     except psycopg.Error as error:
         reason = str(error).partition("\n")[0]
         raise GeocontractError(f"cannot use the database: {reason}") from None
@@ -77,12 +78,12 @@ def connect(url: str, layers: Mapping[str, Layer]) -> Iterator["Database"]:
 class Database:
     key = "table"
 
-    def __init__(self, connection: psycopg.Connection[Any], layers: Mapping[str, Layer]) -> None:
-        self._connection, self._layers = connection, layers
-        self.name = connection.info.dbname
+    def __init__(self, transaction: Transaction, layers: Mapping[str, Layer]) -> None:
+        self._transaction, self._layers = transaction, layers
+        self.name = transaction.connection.info.dbname
 
     def places(self) -> list[Place]:
-        with _reading(self._connection) as transaction:
+        with _reading(self._transaction) as transaction:
             found = transaction.records(_PLACES)
         # A table with no geometry may well not be drafted, so it changes no layer's name.
         namesakes = Counter(each["name"] for each in found if each["geometries"])
@@ -102,27 +103,26 @@ class Database:
         return self.open(source).identity if isinstance(source, Layer) else ()
 
     def open(self, layer: Layer) -> "TableData":
-        with _reading(self._connection) as transaction:
-            by = self._layers.get(layer.located_by.layer) if layer.located_by else None
-            return TableData(self._connection, layer_tables.describe(transaction, layer), by)
+        with _reading(self._transaction) as transaction:
+            return TableData(transaction, layer_tables.describe(transaction, layer), self._layers)
 
     def discover(self, place: Place, crs: Crs | None) -> Discovery:
         """A call needs the shapes to have an SRID, so `crs` is of no use."""
         layer = place.probe()
-        with _reading(self._connection) as transaction:
+        with _reading(self._transaction) as transaction:
             has_geometry = bool(system_catalog.describe(transaction, layer).geometries)
         layer = layer if has_geometry else replace(layer, geometry="none")
         data = self.open(layer)
-        if _HIDDEN in data.problems():
-            raise Unusable(str(_HIDDEN))
+        if HIDDEN in data.problems():
+            raise Unusable(str(HIDDEN))
         return Discovery(data=data, layer=layer, has_geometry=has_geometry)
 
 
 class TableData:
     def __init__(
-        self, connection: psycopg.Connection[Any], tables: LayerTables, locator: Layer | None
+        self, transaction: Transaction, tables: LayerTables, layers: Mapping[str, Layer]
     ) -> None:
-        self._connection, self._tables, self._locator = connection, tables, locator
+        self._transaction, self._tables, self._layers = transaction, tables, layers
         own, geometry = tables.own, tables.geometry
         self.identity = own.name, geometry.name if geometry else ""
         self.stored = tables.stored
@@ -145,21 +145,17 @@ class TableData:
             fix = f"run CREATE INDEX ON {own.name} USING gist ({quoted(geometry.name)})"
             text = "with no spatial index, each call reads the whole table"
             yield Problem(("table",), "missing-index", text, fix, breaks_calls=False)
-        with _reading(self._connection) as transaction:
-            found = [_HIDDEN] if tables.is_hidden(transaction) else []
+        if any(each.security.is_bypassed for each in (own, *tables.lookups.values())):
+            yield BYPASSED
+        with _reading(self._transaction) as transaction:
+            select, by = f"SELECT NOT EXISTS (SELECT FROM {own.name})", tables.layer.located_by
+            found = [HIDDEN] if own.security.applies and transaction.value(select) else []
             # A layer's own findings say why it cannot be opened.
             with suppress(Mismatch):
-                found += survey.key_problems(transaction, self._source(transaction))
+                if not by or by.layer in self._layers:
+                    origin = Scoped(transaction, self._layers, FULL_ACCESS).source(tables.layer)
+                    found += key_checks.problems(transaction, origin)
         yield from found
-
-    def _source(self, transaction: Transaction) -> Source:
-        layer = self._tables.layer
-        if not layer.located_by:
-            return survey.source(transaction, layer, {}, None)
-        if not self._locator:
-            raise checks.mismatch(layer, "it is not located yet")
-        by = survey.source(transaction, replace(self._locator, fields={}), {}, None)
-        return survey.source(transaction, layer, {}, by)
 
     def count(self) -> int:
         return int(self._records(f"SELECT count(*) FROM {self._rows(None)}")[0]["count"])
@@ -173,9 +169,10 @@ class TableData:
   ST_SRID(g), key
 FROM (SELECT {geometry.sql("t")}::geometry AS g,
   {quoted(key) if key else "row_number() OVER ()"}::text AS key FROM {own.name} t) shapes"""
-        connection, known = self._connection, dict[int, Crs | None]()
+        known: dict[int, Crs | None] = {}
         with (
-            _reading(connection) as transaction,
+            _reading(self._transaction) as transaction,
+            transaction.held() as connection,
             connection.cursor("shapes", binary=True) as cursor,
         ):
             cursor.execute(select)
@@ -238,7 +235,7 @@ ORDER BY n DESC, value LIMIT $1"""
         return f"{tables.own.name} t WHERE {all_of([*kept, *tables.kept('t')])}"
 
     def _records(self, select: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
-        with _reading(self._connection) as transaction:
+        with _reading(self._transaction) as transaction:
             return transaction.records(select, parameters)
 
 
@@ -262,14 +259,13 @@ def _row(key: str | None, keys: Sequence[str], at: int) -> str:
 
 
 @contextmanager
-def _reading(connection: psycopg.Connection[Any]) -> Iterator[Transaction]:
+def _reading(transaction: Transaction) -> Iterator[Transaction]:
     try:
-        with connection.transaction(force_rollback=True):
-            yield Transaction(connection, Deadline(math.inf), {})
+        yield transaction
     except Mismatch as error:
         raise Unusable("; ".join(error.problems)) from None
     except psycopg.Error as error:
-        if connection.broken:
+        if transaction.connection.broken:
             raise
         denied = isinstance(error, psycopg.errors.InsufficientPrivilege)
         fix = "grant this user SELECT on it" if denied else "correct that in the database"

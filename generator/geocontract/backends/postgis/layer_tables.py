@@ -49,11 +49,6 @@ class LayerTables:
                 fix = "read its column with to_date or to_timestamp there"
                 yield checks.Problem(("fields", name, "format"), "type-differs", text, fix)
 
-    def is_hidden(self, transaction: Transaction) -> bool:
-        """Whether row-level security applies, and lets no row through."""
-        select = f"SELECT NOT EXISTS (SELECT FROM {self.own.name})"
-        return self.own.hides_rows and transaction.value(select)
-
 
 def describe(transaction: Transaction, layer: Layer) -> LayerTables:
     own = system_catalog.describe(transaction, layer)

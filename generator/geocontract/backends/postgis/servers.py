@@ -1,6 +1,5 @@
-"""Connections to each server that a URL names, taken in turn, passing over those that are down."""
+"""Connections to the database. With several hosts in its URL, each goes to one that is up."""
 
-import itertools
 import math
 import re
 import time
@@ -20,13 +19,15 @@ T = TypeVar("T")
 
 POOL_SIZE = 8
 _POLL_S = 0.05
-_REST_S = 5.0
-# To find that a server hangs costs a call its whole time limit, so it is tried again less often.
-_LONG_REST_S = 60.0
 _GRACE_S = 2.0
-_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "application_name": "geocontract"}
+_DEFAULTS = {
+    "connect_timeout": 3,
+    "tcp_user_timeout": 30_000,
+    "application_name": "geocontract",
+    "load_balance_hosts": "random",
+}
 # Behind a pooler, the name of a prepared statement may stand for another client's query.
-_FIXED = {"client_encoding": "utf8", "prepare_threshold": None}
+_FIXED = {"client_encoding": "utf8", "prepare_threshold": None, "autocommit": True}
 # libpq gives no SQLSTATE for a failure to connect. Other words count as a server that is down.
 _LOGIN_REFUSED = re.compile(
     "authentication failed|no password supplied|pg_hba.conf|not permitted to log in"
@@ -68,13 +69,17 @@ def _within(seconds: float, exchange: PQGen[T]) -> PQGen[T]:
     raise TimeoutError("the server does not answer")
 
 
-class Server:
-    def __init__(self, options: dict[str, Any]) -> None:
-        self.rests_until = 0.0
+class Hung(Down):
+    """Another host may yet answer."""
+
+
+class Pool:
+    def __init__(self, url: str) -> None:
         self._opened: list[_Connection] = []
         self._refusal: psycopg.Error | None = None
         """Why the latest attempt to connect that failed did so."""
-        server = self
+        options, pool = options_of(url), self
+        self._has_other_hosts = "," in str(options.get("host")) + str(options.get("hostaddr"))
 
         # The pool connects on a thread of its own, and keeps the outcome to itself.
         class Watched(_Connection):
@@ -83,7 +88,7 @@ class Server:
                 try:
                     return super().connect(*arguments, **keywords)
                 except psycopg.Error as error:
-                    server._refusal = error
+                    pool._refusal = error
                     raise
 
         # With no patience for reconnecting, each call finds out for itself, and at once.
@@ -103,14 +108,14 @@ class Server:
         connection = self._take(deadline)
         connection.patience_s = deadline.timeout_s + _GRACE_S
         try:
-            # A rollback also undoes a setting that some view or query made for the whole session.
-            with connection.transaction(force_rollback=True):
-                yield connection
+            yield connection
         except TimeoutError as error:
-            self._rest(_LONG_REST_S)
-            # The wait was no fault of the query, which may yet run on another server.
+            self._pool.drain()  # Other connections may lead to the same host.
+            if not self._has_other_hosts:
+                raise Down from error
+            # The wait was no fault of the query.
             deadline.extend(connection.patience_s)
-            raise Down from error
+            raise Hung from error
         finally:
             self._pool.putconn(connection)
 
@@ -123,22 +128,13 @@ class Server:
                 refusal = self._refusal
                 # A server that is only full still serves through the connections that are open.
                 if refusal is not earlier and all(each.closed for each in self._opened):
-                    self._rest(_REST_S)
                     kind = LoginRefused if _LOGIN_REFUSED.search(str(refusal)) else Down
                     raise kind from refusal
                 if deadline.remaining_s <= 0:
-                    self._rest(_REST_S)
                     message = "No connection to the database came free in time. Try again shortly."
                     raise CallFailed("unavailable", message) from None
 
-    def _rest(self, seconds: float) -> None:
-        self.rests_until = time.monotonic() + seconds
-
     def _adopt(self, connection: _Connection) -> None:
-        connection.read_only = True
-        # At a stricter level, a call that waits while a table is reloaded would find it empty:
-        # TRUNCATE and DROP do not keep the old rows for an earlier snapshot.
-        connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         self._opened = [each for each in self._opened if not each.closed] + [connection]
 
     def close(self) -> None:
@@ -157,29 +153,3 @@ def options_of(url: str) -> dict[str, Any]:
             "percent-encode the password in the database URL: @ is %40, / is %2F"
         )
     return {**_DEFAULTS, **given, **_FIXED}
-
-
-class Servers:
-    def __init__(self, url: str) -> None:
-        options = options_of(url)
-        hosts, ports = (str(options.get(key, "")).split(",") for key in ("host", "port"))
-        if len(hosts) == 1:
-            each = [options]
-        elif {"target_session_attrs", "hostaddr"} & options.keys():
-            # libpq must then see all the hosts to choose among them.
-            each = [{"load_balance_hosts": "random"} | options]
-        else:
-            pairs = zip(hosts, itertools.cycle(ports))
-            each = [options | {"host": host, "port": port or None} for host, port in pairs]
-        self._servers = [Server(one) for one in each]
-        self._turns = itertools.count()
-
-    def in_turn(self) -> list[Server]:
-        first = next(self._turns) % len(self._servers)
-        now = time.monotonic()
-        rotated = self._servers[first:] + self._servers[:first]
-        return sorted(rotated, key=lambda server: server.rests_until > now)
-
-    def close(self) -> None:
-        for server in self._servers:
-            server.close()

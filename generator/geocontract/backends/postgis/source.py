@@ -20,6 +20,7 @@ from geocontract.geo import crs
 _BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
 _ID, _PLACE = "geocontract id", "geocontract place"
 _LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
+CURVES = "CURVE|CIRCULAR|SURFACE|COLLECTION"
 _NO_GEOMETRY = GeometryColumn(srid=LONLAT, type="Point")
 
 
@@ -39,6 +40,7 @@ class Source:
     """The boxes, as text, of shapes that the CRS cannot hold. Those rows have no geometry."""
     passes_180: bool = False
     is_curved: bool = False
+    """Whether some shape may be."""
 
     @property
     def layer(self) -> Layer:
@@ -113,7 +115,10 @@ class Source:
         return self.carried(row) + ("::geometry" if self.geometry_column.is_geography else "")
 
     def straight(self, raw: str) -> str:
-        return f"ST_CurveToLine({raw})" if self.is_curved else raw
+        if not self.is_curved:
+            return raw
+        is_curve = f"GeometryType({raw}) ~ '{CURVES}'"
+        return f"CASE WHEN {is_curve} THEN ST_CurveToLine({raw}) ELSE {raw} END"
 
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
@@ -213,7 +218,7 @@ class Source:
         kept = []
         if self.layer.skips_other_geometries or places.scope or places.is_private:
             kept.append(f"{place} IS NOT NULL")
-        elif places.relation.hides_rows:
+        elif places.relation.security.applies:
             kept.append(f"({place} IS NOT NULL OR {code.sql} IS NULL)")
         unknown = f"CASE WHEN {place} IS NULL THEN nullif({code.text}, '') ELSE '' END"
         added = {_BOX: places.indexed("place"), _SHAPE: "inside.point", _PLACE: place}

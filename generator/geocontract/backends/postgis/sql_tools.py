@@ -10,7 +10,7 @@ import psycopg
 
 from geocontract.backends import checks
 from geocontract.backends.postgis import shapes, system_catalog
-from geocontract.backends.postgis.columns import SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.columns import SQL_TYPES, StoredColumn, zone_name
 from geocontract.backends.postgis.rows import ROW
 from geocontract.backends.postgis.statement import Sql, Statement, quoted
 from geocontract.backends.postgis.table import Table
@@ -36,6 +36,7 @@ class SqlTools:
     statement: Statement
     table_of: Callable[[Layer], Table]
     shapes_of: Callable[[Selection], list[Any]]
+    transaction: Transaction = None  # type: ignore[assignment]
 
     def ids(self, call: SqlCall) -> str:
         return f"SELECT q.id FROM {self._subquery(call)} q"
@@ -78,7 +79,6 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
         except psycopg.Error as error:
             if isinstance(error, psycopg.OperationalError):
                 raise
-            transaction.assumes_no_write = False  # It can be asked nothing more.
             before = sql.text[: int(error.diag.statement_position or 0)]
             line = before.partition(_OPENING)[2].count("\n") + 1
             is_own = _OPENING in before and line <= call.sql.text.count("\n") + 1
@@ -97,13 +97,28 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
                 bound[used.name] = self._bound(members[used.name], call.arguments.get(used.name))
             return f"({bound[used.name]})"
 
+        if self.transaction:
+            self.transaction.set_local("TimeZone", zone_name(getattr(call.sql, "timezone", "UTC")))
         # As a WITH query a layer needs no alias, and it is still folded in wherever it is named.
         named = [
-            f"{_braced(name)} AS NOT MATERIALIZED ({_view(self.table_of(layer))})"
+            f"{_braced(name)} AS NOT MATERIALIZED ({self._view(layer)})"
             for name, layer in call.layers.items()
         ]
         prefix = f"WITH {', '.join(named)}\n" if named else ""
         return f"({prefix}{_OPENING}{call.sql.filled(fill)}\n) query)"
+
+    def _view(self, layer: Layer) -> str:
+        """The planner may test a row before the scope does, which lets every index serve.
+
+        An error would then tell of a hidden row, so after one the call is run again with a fence.
+        """
+        table = self.table_of(layer)
+        if not table.origin.is_scoped:
+            return _view(table)
+        if not self.transaction or self.transaction.fences_scopes:
+            return f"{_view(table)} OFFSET 0"
+        self.transaction.may_touch_hidden_rows = True
+        return _view(table)
 
     def _bound(self, declared: Parameter, value: Any) -> str:
         if isinstance(value, Shape | Selection):
@@ -212,7 +227,7 @@ def _view(table: Table) -> str:
         stored = field.column and origin.column(ROW, field.column, field.join)
         columns.setdefault(name, stored.bare(field) if stored else table.value(ROW, field))
     listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in columns.items())
-    return f"SELECT {listed} FROM {table.source} {ROW}{' OFFSET 0' if origin.is_scoped else ''}"
+    return f"SELECT {listed} FROM {table.source} {ROW}"
 
 
 def _typed(column: str, field: Field) -> str:

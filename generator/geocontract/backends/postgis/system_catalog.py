@@ -1,9 +1,11 @@
 """Tables and views, as the system catalog describes them."""
 
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass
 
 from geocontract.backends.checks import Column, kind_of, mismatch
+from geocontract.backends.postgis.columns import literal
+from geocontract.backends.postgis.row_security import BENEATH, RowSecurity
 from geocontract.backends.postgis.statement import quoted
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract import wording
@@ -19,33 +21,18 @@ TYPES: dict[str, FieldType] = {
     "date": "date",
 }
 
-# `beneath` is the relation and all that gives it rows: its children, and what a view selects from.
 _RELATION = """
-WITH RECURSIVE found AS (
-  SELECT c.oid, nspname, relname, relkind
-  FROM unnest($1::text[]) WITH ORDINALITY spelling(name, rank)
-  JOIN pg_class c ON c.oid = to_regclass(name) JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY rank LIMIT 1),
-beneath AS (
-  SELECT oid FROM found
-  UNION SELECT under FROM beneath, LATERAL (
-    SELECT inhrelid FROM pg_inherits WHERE inhparent = beneath.oid
-    UNION SELECT refobjid FROM pg_rewrite rule
-    JOIN pg_class viewed ON viewed.oid = ev_class AND relkind = 'v'
-    JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = rule.oid
-    WHERE ev_class = beneath.oid AND refclassid = 'pg_class'::regclass) step(under))
-SELECT oid::bigint, nspname, relname, relkind::text, lower.*,
-  EXISTS (SELECT FROM pg_inherits WHERE inhparent = found.oid) AS has_children
-FROM found, LATERAL (
-  SELECT bool_or(relkind = 'f') AS is_remote, bool_or(relrowsecurity) AS has_policies,
-    bool_or(row_security_active(oid)) AS hides_rows
-  FROM beneath JOIN pg_class USING (oid)) lower
+SELECT c.oid::bigint, nspname, relname, relkind::text,
+  EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_children
+FROM unnest($1::text[]) WITH ORDINALITY spelling(name, rank)
+JOIN pg_class c ON c.oid = to_regclass(name) JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY rank LIMIT 1
 """
 _COLUMNS = """
 SELECT attname AS name, CASE WHEN base.typtype = 'e' THEN 'enum' ELSE base.typname END AS native,
   CASE WHEN is_spatial THEN postgis_typmod_srid(modifier) END AS srid,
   CASE WHEN is_spatial THEN postgis_typmod_type(modifier) END AS geometry_type,
-  attnotnull AND i.is_unique AS is_unique, i.is_primary, i.is_indexed,
+  attnotnull AS is_filled, attnotnull AND i.is_unique AS is_unique, i.is_primary, i.is_indexed,
   (SELECT NOT collisdeterministic FROM pg_collation WHERE oid = attcollation) AS is_inexact
 FROM pg_attribute
 JOIN pg_type own ON own.oid = atttypid
@@ -61,15 +48,13 @@ LATERAL (
 WHERE attrelid = $1::bigint::oid AND attnum > 0 AND NOT attisdropped
 ORDER BY attnum
 """
-# A catalog row's xmin changes when it is written. Indexes, children and a view's query depend
-# on the relation.
-_VERSION = """
-SELECT string_agg(concat_ws(' ', oid, xmin,
+# A catalog row's xmin changes when it is written. Indexes, children, policies and a view's query
+# depend on the relation.
+_VERSION = """(SELECT string_agg(concat_ws(' ', oid, xmin, row_security_active(oid),
   (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = c.oid),
   (SELECT sum(xmin::text::bigint) FROM pg_depend
    WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid)), ',' ORDER BY oid)
-FROM pg_class c WHERE oid = ANY(ARRAY(SELECT to_regclass(name)::oid FROM unnest($1::text[]) name))
-"""
+  FROM pg_class c WHERE oid = ANY(ARRAY[{}]::oid[]))"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +71,10 @@ class GeometryColumn:
     def kind(self) -> LayerKind | None:
         return kind_of(self.type)
 
+    @property
+    def may_curve(self) -> bool:
+        return not self.is_geography and not re.match("(Multi)?(Point|Line|Polygon)", self.type)
+
     def sql(self, row: str) -> str:
         parts = [f"nullif(btrim({row}.{quoted(name)}::text), '')" for name in self.made_from]
         if len(parts) == 2:
@@ -100,33 +89,46 @@ class Relation:
     oid: int
     name: str
     """Quoted, with its schema."""
+    bare_name: str
     columns: dict[str, Column]
     geometries: list[GeometryColumn]
     primary_key: str | None
     unique: frozenset[str]
     """The columns that a constraint keeps distinct and not null."""
+    filled: frozenset[str]
+    """Those that one keeps not null."""
     indexed: frozenset[str]
     inexact: frozenset[str]
     """The columns whose collation makes some different texts equal."""
     is_view: bool
     has_row_ids: bool
     """Whether `ctid` tells its rows apart. It starts afresh in each child or partition."""
-    is_remote: bool
-    """Whether some rows lie in a foreign table, and so change unseen by this server."""
+    is_volatile: bool
+    """Whether its rows may change with no write here: on another server, or with the clock."""
     depends_on_caller: bool
     """Whether a policy or a view's query may read the settings of the transaction."""
-    hides_rows: bool
-    """Whether row-level security applies to this role."""
+    security: RowSecurity
+    premise: str
+    """SQL that is true until it is replaced, reloaded or altered, or gains a child."""
+
+    def may_be_called(self, table: str) -> bool:
+        return not {self.name, self.bare_name}.isdisjoint(_spellings(table))
 
 
 def describe(transaction: Transaction, layer: Layer, join: str | None = None) -> Relation:
     """The layer's own table, or that of one of its joins."""
     table = layer.joins[join].table if join else layer.table
-    records = transaction.records(_RELATION, [_spellings([table])])
+    records = transaction.records(_RELATION, [_spellings(table)])
     if not records:
         whose = f"the table of its join {wording.literal(join)}" if join else "its table"
         raise mismatch(layer, f"{whose} does not exist; check `table`, and its letter case")
     (found,) = records
+    beneath = transaction.records(BENEATH, [found["oid"]])
+    live, security = [each for each in beneath if not each["is_copied"]], RowSecurity.of(beneath)
+    watched = [f"to_regclass({literal(name, 'text')})" for name in _spellings(table)]
+    watched += [str(each["oid"]) for each in beneath if not each["is_child"]]
+    version = _VERSION.format(", ".join(f"{each}::oid" for each in watched))
+    premise = f"{version} = {literal(transaction.value(f'SELECT {version}'), 'text')}"
     columns = transaction.records(_COLUMNS, [found["oid"]])
 
     def those(test: str) -> frozenset[str]:
@@ -137,6 +139,7 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
     return Relation(
         oid=found["oid"],
         name=quoted(found["nspname"], found["relname"]),
+        bare_name=quoted(found["relname"]),
         columns={c["name"]: Column(c["native"], TYPES.get(c["native"])) for c in columns},
         geometries=[
             GeometryColumn(
@@ -150,26 +153,22 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
         ],
         primary_key=min(those("is_primary"), default=None),
         unique=those("is_unique") if is_constrained else frozenset(),
+        filled=those("is_filled"),
         indexed=those("is_indexed"),
         inexact=those("is_inexact"),
         is_view=found["relkind"] in "vf",
         has_row_ids=found["relkind"] in "rm" and not found["has_children"],
-        is_remote=found["is_remote"],
-        depends_on_caller=found["relkind"] in "vf" or found["has_policies"],
-        hides_rows=found["hides_rows"],
+        is_volatile=any(each["relkind"] == "f" or each["is_volatile"] for each in live),
+        depends_on_caller=found["relkind"] in "vf" or security.applies,
+        security=security,
+        premise=premise,
     )
 
 
-def version(transaction: Transaction, tables: Iterable[str]) -> str:
-    """Changes when one of the tables is replaced, reloaded or altered, or gains a child."""
-    return str(transaction.value(_VERSION, [_spellings(tables)]))
-
-
-def _spellings(tables: Iterable[str]) -> list[str]:
+def _spellings(table: str) -> list[str]:
     """A name with a dot is first read as schema and table, and then as a table's whole name."""
     return [
         quoted(*parts)
-        for table in tables
         for parts in [
             *((table[:at], table[at + 1 :]) for at, each in enumerate(table) if each == "."),
             (table,),

@@ -1,4 +1,4 @@
-"""A layer as one caller sees it: what its survey found, and SQL expressions over a row."""
+"""A layer as one caller sees it: what is known of its rows, and SQL expressions over a row."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from geocontract.backends.postgis.columns import SQL_TYPES, date_part
 from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
+from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Crs, Extent, Field, Layer
 from geocontract.query.date_parts import DatePart
 from geocontract.query.selections import AnyOf, Filter
@@ -21,7 +22,10 @@ class Table:
     crs: Crs
     """That of the layer, as a `SpatialRef` if its SRID is not its EPSG code."""
     rows: int = 0
-    shapeless: int = 0
+    """About how many there are."""
+    is_large: bool = False
+    """Whether they are too many to scan."""
+    known_unlocated: int | None = None
     is_hidden: bool = False
     """Whether row-level security applies, and lets no row through."""
     only_points: bool = False
@@ -68,6 +72,17 @@ class Table:
         """Unless a constraint says so, ids that are distinct today need not be tomorrow."""
         relation = self.origin.relation
         return self.origin.id_column in relation.unique or not relation.has_row_ids
+
+    @property
+    def shapeless(self) -> int:
+        return self.known_unlocated or 0
+
+    def unlocated(self, transaction: Transaction) -> int | None:
+        """How many rows have no geometry. None for a large table, since no index can tell."""
+        if self.is_large or self.known_unlocated is not None:
+            return self.known_unlocated
+        select = f"SELECT count(*) FROM {self.source} t WHERE ({self.located('t')}) IS NOT TRUE"
+        return int(transaction.value(select))
 
     def stored(self, row: str) -> str:
         """Only for the index: its box holds the row's shape, but it may be another shape."""
