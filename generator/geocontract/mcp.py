@@ -8,23 +8,29 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
+from geocontract.contract.parameters import Parameter
+from geocontract.contract.scope import MAP_TOOL
+from geocontract.emit.schema import constraints
 from geocontract.errors import ArgumentRejected, CallFailed, needs_extra
+from geocontract.export import pages
 from geocontract.operations import feature_collection
-from geocontract.runtime import provider_messages
+from geocontract.runtime import instructions, map_tools, provider_messages
 from geocontract.runtime.hooks import Caller, check_hook
+from geocontract.runtime.maps import Viewer
 from geocontract.runtime.runner import Runner
 from geocontract.runtime.sync_async import on_the_loop
+from geocontract.runtime.turns import ToolCall
 from geocontract.runtime.views import View
 from geocontract.toolset import Toolset
 
 with needs_extra("mcp"):
     import mcp_types
     from mcp import MCPError
+    from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
     from mcp.server.auth.provider import AccessToken
     from mcp.server.lowlevel import Server
 
 __all__ = ["server", "verified"]
-from geocontract.runtime import instructions
 
 _GEOJSON = "application/geo+json"
 _FIRST_WITH_LINKS = "2025-06-18"
@@ -33,7 +39,11 @@ logger = logging.getLogger("geocontract")
 
 
 def server(
-    toolset: Toolset, runner: Runner, *, context: Callable[[Any], Any] | None = None
+    toolset: Toolset,
+    runner: Runner,
+    *,
+    context: Callable[[Any], Any] | None = None,
+    show_map: bool = True,
 ) -> Server[Any]:
     """A server that lists the generated definitions, and answers through `runner`.
 
@@ -42,7 +52,7 @@ def server(
     """
     check_hook("context", context)
     toolset._contents.provider("mcp")
-    service = _Service(runner, context)
+    service = _Service(runner, context, show_map)
     made: Server[Any] = Server(
         toolset.name,
         version=toolset.version,
@@ -50,6 +60,8 @@ def server(
         on_call_tool=service.call_tool,
         **(service.resource_handlers() if runner._executor else {}),
     )
+    if service.map:
+        made.extensions[EXTENSION_ID] = {}
     if service.is_scoped:
         made.middleware.append(service.add_instructions)
     else:
@@ -62,11 +74,18 @@ def _instructions(view: View) -> str:
 
 
 class _Service:
-    def __init__(self, runner: Runner, context: Callable[[Any], Any] | None) -> None:
+    def __init__(
+        self, runner: Runner, context: Callable[[Any], Any] | None, show_map: bool
+    ) -> None:
         self._runner, self._pipeline, self._context = runner, runner._pipeline, context
         self._surface = runner._contents.surface
         self._prefix = f"geocontract://{self._surface.name}/geojson/"
         self.is_scoped = self._pipeline.hooks.scope is not None
+        self._page = f"ui://{self._surface.name}/map.html"
+        # A tool of the spec keeps its name, and then there is no map.
+        is_free = self._surface.tools.keys().isdisjoint(map_tools.TOOLS)
+        has_map = show_map and is_free and runner._executor
+        self.map = map_tools.MapTools(self._pipeline.hooks) if has_map else None
 
     def _caller(self, request: Any) -> Caller | None:
         return Caller(self._context, request) if self._context else None
@@ -81,18 +100,41 @@ class _Service:
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover"):
             with suppress(MCPError):
-                result["instructions"] = _instructions(await self._view(ctx))
+                result["instructions"] = await on_the_loop(_instructions, await self._view(ctx))
         return result
 
     async def list_tools(self, request: Any, params: Any) -> mcp_types.ListToolsResult:
-        tools = (await self._view(request)).definitions("mcp")
+        view = await self._view(request)
+        tools = await on_the_loop(view.definitions, "mcp")
+        if self.map and MAP_TOOL not in view.hidden.tools:
+            tools += [_definition(name, self._page) for name in map_tools.TOOLS]
         return mcp_types.ListToolsResult.model_validate({"tools": tools})
 
     async def call_tool(self, request: Any, params: Any) -> mcp_types.CallToolResult:
-        (result,) = await self._runner.arespond("mcp", params, self._caller(request))
-        if ref := result["structuredContent"].get("result_ref"):
+        if self.map and params.name in map_tools.TOOLS:
+            call, caller = (
+                ToolCall(None, params.name, params.arguments or {}),
+                self._caller(request),
+            )
+            answer = await self._pipeline.call(
+                call, caller, on_the_loop, None, answer_with=self.map.answer
+            )
+            is_error = answer["status"] != "ok"
+            text = (
+                provider_messages.text(answer)
+                if is_error or "message" not in answer
+                else answer["message"]
+            )
+            result: Any = {"content": [{"type": "text", "text": text}], "isError": is_error}
+            # The page reads the text, and a part of a scene is too long to send twice.
+            result |= {} if "data" in answer else {"structuredContent": answer}
+            linked = list(answer.get("features", ()))
+        else:
+            (result,) = await self._runner.arespond("mcp", params, self._caller(request))
+            linked = list(filter(None, [result["structuredContent"].get("result_ref")]))
+        for ref in linked:
             uri = self._prefix + quote(ref, safe="")
-            result["_meta"] = {"geocontract/geojson": uri}
+            result.setdefault("_meta", {"geocontract/geojson": uri})
             if request.protocol_version >= _FIRST_WITH_LINKS:
                 link = {"type": "resource_link", "uri": uri, "name": ref, "mimeType": _GEOJSON}
                 result["content"].append(link | {"annotations": {"audience": ["user"]}})
@@ -107,8 +149,8 @@ class _Service:
         )
 
         async def list_resources(request: Any, params: Any) -> Any:
-            # The SDK announces resources only if they can be listed.
-            return mcp_types.ListResourcesResult(resources=[])
+            page = mcp_types.Resource(name="map", uri=self._page, mime_type=APP_MIME_TYPE)
+            return mcp_types.ListResourcesResult(resources=[page] if self.map else [])
 
         async def list_templates(request: Any, params: Any) -> Any:
             return mcp_types.ListResourceTemplatesResult(resource_templates=[template])
@@ -120,6 +162,9 @@ class _Service:
         }
 
     async def _read(self, request: Any, params: Any) -> mcp_types.ReadResourceResult:
+        if self.map and params.uri == self._page:
+            page = await on_the_loop(pages.of_map)
+            return _resource(params.uri, APP_MIME_TYPE, str(page))
         path, _, query = params.uri.partition("?")
         try:
             options = {key: json.loads(value) for key, value in parse_qsl(query)}
@@ -131,10 +176,38 @@ class _Service:
         sent = {"limit": feature_collection.LIMIT, "simplify_m": 0, **options}
         sent["ref"] = unquote(path.removeprefix(self._prefix))
         with _as_protocol_error():
-            found = await self._pipeline.geojson(sent, self._caller(request), on_the_loop)
-        text = await on_the_loop(provider_messages.text, found)
-        content = mcp_types.TextResourceContents(uri=params.uri, mime_type=_GEOJSON, text=text)
-        return mcp_types.ReadResourceResult(contents=[content])
+            principal = await self._pipeline.identify(self._caller(request), on_the_loop)
+            found = await Viewer(principal, self._pipeline.hooks, on_the_loop).geojson(sent)
+        return _resource(params.uri, _GEOJSON, await on_the_loop(provider_messages.text, found))
+
+
+def _resource(uri: str, mime_type: str, text: str) -> mcp_types.ReadResourceResult:
+    content = mcp_types.TextResourceContents(uri=uri, mime_type=mime_type, text=text)
+    return mcp_types.ReadResourceResult(contents=[content])
+
+
+def _definition(name: str, page: str) -> dict[str, Any]:
+    tool = map_tools.TOOLS[name]
+    return {
+        "name": name,
+        "description": tool.description,
+        "inputSchema": _schema(tool.arguments),
+        "annotations": {"readOnlyHint": True, "openWorldHint": False},
+        "_meta": {"ui": {"resourceUri": page} if name == MAP_TOOL else {"visibility": ["app"]}},
+    }
+
+
+def _schema(parameter: Parameter) -> dict[str, Any]:
+    schema = {"type": parameter.type, **constraints(parameter)}
+    if parameter.description:
+        schema["description"] = parameter.description
+    if parameter.items:
+        schema["items"] = _schema(parameter.items)
+    if members := parameter.parameters:
+        schema["properties"] = {each.name: _schema(each) for each in members}
+        schema["required"] = [each.name for each in members if each.required]
+        schema["additionalProperties"] = False
+    return schema
 
 
 @contextmanager

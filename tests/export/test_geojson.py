@@ -3,17 +3,21 @@ import json
 import pyogrio
 import pytest
 import shapely
+from pyproj import Geod, Transformer
 
+import datasets
 from geocontract.errors import GeocontractError
 from geocontract.export import geojson
 from geocontract.export.matches import Matches
+
+GEOD = Geod(ellps="WGS84")
 
 
 def matches(*shapes):
     features = [
         ({"ref": f"a:{i}", "name": "Été"}, shapely.from_wkt(s)) for i, s in enumerate(shapes)
     ]
-    return Matches("Title", features, [shapely.Point(0, 0)], 5, "5 m")
+    return Matches("Title", features, [shapely.Point(0, 0)], 5)
 
 
 def written(tmp_path, shape):
@@ -38,27 +42,22 @@ def test_rings_follow_the_right_hand_rule(tmp_path):
     assert not shape.interiors[0].is_ccw
 
 
-@pytest.mark.parametrize(
-    ("given", "expected"),
-    [
-        ("LINESTRING (179 0, -179 2)", "MULTILINESTRING ((179 0, 180 1), (-180 1, -179 2))"),
-        (
-            "POLYGON ((179 0, -179 0, -179 1, 179 1, 179 0))",
-            (
-                "MULTIPOLYGON (((179 0, 180 0, 180 1, 179 1, 179 0)),"
-                "((-180 0, -179 0, -179 1, -180 1, -180 0)))"
-            ),
-        ),
-        (
-            "POLYGON ((0 80, 120 80, -120 80, 0 80))",
-            "POLYGON ((-180 80, 180 80, 180 90, -180 90, -180 80))",
-        ),
-        ("POLYGON ((-180 -90, 180 -90, 180 -80, -180 -80, -180 -90))", None),
-        ("MULTIPOINT (179 0, -179 0)", None),
-    ],
-)
-def test_the_antimeridian_is_cut(tmp_path, given, expected):
-    assert written(tmp_path, given).equals(shapely.from_wkt(expected or given))
+@pytest.mark.parametrize("epsg", [4326, 3460])
+def test_the_antimeridian_is_cut_whatever_the_stored_crs(tmp_path, request, epsg):
+    ring = [GEOD.fwd(179.99, -17, bearing, 5000)[:2] for bearing in range(0, 360, 10)]
+    move = Transformer.from_crs(4326, epsg, always_xy=True)
+    layers = {
+        "isles": datasets.Layer("polygon", epsg, [shapely.Polygon(list(move.itransform(ring)))])
+    }
+    data = datasets.store("files", layers, tmp_path / "data", request)
+    with datasets.toolset_of(layers, tmp_path / "tools").connect(data) as runner:
+        (feature,) = runner.geojson("isles")["features"]
+    parts = shapely.geometry.shape(feature["geometry"]).geoms
+    assert sorted(round(part.centroid.x) for part in parts) == [-180, 180]
+    area = sum(GEOD.geometry_area_perimeter(part)[0] for part in parts)
+    assert area == pytest.approx(
+        abs(GEOD.polygon_area_perimeter(*zip(*ring, strict=True))[0]), rel=0.001
+    )
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):

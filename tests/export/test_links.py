@@ -1,14 +1,13 @@
 """The two sides of pairs and of a measure, and the lines that join them."""
 
 import json
-from xml.etree import ElementTree
 
 import pytest
-import shapely
 from shapely import Point, box
 
 import datasets
 import support
+from export import scenes
 from geocontract.export import links
 from geocontract.geo import crs
 
@@ -39,12 +38,12 @@ def export(tools, data, tmp_path):
     """The answer, the map, and the properties of each feature in the GeoJSON."""
 
     def run(tool, arguments):
-        drawn, written = tmp_path / "map.svg", tmp_path / "out.geojson"
+        drawn, written = tmp_path / "map.html", tmp_path / "out.geojson"
         options = "--tools", tools, "--data", data, "--map", drawn, "--geojson", written
         ran = support.cli("call", tool, json.dumps(arguments), *options)
         assert (ran.exit_code, ran.stderr) == (0, ""), ran.output
         rows = [feature["properties"] for feature in json.loads(written.read_bytes())["features"]]
-        return json.loads(ran.stdout), ElementTree.parse(drawn), rows
+        return json.loads(ran.stdout), scenes.scene_in(drawn.read_text()), rows
 
     return run
 
@@ -67,13 +66,12 @@ def export(tools, data, tmp_path):
 def test_both_sides_of_the_pairs_are_shown_and_nothing_else(export, arguments):
     pairs = export("spatial_relate", arguments)[0]["pairs"]
     _, drawing, rows = export("spatial_relate", arguments | {"limit": 1})
-    for side, kind in ("left", "match"), ("right", "partner"):
+    for side, kind in ("left", "match"), ("right", "region"):
         paired = sorted({pair[side]["ref"] for pair in pairs})
         assert sorted(row["ref"] for row in rows if row["_side"] == side) == paired
-        assert len(drawing.findall(f".//*[@class='{kind}'][@id]")) == len(paired)
-    assert drawing.findall(".//*[@id='regions']/*") == []
+        assert len(scenes.shapes(drawing, kind)) == len(paired)
     gaps = [pair for pair in pairs if "distance_m" in pair]
-    assert len(drawing.findall(".//*[@id='links']/*")) == len(gaps)
+    assert len(scenes.shapes(drawing, "link")) == len(gaps)
 
 
 def test_under_nearest_a_distance_is_that_to_the_partner(export):
@@ -88,12 +86,12 @@ def test_both_ends_of_a_measure_are_shown(export, rule):
     answer, drawing, rows = export("spatial_measure", ends)
     assert rows == [
         {"_side": "from", "ref": "region:home"},
-        {"_side": "to", "ref": "wells:3", "side": "c"},
+        {"_side": "to", "ref": "wells:3", "side": "c", "longitude": 10.015, "latitude": 50.005},
     ]
-    assert len(drawing.findall(".//*[@id='links']/*")) == 1
-    painted = [element.get("id") for element in drawing.iter()]
-    assert painted.index("links") < painted.index("match-1")
-    assert f"Distance: {answer['distance_m']} m" in drawing.getroot().itertext()
+    assert len(scenes.shapes(drawing, "link")) == 1
+    (line,) = scenes.layers(drawing, "link")
+    assert line["label"] == f"Distance: {answer['distance_m']:,.0f} m"
+    assert scenes.shapes(drawing, "link")[0].length == pytest.approx(answer["distance_m"], abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -105,12 +103,17 @@ def test_both_ends_of_a_measure_are_shown(export, rule):
             PAIRS | {"predicate": "nearest", "radius_m": 900, "left_among_ref": "wells:3"},
             "wells:3, each with the nearest of plots within 900 m",
         ),
-        ("spatial_summarise", {"layer": "wells", "group_by": "side"}, "Summary of wells by side"),
+        ("spatial_summarise", {"layer": "wells", "group_by": "side"}, "Wells"),
         ("spatial_measure", ENDS | {"rule": "edge"}, "Distance from wells to plots:2"),
         (
             "spatial_query",
-            {"layer": "wells", "region": HOME, "predicate": "beyond", "radius_m": 50},
-            "Wells more than 50 m from the given Point",
+            {
+                "layer": "wells",
+                "region": HOME | {"coordinates": [10, 50]},
+                "predicate": "beyond",
+                "radius_m": 50,
+            },
+            "Wells more than 50 m from the given point",
         ),
         (
             "find_features",
@@ -125,7 +128,7 @@ def test_both_ends_of_a_measure_are_shown(export, rule):
     ],
 )
 def test_the_title_reads_as_the_question(export, tool, arguments, title):
-    assert export(tool, arguments)[1].find("{*}title").text == title
+    assert export(tool, arguments)[1]["title"] == title
 
 
 @pytest.mark.parametrize(
@@ -138,5 +141,5 @@ def test_the_title_reads_as_the_question(export, tool, arguments, title):
     ],
 )
 def test_a_link_is_as_long_as_the_gap(one, other, ends):
-    length = crs.WGS84.line_length(*shapely.get_coordinates(links.between(one, other)).T)
+    length = crs.WGS84.geometry_length(links.between(one, other))
     assert length == pytest.approx(crs.WGS84.inv(*ends)[2], abs=1)

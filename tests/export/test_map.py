@@ -1,36 +1,30 @@
-import re
-from xml.etree import ElementTree
+"""What a scene holds: its projection, its frame, and what it leaves out."""
 
+import json
+import re
+
+import numpy as np
 import pytest
 import shapely
 from pyproj import Geod
 from shapely import LineString, Point
 
-from geocontract.errors import GeocontractError
-from geocontract.export import map as maps
-from geocontract.export.matches import Matches
+from export import scenes
+from geocontract.export import pages, scene, views
+from geocontract.export.scene import MapLayer, Sheet
+from geocontract.geo import antimeridian
 
 GEOD = Geod(ellps="WGS84")
-HOSTILE = '</title><script>alert("&")</script>\x01'
 
 
-def drawn(tmp_path, shapes, regions=(), radius_m=None):
-    features = [({"ref": f"a:{i}"}, shape) for i, shape in enumerate(shapes)]
-    maps.write(Matches("T", features, list(regions), radius_m, "r"), tmp_path / "map.svg")
-    return {e.get("id"): e for e in ElementTree.parse(tmp_path / "map.svg").iter() if e.get("id")}
-
-
-def dot(group):
-    circle = group.find("{*}circle")
-    return Point(float(circle.get("cx")), float(circle.get("cy")))
-
-
-def area(group):
-    whole = shapely.Polygon()
-    for ring in group.find("{*}path").get("d").split("M")[1:]:
-        points = [tuple(map(float, pair.split(","))) for pair in ring.rstrip("Z").split()]
-        whole ^= shapely.make_valid(shapely.Polygon(points), method="structure")
-    return whole
+def drawn(shapes, regions=(), radius_m=0, figures=()):
+    refs = [f"a:{i}" for i in range(len(shapes))]
+    layers = [
+        MapLayer("match", "A", shapes, refs, refs, {"Ref": refs}, figures),
+        MapLayer("region", "B", regions),
+        *[MapLayer("reach", "C", regions, radius_m=radius_m)] * bool(radius_m),
+    ]
+    return json.loads(Sheet(layers).scene("T", layers, []))
 
 
 def around(lon, lat, metres):
@@ -39,89 +33,57 @@ def around(lon, lat, metres):
 
 @pytest.mark.parametrize("centre", [(0, 0), (25, 78), (179.999, -17), (0, 90), (40, -89.99)])
 @pytest.mark.parametrize("radius_m", [250, 2_000_000])
-def test_the_radius_and_the_scale_are_true_on_the_ground(tmp_path, centre, radius_m):
-    groups = drawn(tmp_path, around(*centre, radius_m), [Point(centre)], radius_m)
-    middle, edge = dot(groups["regions"]), area(groups["reach"]).boundary
-    number, unit = groups["scale"].find("{*}text").text.split()
-    bar = float(re.search(r"H([\d.]+)", groups["scale"].find("{*}path").get("d"))[1])
-    metres_per_pixel = float(number) * {"m": 1, "km": 1000}[unit] / bar
-    for index in range(1, 9):
-        match = dot(groups[f"match-{index}"])
-        assert match.distance(edge) < 0.5
-        assert match.distance(middle) * metres_per_pixel == pytest.approx(radius_m, rel=0.005)
+def test_the_radius_and_the_scale_are_true_on_the_ground(centre, radius_m):
+    found = drawn(around(*centre, radius_m), [Point(centre)], radius_m)
+    (middle,), (reach,) = scenes.shapes(found, "region"), scenes.shapes(found, "reach")
+    matches = scenes.shapes(found, "match")
+    assert shapely.distance(matches, reach.boundary).max() < radius_m / 500
+    assert shapely.distance(matches, middle) == pytest.approx([radius_m] * 8, rel=0.005)
 
 
 @pytest.mark.parametrize(("centre", "radius_m"), [((170, 50), 8e6), ((100, 5), 15e6)])
-def test_a_radius_on_a_map_of_the_world(tmp_path, centre, radius_m):
+def test_a_radius_on_a_map_of_the_world(centre, radius_m):
     shapes = [*around(*centre, radius_m * 0.97), *around(*centre, radius_m * 1.03)]
-    groups = drawn(tmp_path, shapes, [Point(centre)], radius_m)
-    inside = [area(groups["reach"]).covers(dot(groups[f"match-{i}"])) for i in range(1, 17)]
-    assert inside == [True] * 8 + [False] * 8
+    found = drawn(shapes, [Point(centre)], radius_m)
+    inside = shapely.covers(scenes.shapes(found, "reach"), scenes.shapes(found, "match"))
+    assert (found["centre"], inside.tolist()) == (None, [True] * 8 + [False] * 8)
 
 
-def test_the_radius_of_a_long_line_is_true_at_its_far_end(tmp_path):
+def test_the_radius_of_a_long_line_is_true_at_its_far_end():
     beside = Point(GEOD.fwd(0, 75, 90, 900_000)[:2])
-    groups = drawn(tmp_path, [beside], [LineString([(0, 0), (0, 80)])], 900_000)
-    assert dot(groups["match-1"]).distance(area(groups["reach"]).boundary) < 2
+    found = drawn([beside], [LineString([(0, 0), (0, 80)])], 900_000)
+    (match,), (reach,) = scenes.shapes(found, "match"), scenes.shapes(found, "reach")
+    assert match.distance(reach.boundary) < 20_000
 
 
-def test_a_shape_across_the_antimeridian_stays_small(tmp_path):
+def test_a_shape_across_the_antimeridian_stays_small():
     square = shapely.Polygon([(179.9, 0), (-179.9, 0), (-179.9, 0.2), (179.9, 0.2)])
-    left, top, right, bottom = area(drawn(tmp_path, [square])["match-1"]).bounds
-    assert right - left == pytest.approx(bottom - top, rel=0.02)
+    (shape,) = scenes.shapes(drawn([antimeridian.cut(square)]), "match")
+    assert shape.area == pytest.approx(abs(GEOD.geometry_area_perimeter(square)[0]), rel=0.001)
 
 
-def test_dirty_shapes_are_drawn_whole(tmp_path):
+def test_dirty_shapes_are_drawn_and_missing_ones_are_counted():
     bow_tie = shapely.from_wkt("POLYGON ((0 0, 2 2, 2 0, 0 2, 0 0))")
     odd = ["LINESTRING (1 1, 1 1)", "GEOMETRYCOLLECTION (POINT Z (0 0 1), LINESTRING (0 0, 1 1))"]
-    groups = drawn(tmp_path, [bow_tie, *shapely.from_wkt(odd), None, Point()], [bow_tie], 1000)
-    left, top, right, bottom = area(groups["match-1"]).bounds
-    assert right - left == pytest.approx(bottom - top, rel=0.02)
-    assert [name for name in groups if "match" in name] == ["match-1", "match-2", "match-3"]
+    found = drawn([None, bow_tie, Point(), *shapely.from_wkt(odd)], [bow_tie], 1000)
+    left, bottom, right, top = scenes.shapes(found, "match")[0].bounds
+    assert right - left == pytest.approx(top - bottom, rel=0.02)
+    assert [row["mark"] for row in found["layers"][0]["rows"]] == [None, 0, None, 1, 2]
+    assert "A: 2 with no shape to draw." in found["notes"]
 
 
-def test_only_a_lone_point_is_drawn_large_and_over_the_matches(tmp_path):
-    for regions, is_pin in ([Point(0, 0)], True), (around(0, 0, 50), False):
-        groups = drawn(tmp_path, [Point(0, 0)], regions)
-        region, match = (
-            float(groups[g].find("{*}circle").get("r")) for g in ("regions", "match-1")
-        )
-        assert (region > match) == is_pin
-        assert (list(groups).index("regions") > list(groups).index("match-1")) == is_pin
+def test_an_empty_answer_has_no_frame():
+    assert drawn([], [], 100)["frame"] is None
+    assert drawn([Point(1, 1)])["frame"]
 
 
-def test_an_empty_answer_still_gives_a_map(tmp_path):
-    assert "scale" not in drawn(tmp_path, [], [], 100)
-    assert "scale" in drawn(tmp_path, [Point(1, 1)])
-
-
-def test_text_stays_text(tmp_path):
-    features = [({"ref": HOSTILE, HOSTILE: HOSTILE, "items": None, "ok": True}, Point(0, 0))]
-    for name in ("map.svg", "map.HTML"):
-        maps.write(Matches(HOSTILE, features, [Point(0, 0)], 5, HOSTILE), tmp_path / name)
-        assert "<script" not in (tmp_path / name).read_text(encoding="utf-8")
-    title = ElementTree.parse(tmp_path / "map.svg").find("{*}title").text
-    assert title == HOSTILE.replace("\x01", "\ufffd")
-    page = (tmp_path / "map.HTML").read_text(encoding="utf-8")
-    assert "<td></td><td>true</td>" in page
-    assert not re.search(r'src=|href="[^#]|url\(|@import', page)
-
-
-@pytest.mark.parametrize("name", ["map.png", "map", "absent/map.svg"])
-def test_a_path_is_refused_before_any_work(tmp_path, name):
-    with pytest.raises(GeocontractError):
-        maps.check_path(tmp_path / name)
-
-
-def test_a_stray_row_is_left_off_the_page_and_counted(tmp_path):
+@pytest.mark.parametrize(("stray", "mark"), [(Point(0, 0), 16), (Point(-170, -50), None)])
+def test_a_stray_row_is_left_out_of_the_first_view_and_counted(stray, mark):
     town = [*around(10, 50, 500), *around(10, 50, 250)]
-    alone = drawn(tmp_path, town)
-    groups = drawn(tmp_path, [*town, Point(0, 0)])
-    assert [dot(groups[f"match-{n}"]) for n in range(1, 17)] == [
-        dot(alone[f"match-{n}"]) for n in range(1, 17)
-    ]
-    assert "match-17" not in groups
-    assert "off the map: 1." in (tmp_path / "map.svg").read_text(encoding="utf-8")
+    found = drawn([*town, stray])
+    assert found["frame"] == drawn(town)["frame"]
+    assert found["layers"][0]["rows"][16]["mark"] == mark
+    assert found["notes"][0].startswith("A: 1 far from the rest")
 
 
 @pytest.mark.parametrize(
@@ -134,15 +96,60 @@ def test_a_stray_row_is_left_off_the_page_and_counted(tmp_path):
     ],
     ids=["a second town", "a far region", "an outskirt", "too few to tell"],
 )
-def test_what_is_no_stray(tmp_path, shapes, regions):
-    groups = drawn(tmp_path, shapes, regions)
-    marks = [group for name, group in groups.items() if name.startswith("match")]
-    marks += [groups["regions"]] * len(regions)
-    assert len(marks) == len(shapes) + len(regions)
-    assert all(shapely.box(0, 0, 960, 620).contains(dot(mark)) for mark in marks)
+def test_what_is_no_stray(shapes, regions):
+    found = drawn(shapes, regions)
+    marks = scenes.shapes(found, "match") + scenes.shapes(found, "region")
+    assert shapely.covers(scenes.frame(found).buffer(1), marks).sum() == len(shapes) + len(regions)
+    assert len(found["notes"]) == 1
 
 
-def test_a_line_that_runs_far_out_of_town_is_cropped(tmp_path):
-    groups = drawn(tmp_path, [*around(10, 50, 500), LineString([(10, 50), (10, 53)])])
-    assert dot(groups["match-1"]).distance(dot(groups["match-5"])) > 500
-    assert groups["match-9"].find("{*}path") is not None
+def test_a_line_that_runs_far_out_of_town_does_not_set_the_view():
+    found = drawn([*around(10, 50, 500), LineString([(10, 50), (10, 53)])])
+    assert scenes.frame(found).length == pytest.approx(4000, rel=0.01)
+
+
+def test_of_too_many_the_first_and_the_largest_keep_their_rows(monkeypatch):
+    monkeypatch.setattr(scene, "MOST_ROWS", 12)
+    monkeypatch.setattr(scene, "_FIRST_ROWS", 2)
+    shapes = [Point(n / 100, 0).buffer(0.001 + n / 1e5) for n in range(100)]
+    found = drawn(shapes, figures=list(range(100, 0, -1)))
+    (layer,) = scenes.layers(found, "match")
+    assert [row["ref"] for row in layer["rows"]] == [f"a:{n}" for n in (0, 1, *range(90, 100))]
+    assert [shade["rows"] for shade in layer["shades"]] == [20] * 5
+    assert [len(moves) // 2 for moves in layer["specks"]] == [18, 20, 20, 20, 10]
+    assert found["notes"][0] == "A: 88 are only dots on the map, and are not in the table."
+
+
+def test_outlines_are_simplified_by_no_more_than_the_page_says(monkeypatch):
+    shapes = [Point(n / 10, 0).buffer(0.04, quad_segs=100) for n in range(10)]
+    exact = scenes.shapes(drawn(shapes), "match")
+    monkeypatch.setattr(scene, "MOST_VERTICES", 1000)
+    found = drawn(shapes)
+    plain = scenes.shapes(found, "match")
+    said_m = float(re.search(r"simplified by up to ([\d.]+) m", found["notes"][0])[1])
+    assert shapely.get_num_coordinates(plain).sum() <= 1000
+    assert said_m / 10 < shapely.hausdorff_distance(exact, plain).max() <= said_m * 1.05
+
+
+@pytest.mark.parametrize("centre", [(10, 50), (179.999, -17), (0, 89.999)])
+def test_a_drawn_box_has_its_area_on_the_ground(centre):
+    corners = [(-500, -500), (500, -500), (500, 500), (-500, 500)]
+    box = views.drawn(corners, views.Local(*centre))
+    placed = views.Local(*centre).place(shapely.segmentize(box, 0.01))
+    assert box.is_valid
+    assert shapely.make_valid(placed).area == pytest.approx(1e6, rel=0.005)
+
+
+def test_a_drawing_on_the_world_is_cut_at_its_edge():
+    world = views.World()
+    place = shapely.get_coordinates(world.place(Point(30, 60)))
+    assert views.drawn(place, world).distance(Point(30, 60)) < 1e-6
+    east = views.drawn([(0, 0), (3e7, 0), (3e7, 3e7), (0, 3e7)], world)
+    assert np.array(east.bounds) == pytest.approx([0, 0, 180, 90], abs=0.2)
+    assert views.drawn([(1.7e7, 8e6)], world) is None
+    assert views.drawn([(0, 0), (9, 9), (9, 0), (0, 9)], world) is None
+
+
+def test_a_notebook_gets_the_page_in_a_sandbox():
+    shown = pages.of_map('"><b>')._repr_html_()
+    assert re.fullmatch(r'<iframe [^<>]*sandbox="allow-scripts"[^<>]*></iframe>', shown)

@@ -105,7 +105,8 @@ def test_the_client_lists_and_calls_every_tool(transport, mode, request, package
         async with Client(target, mode=mode) as client:
             assert client.instructions == instructions.of(demo.prompt, demo._contents.surface)
             assert (client.server_info.name, client.server_info.version) == ("kelpie_bay", "1.0.0")
-            listed = (await client.list_tools()).tools
+            *listed, show, _, _ = (await client.list_tools()).tools
+            assert show.name == "show_map"
             assert [t.model_dump(by_alias=True, exclude_unset=True) for t in listed] == defined
             await asyncio.gather(
                 *(check(client, each["tool"], each["arguments"], "ok") for each in examples),
@@ -319,6 +320,7 @@ def test_the_documented_pydantic_ai_agent_completes(open_url, demo, capsys):
     def model(messages, info):
         assert instructions.of(demo.prompt, demo._contents.surface).strip() in info.instructions
         offered = {tool.name: tool.parameters_json_schema for tool in info.function_tools}
+        offered = {name: schema for name, schema in offered.items() if "map" not in name}
         assert offered == {tool["name"]: tool["inputSchema"] for tool in demo.definitions("mcp")}
         heard.append(messages[-1].parts[-1].content)
         if len(heard) == 3:

@@ -1,23 +1,19 @@
 """The files in which `call` shows its last answer."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from geocontract.backends.registry import files_read
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
-from geocontract.errors import CallFailed, GeocontractError
-from geocontract.export.matches import Backdrop, Matches
-from geocontract.operations.matches import collector
+from geocontract.errors import GeocontractError
+from geocontract.export import saving
+from geocontract.export.matches import Matches
+from geocontract.operations.geometries import Reader
 from geocontract.operations.planner import Plan
-from geocontract.query.queries import Find, Page
-from geocontract.query.selections import Selection
-from geocontract.runtime.executor import Executor
-
-if TYPE_CHECKING:
-    from shapely import Geometry
+from geocontract.runtime.maps import Viewer
+from geocontract.runtime.sync_async import finish
 
 NO_CONTEXT = "none"
 
@@ -27,20 +23,17 @@ class Exports:
     geojson: Path | None
     map: Path | None
     context: str | None
-    """The layer to draw behind the map. None lets one be chosen."""
+    """The layer to draw behind the map. None lets some be chosen."""
 
     @property
     def paths(self) -> list[Path]:
         return [path for path in (self.geojson, self.map) if path]
 
     def check_paths(self) -> None:
-        from geocontract.export import map as maps
-        from geocontract.export import saving
-
-        if self.geojson:
-            saving.check_folder(self.geojson)
-        if self.map:
-            maps.check_path(self.map)
+        if self.map and self.map.suffix.lower() != ".html":
+            raise GeocontractError(f"cannot draw {self.map}: the name of a map ends in .html")
+        for path in self.paths:
+            saving.check_folder(path)
 
     def check_layers(self, surface: Surface, data: str | None) -> None:
         if self.context not in (None, NO_CONTEXT, *surface.layers):
@@ -56,32 +49,14 @@ class Exports:
                     problem = f"the layer {layer.name} is read from there"
                     raise GeocontractError(f"cannot write {path}: {problem}; name another file")
 
-    def write(self, tool: str, executor: Executor, plan: Plan) -> None:
-        from geocontract.export import geojson
-        from geocontract.export import map as maps
+    def write(self, viewer: Viewer, plan: Plan, collect: Callable[[Reader], Matches]) -> None:
+        from geocontract.export import geojson, pages
 
-        surface = executor.surface
-        collect: Any = collector(surface.tools[tool])
-        found = executor.run(plan, lambda session: collect(plan.query, surface, session))
+        surface = viewer.executor.surface
         if self.geojson:
+            found = viewer.executor.run(plan, lambda session: collect(Reader(surface, session)))
             geojson.write(found, self.geojson)
         if self.map:
-            maps.write(found, self.map, lambda ground: self._backdrop(found, ground, executor))
-
-    def _backdrop(self, found: Matches, ground: "Geometry", executor: Executor) -> Backdrop | None:
-        from geocontract.operations import backdrops
-
-        def read(name: str, most: int | None) -> Backdrop | None:
-            layer = layers[name]
-            plan = Plan(Find(Selection(layer), Page(1)), [])
-            return executor.run(plan, lambda at: backdrops.on_page(layer, ground, at, most))
-
-        layers = executor.surface.layers
-        if self.context is not None:
-            return read(self.context, None) if self.context in layers else None
-        for layer in backdrops.candidates(layers.values(), found.whole_layers):
-            # A layer that nobody asked for must not cost the map.
-            with suppress(CallFailed):
-                if backdrop := read(layer.name, backdrops.MOST_FEATURES):
-                    return backdrop
-        return None
+            named = [layer for layer in surface.layers.values() if layer.name == self.context]
+            scene = finish(viewer.scene(plan, [collect], None, named if self.context else None))
+            saving.replace(self.map, pages.of_map(*scene).encode())

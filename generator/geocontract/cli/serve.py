@@ -27,8 +27,14 @@ TOKEN_VARIABLE = "GEOCONTRACT_TOKEN"
 @click.option(
     "--allow-origin", metavar="URL", multiple=True, help="A web origin that may call over HTTP."
 )
+@click.option("--map/--no-map", "show_map", default=True, help="Offer the tool show_map.")
 def serve(
-    tools: Path, hooks: str | None, http: str | None, allow_origin: tuple[str, ...], **settings: Any
+    tools: Path,
+    hooks: str | None,
+    http: str | None,
+    allow_origin: tuple[str, ...],
+    show_map: bool,
+    **settings: Any,
 ) -> None:
     """Serve the tools by MCP, on standard input and output unless --http is given."""
     from geocontract import mcp
@@ -46,7 +52,7 @@ def serve(
     verifier = mcp.Verifier(found.verify_token) if found.verify_token else None
     context = found.context or (mcp.verified if verifier else None)
     with runner:
-        server = mcp.server(toolset, runner, context=context)
+        server = mcp.server(toolset, runner, context=context, show_map=show_map)
         if address is None:
             if transports.over_stdio(server) == signal.SIGINT:
                 # A shell stops its script only if the command died of the interrupt.

@@ -7,15 +7,14 @@ from typing import Any
 import shapely
 from shapely import Geometry
 
-from geocontract.export import antimeridian, saving
+from geocontract.export import saving
 from geocontract.export.matches import Feature, Matches
 from geocontract.geo import crs
 
 
 def write(matches: Matches, path: Path) -> None:
     """No region or link is written, so that a GIS opens the file as one layer."""
-    rows = matches.both_sides if matches.written_instead is None else matches.written_instead
-    text = json.dumps(collection(rows), ensure_ascii=False, allow_nan=False)
+    text = json.dumps(collection(matches.both_sides), ensure_ascii=False, allow_nan=False)
     saving.replace(path, f"{text}\n".encode())
 
 
@@ -30,7 +29,7 @@ def collection(rows: list[Feature], simplify_m: float = 0) -> dict[str, Any]:
 def _geometry(shape: Geometry | None, simplify_m: float) -> Any:
     if shape is None or shapely.is_empty(shape):
         return None
-    flat = antimeridian.cut(shapely.force_2d(shape))
+    flat = shapely.force_2d(shape)
     if simplify_m:
         flat = shapely.simplify(flat, simplify_m / crs.METRES_PER_DEGREE)
     return json.loads(shapely.to_geojson(shapely.orient_polygons(flat)))

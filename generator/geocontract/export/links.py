@@ -5,8 +5,8 @@ import math
 import shapely
 from shapely import Geometry, LineString
 
-from geocontract.export import antimeridian, views
-from geocontract.geo import crs
+from geocontract.export import views
+from geocontract.geo import antimeridian, crs
 
 _STEP_M = 100_000
 _NO_GAP_M = 0.001
@@ -14,7 +14,7 @@ _NO_GAP_M = 0.001
 
 def between(one: Geometry, other: Geometry) -> Geometry:
     """The geodesic across the gap, or a point where the shapes meet."""
-    shapes = [antimeridian.cut(one), antimeridian.cut(other)]
+    shapes = [one, other]
     ends = shapely.get_coordinates(shapely.point_on_surface(shapes))
     if not all(isinstance(shape, shapely.Point) for shape in shapes):
         # A view is true only near its centre, so the second is centred on what the first found.
@@ -29,4 +29,4 @@ def between(one: Geometry, other: Geometry) -> Geometry:
         return shapely.Point(lon, lat)
     steps = math.floor(metres / _STEP_M)
     way = crs.WGS84.npts(lon, lat, end_lon, end_lat, steps) if steps else []
-    return LineString([(lon, lat), *way, (end_lon, end_lat)])
+    return antimeridian.cut(LineString([(lon, lat), *way, (end_lon, end_lat)]), has_bands=False)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from geocontract.contract.layers import Field
+from geocontract.query.selections import Selection
+
 if TYPE_CHECKING:
     from shapely import Geometry
 
@@ -11,24 +14,14 @@ Feature = tuple[dict[str, Any], "Geometry | None"]
 
 
 @dataclass(frozen=True)
-class Backdrop:
-    """A layer that is drawn faintly, to show where the matches are."""
-
-    label: str
-    shapes: "list[Geometry | None]"
-
-
-@dataclass(frozen=True)
 class Matches:
-    """Every geometry is in longitude and latitude."""
+    """Every geometry is in longitude and latitude, and is cut at the antimeridian."""
 
     title: str
     features: list[Feature]
-    regions: "list[Geometry]" = field(default_factory=list)
+    regions: "list[Geometry | None]" = field(default_factory=list)
     """What the features were compared with. These are drawn, and are no part of the match."""
     radius_m: float | None = None
-    radius_label: str = ""
-    """The radius as the caller gave it, with its unit."""
     partners: list[Feature] = field(default_factory=list)
     """The other side of the pairs, or the other end of a measure."""
     links: "list[tuple[Geometry, Geometry]]" = field(default_factory=list)
@@ -37,17 +30,20 @@ class Matches:
     others_label: str = "Region"
     """For the regions or the partners. No answer has both."""
     links_label: str = ""
-    names: list[str] = field(default_factory=list)
-    """One for each feature, or none."""
+    selection: Selection | None = None
+    """What the features are, if they are of one layer and have no partners."""
+    about: str = ""
+    """What a reader of the legend must know besides."""
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    """By heading, what a map's table shows in place of the fields."""
     figures: list[Any] = field(default_factory=list)
     """One for each feature, to shade it by, or none. The features are in order of these."""
-    lowest_first: bool = False
+    merged_by: Field | None = None
+    """If so, each feature is all those with one value of it, and has no ref."""
     radius_is_of_features: bool = False
     """Otherwise it is drawn around the regions or the partners."""
     whole_layers: frozenset[str] = frozenset()
     """Those that are drawn in full, and so are of no use as a backdrop."""
-    written_instead: list[Feature] | None = None
-    """What a GeoJSON file holds, if not both sides."""
 
     @property
     def both_sides(self) -> list[Feature]:

@@ -6,14 +6,8 @@ from decimal import Decimal
 from itertools import count
 from typing import Any
 
-import numpy as np
-
-# Each ramp darkens steadily, so that it can be read in grey and without full colour vision.
-_RISING = ("#ead98a", "#a3d3a4", "#55b0b4", "#3576ad", "#283c82")
-_POSITIVE = ("#b5d6e6", "#5f9fcb", "#27599b")
-_NEGATIVE = ("#f5cf9f", "#e0904a", "#a34f14")
-_ZERO = "#dcd9cb"
-_NULL = "#b4bac0"
+RAMPS = ("cool", "warm")
+"""The page's style sheet has five colours of each, and one for zero and for null."""
 _DIGITS = 3
 
 
@@ -26,17 +20,24 @@ class Shade:
     rows: list[int]
 
 
-def classes(figures: Sequence[Any]) -> list[Shade]:
+def classes(figures: Sequence[Any], ramp: str) -> list[Shade]:
     """Quantiles of the distinct figures, highest first. Figures of both signs diverge from 0."""
     distinct = sorted({figure for figure in figures if figure is not None})
-    zero = [(_ZERO, 0.0, [0])] if 0 in distinct else []
+    rising = [f"{ramp}{step}" for step in range(5)]
+    zero = [("zero", 0.0, [0])] if 0 in distinct else []
     if distinct and not isinstance(distinct[0], str) and distinct[0] < 0 < distinct[-1]:
-        below = _split([each for each in reversed(distinct) if each < 0], _NEGATIVE)
-        parts = [*reversed(below), *zero, *_split([f for f in distinct if f > 0], _POSITIVE)]
+        below = _split(
+            [each for each in reversed(distinct) if each < 0], ("warm1", "warm2", "warm4")
+        )
+        parts = [
+            *reversed(below),
+            *zero,
+            *_split([f for f in distinct if f > 0], ("cool1", "cool2", "cool4")),
+        ]
     elif distinct[:1] == [0]:  # None at all is another answer than a little.
-        parts = [*zero, *_split(distinct[1:], _RISING)]
+        parts = [*zero, *_split(distinct[1:], rising)]
     else:
-        parts = _split(distinct, _RISING)
+        parts = _split(distinct, rising)
     spans = [(min(members), max(members)) for _, _, members in parts]
     lows = [low for low, _ in spans]
     digits = next(n for n in count(_DIGITS) if len({text(low, n) for low in lows}) == len(lows))
@@ -47,7 +48,7 @@ def classes(figures: Sequence[Any]) -> list[Shade]:
         rows = [at for at, each in enumerate(figures) if each is not None and low <= each <= high]
         shades.insert(0, Shade(colour, weight, label, rows))
     if nulls := [at for at, figure in enumerate(figures) if figure is None]:
-        shades.append(Shade(_NULL, 0, text(None), nulls))
+        shades.append(Shade("null", 0, text(None), nulls))
     return shades
 
 
@@ -63,7 +64,7 @@ def text(figure: Any, digits: int = _DIGITS) -> str:
 def _split(distinct: list[Any], ramp: Sequence[str]) -> list[tuple[str, float, list[Any]]]:
     if not (many := min(len(ramp), len(distinct))):
         return []
-    weights = np.linspace(0, 1, many).tolist() if many > 1 else [0.5]
+    weights = [step / (many - 1) for step in range(many)] if many > 1 else [0.5]
     cuts = [len(distinct) * part // many for part in range(many + 1)]
     return [
         (ramp[round(weight * (len(ramp) - 1))], weight, distinct[start:end])

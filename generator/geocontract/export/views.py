@@ -11,14 +11,13 @@ import shapely
 from pyproj import Proj
 from shapely import Geometry
 
-from geocontract.export import antimeridian
-from geocontract.geo import crs
+from geocontract.geo import antimeridian, crs
 from geocontract.geo.crs import Floats
 
-_METRES_PER_DEGREE = math.radians(crs.WGS84.a)
 # Much farther from its centre, an azimuthal map bends shapes past recognition.
 _LOCAL_M = 7_000_000
 _SHORT_OF_ANTIPODE_M = 19_500_000
+_HORIZON_M = 12_000_000
 _STEP_DEGREES = 0.25
 _TILE_DEGREES = 4
 _EQUAL_EARTH = Proj("+proj=eqearth +ellps=WGS84")
@@ -33,7 +32,13 @@ class Local:
 
     @property
     def description(self) -> str:
-        return f"Azimuthal equidistant about longitude {self.lon:.4f}, latitude {self.lat:.4f}."
+        centre = f"longitude {self.lon:.2f}, latitude {self.lat:.2f}"
+        return f"Azimuthal equidistant projection about {centre}."
+
+    @property
+    def globe(self) -> Geometry:
+        """All that the view can draw."""
+        return self.ground(shapely.Point(0, 0).buffer(_HORIZON_M))
 
     def forward(self, lonlat: Floats) -> Floats:
         bearing, _, metres = crs.WGS84.inv(*self._origin(lonlat), *lonlat.T.tolist())
@@ -60,12 +65,12 @@ class Local:
             # A ring round more than half the globe holds the larger side.
             if shapely.intersects(found, shapely.transform(witness, self.back)):
                 return found
-            return shapely.difference(antimeridian.WORLD, found)
+            return shapely.difference(antimeridian.DEGREES.box, found)
 
         globe = shapely.Point(0, 0).buffer(_SHORT_OF_ANTIPODE_M, quad_segs=90)
         area = shapely.segmentize(globe & area, min(shapely.length(area) / 100, 100_000))
         parts = []
-        for part in shapely.get_parts(area):
+        for part in filter(None, shapely.get_parts(area)):
             shell, *holes = map(inside, shapely.get_rings(part))
             parts.append(shapely.difference(shell, shapely.union_all(holes)))
         return shapely.union_all(parts)
@@ -73,33 +78,48 @@ class Local:
     def adopt(self, area: Geometry, drawn_in: "Local") -> Geometry:
         return shapely.transform(area, lambda xy: self.forward(drawn_in.back(xy)))
 
-    def has_north_arrow(self, width_m: float) -> bool:
-        """Meridians fan out on a map that is wide for its distance from the pole."""
-        return width_m < (90 - abs(self.lat)) * _METRES_PER_DEGREE / 4
-
 
 @dataclass(frozen=True)
 class World:
     """Equal Earth, on which a shaded country has its true share of the page."""
 
     description = "Equal Earth projection."
+    globe = antimeridian.DEGREES.box
 
     def place(self, shapes: Any) -> Any:
         dense = shapely.segmentize(shapes, 2)
         return shapely.transform(dense, lambda xy: np.column_stack(_EQUAL_EARTH(*xy.T.tolist())))
 
+    def back(self, xy: Floats) -> Floats:
+        lonlat = np.column_stack(_EQUAL_EARTH(xy[:, 0].tolist(), xy[:, 1].tolist(), inverse=True))
+        return lonlat.clip([-180, -90], [180, 90])
+
     def ground(self, area: Geometry) -> Geometry:
-        return antimeridian.WORLD
+        # Short of the edge of the world, where a position could come back on its other side.
+        inside = shapely.intersection(
+            area, shapely.buffer(self.place(antimeridian.DEGREES.box), -1)
+        )
+        found: Geometry = shapely.transform(shapely.segmentize(inside, 200_000), self.back)
+        return shapely.make_valid(found)
 
     def adopt(self, area: Geometry, drawn_in: Local) -> Geometry:
         placed: Geometry = self.place(drawn_in.ground(area))
         return placed
 
-    def has_north_arrow(self, width_m: float) -> bool:
-        return False
-
 
 View = Local | World
+
+
+def drawn(points_m: Sequence[Sequence[float]], view: View) -> Geometry | None:
+    """A point or a polygon, in lon/lat. None if it crosses itself or is no place."""
+    shape = shapely.Polygon(points_m) if len(points_m) > 2 else shapely.Point(points_m[0])
+    if not shape.is_valid or not (
+        ground := view.ground(shape if shape.area else shape.buffer(0.1))
+    ):
+        return None
+    if shape.area:
+        return shapely.simplify(ground, shape.length / 1e5 / crs.METRES_PER_DEGREE)
+    return shapely.transform(shape, view.back)
 
 
 def choose(shapes: Sequence[Geometry], radius_m: float) -> View:

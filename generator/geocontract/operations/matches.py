@@ -1,34 +1,226 @@
-"""The shapes behind each kind of answer, for a map or a GeoJSON file."""
+"""The shapes behind a ref or an answer, for a map or a GeoJSON file."""
 
-from collections.abc import Callable
+import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from geocontract.backends.protocol import Session
+from geocontract.contract.layers import Field
 from geocontract.contract.predicates import DISTANCE_PREDICATES, converse
-from geocontract.contract.surface import Surface, Tool
+from geocontract.contract.surface import Tool
+from geocontract.export import shades
 from geocontract.export.matches import Feature, Matches
-from geocontract.operations import captions, geometries, measure, rank, relate, sql, summarise
+from geocontract.operations import (
+    captions,
+    geometries,
+    measure,
+    rank,
+    relate,
+    sql,
+    summarise,
+    totals,
+)
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.captions import Captions
-from geocontract.query.queries import Find, Measure, Page, Rank, Relate, SqlQuery, Summarise
-from geocontract.query.selections import Relation, Selection, Target
+from geocontract.operations.geometries import EVERY_ROW, PLACE, Reader
+from geocontract.query.queries import Find, Measure, Page, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.rows import Caveats
+from geocontract.query.selections import Ranking, Relation, Selection, Shape, Target, Top
 
 # More would be a blot, and slow to draw.
 _MOST_LINKS = 1000
+# More would hide the shading, which matters unless there is only one row.
+_MOST_BESIDE = 100
+_SIDE = "_side"
 
 
-def _of_find(query: Find, surface: Surface, session: Session) -> Matches:
-    words = Captions(surface.units, session)
-    return geometries.selected(query.selection, words.name(query.selection), words)
+def has_shapes(tool: Tool) -> bool:
+    return bool(tool.sql.layer) if tool.sql else tool.operation not in (None, "describe")
 
 
-def _of_measure(query: Measure, surface: Surface, session: Session) -> Matches:
+def of_query(query: Query, reader: Reader) -> Matches:
+    if isinstance(query, Rank):
+        return _of_ranking(query.ranking, reader)
+    if isinstance(query, Summarise) and query.zones:
+        return _of_zones(query, query.zones, reader)
+    # A distance to a located row is to its stand-in point, so that is what these two show.
+    if isinstance(query, Measure):
+        return _of_measure(query, replace(reader, locators=()))
+    if isinstance(query, Relate):
+        return _of_relate(query, replace(reader, locators=()))
+    if isinstance(query, SqlQuery):
+        query = sql._as_find(query)
+    if isinstance(query, Find) and query.top:
+        top = Top(query.top, query.order_by, query.descending)
+        return _of_selection(replace(query.selection, top=top), reader)
+    return _of_selection(query.selection, reader)
+
+
+def of_ref(target: Target, reader: Reader) -> Matches:
+    """A result is drawn as its call was."""
+    if summary := target.summary:
+        assert summary.zones
+        return _of_zones(summary, target if isinstance(target, Shape) else summary.zones, reader)
+    if isinstance(target, Shape):
+        return of_places([target], reader)
+    return _of_ranking(target.ranking, reader) if target.ranking else _of_selection(target, reader)
+
+
+def of_places(places: Sequence[Shape], reader: Reader) -> Matches:
+    names = [captions.heading(reader.words.name(place)) for place in places]
+    found = [
+        ({"ref": place.ref, "label": name}, *geometries.shapes(place, reader.session))
+        for place, name in zip(places, names, strict=True)
+    ]
+    return Matches(names[0], found, features_label=names[0])
+
+
+def _of_selection(selection: Selection, reader: Reader) -> Matches:
+    """The whole match, not one page of it, with what it was compared with."""
+    found, relation, words = reader.features(selection), selection.relation, reader.words
+    target, radius_m = (relation.target, relation.radius_m) if relation else (None, None)
+    # A distance from a located row is from its stand-in point.
+    regions = (
+        (replace(reader, locators=()) if radius_m else reader).features(target, ())
+        if target
+        else []
+    )
+    return Matches(
+        title=captions.heading(words.name(selection)),
+        features=found,
+        selection=selection,
+        regions=[shape for _, shape in regions],
+        radius_m=radius_m,
+        features_label=_counted(selection, found, reader),
+        others_label=captions.heading(words.name(target)) if target else "",
+        whole_layers=_whole_layers(selection, target),
+    )
+
+
+def _of_zones(query: Summarise, zones: Target, reader: Reader) -> Matches:
+    """Each zone with its totals, and under `group_by` its groups too."""
+    every, words = replace(query, zones=zones, limit=EVERY_ROW.limit, offset=0), reader.words
+    order = "lowest" if query.order == "lowest" else "highest"
+    keep = None if query.group_by else query.keep
+    plain = replace(every, group_by=None, date_part=None, order=order, keep=keep)
+    found = reader.session.summary(plain)
+    rows = [row.pop("zone") | row for row in summarise.groups(plain, found)]
+    # The answer has no such totals, as it keeps the groups apart.
+    rows = [row | {query.metrics[at].name: None for at in found.caveats.mixed} for row in rows]
+    counted, within = words.name(query.selection), words.within(query.radius_m)
+    headings = {m.name: words.total(m.stat, m.field, counted) + within for m in query.metrics}
+    headings["count"] = words.total("count", None, counted) + within
+    first, groups = next(iter(headings)), defaultdict(list)
+    if query.group_by:
+        for group in summarise.groups(every, reader.session.summary(every)):
+            groups[group.pop("zone")["ref"]].append(group)
+        rows = [row | {"groups": groups[row["ref"]]} for row in rows]
+        rows = [row for row in rows if row["groups"] or not query.keep]
+    columns = {heading: [row[key] for row in rows] for key, heading in headings.items()}
+    if query.group_by:
+        by = query.date_part or query.group_by.name
+        columns[f"by {captions.spaced(by)}"] = [
+            _listed(row["groups"], first, query.group_by) for row in rows
+        ]
+    shapes = geometries.grouped(reader.features(zones, ()), "ref")
+    near = Relation("intersects" if query.radius_m is None else "dwithin", zones, query.radius_m)
+    drawn = Matches(
+        title=captions.heading(words.ordered(words.name(zones, 1), headings[first], keep)),
+        features=[(row, shapes.get(row["ref"])) for row in rows],
+        columns=columns,
+        radius_m=query.radius_m,
+        radius_is_of_features=True,
+    )
+    field = query.metrics[0].field if query.metrics else None
+    beside = Selection(query.selection.layer, among=query.selection, relation=near)
+    return _shaded(drawn, zones, beside, field, found.caveats, reader)
+
+
+def _listed(groups: list[Answer], figure: str, by: Field) -> str:
+    meanings = {choice.value: choice.meaning for choice in by.values}
+    named = ((meanings.get(each["value"]) or each["value"], each[figure]) for each in groups)
+    return "; ".join(
+        f"{'none' if value is None else value}: {shades.text(n)}" for value, n in named
+    )
+
+
+def _of_ranking(ranking: Ranking, reader: Reader) -> Matches:
+    """Every kept row, as the answer has it, with its shape."""
+    found, words = reader.session.ranked(Rank(ranking, EVERY_ROW)), reader.words
+    rows, layer = rank.rows(ranking, found), ranking.selection.layer
+    key, column = ("group", ranking.merge_by.name) if ranking.merge_by else ("ref", "ref")
+    features = reader.features(ranking.selection, (column,) if ranking.merge_by else ())
+    shapes = geometries.grouped(features, column)
+    places = {row["ref"]: {PLACE: row[PLACE]} for row, _ in features if PLACE in row}
+    factor = _legible_scale(ranking, [row["value"] for row in rows])
+    scaled = replace(ranking, scale=ranking.scale or factor)
+    columns = {words.number(scaled): [row["value"] and row["value"] * factor for row in rows]}
+    for at, figure in enumerate(ranking.figures if ranking.combine else ()):
+        columns[words.figure(figure, layer)] = [row["figures"][at] for row in rows]
+    figure = next((each for each in ranking.figures if each.target), ranking.figures[0])
+    drawn = Matches(
+        title=captions.heading(words.kept(ranking if ranking.keep else scaled)),
+        features=[(row | places.get(row.get("ref"), {}), shapes.get(row[key])) for row in rows],
+        columns=columns,
+        merged_by=ranking.merge_by,
+        radius_m=figure.radius_m if figure.stat == "covered" else None,
+    )
+    field = None if ranking.combine else figure.field
+    rest = Selection(layer, ranking=ranking) if ranking.keep or ranking.top else ranking.selection
+    return _shaded(drawn, rest, figure.target, field, found.caveats, reader)
+
+
+def _legible_scale(ranking: Ranking, values: list[Any]) -> int:
+    """A share reads best in percent, and a tiny rate for each thousand or million."""
+    if ranking.combine != "ratio" or ranking.scale:
+        return 1
+    if captions.is_share(ranking):
+        return 100
+    most = max((abs(value) for value in values if value), default=1)
+    return int(1000 ** min(math.ceil(-math.log10(most) / 3), 3)) if most < 0.01 else 1
+
+
+def _shaded(
+    drawn: Matches,
+    rows: Target,
+    beside: Target | None,
+    field: Field | None,
+    caveats: Caveats,
+    reader: Reader,
+) -> Matches:
+    """By its first column. `beside` is what was counted, and is drawn if there is little of it."""
+    if isinstance(beside, Selection) and (
+        beside.layer is getattr(rows, "layer", None)
+        or beside.layer.located_by
+        or reader.session.count(beside) > _MOST_BESIDE * (1 if drawn.features[1:] else 100)
+    ):
+        beside = None
+    legend, figures = next(iter(drawn.columns.items()))
+    about = [field.description] if field and field.description else []
+    if caveats.is_split:
+        legend, about = f"{legend}, estimated", [*about, totals.ESTIMATED]
+    if lacking := caveats.lacking.get(0):
+        about.append(f"Left out, as they have no value: {lacking:,}.")
+    if 0 in caveats.mixed:
+        figures, about = [], ["It is not shaded, as one total would mix rows that are kept apart."]
+    return replace(
+        drawn,
+        figures=figures,
+        about=" ".join(about),
+        selection=rows if isinstance(rows, Selection) else None,
+        regions=geometries.shapes(beside, reader.session) if beside else [],
+        features_label=captions.heading(legend),
+        others_label=captions.heading(reader.words.name(beside, 2)) if beside else "",
+        whole_layers=_whole_layers(rows, beside),
+    )
+
+
+def _of_measure(query: Measure, reader: Reader) -> Matches:
     from shapely import Point
 
-    words = Captions(units := surface.units, session)
+    words, session = reader.words, reader.session
     origin, goal = words.name(query.one), words.name(query.other)
-    starts, ends = (geometries.features(end, units, session) for end in (query.one, query.other))
+    starts, ends = reader.features(query.one), reader.features(query.other)
     if query.between_centroids:
         one, other = map(Point, measure._centroids(query, session))
     else:
@@ -36,26 +228,26 @@ def _of_measure(query: Measure, surface: Surface, session: Session) -> Matches:
     what = "Distance between centroids" if query.between_centroids else "Distance"
     return Matches(
         title=f"{what} from {origin} to {goal}",
-        features=geometries.marked(starts, "from"),
-        partners=geometries.marked(ends, "to"),
+        features=_marked(starts, "from"),
+        partners=_marked(ends, "to"),
         links=[(one, other)],
-        features_label=f"From {origin}",
-        others_label=f"To {goal}",
+        features_label=f"From {origin}{_stand_ins(query.one, reader)}",
+        others_label=f"To {goal}{_stand_ins(query.other, reader)}",
         links_label=f"Distance: {words.length(measure._distance_m(query, session))}",
-        whole_layers=geometries.whole_layers(query.one, query.other),
+        whole_layers=_whole_layers(query.one, query.other),
     )
 
 
-def _of_relate(query: Relate, surface: Surface, session: Session) -> Matches:
-    words = Captions(units := surface.units, session)
+def _of_relate(query: Relate, reader: Reader) -> Matches:
+    units = reader.surface.units
     is_apart = query.predicate in DISTANCE_PREDICATES
     radius_m = query.radius_m if is_apart else None
-    lefts, rights = (geometries.features(side, units, session) for side in _candidates(query))
+    lefts, rights = map(reader.features, _candidates(query))
     pairs, matched = [], 0
     # Other pairs meet, and a line between them would pass for a distance.
     if is_apart:
-        page = geometries.EVERY_ROW if query.predicate == "nearest" else Page(_MOST_LINKS)
-        found = session.pairs(replace(query, page=page))
+        page = EVERY_ROW if query.predicate == "nearest" else Page(_MOST_LINKS)
+        found = reader.session.pairs(replace(query, page=page))
         pairs, matched = relate._rows(query, found, units), found.matched
     if query.predicate == "nearest":
         key = units.distance_name
@@ -71,19 +263,18 @@ def _of_relate(query: Relate, surface: Surface, session: Session) -> Matches:
     links = _links(pairs[:_MOST_LINKS], lefts, rights)
     first = "the first " if matched > _MOST_LINKS else ""
     return Matches(
-        title=captions.heading(_title(query, words)),
-        features=geometries.marked(lefts, "left"),
-        partners=geometries.marked(rights, "right"),
+        title=captions.heading(_title(query, reader.words)),
+        features=_marked(lefts, "left"),
+        partners=_marked(rights, "right"),
         radius_m=radius_m,
-        radius_label=words.length(radius_m),
         links=links,
-        features_label=f"{geometries.counted(query.left, lefts)} (left)",
-        others_label=f"{geometries.counted(query.right, rights)} (right)",
+        features_label=_counted(query.left, lefts, reader),
+        others_label=_counted(query.right, rights, reader),
         links_label=f"Pairs, by their shortest lines: {first}{len(links):,}",
     )
 
 
-def _title(query: Relate, words: Captions) -> str:
+def _title(query: Relate, words: captions.Captions) -> str:
     left, right = words.name(query.left), words.name(query.right)
     if query.predicate == "nearest":
         return f"{left}, each with the nearest of {right}{words.within(query.radius_m)}"
@@ -114,97 +305,19 @@ def _links(
     ]
 
 
-def _of_summarise(query: Summarise, surface: Surface, session: Session) -> Matches:
-    words = Captions(surface.units, session)
-    if query.zones is None:
-        by = f" by {captions.spaced(query.group_by.name)}" if query.group_by else ""
-        title = f"Summary of {words.name(query.selection)}{by}"
-        return geometries.selected(query.selection, title, words)
-    predicate = "intersects" if query.radius_m is None else "dwithin"
-    counted = replace(query.selection, relation=Relation(predicate, query.zones, query.radius_m))
-    return _shaded_zones(query, query.zones, counted, words)
+def _counted(selection: Selection, found: list[Feature], reader: Reader) -> str:
+    name = captions.heading(captions.plural(selection.layer))
+    return f"{name}: {len(found):,}{_stand_ins(selection, reader)}"
 
 
-def _shaded_zones(query: Summarise, zones: Target, counted: Selection, words: Captions) -> Matches:
-    """Each zone with its totals, and under `group_by` its groups too."""
-    session, lowest_first = words.session, query.order == "lowest"
-    every = replace(query, limit=geometries.EVERY_ROW.limit, offset=0)
-    totals = replace(
-        every, group_by=None, date_part=None, order="lowest" if lowest_first else "highest"
-    )
-    rows = [
-        summarise._keys(totals, group)["zone"] | summarise._figures(totals, group)
-        for group in session.summary(totals).groups
-    ]
-    if query.group_by:
-        groups = {row["ref"]: row.setdefault("groups", []) for row in rows}
-        for group in session.summary(every).groups:
-            keys = summarise._keys(every, group)
-            groups.get(keys.pop("zone")["ref"], []).append(keys | summarise._figures(every, group))
-
-    shapes = geometries.grouped(geometries.features(zones, words.units, session), "ref")
-    first = query.metrics[0] if query.metrics else None
-    stat, field = (first.stat, first.field) if first else ("count", None)
-    legend = words.total(stat, field, words.name(query.selection)) + words.within(query.radius_m)
-    drawn = geometries.shaded(
-        [(row, shapes.get(row["ref"])) for row in rows],
-        [row[first.name if first else "count"] for row in rows],
-        of=zones,
-        beside=counted,
-        title=f"{words.name(zones)}, by {legend}",
-        legend=legend,
-        words=words,
-    )
-    return replace(
-        drawn,
-        lowest_first=lowest_first,
-        radius_m=query.radius_m,
-        radius_label=words.length(query.radius_m),
-        radius_is_of_features=True,
-    )
+def _stand_ins(target: Target, reader: Reader) -> str:
+    by = target.layer.located_by if isinstance(target, Selection) else None
+    return ", at stand-in points" if by and by.layer not in reader.locators else ""
 
 
-def _of_rank(query: Rank, surface: Surface, session: Session) -> Matches:
-    """Every kept row, as the answer has it, with its shape."""
-    ranking, words = query.ranking, Captions(surface.units, session)
-    rows = rank.rows(ranking, session.ranked(Rank(ranking, geometries.EVERY_ROW)))
-    key, column = ("group", ranking.merge_by.name) if ranking.merge_by else ("ref", "ref")
-    shapes = geometries.grouped(
-        geometries.features(ranking.selection, words.units, session), column
-    )
-    figure = next((each for each in ranking.figures if each.target), ranking.figures[0])
-    drawn = geometries.shaded(
-        [(row, shapes.get(row[key])) for row in rows],
-        [row["value"] for row in rows],
-        of=Selection(ranking.selection.layer, ranking=ranking)
-        if ranking.keep
-        else ranking.selection,
-        beside=figure.target,
-        title=words.kept(ranking),
-        legend=words.number(ranking),
-        words=words,
-    )
-    radius_m = figure.radius_m if figure.stat == "covered" else None
-    label = words.length(radius_m)
-    return replace(
-        drawn, lowest_first=not ranking.descending, radius_m=radius_m, radius_label=label
-    )
+def _whole_layers(*drawn: Target | None) -> frozenset[str]:
+    return frozenset(t.layer.name for t in drawn if isinstance(t, Selection) and t.is_whole)
 
 
-def _of_sql(query: SqlQuery, surface: Surface, session: Session) -> Matches:
-    return _of_find(sql._as_find(query), surface, session)
-
-
-_BY_OPERATION: dict[str | None, Any] = {
-    "find": _of_find,
-    "query": _of_find,
-    "measure": _of_measure,
-    "relate": _of_relate,
-    "summarise": _of_summarise,
-    "rank": _of_rank,
-}
-
-
-def collector(tool: Tool) -> Callable[[Any, Surface, Session], Matches] | None:
-    """None if the tool's answers have no shapes."""
-    return _of_sql if tool.sql and tool.sql.layer else _BY_OPERATION.get(tool.operation)
+def _marked(found: list[Feature], side: str) -> list[Feature]:
+    return [({_SIDE: side} | row, shape) for row, shape in found]

@@ -1,5 +1,6 @@
 """The object through which an application answers calls."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from geocontract.backends.deadline import Deadline
@@ -7,6 +8,7 @@ from geocontract.errors import CallFailed, GeocontractError
 from geocontract.operations import feature_collection
 from geocontract.operations.answer_rows import Answer
 from geocontract.runtime import provider_messages
+from geocontract.runtime.maps import Viewer
 from geocontract.runtime.pipeline import Pipeline
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
 from geocontract.runtime.turns import ToolCall, Turn
@@ -20,9 +22,10 @@ class Runner:
         self._contents = pipeline.view.contents
         self._executor = pipeline.executor
 
-    def definitions(self, provider: str, context: Any = None) -> list[Any]:
+    def definitions(self, provider: str, context: Any = None, *, cache: bool = False) -> list[Any]:
         """A fresh copy of the list that `provider` takes as `tools`, in this caller's scope."""
-        return finish(self._pipeline.identify(context, in_this_thread)).view.definitions(provider)
+        view = finish(self._pipeline.identify(context, in_this_thread)).view
+        return view.definitions(provider, cache=cache)
 
     def prompt(self, context: Any = None) -> str:
         """The catalogue of the layers and fields in this caller's scope, for a system prompt."""
@@ -38,7 +41,15 @@ class Runner:
     ) -> dict[str, Any]:
         """Any ref as a FeatureCollection in lon/lat. Raises `ArgumentRejected` or `CallFailed`."""
         sent = {"ref": ref, "limit": limit, "simplify_m": simplify_m or 0}
-        return finish(self._pipeline.geojson(sent, context, in_this_thread))
+        return finish(self._viewer(context).geojson(sent))
+
+    def map(self, refs: Sequence[str], context: Any = None, *, title: str | None = None) -> str:
+        """One to five refs as an HTML page, which a notebook shows. It raises as `geojson` does."""
+        from geocontract.export import pages
+
+        sent: dict[str, Any] = {"refs": [refs] if isinstance(refs, str) else list(refs)}
+        sent |= {} if title is None else {"title": title}
+        return pages.of_map(*finish(self._viewer(context).scene_of_refs(sent)))
 
     def ping(self) -> None:
         """Raises `GeocontractError`, with the cause, if the data cannot be reached."""
@@ -97,6 +108,10 @@ class Runner:
 
     async def __aexit__(self, *_: object) -> None:
         await on_the_loop(self.close)
+
+    def _viewer(self, context: Any) -> Viewer:
+        principal = finish(self._pipeline.identify(context, in_this_thread))
+        return Viewer(principal, self._pipeline.hooks, in_this_thread)
 
     def _turn(self, provider: str, response: Any) -> Turn:
         shape = self._contents.provider(provider).messages
