@@ -42,7 +42,7 @@ class Layer:
 
 
 def spec_of(layers, /, **keys):
-    spec = {"format": 1, "name": "test", "version": "1.0.0", "providers": ["mcp"]}
+    spec = {"format": 2, "name": "test", "version": "1.0.0", "providers": ["mcp"]}
     spec["predicates"] = [*PREDICATES.split(), "nearest"]
     spec["geometries"] = [m + k for m in ("", "Multi") for k in ("Point", "LineString", "Polygon")]
     spec["bounds"] = {"radius_m": {"min": 0, "max": 2e7}, "limit": {"min": 1, "max": 20_000}}

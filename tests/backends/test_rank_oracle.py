@@ -117,7 +117,7 @@ def close(expected, rel=1e-9, slack=0):
 
 def stat_of(stat, values):
     known = [value for value in values if value is not None]
-    return STATS[stat](known) if known or stat in ("count", "sum") else None
+    return STATS[stat](known) if known or (stat in ("count", "sum") and not values) else None
 
 
 def centre(shape):
@@ -153,8 +153,46 @@ def test_counts_and_statistics(world, runner, layer, other, rule, merged):
 
         asked = {"stat": stat, "ref": other, "radius_m" if rule == 700 else "predicate": rule}
         asked |= {} if stat == "count" else {"field": "score"}
+        asked |= {"whole": True} if stat in ("sum", "mean") and rule != "within" else {}
         expected = world.expected(layer, other, merged, figure)
         assert numbers(rank(runner, layer, merged, asked)) == close(expected), stat
+
+
+@MERGING
+@pytest.mark.parametrize("other", SIZES)
+@pytest.mark.parametrize(("layer", "radius"), [("zones", 0), ("zones", 400), ("point", 900)])
+@pytest.mark.parametrize("stat", ["sum", "mean"])
+def test_a_cut_feature_counts_by_its_share(world, runner, layer, other, radius, stat, merged):
+    scores, size = world.values(other, "score"), SIZES[other][1]
+
+    def figure(own, others):
+        zone = shapely.union_all(shapely.buffer(list(own.values()), radius, quad_segs=128))
+        shares = {n: getattr(s & zone, size) / getattr(s, size) for n, s in others.items()}
+        known = {n: share for n, share in shares.items() if share and scores[n] is not None}
+        total = sum(scores[n] * share for n, share in known.items())
+        if not known:
+            return None if stat == "mean" or any(shares.values()) else 0
+        return total / sum(known.values()) if stat == "mean" else total
+
+    asked = {"stat": stat, "ref": other, "field": "score"} | (
+        {"radius_m": radius} if radius else {}
+    )
+    expected = world.expected(layer, other, merged, figure)
+    assert numbers(rank(runner, layer, merged, asked)) == close(expected, 1e-3, 3e-3)
+
+
+@MERGING
+@pytest.mark.parametrize("other", KINDS)
+def test_each_feature_belongs_to_the_zone_nearest_its_centroid(world, runner, other, merged):
+    ranked = {n for row in world.rows("zones", merged).values() for n in row}
+    zones = {n: zone for n, zone in world.flat["zones"].items() if n in ranked}
+    nearest = Counter(
+        min(zones, key=lambda n, at=shape.centroid: zones[n].distance(at))
+        for shape in world.flat[other].values()
+    )
+    answer = rank(runner, "zones", merged, {"stat": "count", "ref": other, "predicate": "nearest"})
+    expected = world.expected("zones", other, merged, lambda own, _: sum(nearest[n] for n in own))
+    assert numbers(answer) == expected
 
 
 @MERGING
@@ -347,7 +385,8 @@ def test_a_centre_on_a_border_goes_to_the_lowest_id_and_one_off_its_shape_is_mov
         answer = rank(fixed, "halves", False, {"stat": "count", "ref": other, **more})
         return numbers(answer), "counted_twice" in [note["code"] for note in answer["notes"]]
 
-    assert counts("posts") == ({"halves:1": 1, "halves:2": 1}, True)
+    assert counts("posts") == ({"halves:1": 1, "halves:2": 0}, False)
+    assert counts("plots") == ({"halves:1": 1, "halves:2": 1}, True)
     assert counts("posts", predicate="centre") == ({"halves:1": 1, "halves:2": 0}, False)
     assert counts("plots", predicate="centre") == ({"halves:1": 0, "halves:2": 1}, False)
 

@@ -41,12 +41,12 @@ MISSED = [("a.b", "axb"), ("strase", "Straße"), ("o", "a"), ("か", "が"), ("[
 
 
 def finds(op, text, value):
-    return bool(re.search(pattern(op, text, ignores_accents=True), value))
+    return bool(re.search(pattern(op, text), value))
 
 
 def test_python_and_postgresql_read_them_alike(postgres):
     for text, value in FOUND + MISSED:
-        regex = pattern("matches", text, ignores_accents=True)
+        regex = pattern("matches", text)
         ((in_sql,),) = servers.execute(postgres.url(), "SELECT %s ~ %s", [value, regex])
         assert in_sql == finds("matches", text, value) == ((text, value) in FOUND), text
 
@@ -75,8 +75,3 @@ def test_a_pattern_finds_what_folding_finds(text, before, after):
     ):
         assert finds("matches", text, value) == (fold(text) in fold(value))
         assert finds("starts_with", text, value) == fold(value).startswith(fold(text))
-
-
-def test_format_1_minds_accents():
-    regex = pattern("matches", "malmo", ignores_accents=False)
-    assert [bool(re.search(regex, name)) for name in ("MALMO", "Malmö")] == [True, False]

@@ -1,4 +1,4 @@
-"""What the tools of format 2 reject, note and answer, apart from the geometry that they measure."""
+"""What the built-in tools reject, note and answer, apart from the geometry that they measure."""
 
 import jsonschema
 import pytest
@@ -204,20 +204,6 @@ def test_a_feature_in_two_rows_points_to_centre(runner):
     assert notes(ok(runner, "spatial_rank", **rank(blocks | {"predicate": "centre"}))) == set()
 
 
-def test_large_features_taken_whole_point_to_covered(runner):
-    area = {
-        "layer": "wards",
-        "per_ref": "crashes:1",
-        "metrics": [{"stat": "sum", "field": "area_m2"}],
-    }
-    (note,) = ok(runner, "spatial_summarise", radius_m=50, **area)["notes"]
-    assert note["code"] == "whole_features"
-    assert "spatial_rank with stat covered" in note["message"]
-    wide = ok(runner, "spatial_summarise", radius_m=50_000, **area)
-    assert notes(wide) == set()
-    assert wide["overall"].keys() == {"count", "sum_area_m2"}
-
-
 def test_periods(runner):
     months = {"layer": "crashes", "group_by": "day", "date_part": "month"}
     answer = ok(runner, "spatial_summarise", **months, limit=2, offset=1)
@@ -290,8 +276,3 @@ def test_many_fields_are_left_to_describe(tmp_path):
         layers, tmp_path / "b", format=2, tools={"find": {"operation": "find"}}
     )
     assert "f40" in str(alone.definitions("mcp")[0]["inputSchema"])
-
-
-def test_format_1_has_no_rank():
-    with pytest.raises(Exception, match="needs `format: 2`"):
-        support.files_of(datasets.spec_of(LAYERS, tools={"rank": {"operation": "rank"}}))
