@@ -13,38 +13,38 @@ import support
 pytestmark = pytest.mark.slow
 
 KINDS = {"OFTInteger": "integer", "OFTInteger64": "integer", "OFTReal": "number", "OFTDate": "date"}
+TABLE_COLUMNS = {"year": "integer", "people": "integer", "fee": "number", "arrived": "datetime"}
 
 
 def load(path, url):
     meta, fids, wkb, columns = pyogrio.raw.read(path, return_fids=True, datetime_as_string=True)
     declared = {}
     for name, native, values in zip(meta["fields"], meta["ogr_types"], columns, strict=True):
-        kind = KINDS.get(native, "string")
+        kind = KINDS.get(native, "string") if wkb is not None else TABLE_COLUMNS.get(name, "string")
         cast = int if kind == "integer" else lambda value: value
         known = [value is not None and value == value for value in values]  # noqa: PLR0124
         declared[name] = kind, [cast(v) if k else None for v, k in zip(values, known, strict=True)]
-    shapes = list(shapely.force_2d(shapely.from_wkb(wkb)))
+    shapes = [None] * len(fids) if wkb is None else list(shapely.force_2d(shapely.from_wkb(wkb)))
     assert list(fids) == sorted(fids)
-    datasets.write_table(url, path.stem, datasets.Layer("", int(meta["crs"][5:]), shapes, declared))
+    epsg = int((meta["crs"] or "EPSG:4326")[5:])
+    datasets.write_table(url, path.stem, datasets.Layer("", epsg, shapes, declared))
 
 
 @pytest.fixture(scope="module", params=datasets.ENGINES)
 def runners(request, tmp_path_factory):
-    """By the name of the data and the format of the spec."""
     opened = {}
-    for name in ("cambridge", "world"):
+    for name in ("cambridge", "world", "vale"):
         data = folder = support.public_data(name)
         if request.param == "postgis":
             data = request.getfixturevalue("postgres").database()
             for path in folder.iterdir():
-                if path.suffix in (".gpkg", ".shp", ".geojson"):
+                if path.suffix in (".gpkg", ".shp", ".geojson", ".csv"):
                     load(path, data)
-        first = support.spec_text(name)
-        # With no `tools`, a spec gets all those of its format.
-        second = re.sub(r"(?m)^tools:\n(  .*\n)+", "", support.in_format_2(first))
-        for number, spec in enumerate([first, second], 1):
-            tools = support.generate(spec, tmp_path_factory.mktemp(name) / "generated")
-            opened[name, number] = support.load(tools).connect(data, timeout=60)
+        # With no `tools`, a spec gets them all.
+        spec = support.public_data(f"../specs/{name}.yaml").read_text(encoding="utf-8")
+        spec = re.sub(r"(?m)^tools:\n(  .*\n)+", "", spec.replace("format: 1", "format: 2"))
+        tools = support.generate(spec, tmp_path_factory.mktemp(name) / "generated")
+        opened[name] = support.load(tools).connect(data, timeout=60)
     yield opened
     for runner in opened.values():
         runner.close()
@@ -56,22 +56,22 @@ def at(value, path):
     return value
 
 
-@pytest.mark.parametrize(
-    ("name", "number", "case"),
-    [
-        pytest.param(name, number, case, id=f"{case['id']} in format {number}")
-        for name in ("cambridge", "world")
-        for number, file in [(1, name), (2, name), (2, f"{name}2")]
-        for case in support.cases(file)
-    ],
-)
-def test_question(runners, name, number, case):
+@pytest.mark.parametrize("name", ["cambridge", "world", "vale"])
+def test_questions(runners, name):
+    files = sorted(support.public_data("../cases").glob(f"{name}*.jsonl"))
+    assert files
+    for line in (line for file in files for line in file.read_text(encoding="utf-8").splitlines()):
+        check(runners[name], json.loads(line))
+
+
+def check(runner, case):
     earlier = {}
     for step, call in enumerate(case["calls"], 1):
         text = re.sub(
             r"\$\d(\.ref)?", lambda found: earlier[found[0]], json.dumps(call["arguments"])
         )
-        answer = datasets.ok(runners[name, number], call["tool"], **json.loads(text))
+        answer = runner.call(call["tool"], text)
+        assert answer["status"] == case.get("status", "ok"), (case["id"], answer)
         earlier[f"${step}"] = answer.get("result_ref")
         if answer.get("features"):
             earlier[f"${step}.ref"] = answer["features"][0]["ref"]
@@ -85,14 +85,13 @@ def test_question(runners, name, number, case):
         )
     else:
         found = at(answer, read["at"])
-    assert found == (
-        pytest.approx(expected, case["tolerance"]) if "tolerance" in case else expected
-    )
+    wanted = pytest.approx(expected, case["tolerance"]) if case.get("tolerance") else expected
+    assert found == wanted, case["id"]
 
 
 def test_a_join_with_a_few_huge_invalid_parcels(runners):
     """Four parcels are road networks that every search meets. Both directions must agree."""
-    runner, sides = runners["cambridge", 1], ["hydrants", "parcels"]
+    runner, sides = runners["cambridge"], ["hydrants", "parcels"]
     counts = [
         datasets.ok(runner, "spatial_relate", left_layer=a, right_layer=b, predicate=p)["matched"]
         for a, b, p in ([*sides, "within"], [*reversed(sides), "contains"])
