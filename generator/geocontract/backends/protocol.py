@@ -70,8 +70,8 @@ class Session(Protocol):
 
     def has_geometry(self, selection: Selection) -> bool: ...
 
-    def shapeless(self, layer: Layer) -> int:
-        """How many rows of the layer have no geometry."""
+    def unlocated(self, layer: Layer) -> int | None:
+        """How many rows of the layer have no geometry. None if it is too large to count."""
 
 
 class Backend(Protocol):

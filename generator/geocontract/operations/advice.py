@@ -15,7 +15,9 @@ _MOST_NEAR_MISSES = 10
 
 def on_no_geometry(reply: Reply, *selections: Selection) -> None:
     for name, layer in {each.layer.name: each.layer for each in selections}.items():
-        if count := reply.session.shapeless(layer):
+        if (count := reply.session.unlocated(layer)) is None:
+            reply.note("no_geometry", f"Any rows of {name} with no geometry were skipped.")
+        elif count:
             message = f"Rows with no geometry were skipped; {name} has {count} in all."
             reply.note("no_geometry", message)
 

@@ -188,7 +188,7 @@ class FileSession(PlannedSession):
     def has_geometry(self, selection: Selection) -> bool:
         return len(self.operand(selection)) > 0
 
-    def shapeless(self, layer: Layer) -> int:
+    def unlocated(self, layer: Layer) -> int:
         table, visible = self.table_of(layer), self._visible_of(layer)
         if visible is None or not table.shapeless:
             return table.shapeless

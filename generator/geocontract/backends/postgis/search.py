@@ -7,7 +7,7 @@ most of them, and only the rest are made valid and measured on the ellipsoid.
 from dataclasses import replace
 from functools import cached_property
 
-from geocontract.backends.postgis import boxes, measures, plane, shapes
+from geocontract.backends.postgis import boxes, measures, planar, shapes
 from geocontract.backends.postgis.rows import MANY_VERTICES, ROW, Rows
 from geocontract.backends.postgis.statement import Statement, let
 from geocontract.contract.predicates import DISTANCE_PREDICATES, converse, must_be_whole
@@ -46,10 +46,10 @@ class Search:
         select = probes.located().select(shape=probes.shape())
         select = f"SELECT *, {moved} AS moved FROM ({select} OFFSET 0) shaped OFFSET 0"
         columns, size = [], shapes.diagonal("moved")
-        if self._plane:
+        if self._metric:
             # The allowance is for rounding, or for a datum shift that does not quite reverse.
-            bow = f"{self._plane.bow_m(size)} + {0.001 if source == self.crs else 2}"
-            flat = f"WHEN ST_NPoints(moved) <= {MANY_VERTICES} THEN {self._plane.flat('moved')}"
+            bow = f"{self._metric.bow_m(size)} + {0.001 if source == self.crs else 2}"
+            flat = f"WHEN ST_NPoints(moved) <= {MANY_VERTICES} THEN {self._metric.flat('moved')}"
             columns += [f"{bow} AS bow", f"CASE {flat} END AS flat"]
         if self._has_outline:
             # Simplifying a polygon drops its small holes, but they stay in a set of lines.
@@ -84,16 +84,16 @@ class Search:
 
     def within(self, metres: str) -> str:
         """The rows within `metres`, with a `_distance` that is only an estimate."""
-        if not self._plane:
+        if not self._metric:
             return self.measured(metres)
-        exact, gap = f"{self._distance} <= {metres}", f"coalesce(gap * {self._plane.most!r}, 0)"
+        exact, gap = f"{self._distance} <= {metres}", f"coalesce(gap * {self._metric.most!r}, 0)"
         return f"""SELECT {", ".join(self.rows.columns)}, {gap} AS _distance
     FROM ({self._candidates(metres)}) {ROW} WHERE coalesce({self._settled(metres)}, {exact})"""
 
     def measured(self, metres: str, *tests: str) -> str:
         """The rows within `metres`, with their `_distance`."""
         select = self._measure(self._candidates(metres, *tests))
-        if self._plane:
+        if self._metric:
             select += f" WHERE ({self._settled(metres)}) IS NOT FALSE"
         return f"SELECT * FROM ({select} OFFSET 0) measured WHERE _distance <= {metres}"
 
@@ -108,7 +108,7 @@ class Search:
         anchor = boxes.anchor(probes.lonlat(centre), rows.measures.crs)
         if rows.by_geography:
             anchor += "::geography"
-        elif self._plane:
+        elif self._metric:
             anchor = f"CASE WHEN {PROBE}.flat IS NULL THEN {anchor} ELSE {MOVED} END"
         # `<->` measures to every shape on its way, even one that the conditions then exclude.
         is_slow = rows.table and rows.table.large and not rows.by_geography
@@ -128,15 +128,15 @@ class Search:
     def least_distance(self, cap: str) -> str:
         """The distance to the nearest row, or null if none is within `cap`."""
         searched = f"(SELECT _distance FROM ({self.nearest(cap, breaks_ties=False)}) best)"
-        part, plane = self._parts[0], self._plane
+        part, metric = self._parts[0], self._metric
         is_plain = part.measures.only_points and not (part.is_copy or part.by_geography)
-        if not (plane and plane.is_true and is_plain):
+        if not (metric and metric.is_true and is_plain):
             return searched
         # The nearest point on the plane is the answer if the next is clearly farther.
         two = f"""ARRAY(SELECT raw FROM ({self._select(part.located())}
       ORDER BY {part.indexed} <-> {MOVED} LIMIT 2) two)"""
-        farther = f"ST_Distance({MOVED}, next) * {plane.least!r} - {PROBE}.bow - {part.bow_m}"
-        is_trusted = plane.holds(plane.grown(MOVED, f"metres + {PROBE}.bow"))
+        farther = f"ST_Distance({MOVED}, next) * {metric.least!r} - {PROBE}.bow - {part.bow_m}"
+        is_trusted = metric.holds(metric.grown(MOVED, f"metres + {PROBE}.bow"))
         return f"""coalesce((SELECT metres FROM (SELECT {self._distance} AS metres, next FROM (
       SELECT two[1] AS raw, two[2] AS next FROM (SELECT {two} AS two OFFSET 0) found
       WHERE {PROBE}.flat IS NOT NULL OFFSET 0) {ROW} OFFSET 0) first
@@ -183,24 +183,24 @@ class Search:
 
     def _settled(self, metres: str) -> str:
         """Whether a candidate is within `metres`, or null if only the ellipsoid can tell."""
-        assert self._plane
-        middle, margin = self._plane.band(metres)
-        bows = f"{PROBE}.bow + {self._plane.bow_m('span')}"
-        off, margin = f"abs(gap - {middle})", f"{margin} + ({bows}) / {self._plane.least!r}"
+        assert self._metric
+        middle, margin = self._metric.band(metres)
+        bows = f"{PROBE}.bow + {self._metric.bow_m('span')}"
+        off, margin = f"abs(gap - {middle})", f"{margin} + ({bows}) / {self._metric.least!r}"
         is_sure = f"{off} > {margin}"
         if self.rows.measures.kind == "polygon" and not self.rows.is_valid:
             # Making a polygon valid may move its outline, but not out of its box.
-            is_box_far = f"{PROBE}.flat <#> {self._plane.flat(RAW)} > {middle} + {margin}"
+            is_box_far = f"{PROBE}.flat <#> {self._metric.flat(RAW)} > {middle} + {margin}"
             is_sure += (
                 f"\n      AND ({off} > {margin} + span OR {is_box_far} OR ST_IsValid({RAW}, 0))"
             )
         cases = f"WHEN {is_sure} THEN gap < {middle}"
         if self._has_outline:
             is_clear, is_inside = self._clear_of_outline(
-                self._plane.grown(RAW, f"{metres} + {bows}")
+                self._metric.grown(RAW, f"{metres} + {bows}")
             )
             cases += f"\n      WHEN {is_clear} THEN {is_inside}"
-        is_trusted = self._plane.holds(self._plane.grown(MOVED, f"{metres} + {PROBE}.bow"))
+        is_trusted = self._metric.holds(self._metric.grown(MOVED, f"{metres} + {PROBE}.bow"))
         return f"CASE WHEN NOT (SELECT {is_trusted}) THEN NULL {cases} END"
 
     def _measure(self, candidates: str) -> str:
@@ -221,14 +221,14 @@ class Search:
             metres = f"""CASE WHEN {self._holds("intersects", shape)}
       AND NOT (SELECT {probes.is_geodesic_only(f"{PROBE}.shape")})
       AND NOT {rows.is_geodesic_only(shape)} THEN 0 ELSE {metres} END"""
-        if self._plane and self._plane.is_true and probes.crs == rows.crs:
+        if self._metric and self._metric.is_true and probes.crs == rows.crs:
             # Between small shapes, the closest points on such a plane are those on the ground.
             line, bow = (
                 f"ST_ShortestLine({PROBE}.flat, {shape})",
-                self._plane.bow_m(shapes.diagonal(shape)),
+                self._metric.bow_m(shapes.diagonal(shape)),
             )
             is_small = f"{PROBE}.bow + {bow} < {_NEGLIGIBLE_BOW_M}"
-            is_near = f"{self._plane.holds(f'{PROBE}.flat')} AND {self._plane.holds(shape)}"
+            is_near = f"{self._metric.holds(f'{PROBE}.flat')} AND {self._metric.holds(shape)}"
             metres = (
                 f"CASE WHEN {is_small} AND {is_near} THEN {rows.length_m(line)} ELSE {metres} END"
             )
@@ -244,10 +244,10 @@ class Search:
         ]
         select = "\n    UNION ALL ".join(selects)
         columns = "*"
-        if metres and self._plane:
+        if metres and self._metric:
             span = "0" if self.rows.measures.only_points else shapes.diagonal(RAW)
             columns += (
-                f", ST_Distance({PROBE}.flat, {self._plane.flat(RAW)}) AS gap, {span} AS span"
+                f", ST_Distance({PROBE}.flat, {self._metric.flat(RAW)}) AS gap, {span} AS span"
             )
         return (
             f"SELECT {columns} FROM ({select}) {ROW} WHERE {' AND '.join(tests) or 'true'} OFFSET 0"
@@ -279,9 +279,9 @@ class Search:
         if not part.table.in_domain:
             return "true"
         box = boxes.around(f"{PROBE}.shape", probes, reach, system)
-        if self._plane:
-            near = self._plane.grown(MOVED, f"{reach} + {PROBE}.bow")
-            box = f"(SELECT CASE WHEN {self._plane.holds(near)} THEN {near} ELSE {box} END)"
+        if self._metric:
+            near = self._metric.grown(MOVED, f"{reach} + {PROBE}.bow")
+            box = f"(SELECT CASE WHEN {self._metric.holds(near)} THEN {near} ELSE {box} END)"
         return f"{part.indexed} && {box}"
 
     @cached_property
@@ -321,14 +321,14 @@ class Search:
         return self.crs != self.rows.measures.crs
 
     @cached_property
-    def _plane(self) -> plane.Plane | None:
+    def _metric(self) -> planar.PlanarMetric | None:
         table = self.rows.table
         if not (self._is_distance and table and table.extent) or self._moves_rows:
             return None
         # From one probe to points, the SQL for the plane costs more to plan than it saves.
         if self.rows.is_points and not (self._is_repeated or self.probes.has_large):
             return None
-        return plane.around(self.crs, table.extent)
+        return planar.around(self.crs, table.extent)
 
     @cached_property
     def _has_outline(self) -> bool:

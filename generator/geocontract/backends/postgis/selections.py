@@ -39,7 +39,7 @@ class Compiler:
         self._select = select
         self.statement = Statement()
         self.table_of = table_of
-        self.sql_tools = SqlTools(self.statement, table_of, session.shapes)
+        self.sql_tools = SqlTools(self.statement, table_of, session.shapes, transaction)
         self.deadline = transaction.deadline
         self.history: list[Sql] = []
         self._session, self._transaction = session, transaction

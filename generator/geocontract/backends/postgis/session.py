@@ -1,4 +1,4 @@
-"""Answers the queries of one call, inside one read-only transaction."""
+"""Answers the queries of one call."""
 
 from collections.abc import Callable
 from typing import Any
@@ -96,8 +96,8 @@ class PostgisSession(PlannedSession):
     def has_geometry(self, selection: Selection) -> bool:
         return self._compiler.count(self._compiler.rows(selection).located(), 1) > 0
 
-    def shapeless(self, layer: Layer) -> int:
-        return self._compiler.table_of(layer).shapeless
+    def unlocated(self, layer: Layer) -> int | None:
+        return self._compiler.table_of(layer).unlocated(self.transaction)
 
     def explain(self, query: Query, *, analyze: bool) -> list[str]:
         """The statements that find what the query builds on come first, and those are run."""
