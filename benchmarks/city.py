@@ -46,7 +46,9 @@ def compare(
     theirs_s, *times = measure.race(rounds, theirs, *(partial(ours, crs) for crs in runners))
     for crs, ours_s in zip(runners, times, strict=True):
         check(work, found[crs], found["rival"])
-        measure.slower(f"{work}, {crs}", ours_s, theirs_s, MOST_TIMES[crs], GRACE_S)
+        strict = work.startswith("files") and question.most_times_geopandas
+        target = (strict, 0) if strict else (MOST_TIMES[crs], GRACE_S)
+        measure.slower(f"{work}, {crs}", ours_s, theirs_s, *target)
 
 
 def compare_depths(work: str, runner: Runner, city: GeoDataFrames) -> None:
@@ -70,7 +72,9 @@ def compare_depths(work: str, runner: Runner, city: GeoDataFrames) -> None:
 def main(options: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
     datasets = city_layers.build(options.rows, options.seed)
     city = {
-        name: geopandas.GeoDataFrame({"name": each.names}, geometry=each.shapes, crs=UTM)
+        name: geopandas.GeoDataFrame(
+            {"name": each.names} | each.numbers, geometry=each.shapes, crs=UTM
+        )
         for name, each in datasets.items()
     }
     database = stack.enter_context(layers.connect()) if "postgis" in options.backends else None
@@ -81,7 +85,8 @@ def main(options: argparse.Namespace, folder: Path, stack: ExitStack) -> None:
         for name, dataset in datasets.items():
             # The rivals' SQL reads the UTM tables, by their plain names.
             stored, table = dataset.to(epsg), name if epsg == UTM else f"{name}_{crs}"
-            declared[name] = layers.declared(GEOMETRY[name], epsg, EXTENT) | {"table": table}
+            declared[name] = layers.declared(GEOMETRY[name], epsg, EXTENT, *dataset.numbers)
+            declared[name]["table"] = table
             if "files" in runners:
                 stored.write(place / f"{name}.gpkg")
             if database:

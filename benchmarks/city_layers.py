@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def build(rows: int, seed: int) -> dict[str, Dataset]:
     streets = [f"street {block // _BLOCKS_PER_STREET}" for block in range(len(blocks))]
     plots = _outlines(near_roads(rows, 45), rng.uniform(8, 16, (rows, 8)))
     return {
-        "parcels": layers.numbered(UTM, plots),
+        "parcels": replace(layers.numbered(UTM, plots), numbers={"people": np.arange(rows) % 9}),
         "roads": Dataset(
             UTM, np.array([*shapely.linestrings(blocks), railway]), [*streets, "rail"]
         ),

@@ -11,6 +11,9 @@ import numpy as np
 
 GeoDataFrames = dict[str, Any]
 _AREA = [{"stat": "sum", "field": "area_m2"}]
+_PEOPLE = [{"stat": "sum", "field": "people"}]
+_PEOPLE_IN = """sum(p.people * CASE WHEN ST_Covers(z.geom, p.geom) THEN 1
+    ELSE ST_Area(ST_Intersection(z.geom, p.geom)) / ST_Area(p.geom) END)"""
 _GROUND_AREA = "ST_Area(ST_Transform({}, 4326)::geography)"
 # The fewest segments in a quarter circle that give an area to 0.05%, as `covered` promises.
 _SEGMENTS = 32
@@ -24,10 +27,12 @@ class Question:
     """The path to the number in the answer that the rivals must find too."""
     geopandas: Callable[[GeoDataFrames], float]
     sql: str
+    most_times_geopandas: float | None = None
+    """Where the target is stricter than the usual one."""
 
     def read(self, answer: Any) -> float:
         for key in self.figure.split("."):
-            answer = answer[key]
+            answer = answer[int(key) if key.isdigit() else key]
         return float(answer)
 
 
@@ -55,10 +60,20 @@ def _area_near_stops(city: GeoDataFrames) -> float:
     return float(city["zones"].overlay(served, keep_geom_type=False).area.sum())
 
 
+def _people_in(zones: Any, city: GeoDataFrames) -> float:
+    """In the zone that has most."""
+    parcels = city["parcels"].assign(density=city["parcels"]["people"] / city["parcels"].area)
+    pieces = parcels.overlay(
+        zones.to_frame("geometry").assign(zone=zones.index), keep_geom_type=False
+    )
+    return float((pieces["density"] * pieces.area).groupby(pieces["zone"]).sum().max())
+
+
 def _parcels_along_streets(city: GeoDataFrames) -> float:
     blocks, parcels = pairs_within(20, city["roads"], city["parcels"])
     streets = city["roads"]["name"].factorize()[0]
-    return _distinct(streets[blocks] * len(city["parcels"]) + parcels)
+    pairs = np.unique(streets[blocks] * len(city["parcels"]) + parcels)
+    return int(np.bincount(pairs // len(city["parcels"])).max())
 
 
 QUESTIONS = {
@@ -78,6 +93,25 @@ QUESTIONS = {
             SELECT CASE WHEN ST_Covers(z.geom, p.geom) THEN p.geom
                 ELSE ST_Intersection(z.geom, p.geom) END AS part
             FROM zones z JOIN parcels p ON ST_Intersects(z.geom, p.geom)) parts""",
+    ),
+    "people in each zone": Question(
+        "spatial_summarise",
+        {"layer": "parcels", "per_ref": "zones", "metrics": _PEOPLE},
+        "groups.0.sum_people",
+        lambda city: _people_in(city["zones"].geometry, city),
+        f"""SELECT {_PEOPLE_IN} FROM zones z JOIN parcels p ON ST_Intersects(z.geom, p.geom)
+            GROUP BY z.id ORDER BY 1 DESC""",
+        most_times_geopandas=1,
+    ),
+    "people within 400 m of each stop": Question(
+        "spatial_summarise",
+        {"layer": "parcels", "per_ref": "stops", "radius_m": 400, "metrics": _PEOPLE},
+        "groups.0.sum_people",
+        lambda city: _people_in(city["stops"].buffer(400, _SEGMENTS), city),
+        f"""SELECT {_PEOPLE_IN}
+            FROM (SELECT id, ST_Buffer(geom, 400, {_SEGMENTS}) AS geom FROM stops OFFSET 0) z
+            JOIN parcels p ON ST_Intersects(z.geom, p.geom) GROUP BY z.id ORDER BY 1 DESC""",
+        most_times_geopandas=1,
     ),
     "within 400 m of each stop": Question(
         "spatial_summarise",
@@ -117,11 +151,11 @@ QUESTIONS = {
     "rank by count": Question(
         "spatial_rank",
         _rank("zones", "count", "parcels"),
-        "overall.sum",
+        "overall.max",
         lambda city: np.bincount(
             city["parcels"].sindex.query(city["zones"].geometry, predicate="intersects")[0]
-        ).sum(),
-        """SELECT sum(n) FROM (SELECT count(p.id) AS n FROM zones z
+        ).max(),
+        """SELECT max(n) FROM (SELECT count(p.id) AS n FROM zones z
             LEFT JOIN parcels p ON ST_Intersects(z.geom, p.geom) GROUP BY z.id) counts""",
     ),
     "rank by distance": Question(
@@ -135,6 +169,7 @@ QUESTIONS = {
         ),
         """SELECT sum((SELECT s.geom <-> p.geom FROM stops s ORDER BY s.geom <-> p.geom LIMIT 1))
             FROM parcels p""",
+        most_times_geopandas=1.5,
     ),
     "rank by covered": Question(
         "spatial_rank",
@@ -148,9 +183,9 @@ QUESTIONS = {
     "rank with merge_by": Question(
         "spatial_rank",
         _rank("roads", "count", "parcels", radius_m=20) | {"merge_by": "name"},
-        "overall.sum",
+        "overall.max",
         _parcels_along_streets,
-        """SELECT sum(n) FROM (SELECT count(DISTINCT p.id) AS n FROM roads r
+        """SELECT max(n) FROM (SELECT count(DISTINCT p.id) AS n FROM roads r
             LEFT JOIN parcels p ON ST_DWithin(r.geom, p.geom, 20) GROUP BY r.name) counts""",
     ),
 }

@@ -1,7 +1,7 @@
 """Stores made-up layers as GeoPackages and as PostGIS tables, and generates their package."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,23 +25,27 @@ class Dataset:
     epsg: int
     shapes: Any
     names: list[str]
+    numbers: dict[str, Any] = field(default_factory=dict)
+    """More columns, of integers."""
 
     def to(self, epsg: int) -> "Dataset":
         move = Transformer.from_crs(self.epsg, epsg, always_xy=True).transform
         shapes = shapely.transform(self.shapes, lambda xy: np.column_stack(move(*xy.T)))
-        return Dataset(epsg, shapes, self.names)
+        return replace(self, epsg=epsg, shapes=shapes)
 
     def write(self, path: Path) -> None:
         options = {"crs": f"EPSG:{self.epsg}", "geometry_type": self.shapes[0].geom_type}
-        names = np.array(self.names, dtype=object)
-        pyogrio.raw.write(path, shapely.to_wkb(self.shapes), [names], ["name"], **options)
+        columns = {"name": np.array(self.names, dtype=object)} | self.numbers
+        wkb = shapely.to_wkb(self.shapes)
+        pyogrio.raw.write(path, wkb, [*columns.values()], [*columns], **options)
 
     def load(self, database: Database, table: str) -> None:
         geometry = f"geometry({self.shapes[0].geom_type}, {self.epsg})"
-        database.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, name text, geom {geometry})")
+        columns = ", ".join(["name text", f"geom {geometry}", *(f"{n} int" for n in self.numbers)])
+        database.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, {columns})")
         wkb = shapely.to_wkb(shapely.set_srid(self.shapes, self.epsg), hex=True, include_srid=True)
         with database.cursor().copy(f"COPY {table} FROM STDIN") as copy:
-            for n, row in enumerate(zip(self.names, wkb, strict=True), 1):
+            for n, row in enumerate(zip(self.names, wkb, *self.numbers.values(), strict=True), 1):
                 copy.write_row((n, *row))
         database.execute(f"CREATE INDEX ON {table} USING gist (geom)")
         database.execute(f"VACUUM ANALYZE {table}")
@@ -59,10 +63,11 @@ def connect() -> Database:
     return database
 
 
-def declared(geometry: str, epsg: int, extent: list[float]) -> dict[str, Any]:
+def declared(geometry: str, epsg: int, extent: list[float], *numbers: str) -> dict[str, Any]:
     """A dataset as a layer of a spec."""
     layer = {"description": "Made up.", "geometry": geometry, "epsg": epsg, "extent": extent}
-    return layer | {"fields": {"name": {"type": "string"}}}
+    fields = {"name": {"type": "string"}} | {name: {"type": "integer"} for name in numbers}
+    return layer | {"fields": fields}
 
 
 def generate(folder: Path, **spec: Any) -> Path:
