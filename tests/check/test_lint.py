@@ -72,6 +72,10 @@ def asking(file):
     return spec(tool(more=more), top=f"layers: {{wells: {wells}}}")
 
 
+def with_field(declared, top=""):
+    return f"{HEAD}{top}\nlayers: {{wells: {LAYER[:-1]}, fields: {{{declared}}}}}}}"
+
+
 SEVEN = spec_text("world").replace("format: 1", "format: 2")
 NUMBER = "type: number, min: 0, max: 9"
 TEXT = "type: string, max_length: 99"
@@ -84,7 +88,21 @@ LAYERS = f"layers: {{wells: {LAYER}, pumps: {LAYER}}}"
 
 TYPES = "types: {flag: {type: boolean}, switch: {type: flag}}"
 
+KINDS = "types: {kind: {type: string, values: [a, b]}}"
+SERVICE = "services: {router: {url: {env: ROUTER}}}"
+
 CASES = [
+    ("summed-rate", with_field("avgAge: {type: number}"), with_field("rated: {type: number}")),
+    *(
+        ("summed-rate", with_field("rate: {type: number}"), with_field(f"rate: {{type: {more}}}"))
+        for more in ("string", "number, additive: true", "number, additive: false")
+    ),
+    ("unused-type", with_field("", KINDS), with_field("kind: {type: kind}", KINDS)),
+    (
+        "unused-service",
+        spec(top=SERVICE),
+        spec(tool(more="http: {service: router}, returns: {type: integer}"), top=SERVICE),
+    ),
     ("bare-table", asking("bare.sql"), asking("braced.sql")),
     ("bad-yaml", spec(top="name: twice"), spec()),
     ("bad-yaml", "tools: [", spec()),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract.check import bare_tables, outline, provider_risks, style, unused
+from geocontract.check import bare_tables, english, outline, provider_risks, style, unused
 from geocontract.check.rules import LINT, WARNINGS, quote
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
@@ -17,6 +17,11 @@ from geocontract.spec.diagnostics import Diagnostic, KeyPath, SpecError
 from geocontract.spec.resolve import Resolved
 from geocontract.spec.syntax import Lint
 from geocontract.validation import samples
+
+_RATES = {
+    *("rate", "ratio", "share", "pct", "percent", "percentage", "density", "index"),
+    *("mean", "avg", "average", "median", "height", "elevation"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
         *unused.check(resolved),
         *bare_tables.check(resolved.surface),
         *_examples(resolved.surface, draft),
+        *_rates(resolved),
         *_risks(draft),
     ]
     # With an error some tools may be missing, and a size would mislead.
@@ -87,6 +93,16 @@ def _examples(surface: Surface, draft: Draft) -> Iterator[Diagnostic]:
             fix = "give it an `example`, or give one to each required parameter"
             message = f"a model is shown no example of {quote(tool.name)}; {fix}"
             yield Diagnostic(("tools", tool.name), "missing-example", message)
+
+
+def _rates(resolved: Resolved) -> Iterator[Diagnostic]:
+    for layer in resolved.surface.layers.values():
+        for name, field in layer.fields.items():
+            at = ("layers", layer.name, "fields", name)
+            is_unsaid = field.additive and not resolved.findings.document.find((*at, "additive"))
+            if field.numeric and is_unsaid and _RATES.intersection(english.words(name)):
+                fix = "give it `additive: false` or a `weight`, or `additive: true` if it adds up"
+                yield Diagnostic(at, "summed-rate", f"a model may sum {quote(name)}; {fix}")
 
 
 def _prompt(resolved: Resolved, draft: Draft, templates: Templates) -> Iterator[Diagnostic]:

@@ -42,6 +42,7 @@ LINT = {
             "full-example": "An example leaves an optional parameter out, since models copy it.",
             "missing-example": "A tool has a real example, since a made-up one is not shown.",
             "optional-frame": "The CRS of coordinates is always stated, never assumed.",
+            "summed-rate": "A number named like a rate, mean or height says if it is `additive`.",
             "bare-table": "A query reads only `{layer}` and standard functions, as a scope needs.",
             "unused-layer": "Every layer can be read by a tool.",
             "unused-bound": "Every entry of `bounds` is used.",

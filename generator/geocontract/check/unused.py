@@ -24,11 +24,12 @@ def check(resolved: Resolved) -> Iterator[Diagnostic]:
     for name in written.services.keys() - called:
         yield Diagnostic(("services", name), "unused-service", f"no tool calls {quote(name)}")
     parameters = [p for tool in surface.tools.values() for p in outline.declared(tool)]
-    types = {p.type_name for p in parameters} | {each.type for each in written.types.values()}
-    for name in written.types.keys() - types:
-        message = f"no parameter has the type {quote(name)}; remove it, or check its name"
-        yield Diagnostic(("types", name), "unused-type", message)
     fields = [field for layer in surface.layers.values() for field in layer.fields.values()]
+    types = {p.type_name for p in parameters} | {each.type for each in written.types.values()}
+    types |= {field.type_name for field in fields}
+    for name in written.types.keys() - types:
+        message = f"no parameter or field has the type {quote(name)}; remove it, or check its name"
+        yield Diagnostic(("types", name), "unused-type", message)
     used = {p.unit for p in parameters} | {field.unit for field in fields}
     names = [p.name for p in parameters] + [field.name for field in fields]
     for unit in written.units.custom.keys() - used:
