@@ -80,7 +80,7 @@ def plain(value: Any) -> Any:
     return int(value) if isinstance(value, Decimal) else value
 
 
-def fitted(rows: list[Answer], beside: Any, notes: list[Note]) -> list[Answer]:
+def within_page_size(rows: list[Answer], beside: Any, notes: list[Note]) -> list[Answer]:
     """As many of `rows` as fit on a page with `beside`, however the host writes JSON."""
     # Escaping and spaces can make JSON three times as long, and no longer.
     if 3 * len(pydantic_core.to_json([rows, beside])) + _RESERVED_BYTES < limits.PAGE_BYTES:

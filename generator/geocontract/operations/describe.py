@@ -37,7 +37,7 @@ def answer(query: Summarise | None, reply: Reply) -> Answer:
         return _values(query, query.group_by, reply)
     layer = query.selection.layer
     listed = [_declared(field, layer, reply) for field in layer.fields.values()]
-    body = {"count": reply.count(query.selection), "fields": reply.fitted(listed)}
+    body = {"count": reply.count(query.selection), "fields": reply.page_of(listed)}
     return body | ({"separate_by": list(layer.separate_by)} if layer.separate_by else {})
 
 
@@ -51,7 +51,7 @@ def _catalogue(reply: Reply) -> Answer:
         {"name": name, "ref": refs.to_region(name), "description": region.description}
         for name, region in reply.surface.regions.items()
     ]
-    return {"layers": reply.fitted(layers, beside=regions), "regions": regions}
+    return {"layers": reply.page_of(layers, beside=regions), "regions": regions}
 
 
 def _declared(field: Field, layer: Layer, reply: Reply) -> Answer:
@@ -83,7 +83,7 @@ def _values(query: Summarise, field: Field, reply: Reply) -> Answer:
         commonest = [
             {"value": answer_rows.plain(g.value), "count": g.count} for g in present.groups
         ]
-        body["values"] = reply.fitted(commonest)
+        body["values"] = reply.page_of(commonest)
     else:
         reply.note("values_not_listed", f"The values of {field.name} are not listed here.")
     return body | {

@@ -42,7 +42,7 @@ def features(query: Find, reply: Reply) -> Features:
 
 def page(query: Find, found: Features, reply: Reply, /, **more: Sequence[Any]) -> Answer:
     """`more` are columns to put beside the fields."""
-    rows = reply.fitted(answer_rows.features(query, found, reply.surface.units, more))
+    rows = reply.page_of(answer_rows.features(query, found, reply.surface.units, more))
     if not found.matched:
         advice.on_near_miss(reply, query.selection)
     top, reply.result = query.top, query.selection

@@ -58,7 +58,7 @@ def answer(query: Rank, reply: Reply) -> Answer:
     for at in found.caveats.mixed:
         path = f"figures[{at}].ref" if ranking.figures[at].target else "among_ref"
         raise totals.mixed(path, _source(ranking, at), _ONE_AT_A_TIME, reply)
-    page = reply.fitted(rows(ranking, found))
+    page = reply.page_of(rows(ranking, found))
     _notes(ranking, found, page, reply)
     reply.result = Selection(ranking.selection.layer, ranking=ranking)
     paging = reply.paging(page, found.matched, query.page)

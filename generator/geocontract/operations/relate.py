@@ -21,7 +21,7 @@ def plan(call: Planner) -> Relate:
 
 def answer(query: Relate, reply: Reply) -> Answer:
     found = reply.session.pairs(query)
-    rows = reply.fitted(_rows(query, found, reply.surface.units))
+    rows = reply.page_of(_rows(query, found, reply.surface.units))
     advice.on_no_geometry(reply, query.left, query.right)
     advice.on_locations(reply, query.left, query.right, query.predicate)
     return {

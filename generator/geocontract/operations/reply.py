@@ -60,8 +60,8 @@ class Reply:
             raise rejection(path, "unknown_ref", f"{problem} Give another.")
         self.note("empty_ref", f"{path}: {problem}")
 
-    def fitted(self, rows: list[Answer], beside: Any = None) -> list[Answer]:
-        return answer_rows.fitted(rows, [self.heading, beside], self.notes)
+    def page_of(self, rows: list[Answer], beside: Any = None) -> list[Answer]:
+        return answer_rows.within_page_size(rows, [self.heading, beside], self.notes)
 
     def paging(self, rows: list[Any], matched: int, page: Page) -> Answer:
         end = page.offset + len(rows)

@@ -50,7 +50,7 @@ def rows(query: SqlQuery, reply: Reply) -> Answer:
     found = reply.session.sql_rows(query)
     columns = _columns(query, found)
     page = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    page = reply.fitted(page)
+    page = reply.page_of(page)
     return {"rows": page, **reply.paging(page, found.matched, query.page)}
 
 

@@ -40,7 +40,7 @@ def answer(query: Summarise, reply: Reply) -> Answer:
         raise totals.mixed(
             "where", selection, "Filter to one value of each, or group by it.", reply
         )
-    page = reply.fitted(groups(query, found))
+    page = reply.page_of(groups(query, found))
     totals.note(found.caveats, [metric.field for metric in query.metrics], selection, reply)
     if zones is not None or any(metric.field.is_size for metric in query.metrics):
         advice.on_no_geometry(reply, selection)
@@ -50,6 +50,9 @@ def answer(query: Summarise, reply: Reply) -> Answer:
         )
     elif found.overall.count and any(metric.stat == "sum" for metric in query.metrics):
         _note_whole_features(selection, found.overall.count, reply)
+    if isinstance(zones, Selection) and zones.layer is selection.layer:
+        message = "A zone does not count itself, only the others that it reaches."
+        reply.note("same_layer", f"{message} For the zones' own figures, give among_ref.")
     if isinstance(zones, Selection) and found.matched > 1 and page:
         advice.on_shared_label(reply, zones, page[0]["zone"]["label"])
     if query.date_part and query.order == "lowest":
