@@ -1,7 +1,13 @@
-"""The validator with all its checks, beside three that check the schema alone. All read text."""
+"""The validator with all its checks, beside three that check the schema alone. All read text.
+
+With a git revision as its argument, it also times that release's validator on the same calls.
+"""
 
 import json
 import math
+import subprocess
+import sys
+import tempfile
 from typing import Any
 
 import jsonschema
@@ -53,7 +59,40 @@ def compare(work: str, arguments: dict[str, Any], batch: int, least: float) -> N
     measure.faster("  against plain Pydantic", ours, theirs[2])
 
 
+# The best of many short runs, so that what else the machine does is left out.
+TIMER = """
+import json, sys, timeit
+sys.path[:0] = [f"{sys.argv[1]}/{part}" for part in (".", "generator", "templates")]
+from generated import toolset
+tool, text = json.load(sys.stdin)
+print(min(timeit.repeat(lambda: toolset.validate(tool, text), number=10, repeat=500)) / 10)
+"""
+
+
+def against(revision: str) -> None:
+    condition = {"field": "flow_lps", "op": "gt", "value": 3}
+    figures = [{"stat": "count", "ref": "hydrants"}, {"stat": "own", "field": "area_m2"}]
+    calls = {
+        "a lon/lat point": (TOOL, near([-3.19, 55.95], 4326)),
+        "1,000 vertices": (TOOL, within_circle(1000)),
+        "two conditions": ("find_features", {"layer": "hydrants", "where": [condition] * 2}),
+        "a ratio": ("spatial_rank", {"layer": "zoning", "figures": figures, "combine": "ratio"}),
+    }
+    with tempfile.TemporaryDirectory() as earlier:
+        tree = subprocess.check_output(["git", "archive", revision], cwd=measure.ROOT)
+        subprocess.run(["tar", "-x", "-C", earlier], input=tree, check=True)
+        for work, (tool, arguments) in calls.items():
+            given = json.dumps([tool, json.dumps(arguments)])
+            ours, theirs = (
+                float(measure.run([sys.executable, "-c", TIMER, root], given).output)
+                for root in (measure.ROOT, earlier)
+            )
+            measure.slower(f"validate {work}, against {revision}", ours, theirs, 1)
+
+
 if __name__ == "__main__":
     compare("validate a lon/lat point", near([-3.19, 55.95], 4326), 100, 4)
     compare("validate a projected point", near([325800, 673900], 27700), 100, 4)
     compare("validate 1,000 vertices", within_circle(1000), 3, 15)
+    for revision in sys.argv[1:]:
+        against(revision)

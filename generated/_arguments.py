@@ -12,7 +12,6 @@ from typing import (
     ClassVar,
     Literal,
     Self,
-    TypeVar,
     get_args,
     get_origin,
 )
@@ -37,7 +36,6 @@ KEEPS_NULL = "keeps_null"
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _Reader = Callable[[Any], Any]
-_Model = TypeVar("_Model", bound="type[Arguments]")
 _BY_KEYWORD = "by keyword"
 _SCHEMA_ONLY = "schema only"
 _EXACT_FLOATS = 2**53
@@ -53,7 +51,6 @@ class Arguments(BaseModel):
         allow_inf_nan=False,
         protected_namespaces=(),
     )
-    __checks__: ClassVar[tuple[Catalogue, Sequence[Check]] | None] = None
 
     if not TYPE_CHECKING:  # Type checkers derive a better signature from the fields.
 
@@ -69,37 +66,43 @@ class Arguments(BaseModel):
     def _read_as_json_schema(cls, sent: Any, info: ValidationInfo) -> Any:
         if not isinstance(sent, dict):
             return sent
-        (readers, omittable), read = _readers(cls), {}
+        (readers, omittable), read, is_alone = _readers(cls), sent, info.context != _SCHEMA_ONLY
         try:
             for key, value in sent.items():
-                if info.context != _SCHEMA_ONLY:
+                if is_alone:
                     _storable(value)
-                if value is not None or key not in omittable:
-                    read[key] = readers[key](value) if key in readers else value
-                elif info.context != _BY_KEYWORD:
-                    raise PydanticCustomError("null", "Input should be left out, not null")
+                if value is None and key in omittable:
+                    if info.context != _BY_KEYWORD:
+                        raise PydanticCustomError("null", "Input should be left out, not null")
+                    read = {other: item for other, item in read.items() if other != key}
+                elif key in readers and (changed := readers[key](value)) is not value:
+                    read = read | {key: changed}
         except PydanticCustomError as error:
             raise _invalid(cls, {(key,): error}, sent) from None
         return read
 
+
+class Checked(Arguments):
+    """Also makes the checks that its fields cannot."""
+
+    __catalogue__: ClassVar[Catalogue]
+    __checks__: ClassVar[Sequence[Check]]
+
+    def __init_subclass__(
+        cls, *, checks: Sequence[Check] = (), catalogue: Catalogue | None = None, **others: Any
+    ) -> None:
+        super().__init_subclass__(**others)
+        if catalogue:
+            cls.__catalogue__, cls.__checks__ = catalogue, checks
+
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
-        if info.context != _SCHEMA_ONLY and self.__checks__:
-            checker = Checker(self.__checks__[0], sent := to_json(self, defaults=False))
-            checker.run(self.__checks__[1])
+        if info.context != _SCHEMA_ONLY:
+            checker = Checker(self.__catalogue__, sent := to_json(self, defaults=False))
+            checker.run(self.__checks__)
             if errors := {p.path: _error(p.code, p.message) for p in checker.problems.values()}:
                 raise _invalid(type(self), errors, sent)
         return self
-
-
-def checked(catalogue: Catalogue, checks: Sequence[Check]) -> Callable[[_Model], _Model]:
-    """Gives a model the checks that its fields cannot make."""
-
-    def decorate(model: _Model) -> _Model:
-        model.__checks__ = catalogue, checks
-        return model
-
-    return decorate
 
 
 def one_of(*values: float) -> AfterValidator:
@@ -109,7 +112,8 @@ def one_of(*values: float) -> AfterValidator:
 
 def from_json(model: type[BaseModel], sent: Any) -> BaseModel:
     """Exactly what the schema accepts. The runtime makes the other checks for each caller."""
-    return model.model_validate(sent, context=_SCHEMA_ONLY)
+    valid: BaseModel = model.__pydantic_validator__.validate_python(sent, context=_SCHEMA_ONLY)
+    return valid
 
 
 def to_json(value: Any, *, defaults: bool) -> Any:
@@ -177,7 +181,7 @@ def _reader(field: FieldInfo) -> _Reader | None:
     # A huge float stays a float only where one of the options takes that.
     largest = _EXACT_FLOATS if leaves & {float, Any} else math.inf
     takes_flags = bool(leaves & {bool, Any}) or type(BaseModel) in map(type, leaves)
-    return partial(_each, partial(_integer, largest, takes_flags)) if int in leaves else None
+    return partial(_integers, largest, takes_flags) if int in leaves else None
 
 
 def _leaves(annotation: Any) -> Iterator[Any]:
@@ -201,10 +205,14 @@ def _each(read: _Reader, value: Any) -> Any:
     return read(value)
 
 
-def _integer(largest: float, takes_flags: bool, value: Any) -> Any:
+def _integers(largest: float, takes_flags: bool, value: Any) -> Any:
     """25.0 is an integer and true is not; strict Pydantic holds the opposite of both."""
+    if type(value) in (int, str):  # As most are.
+        return value
     if isinstance(value, bool) and not takes_flags:
         raise PydanticCustomError("int_type", "Input should be an integer")
+    if isinstance(value, list | dict):
+        return _each(partial(_integers, largest, takes_flags), value)
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= largest
     return int(value) if is_whole else value
 

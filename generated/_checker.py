@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
@@ -63,7 +64,7 @@ class Layer:
     fields: Mapping[str, Field] = field(default_factory=dict)
 
     def having(self, trait: str) -> list[str]:
-        return [name for name, each in self.fields.items() if not trait or _has(each, trait)]
+        return [name for name, f in self.fields.items() if not trait or _has(f.traits, trait)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,25 +83,31 @@ class Problem(NamedTuple):
 class Checker:
     """One pass over a call. The first problem of a key stands, and the key is trusted no more."""
 
+    path: Path = ()
+    has_doubts = False
+
     def __init__(self, catalogue: Catalogue, sent: dict[str, Any]) -> None:
         self.catalogue, self.sent = catalogue, sent
-        self.path: Path = ()
         self.named: dict[str, tuple[str, Layer | Field]] = {}
         """By key, the layer or field that it was found to name."""
         self.problems: dict[Path, Problem] = {}
 
     def run(self, checks: Iterable["Check"]) -> None:
+        sent = self.sent
         for check in checks:
-            is_due = check.key in self.sent or check.runs_if_absent
-            if is_due and (not check.when or self.holds(check.when, check.defaults)):
-                check.run(self)
+            key, if_sent, gate, values, is_all = check.due
+            if (key in sent) is if_sent or if_sent is None:
+                if gate and sent.get(gate) not in values:
+                    continue
+                if (is_all and not self.has_doubts) or self.holds(check.when, check.defaults):
+                    check.run(self)
 
     def holds(self, when: Mapping[str, Test], defaults: Mapping[str, object]) -> bool:
         for key, test in when.items():
             if isinstance(test, bool):
                 held = (key in self.sent or key in self.named) == test
             elif isinstance(test, str):
-                held = key in self.named and _has(self.named[key][1], test)
+                held = key in self.named and _has(self.named[key][1].traits, test)
             else:
                 held = passes(self.value(key) if key in self.sent else defaults.get(key), test)
             if not held:
@@ -112,13 +119,14 @@ class Checker:
 
     def value(self, key: str) -> Any:
         """None unless it was sent and can be trusted."""
-        return None if self.is_rejected(key) else self.sent.get(key)
+        return None if self.has_doubts and self.is_rejected(key) else self.sent.get(key)
 
     def layer(self, key: str) -> tuple[str, Layer] | None:
         name, found = self.named.get(key, ("", None))
         return (name, found) if isinstance(found, Layer) else None
 
     def reject(self, key: str, code: str, message: str) -> None:
+        self.has_doubts = True
         self.problems.setdefault(self.at(key), Problem(self.at(key), code, message))
 
     def worded(self, message: str) -> str:
@@ -134,7 +142,7 @@ class Checker:
     # A runtime knows more than a model does, and overrides the rest.
 
     def is_rejected(self, key: str) -> bool:
-        return bool(self.problems) and self.at(key) in self.problems
+        return self.at(key) in self.problems
 
     def listing(self, values: Iterable[object]) -> str:
         return ", ".join(map(str, values)) or "none"
@@ -155,7 +163,16 @@ class Check:
     when: Mapping[str, Test] = field(default_factory=dict)
     defaults: Mapping[str, object] = field(default_factory=dict)
     """What `when` reads for a key that is left out."""
-    runs_if_absent: ClassVar[bool] = False
+    if_sent: ClassVar[bool | None] = True
+    """Whether it runs when its key is sent, or when that is left out. None for both."""
+
+    @cached_property
+    def due(self) -> tuple[str, bool | None, str, Sequence[object], bool]:
+        """Enough to settle most checks at a glance: one test of `when`, and whether that is all."""
+        for gate, test in self.when.items():
+            if isinstance(test, list | tuple) and gate not in self.defaults:
+                return self.key, self.if_sent, gate, test, len(self.when) == 1
+        return self.key, self.if_sent, "", (), not self.when
 
     def run(self, call: Checker) -> None:
         raise NotImplementedError
@@ -173,11 +190,10 @@ class Forbid(Check):
 @dataclass(frozen=True, kw_only=True)
 class Require(Check):
     message: str
-    runs_if_absent = True
+    if_sent = False
 
     def run(self, call: Checker) -> None:
-        if self.key not in call.sent:
-            call.reject(self.key, "rule", call.worded(self.message))
+        call.reject(self.key, "rule", call.worded(self.message))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +201,7 @@ class OneOf(Check):
     others: Sequence[str]
     or_none: bool = False
     message: str
-    runs_if_absent = True
+    if_sent = None
 
     def run(self, call: Checker) -> None:
         count = len(call.sent.keys() & {self.key, *self.others})
@@ -195,36 +211,37 @@ class OneOf(Check):
 
 @dataclass(frozen=True)
 class Inside(Check):
-    """Checks of the members of an object, which also see what the keys around it name."""
+    """Checks of one member of an object, which also see what the keys around it name."""
 
     checks: Sequence[Check]
 
     def run(self, call: Checker) -> None:
         around = call.sent, call.path, call.named
-        for path, item in self.items(call.value(self.key), call.at(self.key)):
+        for steps, item in self.items(call.value(self.key)):
+            path = (*around[1], self.key, *steps) if self.key else (*around[1], *steps)
             members = item if isinstance(item, dict) else {}
-            call.sent, call.path, call.named = members | {ITSELF: item}, path, dict(around[2])
+            call.sent, call.path, call.named = {**members, ITSELF: item}, path, {**around[2]}
             call.run(self.checks)
         call.sent, call.path, call.named = around
 
-    def items(self, value: Any, path: Path) -> list[tuple[Path, Any]]:
-        return [(path, value)] if isinstance(value, dict) else []
+    def items(self, value: Any) -> list[tuple[Path, Any]]:
+        return [((), value)] if type(value) is dict and self.checks[0].key in value else []
 
 
 @dataclass(frozen=True)
 class Each(Inside):
     """Checks of each item of an array."""
 
-    def items(self, value: Any, path: Path) -> list[tuple[Path, Any]]:
-        return [((*path, n), item) for n, item in enumerate(value)] if type(value) is list else []
+    def items(self, value: Any) -> list[tuple[Path, Any]]:
+        return [((n,), item) for n, item in enumerate(value)] if type(value) is list else []
 
 
 @dataclass(frozen=True)
 class EachValue(Inside):
     """Checks of each value of a map."""
 
-    def items(self, value: Any, path: Path) -> list[tuple[Path, Any]]:
-        return [((*path, key), each) for key, each in value.items()] if type(value) is dict else []
+    def items(self, value: Any) -> list[tuple[Path, Any]]:
+        return [((key,), each) for key, each in value.items()] if type(value) is dict else []
 
 
 @dataclass(frozen=True)
@@ -248,7 +265,8 @@ class FieldName(Check):
             return
         name, offered = call.sent[self.key], self.layers or call.catalogue.layers
         found = layer[1].fields.get(name) if isinstance(name, str) and layer[0] in offered else None
-        if found and (not self.that or _has(found, self.that)) and not call.is_rejected(self.key):
+        is_usable = found and (not self.that or _has(found.traits, self.that))
+        if found and is_usable and call.value(self.key):
             call.named[self.key] = name, found
             return
         usable = layer[1].having(self.that) if layer[0] in offered else []
@@ -295,7 +313,7 @@ class Ref(Check):
             regions = f", a saved region ({call.listing(saved)})" if saved else ""
             layers = call.listing(call.catalogue.layers)
             problem = MESSAGES["ref"].format(layers=layers, regions=regions)
-        elif self.is_place and _has(found, "table"):
+        elif self.is_place and _has(found.traits, "table"):
             problem = MESSAGES["table"].format(layer=name)
         elif not (self.many or tail):
             problem = MESSAGES["many"]
@@ -351,11 +369,11 @@ class Operand(Check):
 
     parts: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """The least and greatest number of each part of a date."""
-    runs_if_absent = True
+    if_sent = None
 
     def run(self, call: Checker) -> None:
         found, op, part = call.named.get("field"), call.value("op"), call.value("part")
-        if not (found and isinstance(found[1], Field) and op) or call.is_rejected("part"):
+        if not (found and isinstance(found[1], Field) and op) or ("part" in call.sent and not part):
             return
         if op == "is_null":
             expected = Expected(op, "boolean")
@@ -442,6 +460,7 @@ def _fits(text: str, schema: Mapping[str, Any]) -> bool:
     )
 
 
-def _has(entry: Layer | Field, trait: str) -> bool:
+@cache
+def _has(traits: str, trait: str) -> bool:
     word = trait.removeprefix("not ")
-    return (word in entry.traits.split()) == (word == trait)
+    return (word in traits.split()) == (word == trait)

@@ -189,7 +189,7 @@ SPATIAL_RELATE = (
 
 METRICS = (
     FieldName("field", when={"stat": ["sum", "mean", "median"]}, of="layer", that="numeric"),
-    FieldName("field", of="layer", that="measurable"),
+    FieldName("field", when={"stat": ["min", "max"]}, of="layer", that="measurable"),
     Forbid(
         "field",
         when={"stat": ["sum"], "field": "not additive"},

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field
 
 from . import checks
-from ._arguments import Arguments, checked
+from ._arguments import Arguments, Checked
 
 LayerName: TypeAlias = Literal[
     "parcels", "buildings", "roads", "zoning", "hydrants", "flood_zones", "census"
@@ -83,8 +83,7 @@ class OrderBy(Arguments):
 ReturnedField: TypeAlias = Annotated[str, Field(max_length=64)]
 
 
-@checked(checks.CATALOGUE, checks.FIND_FEATURES)
-class FindFeaturesArguments(Arguments):
+class FindFeaturesArguments(Checked, checks=checks.FIND_FEATURES, catalogue=checks.CATALOGUE):
     """The arguments of find_features."""
 
     layer: Annotated[LayerName, Field(description="The layer to read.")]
@@ -163,8 +162,7 @@ CompassDirection: TypeAlias = Literal[
 ]
 
 
-@checked(checks.CATALOGUE, checks.SPATIAL_QUERY)
-class SpatialQueryArguments(Arguments):
+class SpatialQueryArguments(Checked, checks=checks.SPATIAL_QUERY, catalogue=checks.CATALOGUE):
     """The arguments of spatial_query."""
 
     layer: Annotated[LayerName, Field(description="The layer to read.")]
@@ -225,8 +223,7 @@ class SpatialQueryArguments(Arguments):
 MeasureRule: TypeAlias = Literal["edge", "centroid"]
 
 
-@checked(checks.CATALOGUE, checks.SPATIAL_MEASURE)
-class SpatialMeasureArguments(Arguments):
+class SpatialMeasureArguments(Checked, checks=checks.SPATIAL_MEASURE, catalogue=checks.CATALOGUE):
     """The arguments of spatial_measure."""
 
     from_ref: Annotated[
@@ -250,8 +247,7 @@ SpatialRelatePredicate: TypeAlias = Literal[
 ]
 
 
-@checked(checks.CATALOGUE, checks.SPATIAL_RELATE)
-class SpatialRelateArguments(Arguments):
+class SpatialRelateArguments(Checked, checks=checks.SPATIAL_RELATE, catalogue=checks.CATALOGUE):
     """The arguments of spatial_relate."""
 
     left_layer: Annotated[LayerName, Field(description="Leads the pairs.")]
@@ -344,8 +340,9 @@ class Keep(Arguments):
 Order: TypeAlias = Literal["highest", "lowest", "value"]
 
 
-@checked(checks.CATALOGUE, checks.SPATIAL_SUMMARISE)
-class SpatialSummariseArguments(Arguments):
+class SpatialSummariseArguments(
+    Checked, checks=checks.SPATIAL_SUMMARISE, catalogue=checks.CATALOGUE
+):
     """The arguments of spatial_summarise."""
 
     layer: Annotated[LayerName, Field(description="The layer to read.")]
@@ -455,8 +452,7 @@ Combine: TypeAlias = Literal["ratio", "difference"]
 SpatialRankOrder: TypeAlias = Literal["highest", "lowest"]
 
 
-@checked(checks.CATALOGUE, checks.SPATIAL_RANK)
-class SpatialRankArguments(Arguments):
+class SpatialRankArguments(Checked, checks=checks.SPATIAL_RANK, catalogue=checks.CATALOGUE):
     """The arguments of spatial_rank."""
 
     layer: Annotated[LayerName, Field(description="The layer to rank.")]
@@ -501,8 +497,7 @@ class SpatialRankArguments(Arguments):
     ] = 0
 
 
-@checked(checks.CATALOGUE, checks.DESCRIBE_LAYERS)
-class DescribeLayersArguments(Arguments):
+class DescribeLayersArguments(Checked, checks=checks.DESCRIBE_LAYERS, catalogue=checks.CATALOGUE):
     """The arguments of describe_layers."""
 
     layer: Annotated[

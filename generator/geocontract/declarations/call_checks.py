@@ -18,15 +18,16 @@ _ONE_ROW = "This shows one row and hides any others; see matched before treating
 
 
 class Checks(Judge):
+    valid: dict[str, Any]
+    """The arguments in which the tool's table of checks found nothing wrong, with defaults."""
+    results: Mapping[str, Layer] | None = None
+    """By the path of its ref, the layer that a result turned out to be of."""
+
     def __init__(
         self, tool: Tool, surface: Surface, known: Catalogue, sent: dict[str, Any], verdict: Verdict
     ) -> None:
-        super().__init__(known, sent, verdict)
+        Judge.__init__(self, known, sent, verdict)
         self.tool, self.surface = tool, surface
-        self.results: Mapping[str, Layer] = {}
-        """By the path of its ref, the layer that a result turned out to be of."""
-        self.valid: dict[str, Any] = {}
-        """The arguments in which the tool's table of checks found nothing wrong, with defaults."""
 
     def layer_of_result(self, key: str) -> str | None:
         layer = self.results.get(self.field(key)) if self.results else None
@@ -54,9 +55,10 @@ class Checks(Judge):
         self, path: str, text: str | None, near: Layer | None, *, measured: bool
     ) -> Layer | Region | None:
         """A valid ref that is compared with the layer `near`. Returns what the spec knows of it."""
-        ref = None if text is None else refs.parse(text, self.surface, path)
-        if not isinstance(ref, Region):
-            return ref.layer if isinstance(ref, refs.LayerRef) else None
+        head, _, name = (text or "").partition(":")
+        if head != refs.REGION:
+            return self.surface.layers.get(head)
+        ref = self.surface.regions[name]
         from geocontract.validation import geometry
 
         if near:

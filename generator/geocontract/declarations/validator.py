@@ -91,7 +91,9 @@ class Validator:
     def _model(self, name: str, sent: dict[str, Any]) -> BaseModel | None:
         """None if the call breaks the schema, or the cap on vertices that no schema can state."""
         for member in self._spatial[name]:
-            for _, expected, value in parts.of(member, sent.get(member.name), member.name):
+            if (given := sent.get(member.name)) is None or _is_point(given):
+                continue
+            for _, expected, value in parts.of(member, given, member.name):
                 if expected.branch_for(value) and mismatches.too_many_vertices(expected, value):
                     return None
         if name in self._walked and not mismatches.fits(self._walked[name], sent):
@@ -109,13 +111,18 @@ class Validator:
         raise rejection("tool", "unknown_tool", f"No such tool. {advice}")
 
 
+def _is_point(value: Any) -> bool:
+    return type(value) is dict and value.get("type") == "Point" and "coordinates" in value
+
+
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
     tables = _tables_of(surface)
     call = Checks(tool, surface, tables.catalogue, sent, verdict)
     call.run(tables.of(tool, surface))
     call.valid = verdict.valid(tool.defaults | sent)
-    rules.add_notes(tool.arguments, call.valid, verdict)
+    if tool.rules:
+        rules.add_notes(tool.arguments, call.valid, verdict)
     declaration_of(tool).check(call)
 
 
@@ -126,8 +133,8 @@ def check_with_results(
     tables, verdict = _tables_of(surface), Verdict()
     call = Checks(tool, surface, tables.catalogue, arguments, verdict)
     call.results = results
-    if tool.operation:
-        call.run(tables.of(tool, surface))
+    # Not the spec's rules, which would take the defaults among `arguments` for sent.
+    call.run(tables.of(tool, surface)[len(list(rules.checks(tool.arguments))) :])
     for ref in references.refs_in(tool, arguments, surface):
         call.run_at(ref.path, {ITSELF: ref.text}, [Ref(ITSELF, is_place=ref.is_place)])
     verdict.raise_if_rejected()
@@ -153,7 +160,7 @@ _TABLES: dict[int, _Tables] = {}
 
 def _tables_of(surface: Surface) -> _Tables:
     """Kept for as long as the surface is, which cannot be hashed."""
-    if id(surface) not in _TABLES:
-        _TABLES[id(surface)] = _Tables(surface)
+    if not (tables := _TABLES.get(id(surface))):
+        tables = _TABLES[id(surface)] = _Tables(surface)
         weakref.finalize(surface, _TABLES.pop, id(surface), None)
-    return _TABLES[id(surface)]
+    return tables

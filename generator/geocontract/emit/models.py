@@ -29,7 +29,7 @@ from geocontract.validation.checker import Check
 _RESERVED = {
     *map(formats.type_name, formats.FORMATS),
     *("Annotated", "Any", "Arguments", "ConfigDict", "Field", "Literal", "TypeAlias"),
-    *("None", "True", "False", "BY_TOOL"),
+    *("None", "True", "False", "Checked", "BY_TOOL"),
 }
 # The parts of the built-in tools, by the name that their place in a call would give them.
 _BUILT_IN = {
@@ -85,9 +85,9 @@ class Models:
         """With each class's checks, and importing nothing of geocontract."""
         source = self._source
         for name, table in self.checks.items():
-            decorator = f"@checked(checks.CATALOGUE, checks.{table})"
-            source = source.replace(f"\nclass {name}(", f"\n{decorator}\nclass {name}(")
-        imports = f"from . import checks\nfrom {arguments.__name__} import Arguments, checked\n"
+            bases = f"Checked, checks=checks.{table}, catalogue=checks.CATALOGUE"
+            source = source.replace(f"\nclass {name}(Arguments)", f"\nclass {name}({bases})")
+        imports = f"from . import checks\nfrom {arguments.__name__} import Arguments, Checked\n"
         by_tool = "".join(f"{tool!r}: {name}," for tool, name in self.classes.items())
         return _local(f"{imports}{source}\n\nBY_TOOL: dict[str, type[Arguments]] = {{{by_tool}}}")
 

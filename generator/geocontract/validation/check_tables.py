@@ -104,7 +104,7 @@ _RELATE: list[Check] = [
 ]
 _METRIC = [
     FieldName("field", when={"stat": COMBINING}, of="layer", that="numeric"),
-    FieldName("field", of="layer", that="measurable"),
+    FieldName("field", when={"stat": ["min", "max"]}, of="layer", that="measurable"),
     _NO_SUM,
 ]
 _NO_DATE = "This needs a date to group by. The dates are: {layer.temporal}."
@@ -239,8 +239,9 @@ def _reachable(
             continue
         if isinstance(check, Inside):
             member = parent.members[check.key]
-            inner = _reachable(check.checks, member.items or member, layers, traits)
-            yield replace(check, checks=list(inner))
+            inner = list(_reachable(check.checks, member.items or member, layers, traits))
+            if inner:
+                yield replace(check, checks=inner)
         else:
             yield replace(check, layers=layers) if isinstance(check, FieldName) else check
 

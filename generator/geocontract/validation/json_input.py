@@ -19,7 +19,7 @@ def parse(text: str | bytes, most_bytes: int = limits.ARGUMENT_BYTES) -> Any:
     """Strict JSON: a repeated key could smuggle a second value past another reader."""
     if len(text) > most_bytes:
         raise _too_large()
-    raw = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    raw = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
     if len(raw) > most_bytes:
         raise _too_large()
     try:

@@ -17,8 +17,8 @@ class Judge(Checker):
     """Checks a value that may break its schema too, and so trusts nothing that is rejected."""
 
     def __init__(self, catalogue: Catalogue, sent: dict[str, Any], verdict: Verdict) -> None:
-        super().__init__(catalogue, sent)
-        self.verdict, self._root = verdict, ""
+        Checker.__init__(self, catalogue, sent)
+        self.verdict, self._root, self.has_doubts = verdict, "", not verdict.is_clear
 
     def run_at(self, path: str, sent: dict[str, Any], checks: Iterable[Check]) -> None:
         """Check a part of the value as if it were all."""
@@ -31,8 +31,7 @@ class Judge(Checker):
         return reduce(mismatches.path_to, self.at(key), self._root)
 
     def is_rejected(self, key: str) -> bool:
-        verdict = self.verdict
-        return not verdict.is_clear and (verdict.full or verdict.rejects(self.field(key)))
+        return self.verdict.full or self.verdict.rejects(self.field(key))
 
     def reject(self, key: str, code: str, message: str) -> None:
         if self.at(key) not in self.problems:
@@ -72,9 +71,9 @@ def check_inner(parent: Parameter, sent: dict[str, Any], path: str, verdict: Ver
 
 def add_notes(parent: Parameter, valid: dict[str, Any], verdict: Verdict) -> None:
     for rule in parent.rules:
-        is_due = rule.note and applies(rule, valid)
-        if is_due and (note := Note(code="rule", message=str(rule.note))) not in verdict.notes:
-            verdict.notes.append(note)
+        if rule.note and applies(rule, valid):
+            note = Note(code="rule", message=rule.note)
+            verdict.notes += [] if note in verdict.notes else [note]
 
 
 def _tests(rule: Rule) -> dict[str, Any]:
