@@ -89,7 +89,7 @@ def test_every_storage_gives_the_same_answers(runner, name):
 def test_names_with_capitals_quotes_and_placeholders(runner):
     where = [{"field": "name", "op": "matches", "value": "L 2"}]
     found = ok(runner, "find_features", layer="wells", where=where)
-    assert found["features"] == [{"ref": "wells:2", "name": "well 2"}]
+    assert [(each["ref"], each["name"]) for each in found["features"]] == [("wells:2", "well 2")]
 
 
 def test_curves_are_measured_and_heights_are_not(runner):

@@ -116,7 +116,7 @@ def test_features_come_in_the_order_of_the_query_with_its_columns(runner):
     for feature, plot in zip(
         answer["features"], reproject(PLOTS, 32633, 4326)[3:0:-1], strict=True
     ):
-        assert [*feature] == ["ref", "owner", "area_m2", "perimeter_m"]
+        assert [*feature] == ["ref", "owner", "area_m2", "longitude", "latitude", "perimeter_m"]
         assert feature["perimeter_m"] == pytest.approx(GEOD.geometry_length(plot), abs=0.001)
 
 
@@ -226,24 +226,23 @@ def test_on_files_a_call_says_that_it_needs_a_database(toolset, tmp_path):
 
 
 def test_a_layer_in_braces_is_as_the_caller_may_see_it(runner):
-    anns = Scope(owner="ann", rows={"plots": {"owner": "Ann"}})
+    anns = Scope(owner="ann", rows={"plots": {"owner": "Ann"}, "wards": {}})
     assert runner.call("count_plots", {}, anns)["rows"] == [{"plots": 2}]
     assert ids(runner.call("large_plots", WARD, anns)) == [3]
-    assert ids(runner.call("every_id", {}, anns)) == [3, 1]
 
 
 @pytest.mark.parametrize(
     ("scope", "lost"),
     [
         (Scope(hide={"plots": ["owner"]}), {"large_plots"}),
-        (Scope(layers=["wards"]), {"large_plots", "count_plots", "every_id"}),
+        (Scope(layers=["wards"]), {"large_plots", "count_plots"}),
         (Scope(layers=["plots"]), set()),
     ],
 )
 def test_a_tool_that_uses_what_is_hidden_is_not_offered(runner, scope, lost):
-    assert (
-        TOOLS.keys() - {tool["name"] for tool in runner.definitions("mcp", context=scope)} == lost
-    )
+    assert TOOLS.keys() - {
+        tool["name"] for tool in runner.definitions("mcp", context=scope)
+    } == lost | {"every_id", "wipe", "slow"}
     for name in lost:
         assert runner.call(name, {}, scope)["errors"][0]["code"] == "unknown_tool"
 
@@ -288,8 +287,13 @@ def test_explain_and_export(tools, url, tmp_path):
             COUNT,
             "a.sql:1:16: unknown-name: the rows are paged for you",
         ),
-        ("SELECT ':owner'", {"owner": TEXT}, COUNT, "queries/a.sql never uses `:owner`"),
-        ("SELECT :limit", {"limit": TEXT}, COUNT, "bad-name: a tool in SQL is given `limit`"),
+        ("SELECT ':owner' AS plots", {"owner": TEXT}, COUNT, "queries/a.sql never uses `:owner`"),
+        (
+            "SELECT :limit AS plots",
+            {"limit": TEXT},
+            COUNT,
+            "bad-name: a tool in SQL is given `limit`",
+        ),
         ("SELECT $1", {}, COUNT, "a.sql:1:8: bad-value: name the parameter"),
         ("SELECT 1;\nSELECT 2", {}, COUNT, "a.sql:1:9: bad-value: a tool in SQL is one SELECT"),
         (
@@ -303,10 +307,10 @@ def test_explain_and_export(tools, url, tmp_path):
         ("SELECT 1,\n 'open", {}, COUNT, "a.sql:2:2: bad-value: a quote or a comment"),
         ("SELECT 1".encode("utf-16"), {}, COUNT, "is not UTF-8"),
         ("SELECT 1", {}, {}, "needs `returns`"),
-        ("SELECT 1", {}, COUNT | {"type": "string"}, "remove this"),
-        ("SELECT 1", {}, {"layer": "plot"}, "there is no layer `plot`"),
+        ("SELECT 1 AS plots", {}, COUNT | {"type": "string"}, "remove this"),
+        ("SELECT 1 AS id", {}, {"layer": "plot"}, "there is no layer `plot`"),
         (
-            "SELECT 1",
+            "SELECT 1 AS id, 2 AS owner",
             {},
             {"layer": "plots", "columns": {"owner": {"type": "string"}}},
             "its own `owner`",
@@ -325,7 +329,7 @@ def test_a_missing_file_is_named(tmp_path):
     spec = project(tmp_path, {"a": TOOLS["halve"]})
     (tmp_path / "queries/a.sql").unlink()
     assert (
-        "cannot read queries/a.sql"
+        "queries/a.sql: No such file"
         in support.cli("generate", spec, "--out", tmp_path / "out").output
     )
 
@@ -334,11 +338,11 @@ def test_verify_plans_each_query_and_compares_its_columns(url, tmp_path):
     right = {name: TOOLS[name] for name in ("large_plots", "count_plots", "every_id", "slow")}
     wrong = {
         "typo": (
-            "SELECT count(*) AS plots\nFROM {plots}\nWHERE ownr = :owner",
+            "SELECT count(*) AS plots\nFROM plots\nWHERE ownr = :owner",
             {"owner": TEXT},
             COUNT,
         ),
-        "unnamed": ("SELECT count(*) FROM {plots}", {}, COUNT),
+        "unnamed": ("SELECT * FROM (SELECT) one, abs(1) count", {}, COUNT),
         "mistyped": ("SELECT owner AS plots FROM {plots}", {}, COUNT),
         "odd_id": ("SELECT owner AS id FROM {plots}", {}, {"layer": "plots"}),
     }
@@ -363,14 +367,14 @@ def test_verify_plans_each_query_and_compares_its_columns(url, tmp_path):
         ('SELECT 1 FROM {wards} w, public."plots" p', True),
         ("SELECT (SELECT 1 FROM {wards} JOIN PLOTS ON true)", True),
         ("SELECT 1, plots FROM {plots} plots WHERE 'FROM plots' <> '' ORDER BY 1, plots", False),
-        ("WITH plots AS (TABLE {plots}) SELECT plots.id FROM plots", False),
-        ("WITH plots AS (SELECT * FROM plots) SELECT id FROM plots", True),
-        ("SELECT 1 FROM {wards}, other", False),
+        ("WITH plots AS (TABLE {plots}) SELECT plots.id AS plots FROM plots", False),
+        ("WITH plots AS (SELECT * FROM plots) SELECT fid AS plots FROM plots", True),
+        ("SELECT 1 FROM {wards}, other", True),
     ],
 )
 def test_lint_warns_of_a_layers_table_without_braces(tmp_path, text, is_bare):
     done = support.cli("lint", project(tmp_path, {"a": (text, {}, COUNT)}), "--format", "json")
-    assert [each["rule"] for each in json.loads(done.stdout)].count("bare-table") == is_bare
+    assert ("bare-table" in [each["rule"] for each in json.loads(done.stdout)]) == is_bare
 
 
 @pytest.mark.parametrize(

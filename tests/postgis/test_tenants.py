@@ -76,7 +76,8 @@ def runner(toolset, url):
 
 def tenant(number):
     settings = {"app.tenant": number}
-    return Scope(owner=number, rows={"sites": {"tenant": number}}, settings=settings)
+    rows = {"sites": {"tenant": number}}
+    return Scope(owner=number, rows=rows, settings=settings, layers=LAYERS)
 
 
 def seen(runner, layer, scope, **call):
@@ -112,7 +113,7 @@ def test_a_thousand_tenants_share_one_pool(toolset, postgres, url, pooled, reque
 
 
 @pytest.mark.parametrize("layer", ["sites", "guarded", "filtered"])
-def test_what_one_callers_survey_found_is_not_anothers(runner, layer):
+def test_what_is_known_of_one_callers_rows_is_not_anothers(runner, layer):
     for _ in range(2):
         assert seen(runner, layer, tenant(1), **NEAR) == ([3, 4], ["no_geometry"])
         assert seen(runner, layer, tenant(0), **NEAR) == ([0, 1, 2], [])
@@ -131,10 +132,9 @@ def test_a_hidden_feature_is_no_ref(runner):
 
 def test_rows_are_hidden_with_the_feature_that_locates_them(runner):
     assert seen(runner, "visits", Scope())[0] == [1, 2, 3, 4, 5]
-    assert seen(runner, "visits", tenant(0))[0] == [1, 2, 4, 5]
-    # Under a policy, a key that names nothing cannot be told from one that names a hidden feature.
-    for layer in ("guarded_visits", "filtered_visits"):
-        assert [seen(runner, layer, tenant(n))[0] for n in (0, 1)] == [[1, 2, 4], [3, 4]]
+    # A row with no feature may be anybody's.
+    for layer in ("visits", "guarded_visits", "filtered_visits"):
+        assert [seen(runner, layer, tenant(n))[0] for n in (0, 1, -1)] == [[1, 2], [3], []]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_values_match_exactly_and_the_faults_of_hidden_rows_do_not_show(runner, 
     "scope",
     [
         Scope(rows={"sites": {"tennant": 1}}),
-        Scope(rows={"flawed": {"tennant": 1}}),
+        Scope(rows={"flawed": {"tennant": 1}, "sites": {}}),
         Scope(settings={"no such setting": 1}),
         Scope(settings={"role": "postgres"}),
     ],

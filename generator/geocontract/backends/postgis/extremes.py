@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geocontract.backends.postgis import shapes
+from geocontract.backends.postgis import antimeridian, shapes
 from geocontract.backends.postgis.columns import literal
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Extent
 from geocontract.geo import crs
+from geocontract.geo.antimeridian import world_map
 
 SIDES = ("XMin", "YMin", "XMax", "YMax")
 _EARTH_M = 6.3e6
@@ -41,7 +42,6 @@ class Extremes:
 
     table: Table
     is_searchable: bool
-    is_large: bool
 
     def extent(self, transaction: Transaction, limits: Extent) -> Extent | None:
         """Of rows that all lie within `limits`. On each side, that of the row nearest to it."""
@@ -87,10 +87,26 @@ class Extremes:
             found.append(f"SELECT t.* FROM {lines}, LATERAL {rows} t")
         return f"({' UNION ALL '.join(found)})"
 
+    def crossing(self, box: Extent) -> str | None:
+        """Those that may need a cut at the antimeridian. None if no row within `box` can."""
+        table, world, (x0, y0, x1, y1) = self.table, world_map(self.table.crs), box
+        if not world or (table.is_geography and table.only_points):
+            return None
+        is_inside = max(-x0, x1) <= world.east and max(-y0, y1) <= world.north
+        found = (
+            []
+            if is_inside
+            else [self.outside((-world.east, -world.north, world.east, world.north))]
+        )
+        if table.is_geography or (x1 - x0 > world.east and not table.only_points):
+            found.append(self.longer(world.east, box))
+        rows, test = " UNION ALL ".join(found), antimeridian.needs_cut("g", table.crs)
+        return f"(SELECT * FROM ({rows}) t WHERE {test})" if found else None
+
     def least_side(self, box: Extent) -> float:
         """Rows that fit in a square of this side are not looked for."""
         side = math.sqrt(_LEAST_BOW_M / self._bend(box))
-        is_capped = self.is_large and self.is_searchable
+        is_capped = self.table.is_large and self.is_searchable
         return max(side, is_capped * _LEAST_SHARE * max(box[2] - box[0], box[3] - box[1]))
 
     def with_bows(self, transaction: Transaction, table: Table, box: Extent) -> tuple[Table, str]:
@@ -131,15 +147,11 @@ class Extremes:
         # Four times the sagitta, and no point of an edge is farther than this from an end.
         bow = f"""least(metres / 2, metres ^ 2 / {2 * _EARTH_M}
         * (1 + tand(least(89.9, poleward + metres / 2e5))))"""
-        # A ring that jumps the antimeridian may also hold a pole, which its box leaves out.
-        jump = f"""CASE WHEN jumps THEN greatest(metres / 2,
-        (ST_Dimension(shape) = 2)::int * (90 - poleward) * {crs.METRES_PER_DEGREE}) END"""
-        return f"""(SELECT id, greatest({bow}, {jump}, 0) AS bow
+        return f"""(SELECT id, greatest({bow}, 0) AS bow
       FROM (SELECT id::text, {self.table.measures.lonlat("flat")} AS shape
         FROM (SELECT id, {flat} AS flat FROM {self.longer(side, box)} t OFFSET 0) t
         WHERE ST_NPoints(ST_Segmentize(flat, {side!r})) > ST_NPoints(flat) OFFSET 0) long,
       LATERAL (SELECT greatest(ST_YMax(shape), -ST_YMin(shape)) AS poleward,
-          bool_or(ST_XMax(geom) - ST_XMin(geom) > 180) AS jumps,
           1.01 * max(ST_DistanceSphere(ST_StartPoint(geom), ST_EndPoint(geom))) AS metres
         FROM ST_DumpSegments(shape)) edge)"""
 

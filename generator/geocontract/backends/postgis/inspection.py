@@ -18,10 +18,10 @@ from geocontract.backends.postgis.statement import all_of
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Extent
-from geocontract.errors import CallFailed
 from geocontract.geo import crs, crs_bounds
 
 MOST_SCANNED = 500_000
+_MOST_WIDE = 100
 _SAMPLED = 10_000
 _LARGE_BYTES = 8000
 _MOST_LARGE = 2000
@@ -40,37 +40,39 @@ class Opened:
 
 
 def inspect(transaction: Transaction, origin: Source) -> Opened:
-    located = inspect(transaction, origin.locator) if origin.locator else None
-    if located:
-        origin = replace(origin, locator=located.table.origin)
+    places = inspect(transaction, origin.locator) if origin.locator else None
+    origin = replace(origin, locator=places and places.table.origin)
     layer, column = origin.layer, origin.geometry_column
     estimate = query_planner.estimated_rows(transaction, origin.sql)
-    # Only a scan can show that the rows of a column with no SRID of its own agree on one.
-    is_large = estimate > MOST_SCANNED and bool(column.srid or located)
-    premises = key_checks.require(transaction, origin, is_large=is_large)
-    table = Table(origin=origin, crs=layer.crs or LONLAT, rows=estimate, is_large=is_large)
+    table = Table(
+        origin=origin,
+        crs=layer.crs or LONLAT,
+        rows=estimate,
+        # Only a scan can show that the rows of a column with no SRID of its own agree on one.
+        is_large=estimate > MOST_SCANNED and bool(column.srid or places),
+        only_points=not layer.has_own_geometry or column.type.rstrip("ZM") == "Point",
+    )
+    premises = key_checks.require(transaction, origin, is_large=table.is_large)
     facts = _scan(transaction, table)
     if layer.has_own_geometry:
-        table, facts = _with_shapes(transaction, table, facts, premises)
-    elif located:
-        places = located.table
-        bow_m = places.long_bow_m if places.is_geography else 0
-        table = replace(table, crs=places.crs, extent=places.extent, in_domain=places.in_domain)
-        table, premises = replace(table, bow_m=bow_m), [*premises, *located.premises]
+        shaped = _Shapes(transaction, table, facts)
+        table, facts, premises = shaped.table, shaped.facts, premises + shaped.premises
+    elif places:
+        by, premises = places.table, premises + places.premises
+        table = replace(table, crs=by.crs, extent=by.extent, in_domain=by.in_domain)
+        table = replace(table, bow_m=by.long_bow_m if by.is_geography else 0)
     guarded = [e.relation for e in (origin, origin.locator) if e and e.relation.security.applies]
     if guarded and not transaction.settings:
         is_hidden = " OR ".join(f"NOT EXISTS (SELECT FROM {each.name})" for each in guarded)
         table = replace(table, is_hidden=transaction.value(f"SELECT {is_hidden}"))
         premises.append(f"({is_hidden}) = {table.is_hidden}")
-    is_one_point = not layer.has_own_geometry or column.type.rstrip("ZM") == "Point"
-    table = replace(table, only_points=is_one_point and not table.origin.passes_180)
-    if is_large:
+    if table.is_large:
         return Opened(table, premises, table)
     table = replace(table, rows=facts["rows"])
     unchanged = replace(
         table,
         origin=replace(table.origin, is_curved=bool(facts["curved"])),
-        only_points=layer.kind == "point" and not (facts["multiple"] or table.origin.passes_180),
+        only_points=layer.kind == "point" and not facts["multiple"],
         stored_bytes=facts["bytes"] or 0,
         known_unlocated=facts["unlocated"],
     )
@@ -84,67 +86,107 @@ def is_valid(transaction: Transaction, table: Table) -> bool:
     return is_quick and transaction.value(f"SELECT {_none(table, unfit)}")
 
 
-def _with_shapes(
-    transaction: Transaction, table: Table, facts: dict[str, Any], premises: list[str]
-) -> tuple[Table, dict[str, Any]]:
-    """Adds to `premises` what it takes for granted."""
-    origin, layer = table.origin, table.layer
-    if not (srid := origin.geometry_column.srid):
-        srid = facts["least_srid"]
-        other = f"ST_SRID({table.raw('t')}) <> {srid or -1}"
-        premises.append(_none(table, f"{other} AND {table.located('t')}"))
-    # With no shape to give an SRID, any CRS will do.
-    table = replace(table, crs=_in_database(layer.crs, srid) if srid else LONLAT)
-    is_searchable = not table.is_geography and query_planner.searches_an_index(
-        transaction, table.source, table.stored("t")
-    )
-    stored, limits = Extremes(table, is_searchable, table.is_large), _limits(table.crs)
-    if facts["outside"]:
-        suspects = f"(SELECT * FROM ({_sample(table)}) t WHERE {_is_outside(table)})"
-        impossible = _impossible(transaction, table, suspects, facts["rows"] - facts["unlocated"])
-        origin = replace(origin, impossible=impossible)
-    if table.is_large and not table.is_geography:
-        impossible = _impossible(transaction, table, stored.outside(limits), table.rows)
-        origin = replace(origin, impossible=impossible)
-    stored = replace(stored, table=(table := replace(table, origin=origin)))
-    facts = _scan(transaction, table) if origin.impossible else facts
-    extent = None if facts["XMin"] is None else tuple(facts[side] for side in SIDES)
-    if table.is_large and not table.is_geography:
-        extent = stored.extent(transaction, limits)
-    if extent is None:
-        premises.append(_none(table, table.located("t")))
-        return table, facts
-    box = _with_margin(extent, table.crs)
-    if not table.is_geography:
-        premises.append(f"NOT EXISTS {stored.outside(box)}")
-    is_past = extent[2] > crs.WORLD_AND_ROUNDING[0] and stored_shapes.is_in_degrees(table.crs)
-    origin = replace(origin, passes_180=is_past)
-    table = replace(table, origin=origin, extent=extent, in_domain=_in_domain(table.crs, extent))
-    if layer.kind == "point":
-        return table, facts
-    table, premise = stored.with_bows(transaction, table, box)
-    premises += [premise, *_require_repairs(transaction, table)]
-    if facts["large"] or (table.is_large and is_searchable):
-        rows = stored.longer(stored.least_side(box), box) if table.is_large else stored.rows("true")
+class _Shapes:
+    """Each step learns something of a table's own geometry, and notes the premise of that."""
+
+    def __init__(self, transaction: Transaction, table: Table, facts: dict[str, Any]) -> None:
+        self._transaction, self.table, self.facts = transaction, table, facts
+        self.premises: list[str] = []
+        self._is_searchable = not table.is_geography and query_planner.searches_an_index(
+            transaction, table.source, table.stored("t")
+        )
+        self._find_crs()
+        self._drop_impossible()
+        # These see the shapes as they are stored, where the index knows them.
+        stored = self._extremes()
+        if box := self._find_extent(stored):
+            self._find_crossings(stored.crossing(box))
+            if table.layer.kind != "point":
+                self.table, premise = stored.with_bows(transaction, self.table, box)
+                self.premises.append(premise)
+                self._find_large(stored, box)
+        if table.layer.kind == "polygon":
+            self._require_repairs()
+
+    def _extremes(self) -> Extremes:
+        return Extremes(self.table, self._is_searchable)
+
+    def _find_crs(self) -> None:
+        table = self.table
+        if not (srid := table.origin.geometry_column.srid):
+            srid = self.facts["least_srid"]
+            other = f"ST_SRID({table.raw('t')}) <> {srid or -1}"
+            self.premises.append(_none(table, f"{other} AND {table.located('t')}"))
+        # With no shape to give an SRID, any CRS will do.
+        self.table = replace(table, crs=_in_database(table.crs, srid) if srid else LONLAT)
+
+    def _drop_impossible(self) -> None:
+        transaction, table, facts = self._transaction, self.table, self.facts
+        boxes: tuple[str, ...] = ()
+        if facts["outside"]:
+            suspects = f"(SELECT * FROM ({_sample(table)}) t WHERE {_is_outside(table)})"
+            boxes = _impossible(transaction, table, suspects, facts["rows"] - facts["unlocated"])
+        if table.is_large and not table.is_geography:
+            suspects = self._extremes().outside(_limits(table.crs))
+            boxes = _impossible(transaction, table, suspects, table.rows)
+        if boxes:
+            self.table = replace(table, origin=replace(table.origin, impossible=boxes))
+            self.facts = _scan(transaction, self.table)
+
+    def _find_extent(self, stored: Extremes) -> Extent | None:
+        """Gives the box that holds every row, and will hold most that are added."""
+        table, facts = self.table, self.facts
+        extent = None if facts["XMin"] is None else tuple(facts[side] for side in SIDES)
+        if table.is_large and not (table.is_geography and extent):
+            extent = stored.extent(self._transaction, _limits(table.crs))
+        if extent is None:
+            self.premises.append(_none(table, table.located("t")))
+            return None
+        self.table = replace(table, extent=extent, in_domain=_in_domain(table.crs, extent))
+        if table.is_geography:
+            return crs_bounds.WORLD
+        box = _with_margin(extent, table.crs)
+        self.premises.append(f"NOT EXISTS {stored.outside(box)}")
+        return box
+
+    def _find_crossings(self, rows: str | None) -> None:
+        """Most shapes that span the map, as Russia does, are stored cut already."""
+        if rows is None:
+            return
+        origin, digest = self.table.origin, "md5(ST_AsBinary(g))"
+        is_kept = f"ST_OrderingEquals({origin.cut('g')}, ST_Force2D(g)) AS is_kept"
+        found = self._transaction.records(
+            f"SELECT {digest}, {is_kept} FROM {rows} t LIMIT {_MOST_WIDE}"
+        )
+        if len(found) < _MOST_WIDE and all(row["is_kept"] for row in found):
+            known = literal([row["md5"] for row in found], "text[]")
+            self.premises.append(
+                f"NOT EXISTS (SELECT FROM {rows} t WHERE {digest} <> ALL({known}))"
+            )
+        else:
+            self.table = replace(self.table, origin=replace(origin, is_cut=True))
+
+    def _find_large(self, stored: Extremes, box: Extent) -> None:
+        if self.table.is_large and self._is_searchable:
+            rows = stored.longer(stored.least_side(box), box)
+        elif self.facts["large"]:
+            rows = stored.rows("true")
+        else:
+            return
         select = f"""SELECT DISTINCT id::text, ST_MemSize(g) AS size FROM {rows} t
           WHERE ST_MemSize(g) > {_LARGE_BYTES} ORDER BY size DESC LIMIT {_MOST_LARGE}"""
-        table = replace(table, large=tuple(row["id"] for row in transaction.records(select)))
-    return table, facts
+        large = tuple(row["id"] for row in self._transaction.records(select))
+        self.table = replace(self.table, large=large)
 
-
-def _require_repairs(transaction: Transaction, table: Table) -> list[str]:
-    """Before GEOS 3.10, ST_MakeValid gives invalid polygons other areas, whatever it is told."""
-    version = transaction.value("SELECT postgis_geos_version()")
-    if table.layer.kind != "polygon" or tuple(map(int, version.split(".")[:2])) >= (3, 10):
-        return []
-    premise = _none(table, f"NOT ST_IsValid({table.straight('t')}, 0)")
-    if not transaction.value(f"SELECT {premise}"):
-        message = (
-            f"The layer {table.layer.name} has invalid shapes, which PostGIS can repair only with "
-            "GEOS 3.10 or later. Whoever maintains these tools must repair them, or upgrade."
-        )
-        raise CallFailed("data_mismatch", message)
-    return [premise]
+    def _require_repairs(self) -> None:
+        """Before GEOS 3.10, ST_MakeValid gives invalid polygons other areas, whatever it is told."""
+        table, version = self.table, self._transaction.value("SELECT postgis_geos_version()")
+        if tuple(map(int, version.split(".")[:2])) >= (3, 10):
+            return
+        self.premises.append(_none(table, f"NOT ST_IsValid({table.straight('t')}, 0)"))
+        if table.origin.is_cut or not self._transaction.value(f"SELECT {self.premises[-1]}"):
+            problem = "it has shapes that need a repair, for which PostGIS needs GEOS 3.10 or later"
+            raise checks.mismatch(table.layer, problem)
 
 
 def _none(table: Table, test: str) -> str:
@@ -215,7 +257,7 @@ def _judge(table: Table, found: Facts) -> None:
 def _limits(system: Crs) -> Extent:
     """Every impossible position lies outside this box, and few others do."""
     east, north = crs.WORLD_AND_ROUNDING
-    if stored_shapes.is_in_degrees(system):
+    if crs.is_in_degrees(system):
         return -east, -north, east + 180, north
     xy = crs.transform(grid(crs_bounds.of(system)), LONLAT, system)
     xy = xy[(np.abs(xy) < 2 * crs_bounds.HALF_THE_GLOBE_M / crs.unit_metres(system)).all(axis=1)]
@@ -245,7 +287,7 @@ def _with_margin(extent: Extent, system: Crs) -> Extent:
     x0, y0, x1, y1 = extent
     margin = max(x1 - x0, y1 - y0) / 8 + _MARGIN_M / crs.unit_metres(system)
     box = x0 - margin, y0 - margin, x1 + margin, y1 + margin
-    if stored_shapes.is_in_degrees(system):
+    if crs.is_in_degrees(system):
         west, south, east, north = min(x0, -180), min(y0, -90), max(x1, 180), max(y1, 90)
         return max(box[0], west), max(box[1], south), min(box[2], east), min(box[3], north)
     is_on_earth = np.isfinite(crs.transform(grid(box), system, LONLAT)).all()

@@ -41,7 +41,6 @@ class Measures:
 
     crs: Crs
     kind: LayerKind
-    is_geography: bool = False
     only_points: bool = False
     """Whether each shape is a single point."""
 
@@ -113,13 +112,8 @@ class Measures:
     def is_geodesic_only(self, shape: str) -> str:
         if self.only_points or not crs.is_geographic(self.crs):
             return "false"
-        # In a geography column it is usual to leave a shape uncut at 180.
-        uncut = 180 if self.is_geography else edges.UNCUT_DEG
-        return f"""CASE WHEN {_span(shape, "X")} > 180
-      THEN ST_XMin({shape}) > -180 AND ST_XMax({shape}) < 180
-        AND greatest({_span(f"ST_ShiftLongitude({shape})", "X")}, {_span(shape, "Y")}) < {uncut}
-      ELSE greatest(ST_YMin({shape}), -ST_YMax({shape})) > {edges.POLAR_DEG}
-        AND {_span(shape, "X")} < {edges.POLAR_SPAN_DEG} END"""
+        return f"""(greatest(ST_YMin({shape}), -ST_YMax({shape})) > {edges.POLAR_DEG}
+      AND {_span(shape, "X")} < {edges.POLAR_SPAN_DEG})"""
 
 
 def _span(shape: str, axis: str) -> str:

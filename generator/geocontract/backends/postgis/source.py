@@ -8,18 +8,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from geocontract.backends import checks
-from geocontract.backends.postgis import keys, shapes
+from geocontract.backends.postgis import antimeridian, keys, shapes
 from geocontract.backends.postgis.columns import StoredColumn, literal
 from geocontract.backends.postgis.layer_tables import LayerTables
-from geocontract.backends.postgis.statement import all_of, quoted
+from geocontract.backends.postgis.statement import all_of, let, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
 from geocontract.contract.layers import LONLAT, Layer
-from geocontract.geo import crs
 
 # The columns that a subquery adds. The space keeps them clear of a table's own.
 _BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
 _ID, _PLACE = "geocontract id", "geocontract place"
-_LAST_LONGITUDE = crs.WORLD_AND_ROUNDING[0]
 CURVES = "CURVE|CIRCULAR|SURFACE|COLLECTION"
 _NO_GEOMETRY = GeometryColumn(srid=LONLAT, type="Point")
 
@@ -38,7 +36,8 @@ class Source:
     """Those by which it locates another layer, if that is not by its id."""
     impossible: tuple[str, ...] = ()
     """The boxes, as text, of shapes that the CRS cannot hold. Those rows have no geometry."""
-    passes_180: bool = False
+    is_cut: bool = False
+    """Whether some shape crosses or passes the antimeridian."""
     is_curved: bool = False
     """Whether some shape may be."""
 
@@ -138,20 +137,30 @@ class Source:
         if self.impossible:
             boxes = literal(list(self.impossible), "text[]")
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
-        if not self.passes_180:
+        if not self.is_cut:
             return f"({self._select({_BOX: stored, _SHAPE: shape}, [])})"
-        # The index finds the rows that stay where they are. The rest are wrapped as they are read.
-        passes = f"ST_XMax({shape}) > {_LAST_LONGITUDE}"
-        staying = self._select({_BOX: stored, _SHAPE: shape}, [f"({passes}) IS NOT TRUE"])
-        wrapped = f"ST_CollectionExtract(ST_WrapX({self._valid(stored)}, 180, -360))"
-        east = f"{stored} && ST_MakeEnvelope(180, -91, 361, 91)"
-        moved = self._select({_BOX: wrapped, _SHAPE: wrapped}, [east, passes])
-        return f"({staying}\n    UNION ALL {moved})"
+        # The index finds the rows that stay as they are. The rest are cut, once for a statement.
+        system, is_geography = self.layer.crs, self.geometry_column.is_geography
+        crosses = antimeridian.needs_cut(f"({shape})::geometry", system)
+        staying = self._select({_BOX: stored, _SHAPE: shape}, [f"{crosses} IS NOT TRUE"])
+        cut = let("parts", self.cut(f"{stored}::geometry"), self._valid("parts"))
+        cut = f"{cut}::geography" if is_geography else cut
+        tests = [crosses] if is_geography else [antimeridian.suspects(stored, system), crosses]
+        moved = self._select(
+            {_BOX: "cut.shape", _SHAPE: "cut.shape"},
+            tests,
+            f", LATERAL (SELECT {cut} AS shape OFFSET 0) cut",
+        )
+        return f"({staying}\n    UNION ALL (WITH moved AS MATERIALIZED ({moved}) TABLE moved))"
+
+    def cut(self, raw: str) -> str:
+        flat, has_bands = f"ST_Force2D({self.straight(raw)})", not self.geometry_column.is_geography
+        return antimeridian.cut(flat, self.layer.crs, has_bands=has_bands)
 
     @cached_property
     def _is_plain(self) -> bool:
         is_narrowed = self.scope or self.tables.kept("own")
-        is_moved = self.locator or self.impossible or self.passes_180
+        is_moved = self.locator or self.impossible or self.is_cut
         return bool(self.geometry_column.name) and not (
             self.tables.lookups or is_narrowed or is_moved
         )

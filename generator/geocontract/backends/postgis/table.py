@@ -60,7 +60,7 @@ class Table:
 
     @property
     def measures(self) -> Measures:
-        return Measures(self.crs, self.layer.kind, self.is_geography, self.only_points)
+        return Measures(self.crs, self.layer.kind, self.only_points)
 
     @property
     def is_indexed(self) -> bool:
