@@ -369,7 +369,7 @@ def test_verify_plans_each_query_and_compares_its_columns(url, tmp_path):
         ("SELECT 1, plots FROM {plots} plots WHERE 'FROM plots' <> '' ORDER BY 1, plots", False),
         ("WITH plots AS (TABLE {plots}) SELECT plots.id AS plots FROM plots", False),
         ("WITH plots AS (SELECT * FROM plots) SELECT fid AS plots FROM plots", True),
-        ("SELECT 1 FROM {wards}, other", True),
+        ("SELECT 1 AS plots FROM {wards}, other", True),
     ],
 )
 def test_lint_warns_of_a_layers_table_without_braces(tmp_path, text, is_bare):

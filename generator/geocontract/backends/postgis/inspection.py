@@ -179,7 +179,7 @@ class _Shapes:
         self.table = replace(self.table, large=large)
 
     def _require_repairs(self) -> None:
-        """Before GEOS 3.10, ST_MakeValid gives invalid polygons other areas, whatever it is told."""
+        """Before GEOS 3.10, ST_MakeValid gives polygons other areas, whatever it is told."""
         table, version = self.table, self._transaction.value("SELECT postgis_geos_version()")
         if tuple(map(int, version.split(".")[:2])) >= (3, 10):
             return

@@ -36,7 +36,7 @@ class SqlTools:
     statement: Statement
     table_of: Callable[[Layer], Table]
     shapes_of: Callable[[Selection], list[Any]]
-    transaction: Transaction = None  # type: ignore[assignment]
+    transaction: Transaction
 
     def ids(self, call: SqlCall) -> str:
         return f"SELECT q.id FROM {self._subquery(call)} q"
@@ -60,6 +60,11 @@ class SqlTools:
             shown += [table.value(ROW, field) for field in table.layer.fields.values()]
             features = f"LEFT JOIN {table.source} {ROW} ON {table.key(ROW)} = page._key\n"
         limit, offset = (statement.bind(n, "bigint") for n in (query.page.limit, query.page.offset))
+        # In the spec's zone, the last moment that JSON has may fall in the year 10000.
+        shown = [
+            f"{v} AT TIME ZONE 'UTC'" if f.type == "datetime" else v
+            for v, f in zip(shown, _fields(query), strict=True)
+        ]
         values = "".join(f", {value} AS value{n}" for n, value in enumerate(shown))
         return f"""SELECT matched, {name} AS id{values}
 FROM (SELECT count(*) AS matched FROM {rows}) total
@@ -67,7 +72,7 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
 {features}ORDER BY page.place"""
 
     def problems(self, call: SqlCall, transaction: Transaction) -> Iterator[SqlProblem]:
-        """The query is planned, but gives no row. An error ends the transaction."""
+        """The query is planned, but gives no row."""
         sql = self.statement.finish(f"SELECT * FROM {self._subquery(call)} q LIMIT 0")
         try:
             selected = _selected(transaction, sql)
@@ -97,8 +102,7 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
                 bound[used.name] = self._bound(members[used.name], call.arguments.get(used.name))
             return f"({bound[used.name]})"
 
-        if self.transaction:
-            self.transaction.set_local("TimeZone", zone_name(getattr(call.sql, "timezone", "UTC")))
+        self.transaction.set_local("TimeZone", zone_name(call.sql.timezone))
         # As a WITH query a layer needs no alias, and it is still folded in wherever it is named.
         named = [
             f"{_braced(name)} AS NOT MATERIALIZED ({self._view(layer)})"
@@ -115,7 +119,7 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
         table = self.table_of(layer)
         if not table.origin.is_scoped:
             return _view(table)
-        if not self.transaction or self.transaction.fences_scopes:
+        if self.transaction.fences_scopes:
             return f"{_view(table)} OFFSET 0"
         self.transaction.may_touch_hidden_rows = True
         return _view(table)
@@ -154,8 +158,7 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
 
 def found(query: SqlQuery, rows: list[dict[str, Any]]) -> Features:
     """From the rows of `SqlTools.page`."""
-    sql = query.call.sql
-    names = [*sql.columns, *(query.call.layers[sql.layer].fields if sql.layer else ())]
+    sql, names = query.call.sql, [field.name for field in _fields(query)]
     page = [row for row in rows if row["id"] is not None]
     columns = {name: [row[f"value{n}"] for row in page] for n, name in enumerate(names)}
     for name, field in sql.columns.items():
@@ -163,6 +166,14 @@ def found(query: SqlQuery, rows: list[dict[str, Any]]) -> Features:
             message = f"The query gave {name} a fraction, where its spec says an integer."
             raise CallFailed("data_mismatch", message)
     return Features([row["id"] for row in page], {**columns}, None, rows[0]["matched"])
+
+
+def _fields(query: SqlQuery) -> list[Field]:
+    sql = query.call.sql
+    return [
+        *sql.columns.values(),
+        *(query.call.layers[sql.layer].fields.values() if sql.layer else ()),
+    ]
 
 
 def _selected(transaction: Transaction, sql: Sql) -> list[tuple[str, checks.Column]]:

@@ -73,10 +73,6 @@ class Table:
         relation = self.origin.relation
         return self.origin.id_column in relation.unique or not relation.has_row_ids
 
-    @property
-    def shapeless(self) -> int:
-        return self.known_unlocated or 0
-
     def unlocated(self, transaction: Transaction) -> int | None:
         """How many rows have no geometry. None for a large table, since no index can tell."""
         if self.is_large or self.known_unlocated is not None:
