@@ -81,5 +81,23 @@ def test_other_tenants_make_no_difference(engine, seed, tmp_path, request):
                 results.append((got["result_ref"], wanted["result_ref"]))
                 maps = drawn(shared, got["result_ref"], ann), drawn(alone, results[-1][1], ann)
                 assert comparable(maps[0]) == comparable(maps[1]), (ann, tool, arguments)
-            assert got["status"] != "failed", (ann, tool, arguments, got)
+            assert got["status"] != "failed", (got["message"], ann, tool, arguments)
     assert min(outcomes["ok"], outcomes["rejected"]) > CALLS / 12
+
+
+@pytest.mark.parametrize("engine", ["files", "postgis"])
+def test_an_id_that_two_tenants_use_gives_neither_the_others_rows(engine, tmp_path, request):
+    world = replace(World.random(random.Random(0)), locator="wells", joins={}, views=[])
+    wells = [row | {"n": 1} for row in world.tables["wells"][:3]]
+    readings = [row | {"link": 1} for row in world.tables["readings"][:3]]
+    world = replace(world, tables=world.tables | {"wells": wells, "readings": readings})
+    if engine == "files":
+        data = world.files(tmp_path / "data")
+    else:
+        data = world.database(request.getfixturevalue("postgres"))
+    toolset = world.toolset(tmp_path / "spec", [])
+    with toolset.connect(data, scope=lambda rows: Scope(rows=rows)) as runner:
+        own = {"tenant": "ann"}
+        for rows in ({"wells": own}, {"wells": own, "readings": own}):
+            answer = runner.call("find", {"layer": "readings"}, rows)
+            assert not re.search("bob|cat", json.dumps(answer.get("features")))

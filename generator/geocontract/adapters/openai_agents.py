@@ -40,7 +40,7 @@ def tools(
 
     def tool(function: Function) -> "Tool":
         async def invoke(run: Any, arguments: str) -> str:
-            return text(await binding.acall(function.name, arguments.strip() or {}, run))
+            return text(await binding.acall(function.name, arguments, run))
 
         async def invoke_in_order(run: Any, arguments: str) -> str:
             queue = queue_of(run.usage, {})

@@ -49,10 +49,9 @@ def _of_type(items: list[Any], *types: str) -> list[Any]:
 
 
 def _call(call_id: Any, holder: Any, arguments: str, **more: Any) -> ToolCall:
-    # No arguments at all, or empty text, is how several providers write an empty object.
+    # A call with no arguments at all is how several providers write an empty object.
     sent = _get(holder, arguments)
-    is_empty = sent is None or (isinstance(sent, str) and not sent.strip())
-    return ToolCall(call_id, _get(holder, "name"), {} if is_empty else sent, **more)
+    return ToolCall(call_id, _get(holder, "name"), {} if sent is None else sent, **more)
 
 
 def text(answer: Answer) -> str:

@@ -62,7 +62,7 @@ def _is_layer(node: object) -> bool:
     return isinstance(node, exp.Table) and node.name.startswith("{") and not node.db
 
 
-def parsed(sql: Sql) -> exp.Expression:
+def parsed(sql: Sql) -> exp.Expr:
     text = sql.filled(lambda used: f'"{{{used.name}}}"' if used.kind == "layer" else "(NULL)")
     pieces, at = [], 0
     # sqlglot knows few of PostGIS's operators, and which one it is does not matter here.
