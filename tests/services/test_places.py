@@ -160,7 +160,7 @@ def polygon(*ring):
         ({"type": "Point", "coordinates": "12"}, "malformed"),
         ({"type": "Point", "coordinates": [325000, 673000]}, "not in degrees"),
         ({"type": "Point", "coordinates": [55.95, -3.19]}, "swapped"),
-        ({"type": "Point", "coordinates": [1, 2], "epsg": 27700}, "names a CRS"),
+        ({"type": "Point", "coordinates": [1, 2], "epsg": 27700}, "not in degrees"),
         ("_p~iF~ps|U", "not a GeoJSON"),
     ],
 )

@@ -95,6 +95,7 @@ class Operation:
     _required: list[str] = field(default_factory=list)
     _sent: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By the name of each parameter, the part of the request that has it, and its name there."""
+    _query: dict[str, Any] = field(default_factory=dict)
     _joined: set[str] = field(default_factory=set)
     _tool: Declaration = field(default_factory=Declaration)
 
@@ -104,7 +105,7 @@ class Operation:
         return str(self.written.get("operationId") or made_up)
 
     def tool(self) -> Declaration:
-        tool, written, always = self._tool, self.written, {}
+        tool, written = self._tool, self.written
         if written.get("servers") or self.shared.get("servers"):
             raise GeocontractError("it has a server of its own")
         said = (str(written.get(key) or "").strip() for key in ("summary", "description"))
@@ -116,19 +117,19 @@ class Operation:
         returns = self._returns()
         has_places = returns is not None and spatial.has_places(returns)
         for parameter in self._parameters():
-            always |= self._add_parameter(parameter, has_places)
+            self._add_parameter(parameter, has_places)
         has_members = self._add_body()
         whole = {"type": "object", "properties": self._schemas, "required": self._required}
         tool |= Translator(Reader(whole, (), self.api.document)).arguments()
         if any(each.was for _, each in tool.walk()):
             raise GeocontractError("a key inside its body has a name that providers refuse")
-        tool["http"] = self._request(always, has_members)
+        tool["http"] = self._request(has_members)
         tool |= {"returns": returns} if returns else {}
         self._add_secrets()
         return tool
 
-    def _request(self, query: dict[str, str], has_members: bool) -> Declaration:
-        parts: dict[str, Any] = {"path": {}, "query": query, "body": {}, "whole": {}}
+    def _request(self, has_members: bool) -> Declaration:
+        parts: dict[str, Any] = {"path": {}, "query": self._query, "body": {}, "whole": {}}
         for name, member in self._tool["parameters"].items():
             if self._sent[name][0] in ("path", "query"):
                 member.pop("nullable", None)
@@ -137,7 +138,7 @@ class Operation:
             parts[where][key] = f"{{{placeholder}}}"
         path = _IN_PATH.sub(lambda found: parts["path"].get(found[1], found[0]), self.path)
         http = Declaration(service=self.api.name, method=self.method.upper(), path=path)
-        http |= {"query": query} if query else {}
+        http |= {"query": self._query} if self._query else {}
         if has_members or parts["whole"]:
             http["body"] = parts["whole"].get("body", parts["body"])
         return http
@@ -152,16 +153,15 @@ class Operation:
                 self._tool.losses.append(f"{quote(name)} is left out, as it is in another file")
         return list(found.values())
 
-    def _add_parameter(self, parameter: dict[str, Any], has_places: bool) -> dict[str, str]:
-        """Returns what is always sent in its place."""
+    def _add_parameter(self, parameter: dict[str, Any], has_places: bool) -> None:
         name, where = str(parameter["name"]), parameter.get("in")
         raw = parameter.get("schema", _json_schema(parameter) or {"type": "string"})
         node = Reader(raw, (), self.api.document).root.plain
         formats = [each for each in node.values if each in ("json", "geojson")]
         if where == "query" and name in ("f", "format") and formats:
             default = node.keywords.get("default")
-            return {name: default if default in formats else formats[0]}
-        if where != "path" and SECRET_NAME.fullmatch(name):
+            self._query[name] = default if default in formats else formats[0]
+        elif where != "path" and SECRET_NAME.fullmatch(name):
             self.api.add_secret(where, name)
         elif why := _unsendable(parameter, node, has_places):
             if parameter.get("required"):
@@ -173,7 +173,6 @@ class Operation:
             usable = self._add(str(where), name, about | {"allOf": [raw]}, is_required)
             if where == "query" and "array" in node.types and parameter.get("explode") is False:
                 self._joined.add(usable)
-        return {}
 
     def _add_body(self) -> bool:
         """Whether the body is an object, whose keys are then parameters."""

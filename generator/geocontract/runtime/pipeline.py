@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
@@ -14,9 +13,8 @@ from geocontract.contract.scope import Hidden
 from geocontract.contract.surface import Surface
 from geocontract.declarations.validator import Call
 from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
-from geocontract.operations import feature_collection
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.planner import Plan, Planner
+from geocontract.operations.planner import Plan
 from geocontract.runtime import answers, handlers, hooks, scope, service_requests, telemetry
 from geocontract.runtime.executor import Executor
 from geocontract.runtime.hooks import AccessRequest, Caller, Hooks
@@ -25,10 +23,9 @@ from geocontract.runtime.returned import Reader
 from geocontract.runtime.sync_async import Waiting, in_this_thread
 from geocontract.runtime.turns import ToolCall
 from geocontract.runtime.views import View
-from geocontract.validation import json_input, mismatches
+from geocontract.validation import json_input
 from geocontract.validation.arguments import to_json
 from geocontract.validation.provider_encoding import Spelling
-from geocontract.validation.verdict import Verdict
 
 if TYPE_CHECKING:
     from geocontract.runtime.services import Client
@@ -134,25 +131,6 @@ class Pipeline:
             executor.answer(tool, plan, answer)  # Rejects a ref that names nothing.
         return str(service_requests.of(tool, answers.values(call), executor))
 
-    async def geojson(self, sent: dict[str, Any], context: Any, wait: Waiting) -> dict[str, Any]:
-        principal = await self.identify(context, wait)
-        if (executor := principal.executor) is None:
-            raise GeocontractError("these tools read no layers, so there are no features")
-        tool, surface = feature_collection.TOOL, executor.surface
-        verdict = Verdict()
-        mismatches.reject(tool.arguments, sent, "", surface.units, verdict)
-        verdict.raise_if_rejected()
-        arguments = feature_collection.GeojsonArguments.model_validate(sent)
-        planner = Planner(tool, sent, surface, executor.results.load)
-        target = await wait(planner.resolve, "ref", arguments.ref)
-        plan = await wait(executor.plan, tool, sent) or Plan(None, [])
-        call = Call(tool.name, arguments, [], surface.version)
-        await self.hooks.permit(AccessRequest(call, principal.context, plan.layers), wait)
-        await wait(executor.answer, tool, plan, {})
-        collect = partial(feature_collection.collect, target, arguments, surface)
-        collection: dict[str, Any] = await wait(executor.run, plan, collect)
-        return collection
-
     async def _answer(self, name: Any, sent: Any, principal: Principal, wait: Waiting) -> Answer:
         answer: Answer
         with telemetry.step("validate", self._known(name)):
@@ -168,7 +146,7 @@ class Pipeline:
             answer = answers.completed(answer, body, notes)
         if not tool.has_handler:
             return answer
-        results, handler = executor and executor.results, self.hooks.handlers.get(name)
+        handler, results = self.hooks.handlers.get(name), executor.results if executor else None
         reader = Reader(tool, surface.units, results, is_reply=handler is None)
         if handler is None:
             assert tool.http

@@ -171,9 +171,7 @@ class Client:
                 problem = f"sent none of what `returns` declares{error}"
                 raise self._failure("data_mismatch", problem, tool)
             if tool.effect == "read":
-                reader.notes.append(
-                    Note(code="nothing_found", message="The service found nothing.")
-                )
+                reader.notes.append(Note(code="nothing_found", message="The service found none."))
         return value
 
     def _failure(

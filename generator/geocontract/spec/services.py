@@ -65,7 +65,7 @@ def resolve(tool: Tool, written: syntax.Tool, context: Context) -> Tool:
     if not findings.known(http.service, declared, ("services",), (*path, "service"), "service"):
         return tool
     service = Service(name=http.service, **dict(declared[http.service]))
-    return replace(tool, http=Http(**dict(http) | {"service": service}))
+    return replace(tool, http=Http(service=service, **http.model_dump(exclude={"service"})))
 
 
 def _pick_problem(pick: str) -> str | None:
@@ -103,7 +103,7 @@ def _check_placeholders(tool: Tool, request: dict[str, object], context: Context
 
 def _offered(parent: Parameter, prefix: str, optional: str | None) -> dict[str, str | None]:
     """Each placeholder, with the innermost parameter on its way that may have no value."""
-    offered = {}
+    offered: dict[str, str | None] = {}
     for member in parent.parameters:
         name = prefix + member.name
         lacking = name if member.omitted is not None or member.nullable else optional
