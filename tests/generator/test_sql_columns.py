@@ -42,6 +42,7 @@ RIGHT = [
     "SELECT id AS n FROM {wells} WHERE geom ~= geom",
 ]
 WRONG = {
+    "SELECT id AS n FROM {wells} WHERE geom &&& geo": "q.sql:1:44: .*`geom`",
     "SELECT id AS n\nFROM {wells}\nWHERE  nme = :x": "q.sql:3:8: .*`nme` in `{wells}`; .*`name`",
     "SELECT w.make AS n FROM {wells} w, {pumps} p": "q.sql:1:10: .*`make` in `{wells}`; use id,",
     "SELECT Depth AS n FROM {wells}": 'q.sql:1:8: .*did you mean `"Depth"`',

@@ -90,9 +90,3 @@ def _outline(tool: Tool, types: set[str]) -> Outline:
         example_at=("tools", tool.name, "example"),
         demanded=frozenset(n for rule in binding for n in (*rule.require, *rule.exactly_one_of)),
     )
-
-
-def declared(tool: Tool) -> list[Parameter]:
-    """Every part of its arguments and of its result."""
-    wholes = filter(None, [tool.arguments, tool.returns])
-    return [part for whole in wholes for _, part in (("", whole), *whole.walk())]

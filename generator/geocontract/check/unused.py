@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from geocontract.check import outline
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
@@ -23,7 +22,7 @@ def check(resolved: Resolved) -> Iterator[Diagnostic]:
     called = {tool.http.service.name for tool in surface.tools.values() if tool.http}
     for name in written.services.keys() - called:
         yield Diagnostic(("services", name), "unused-service", f"no tool calls {quote(name)}")
-    parameters = [p for tool in surface.tools.values() for p in outline.declared(tool)]
+    parameters = [p for tool in surface.tools.values() for p in tool.declared]
     fields = [field for layer in surface.layers.values() for field in layer.fields.values()]
     types = {p.type_name for p in parameters} | {each.type for each in written.types.values()}
     types |= {field.type_name for field in fields}

@@ -46,9 +46,18 @@ class Tool:
         return self.operation is None and self.sql is None
 
     @property
+    def returned(self) -> list[Parameter]:
+        """Its declared result, and every part of that."""
+        return [self.returns, *dict(self.returns.walk()).values()] if self.returns else []
+
+    @property
+    def declared(self) -> list[Parameter]:
+        """Every part of its arguments and of its result."""
+        return [self.arguments, *dict(self.arguments.walk()).values(), *self.returned]
+
+    @property
     def returns_places(self) -> bool:
-        inside = [self.returns, *dict(self.returns.walk()).values()] if self.returns else []
-        return any(each.role == "place" for each in inside)
+        return any(each.role == "place" for each in self.returned)
 
     @cached_property
     def arguments(self) -> Parameter:

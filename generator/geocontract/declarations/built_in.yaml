@@ -1,9 +1,8 @@
 # The built-in tools, in the spec's own language, with four additions.
 # - A `$name` is filled in from the user's spec.
-# - A parameter is left out if its `values` or its `only_with` come out empty, and so are the rules
-#   about it.
-# - `[Some words](name)` are said only if the tool has that parameter or predicate, or if that
-#   `$name` is not empty.
+# - A parameter is left out, with the rules about it, if its `values` come out empty or what it
+#   `needs` is absent: an earlier parameter, a predicate, or a `$name` that is not empty.
+# - `[Some words](name)` are likewise said only if `name` is present.
 # - `role` tells `lint` and `diff` what a parameter stands for: a layer, a field, a predicate, a ref
 #   as a place, or a ref that narrows a layer.
 # Every word goes with every request, so `omitted: not set` marks what needs no explaining.
@@ -47,7 +46,11 @@ find_features:
             omitted: not set
             description: Compare this local part of a date; Monday is 1.
     match: &match
-      {type: string, values: [all, any], default: all, description: How many conditions must hold.}
+      type: string
+      needs: where
+      values: [all, any]
+      default: all
+      description: How many conditions must hold.
     among_ref: &among
       type: string
       role: narrowing
@@ -92,6 +95,7 @@ spatial_query:
       description: Read as feature, predicate, region.
     $radius: &radius
       type: number
+      needs: distances
       unit: $distance
       omitted: no limit
       description: Ground distance, edge to edge.
@@ -170,23 +174,25 @@ spatial_summarise:
       {type: string, role: field, values: $groupable, omitted: not set, description: A group per value.}
     date_part:
       type: string
+      needs: group_by
       values: $date_parts
       omitted: not set
       description: For a date in group_by; Monday is 1.
     per_ref:
       <<: *place
-      only_with: $positions
+      needs: positions
       omitted: not set
       description: >-
         A layer or other ref. Each of its features is a zone.
         A sum or mean takes a cut feature by its share inside.
     $radius:
       <<: *radius
+      needs: per_ref
       omitted: not set
       description: Widens each zone to all the ground this near.
     whole: &whole
       type: boolean
-      only_with: $positions
+      needs: per_ref
       omitted: not set
       description: True takes cut features whole, not by share.
     metrics:
@@ -252,13 +258,13 @@ spatial_rank:
               Never sum $rates.](rates)[ A mean of $weighted is weighted for you.](weighted)
           ref:
             <<: *place
-            only_with: $positions
+            needs: positions
             omitted: not set
             description: A layer or other ref, unless stat is own.
           field: {type: string, role: field, values: $numeric, omitted: not set}
           predicate:
             type: string
-            only_with: $positions
+            needs: positions
             values: [intersects, within, centre, nearest]
             omitted: intersects
             description: >-
@@ -266,10 +272,10 @@ spatial_rank:
               the one that holds its centre, or is nearest to it.
           $radius:
             <<: *radius
-            only_with: $positions
+            needs: positions
             omitted: not set
             description: Widens each row to all the ground this near, or caps nearest.
-          whole: *whole
+          whole: {<<: *whole, needs: positions}
     combine:
       type: string
       values: {ratio: first over second, difference: first less second}
@@ -277,6 +283,7 @@ spatial_rank:
       description: Required with two figures.
     scale:
       type: number
+      needs: combine
       exclusive_min: 0
       max: 1e9
       omitted: not set
@@ -295,4 +302,4 @@ describe_layers:
     values and range](field).
   parameters:
     layer: {<<: *layer, omitted: list the layers, description: The layer to describe.}
-    field: {<<: *field, omitted: list its fields, description: A field of that layer.}
+    field: {<<: *field, needs: layer, omitted: list its fields, description: A field of that layer.}

@@ -1,7 +1,7 @@
 """What each kind of tool declares beside its parameters, by the name of its `operation`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from geocontract.contract.layers import Layer
@@ -27,8 +27,6 @@ class Declaration:
     """It tells a model what the other tools can be asked, and answers no question itself."""
     without_predicates: tuple[str, ...] = ()
     """Predicates that it never offers."""
-    omitted_with: dict[str, str] = field(default_factory=dict)
-    """Parameters that mean nothing once the spec omits another, as in `built_in.yaml`."""
     reads: Callable[[Layer], object] = lambda _: True
     """Whether it can offer a layer."""
 
@@ -38,20 +36,9 @@ def _is_spatial(layer: Layer) -> bool:
 
 
 BUILT_IN = {
-    "find": Declaration(
-        checks.find,
-        answer_schemas.find,
-        examples.find,
-        fields.option_meant,
-        omitted_with={"match": "where"},
-    ),
+    "find": Declaration(checks.find, answer_schemas.find, examples.find, fields.option_meant),
     "query": Declaration(
-        checks.query,
-        answer_schemas.query,
-        examples.query,
-        fields.option_meant,
-        reads=_is_spatial,
-        omitted_with={"match": "where"},
+        checks.query, answer_schemas.query, examples.query, fields.option_meant, reads=_is_spatial
     ),
     "measure": Declaration(
         checks.measure, answer_schemas.measure, examples.measure, reads=_is_spatial
@@ -64,30 +51,16 @@ BUILT_IN = {
         reads=_is_spatial,
     ),
     "summarise": Declaration(
-        checks.summarise,
-        answer_schemas.summarise,
-        examples.summarise,
-        fields.option_meant,
-        omitted_with={
-            "$radius": "per_ref",
-            "whole": "per_ref",
-            "match": "where",
-            "date_part": "group_by",
-        },
+        checks.summarise, answer_schemas.summarise, examples.summarise, fields.option_meant
     ),
     "rank": Declaration(
         checks.rank,
         answer_schemas.rank,
         examples.rank,
-        omitted_with={"scale": "combine"},
         reads=lambda layer: layer.is_spatial or fields.numeric(layer),
     ),
     "describe": Declaration(
-        checks.describe,
-        answer_schemas.describe,
-        examples.describe,
-        describes_data=True,
-        omitted_with={"field": "layer"},
+        checks.describe, answer_schemas.describe, examples.describe, describes_data=True
     ),
 }
 _IN_SQL = Declaration(references.check, answer_schemas.sql)

@@ -27,10 +27,8 @@ class Describer:
         self._templates = templates
         # Each text is kept beside its parameter, so that no other parameter can get that id.
         self._said: dict[Any, tuple[Parameter, str]] = {}
-        returned = [tool.returns, *dict(tool.returns.walk()).values()] if tool.returns else []
-        declared = [tool.arguments, *dict(tool.arguments.walk()).values(), *returned]
-        self._returned = set(map(id, returned))
-        self._rules = {id(member): each.rules for each in declared for member in each.parameters}
+        self._returned = set(map(id, tool.returned))
+        self._rules = {id(p): each.rules for each in tool.declared for p in each.parameters}
 
     def parameter(
         self, parameter: Parameter, dropped: Collection[str] = (), *, null_for_omitted: bool = False

@@ -12,7 +12,6 @@ from geocontract.contract.figures import DATE_PARTS, NUMERIC_PARTS, STATS
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DIRECTIONS, DISTANCE_PREDICATES, SECTOR_DEG
-from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec import bounds, document, syntax
 from geocontract.spec.context import NAME_LENGTH, Context
 from geocontract.validation import fields
@@ -63,10 +62,11 @@ def roles(operation: str) -> dict[str, str]:
     return dict(walk("", declaration(operation)))
 
 
-def omitted_with(operation: str, is_kept: Callable[[str], bool], context: Context) -> list[str]:
-    """The parameters that mean nothing without one that is not kept."""
-    needs = _filled(BUILT_IN[operation].omitted_with, {"radius": context.units.radius_name})
-    return [name for name, needed in needs.items() if not is_kept(needed)]
+def with_dependents(operation: str, omit: list[str], context: Context) -> list[str]:
+    """`omit`, and the parameters that mean nothing without those."""
+    declared = declaration(operation)["parameters"]
+    needing = [name for name, each in declared.items() if each.get("needs") in omit]
+    return [*omit, *_filled(needing, {"radius": context.units.radius_name})]
 
 
 def declare(
@@ -75,15 +75,10 @@ def declare(
     """It still has the parameters in `omit`, but no description speaks of them."""
     facts = _facts(layers, predicates, context)
     describer = _describer(layers, context) if len(facts["fields"]) > LISTED_FIELDS else None
-    tool = _pruned(_filled(declaration(operation), facts), describer)
-    parameters = tool["parameters"]
-    for name in omitted_with(operation, parameters.__contains__, context):
-        parameters.pop(name, None)
-    if "predicate" in parameters and not set(predicates) & set(DISTANCE_PREDICATES):
-        del parameters[context.units.radius_name]
-    tool["rules"] = list(_offered(tool.get("rules", []), predicates, parameters))
-    dropped = {*omit, *omitted_with(operation, lambda name: name not in omit, context)}
-    present = {*parameters.keys() - dropped, *predicates, *filter(facts.get, facts)}
+    present = {*predicates, *filter(facts.get, facts)}
+    tool = _pruned(_filled(declaration(operation), facts), present, describer)
+    tool["rules"] = list(_offered(tool.get("rules", []), predicates, tool["parameters"]))
+    present |= tool["parameters"].keys() - with_dependents(operation, omit, context)
     return syntax.Tool.model_validate(_texts(tool, lambda text: _said(text, present)))
 
 
@@ -104,6 +99,7 @@ def _facts(layers: list[Layer], predicates: list[str], context: Context) -> dict
         "weighted": _always(lambda f: f.weight, numbers, "a field with a weight"),
         "separated": _separated([layer for layer in layers if layer.separate_by]),
         "positions": positions,
+        "distances": set(predicates) & set(DISTANCE_PREDICATES),
         "dates": dates,
         "times": any(field.type == "datetime" for field in every),
         "date_parts": list(DATE_PARTS) if dates else [],
@@ -182,11 +178,10 @@ def _describer(layers: list[Layer], context: Context) -> str | None:
     return None
 
 
-def _pruned(node: dict[str, Any], describer: str | None) -> Any:
-    """Without the parameters that have nothing to choose from. None if this is one of those."""
-    node = dict(node)
-    role = node.pop("role", None)
-    if not (node.pop("only_with", True) and node.get("values", True)):
+def _pruned(node: dict[str, Any], present: set[str], describer: str | None) -> Any:
+    """Without the parameters that are of no use here. None if this is one of those."""
+    role, needed = node.pop("role", None), node.pop("needs", None)
+    if not node.get("values", True) or (needed and needed not in present):
         return None
     if role == "field" and describer:
         del node["values"]
@@ -196,13 +191,15 @@ def _pruned(node: dict[str, Any], describer: str | None) -> Any:
             "description": f"{node.get('description', '')} {pointer}".strip(),
         }
     if "items" in node:
-        node["items"] = _pruned(node["items"], describer)
+        node["items"] = _pruned(node["items"], present, describer)
         return node if node["items"] else None
-    if "parameters" in node:
-        members = {name: _pruned(member, describer) for name, member in node["parameters"].items()}
-        if any(not each and "omitted" not in node["parameters"][n] for n, each in members.items()):
+    members = node.get("parameters", {})
+    for name, member in list(members.items()):
+        if _pruned(member, present | members.keys(), describer):
+            continue
+        if not {"omitted", "default"} & member.keys():
             return None
-        node["parameters"] = {name: member for name, member in members.items() if member}
+        del members[name]
     return node
 
 

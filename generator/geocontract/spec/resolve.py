@@ -102,6 +102,10 @@ def resolve(
         storage=storage,
     )
     found = layers.resolve(context)
+    if findings.damaged(("frames",)) or findings.damaged(("layers",)):
+        from geocontract.geo import crs  # Loads pyproj.
+
+        context.frames = tuple(filter(crs.is_known, context.frames)) or (LONLAT,)
     regions = {name: layers.region(name, r, found, context) for name, r in spec.regions.items()}
     resolved_tools = {
         name: tools.resolve(name, tool, found, predicates, context)

@@ -6,14 +6,14 @@ as is a query that sqlglot cannot parse.
 
 from collections.abc import Iterator, Mapping
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, find_all_in_scope, traverse_scope
 
 from geocontract.contract import wording
 from geocontract.contract.layers import Layer
-from geocontract.contract.sql import Placeholder, Sql
+from geocontract.contract.sql import Sql
+from geocontract.spec import sql_text
 
 _Names = list[str] | None
 """The columns of a relation, or None if they cannot be known."""
@@ -27,7 +27,7 @@ _KEYWORDS = {
 def problems(sql: Sql, layers: Mapping[str, Layer]) -> Iterator[tuple[int | str, str]]:
     """Each with its offset in the query, or else the column of `returns` that it is about."""
     try:
-        scopes = traverse_scope(tree := _parsed(sql))
+        scopes = traverse_scope(tree := sql_text.parsed(sql))
         relations = _Relations(sql, layers, scopes)
         unknown = [found for scope in scopes for found in relations.unknown_columns(scope)]
         selected = relations.selected(tree)
@@ -42,20 +42,6 @@ def problems(sql: Sql, layers: Mapping[str, Layer]) -> Iterator[tuple[int | str,
                 name,
                 f"the query does not select `{name}`, which `returns` needs; {fix}",
             )
-
-
-def _parsed(sql: Sql) -> exp.Expression:
-    """Each placeholder gives way to something as long, so that offsets still hold."""
-
-    def stand_in(used: Placeholder) -> str:
-        quote = '"' if used.kind == "layer" else "'"
-        return quote + "_" * (used.end - used.start - 2) + quote
-
-    tree = normalize_identifiers(parse_one(sql.filled(stand_in), "postgres"), "postgres")
-    braced = {used.start: f"{{{used.name}}}" for used in sql.placeholders}
-    for name in tree.find_all(exp.Identifier):
-        name.set("this", braced.get(name.meta.get("start", -1), name.this))
-    return tree
 
 
 class _Relations:

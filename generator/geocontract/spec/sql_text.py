@@ -1,13 +1,20 @@
-"""Reads a query as tokens, so that casts, strings and comments are left alone."""
+"""Reads a query as tokens or a tree, so that casts, strings and comments are left alone."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
-from geocontract.contract.sql import Placeholder
+from sqlglot import exp, parse_one
+from sqlglot.dialects.postgres import Postgres
+from sqlglot.errors import TokenError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+from geocontract.contract.sql import Placeholder, Sql
 
 _WORD = re.compile(r"[^\W\d]\w*")
+_OPERATOR = re.compile(r"[-+*/<>=~!@#%^&|?]+")
+_PLAIN_OPERATORS = ("*", "=", "<", ">", "<=", ">=", "<>", "!=", "=>")
 _STARTS = ("select", "with", "values", "table", "(")
 _WRITES = ("insert", "update", "delete", "merge")
 
@@ -35,9 +42,6 @@ class Token:
 
 def tokens(text: str) -> list[Token]:
     """Those of one statement that only reads, without a closing semicolon."""
-    from sqlglot.dialects.postgres import Postgres
-    from sqlglot.errors import TokenError
-
     tokenizer = Postgres().tokenizer()
     try:
         spans = [(each.start, each.end + 1) for each in tokenizer.tokenize(text)]
@@ -71,6 +75,29 @@ def placeholders(found: list[Token]) -> Iterator[Placeholder]:
             yield Placeholder("parameter", after.text, token.start, after.end)
         elif token.text == "{" and [each.text for each in found[index + 2 : index + 3]] == ["}"]:
             yield Placeholder("layer", after.text, token.start, found[index + 2].end)
+
+
+def parsed(sql: Sql) -> exp.Expression:
+    """Names are as PostgreSQL reads them and keep their offsets. A layer's is still in braces."""
+
+    def stand_in(used: Placeholder) -> str:
+        quote = '"' if used.kind == "layer" else "'"
+        return quote + "_" * (used.end - used.start - 2) + quote
+
+    text = sql.filled(stand_in)
+    # sqlglot knows few of PostGIS's operators, and which one it is does not matter here.
+    for is_operator, run in groupby(
+        tokens(text), lambda each: bool(_OPERATOR.fullmatch(each.text))
+    ):
+        first, *rest = run
+        start, end = first.start, (rest or [first])[-1].end
+        if is_operator and text[start:end] not in _PLAIN_OPERATORS:
+            text = text[:start] + "+".ljust(end - start) + text[end:]
+    tree = normalize_identifiers(parse_one(text, "postgres"), "postgres")
+    braced = {used.start: f"{{{used.name}}}" for used in sql.placeholders}
+    for name in tree.find_all(exp.Identifier):
+        name.set("this", braced.get(name.meta.get("start", -1), name.this))
+    return tree
 
 
 def position(text: str, at: int) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from geocontract.contract.layers import Field, Layer
 from geocontract.contract.sql import Placeholder, Sql
 from geocontract.contract.surface import Tool
 from geocontract.errors import GeocontractError
-from geocontract.spec import naming, operations, parameters, prose, sql_text, syntax
+from geocontract.spec import naming, operations, parameters, prose, syntax
 from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import Diagnostic, RuleId
 from geocontract.spec.document import Document
@@ -67,7 +67,7 @@ def _returns(
 
 def _query(tool: Tool, sql: Sql, layers: dict[str, Layer], context: Context) -> Sql:
     """`sql` says what it returns."""
-    from geocontract.spec import sql_columns  # Loads sqlglot's optimiser.
+    from geocontract.spec import sql_columns, sql_text  # These load sqlglot.
 
     path, findings = ("tools", tool.name), context.findings
     text = _read(tool.name, context)

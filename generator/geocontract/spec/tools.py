@@ -165,7 +165,7 @@ def _without(tool: Tool, omit: list[str], context: Context) -> Tool:
                 needing = wording.listing(map(str, rule.when[0].values), "and")
                 message = f"`{name}` is needed for {needing}; take that out of `predicates` too"
                 findings.report(at, "bad-value", message)
-    omit = [*omit, *operations.omitted_with(str(tool.operation), lambda n: n not in omit, context)]
+    omit = operations.with_dependents(str(tool.operation), omit, context)
     return replace(
         tool,
         parameters=tuple(p for p in tool.parameters if p.name not in omit),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from geocontract.check import outline
 from geocontract.check.diff import change, layers, tools
 from geocontract.check.diff.change import Location
 from geocontract.check.rules import quote, severity
@@ -102,7 +101,7 @@ def _units_used(surface: Surface) -> set[str | None]:
     return {
         *((surface.units.distance, surface.units.area) if surface.layers else ()),
         *(field.unit for layer in surface.layers.values() for field in layer.fields.values()),
-        *(inner.unit for tool in surface.tools.values() for inner in outline.declared(tool)),
+        *(inner.unit for tool in surface.tools.values() for inner in tool.declared),
     }
 
 
