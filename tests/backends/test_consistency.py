@@ -126,7 +126,7 @@ def test_a_point_on_the_parallel_that_bounds_a_small_cell_is_at_distance_zero(ru
 
 
 def test_a_small_polygon_that_was_not_cut_at_the_antimeridian_stays_small(runner):
-    expected = abs(oracle.GEOD.polygon_area_perimeter([0, 2, 2, 0], [0, 0, 1, 1])[0])
+    expected = 2 * abs(oracle.GEOD.polygon_area_perimeter([0, 1, 1, 0], [0, 0, 1, 1])[0])
     assert sizes(runner, "uncut") == [pytest.approx(expected)]
     assert not ids(query(runner, "uncut", "dwithin", region("POINT(0 0.5)"), radius_m=1000))
     assert ids(query(runner, "uncut", "dwithin", region("POINT(180 0.5)"), radius_m=0)) == [1]

@@ -4,14 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
-from datasets import write_file
+from datasets import toolset_of, write_file
 from faults.scene import COUNT, ask, assert_failed, assert_right, load, names, wells
 from geocontract.backends.files import reader, window
 
 FORMATS = [".gpkg", ".shp", ".geojson", ".fgb"]
+TOOLS = {"spatial_query": {"operation": "query"}}
 
 
 def release(folder, suffix, word="old"):
@@ -161,3 +163,38 @@ def test_a_geopackage_that_an_editor_holds_open(toolset, data, ending):
                 assert editor.stdout.readline()
                 assert len(names(ask(runner))) == left
         assert names(ask(runner)) == ["old 0", "old 1"]
+
+
+LINES = ["name,depth,x,y\n", *(f"old {n},{n},{500_000 + 100 * n},6650000\n" for n in range(COUNT))]
+
+
+@pytest.fixture(scope="module")
+def text_tools(tmp_path_factory):
+    layer = wells()
+    layer.keys = {"x_column": "x", "y_column": "y"}
+    return toolset_of({"wells": layer}, tmp_path_factory.mktemp("text"), format=2, tools=TOOLS)
+
+
+def test_text_that_is_rewritten_line_by_line_is_never_read_in_part(text_tools, tmp_path):
+    """The file is closed after each line, so only its changing can give it away."""
+    (file := tmp_path / "wells.csv").write_text("".join(LINES))
+    with text_tools.connect(tmp_path) as runner:
+        with load(runner, threads=2) as answers:
+            for number, line in enumerate(LINES):
+                with file.open("a" if number else "w") as stream:
+                    stream.write(line.replace("old", "new"))
+                time.sleep(0.01)
+        assert_right(ask(runner), "new")
+    assert "unavailable" in {answer.get("code") for answer in answers}
+    for answer in answers:
+        assert answer.get("code") == "unavailable" or len(names(answer)) == COUNT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells who has a file open")
+def test_text_whose_writer_has_paused_is_not_read(text_tools, tmp_path):
+    with text_tools.connect(tmp_path) as runner:
+        with (tmp_path / "wells.csv").open("w", buffering=1) as stream:
+            stream.writelines(LINES[:9])
+            assert_failed(ask(runner), "unavailable", "being written")
+            stream.writelines(LINES[9:])
+        assert_right(ask(runner))

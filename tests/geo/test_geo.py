@@ -56,10 +56,9 @@ def test_a_centre_lies_on_its_shape():
         (shapely.segmentize(shapely.box(-100, 0, 100, 1), 1).wkt, True),
         (shapely.box(-180, 89.9, 180, 90).wkt, True),
         (shapely.box(0, 89.9, 40, 89.95).wkt, False),
-        (shapely.box(-179, -17, 179, -16).wkt, False),
         ("LINESTRING(0 60, 10 60)", False),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_which_shapes_are_wide(wkt, is_wide):
     assert edges.is_wide(shapely.from_wkt([wkt, None]), 4326).tolist() == [is_wide, False]

@@ -7,8 +7,7 @@ from geocontract.backends import meshes
 from geocontract.backends.checks import KINDS, Facts, RowName
 from geocontract.contract.layers import LONLAT, Crs, LayerKind
 from geocontract.geo import antimeridian, crs
-from geocontract.geo.crs import Floats
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import Array, Floats
 
 _EAST, _NORTH = crs.WORLD_AND_ROUNDING
 # Some projections wrap a position that is many times round the earth onto it again.
@@ -57,6 +56,16 @@ def shapes(wkb: Array, system: Crs, facts: Facts, row: RowName, *, validate: boo
     return found
 
 
+def are_plain(boxes: Floats, system: Crs, kind: LayerKind) -> Array:
+    """Which boxes can hold only shapes that are read where they are stored."""
+    found: Array = _possible(boxes[:, :2], system) & _possible(boxes[:, 2:], system)
+    if world := antimeridian.world_map(system):
+        # Points on both sides of the antimeridian do not cross it.
+        each = [boxes[:, [0, 1, 0, 1]], boxes[:, [2, 3, 2, 3]]] if kind == "point" else [boxes]
+        found &= ~np.any(list(map(world.is_left, each)), axis=0)
+    return found
+
+
 def are_of_kind(wkb: Array, kind: LayerKind) -> Array:
     with np.errstate(all="ignore"):
         found = shapely.from_wkb(wkb, on_invalid="fix")
@@ -75,9 +84,6 @@ def _count_impossible(xy: Floats, mask: Array, facts: Facts, row: RowName) -> No
     facts.impossible.add(mask, row)
     if not facts.impossible.values:
         facts.impossible.values = xy[np.isfinite(xy).all(axis=1)][:1].tolist()
-
-
-is_in_degrees = crs.is_in_degrees
 
 
 def _possible(xy: Floats, system: Crs) -> Array:

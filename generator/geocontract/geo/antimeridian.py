@@ -15,8 +15,7 @@ from shapely import Geometry, GeometryType
 
 from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import crs, edges
-from geocontract.geo.crs import Floats
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import Array, Floats
 
 ROUNDING_DEG = 1e-7
 SMALL_DEG, SLIVER, SLANTED_DEG = 10, 100, 270

@@ -5,8 +5,7 @@ import shapely
 
 from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import authalic, crs, edges
-from geocontract.geo.crs import WGS84, Floats
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import WGS84, Array, Floats
 
 COINCIDENT_M = 0.001
 

@@ -11,6 +11,7 @@ from pyproj.exceptions import ProjError
 
 from geocontract.contract.layers import LONLAT, Crs
 
+Array = npt.NDArray[Any]
 Floats = npt.NDArray[np.float64]
 
 WGS84 = Geod(ellps="WGS84")

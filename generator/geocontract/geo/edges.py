@@ -13,7 +13,7 @@ import shapely
 
 from geocontract.contract.layers import Crs, LayerKind
 from geocontract.geo import crs
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import Array
 
 LONG_EDGE_M = 500_000.0
 WIDE_M = 120 * crs.METRES_PER_DEGREE
@@ -29,7 +29,6 @@ _WITH_EDGES = {
     for kind in ("LINESTRING", "POLYGON")
 }
 
-UNCUT_DEG = 10
 POLAR_DEG = 89.5
 POLAR_SPAN_DEG = 90
 

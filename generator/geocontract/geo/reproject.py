@@ -1,15 +1,11 @@
 """Moves geometries to another frame so that their edges stay where they were."""
 
-from typing import Any
-
 import numpy as np
-import numpy.typing as npt
 import shapely
 
 from geocontract.contract.layers import LONLAT, Crs
-from geocontract.geo import crs, crs_bounds
-
-Array = npt.NDArray[Any]
+from geocontract.geo import antimeridian, crs, crs_bounds
+from geocontract.geo.crs import Array as Array  # noqa: PLC0414
 
 
 def moved(geometries: Array, source: Crs, target: Crs, *, whole: bool = False) -> Array:
@@ -19,7 +15,9 @@ def moved(geometries: Array, source: Crs, target: Crs, *, whole: bool = False) -
     if not crs.is_geographic(source):
         geometries = densified(geometries, source)
     geometries = _transformed(geometries, source, LONLAT)
-    if not crs.is_geographic(target):
+    if crs.is_geographic(target):
+        geometries = antimeridian.cut_each(geometries, has_bands=crs.is_geographic(source))
+    else:
         geometries = _clipped(geometries, source, target, whole)
         geometries = densified(geometries, LONLAT)
     return valid(_transformed(geometries, LONLAT, target))

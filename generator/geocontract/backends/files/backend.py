@@ -1,76 +1,59 @@
 """Keeps each layer in memory, and reads it again when its files change."""
 
-import hashlib
-import os
+import json
 import threading
 import time
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
-from functools import cache
-from itertools import chain
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
+
+import numpy as np
 
 from geocontract.backends import checks
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files import reader, window
 from geocontract.backends.files.formats import registry
-from geocontract.backends.files.formats.file import File, Unreadable
-from geocontract.backends.files.loaded import LoadedLayer, failing_the_call
-from geocontract.backends.files.session import FileSession
+from geocontract.backends.files.loaded import Filters, LoadedLayer
+from geocontract.backends.files.row_filters import RowFilters, denied
+from geocontract.backends.files.stamps import FileCache, Stamp
 from geocontract.backends.files.table import Table
+from geocontract.backends.files.window import WindowSession
 from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.protocol import FULL_ACCESS, Access, Session
-from geocontract.contract.layers import Join, Layer
+from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
 from geocontract.query.queries import Query
+from geocontract.query.selections import Selection
 
 T = TypeVar("T")
-_JOURNAL = "-wal"
+# The copies that were used last are kept, within both limits.
+_MOST_COPIES, _MOST_COPIED_ROWS = 1024, 2_000_000
+
+_Outcome = tuple[LoadedLayer | None, LoadedLayer | tuple[str, ...]]
+"""The layer that locates a layer, and that layer or why it cannot be loaded."""
 
 
-class Stamp:
-    """The state of the files of a layer."""
-
-    def __init__(self, data: Path, layer: Layer) -> None:
-        self._layer = layer
-        self._own, *joined = (_parts(data, source) for source in layer.sources)
-        self._names = [*self._own, *chain(*joined)]
-        self._state = list(map(_state, self._names))
-
-    @property
-    def is_current(self) -> bool:
-        return self._state == list(map(_state, self._names))
-
-    def require_current(self) -> None:
-        if not self.is_current:
-            message = f"The file of the layer {self._layer.name} is being written."
-            raise CallFailed("unavailable", message)
-
-    def digest(self) -> str:
-        """Of the bytes of the layer's own files, so that a copy elsewhere has the same."""
-        found = hashlib.sha256()
-        with failing_the_call(self._layer), registry.reading():
-            for path in sorted(map(Path, filter(_state, self._own))):
-                if path.is_file():
-                    with path.open("rb") as stream:
-                        found.update(hashlib.file_digest(stream, "sha256").digest())
-        self.require_current()
-        return found.hexdigest()[:16]
+@dataclass(frozen=True)
+class _Version:
+    loaded: LoadedLayer
+    stamps: list[Stamp]
+    is_copy: bool = False
+    """Whether it holds only the rows of one caller."""
 
 
 class FileBackend:
     def __init__(self, data: Path, layers: Mapping[str, Layer]) -> None:
         # Not resolved: new data is often released by pointing a link at another folder.
         self._data, self._layers = data.absolute(), layers
-        self._loaded: dict[str, tuple[Stamp, LoadedLayer]] = {}
-        self._columns: dict[str, tuple[Stamp, Collection[str]]] = {}
+        self._cache = FileCache(self._data)
         self._filtered_by: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
         self._asked: set[str] = set()
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._copies: OrderedDict[str, _Version] = OrderedDict()
+        self._copies_lock = threading.Lock()
 
     def run(
         self,
@@ -79,39 +62,72 @@ class FileBackend:
         work: Callable[[Session], T],
         access: Access = FULL_ACCESS,
     ) -> T:
-        # One call sees one version of each layer, whatever happens to the files meanwhile.
-        pinned: dict[str, LoadedLayer] = {}
-        tables: dict[str, Table] = {}
-        masks: dict[str, Mask | None] = {}
-
-        def loaded(name: str) -> LoadedLayer:
-            if name not in pinned:
-                layer = self._layers[name]
-                by = loaded(layer.located_by.layer) if layer.located_by else None
-                pinned[name] = self._load(layer, by, access.rows.get(name, ()))
-            return pinned[name]
-
-        def table_of(layer: Layer) -> Table:
-            if (name := layer.name) not in tables:
-                is_narrowed = access.rows or len(layer.fields) < len(self._layers[name].fields)
-                with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
-                    part = None if access.rows else self._window(name, query, deadline)
-                    tables[name] = loaded(name).table if part is None else part
-                    masks[name] = None if part else loaded(name).visible(access.rows)
-                if not part and loaded(name).has_unreadable_rows:
-                    message = f"Some rows of {name} cannot be read, and are blank or missing."
-                    session.notes.append(Note(code="unreadable_value", message=message))
-            return tables[name]
-
-        def visible_of(layer: Layer) -> Mask | None:
-            table_of(layer)
-            return masks[layer.name]
-
         if access.settings or access.rows:
             with _not_counted(deadline):
                 self._check(access)
-        session = FileSession(table_of, deadline, visible_of)
-        return work(session)
+        selection = window.bounded(query)
+        if selection and (name := selection.layer.name) not in self._asked:
+            self._asked.add(name)
+            with suppress(window.Outside):
+                session = self._session(deadline, access, selection)
+                answer = work(session)
+                if session.window and session.window.rows >= window.HUGE:
+                    self._asked.discard(name)
+                return answer
+        return work(self._session(deadline, access))
+
+    def _session(
+        self, deadline: Deadline, access: Access, near: Selection | None = None
+    ) -> WindowSession:
+        """If it can, it reads of the layer of `near` only what that selection needs."""
+        # One call sees one version of each layer, whatever happens to the files meanwhile.
+        pinned: dict[str, _Version] = {}
+        views: dict[str, tuple[Table, Mask | None]] = {}
+
+        def version(name: str) -> _Version:
+            if name not in pinned:
+                # The rows that it locates would count in the whole.
+                if session.window and session.window.selection.layer.name == name:
+                    raise window.Outside
+                self._asked.add(name)
+                layer = self._layers[name]
+                by = version(layer.located_by.layer) if layer.located_by else None
+                pinned[name] = self._version(layer, by, access.rows)
+            return pinned[name]
+
+        def opened(name: str) -> tuple[Table, Mask | None]:
+            found = version(name)
+            if found.loaded.has_unreadable_rows:
+                message = f"Some rows of {name} cannot be read, and are blank or missing."
+                session.notes.append(Note(code="unreadable_value", message=message))
+            return found.loaded.table, None if found.is_copy else found.loaded.visible(access.rows)
+
+        def view(layer: Layer) -> tuple[Table, Mask | None]:
+            if (name := layer.name) not in views:
+                is_narrowed = access.rows or len(layer.fields) < len(self._layers[name].fields)
+                with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
+                    views[name] = opened(name)
+            return views[name]
+
+        session = WindowSession(
+            lambda layer: view(layer)[0], deadline, lambda layer: view(layer)[1]
+        )
+        if near:
+            layer = self._layers[near.layer.name]
+            with _not_counted(deadline), self._cache.unchanged(layer) as stamp:
+                session.window = window.read(self._data, layer, near, access.rows, session)
+            if session.window and layer.name in pinned:
+                raise window.Outside
+            if session.window:
+                (part := session.window.loaded).number(stamp)
+                # With a mask, every row that is used passes the session's guard.
+                mask = part.visible(access.rows)
+                views[layer.name] = (
+                    part.table,
+                    np.ones(len(part.files), bool) if mask is None else mask,
+                )
+                session.require_nearest()
+        return session
 
     def ping(self, deadline: Deadline) -> None:
         paths = (
@@ -123,71 +139,86 @@ class FileBackend:
             raise CallFailed("unavailable", f"{self._data} holds the file of no layer.")
 
     def close(self) -> None:
-        self._loaded.clear()
+        self._cache.clear()
+        self._copies.clear()
 
-    def _window(self, name: str, query: Query, deadline: Deadline) -> Table | None:
-        if name in self._asked:
-            return None
-        self._asked.add(name)
-        with self._unchanged(self._layers[name]):
-            return window.read(self._data, self._layers[name], query, deadline)
+    def _version(self, layer: Layer, by: _Version | None, filters: Filters) -> _Version:
+        rows = RowFilters(self._cache, self._layers, filters)
+        if not (by and by.is_copy) and not rows.narrow_a_join(layer):
+            try:
+                return self._shared(layer, by.loaded if by else None, filters.get(layer.name, ()))
+            except checks.Mismatch:
+                # The fault may lie in the rows of others.
+                if not rows.narrow(layer):
+                    raise
+        return self._copy(layer, by, rows, json.dumps([layer.name, filters], sort_keys=True))
 
-    def _load(self, layer: Layer, by: LoadedLayer | None, columns: Collection[str]) -> LoadedLayer:
-        with self._locks[layer.name]:
-            if kept := self._loaded.get(layer.name):
-                has_columns = all(column in kept[1].files.own.cells for column in columns)
-                if has_columns and kept[1].located_by is by and kept[0].is_current:
-                    return kept[1]
-            # The old version goes first, so that two are not in memory at once.
-            del kept
-            self._loaded.pop(layer.name, None)
+    def _shared(self, layer: Layer, by: LoadedLayer | None, columns: Collection[str]) -> _Version:
+        def load() -> _Outcome:
             self._filtered_by[layer.name] |= frozenset(columns)
-            with self._unchanged(layer) as stamp:
-                files = reader.read(self._data, layer, self._filtered_by[layer.name])
+            files = reader.read(self._data, layer, self._filtered_by[layer.name])
+            try:
                 found = LoadedLayer(files, by)
+            except checks.Mismatch as error:
+                return by, error.problems  # Kept, or every call would read the file again.
             found.table.prepare()
-            found.table.numbering = cache(stamp.digest) if found.has_row_numbers else None
-            self._loaded[layer.name] = stamp, found
-            if not all(column in files.own.cells for column in columns):
-                raise _denied()  # It has gone since it was checked.
-            return found
+            return by, found
+
+        def will_do(kept: _Outcome) -> bool:
+            return kept[0] is by and (isinstance(kept[1], tuple) or kept[1].has(columns))
+
+        stamp, (_, found) = self._cache.get("shared", layer, load, will_do)
+        if isinstance(found, tuple):
+            raise checks.mismatch(layer, *found)
+        if not found.has(columns):
+            raise denied()  # It has gone since it was checked.
+        found.number(stamp)
+        return _Version(found, [stamp])
+
+    def _copy(self, layer: Layer, by: _Version | None, rows: RowFilters, key: str) -> _Version:
+        places = by.loaded if by else None
+        kept = self._copies.get(key)
+        if not (
+            kept and kept.loaded.located_by is places and all(s.is_current for s in kept.stamps)
+        ):
+            files, features = rows.files(layer)
+            # The files were read one by one, and must be of one moment.
+            for stamp in (*rows.stamps, *(by.stamps if by else ())):
+                stamp.require_current()
+            kept = _Version(LoadedLayer(files, places, features), rows.stamps, is_copy=True)
+            kept.loaded.table.prepare()
+            kept.loaded.number(rows.stamps[0])
+        with self._copies_lock:
+            is_new, self._copies[key] = self._copies.get(key) is not kept, kept
+            self._copies.move_to_end(key)
+            while is_new and len(self._copies) > 2 and _are_too_many(self._copies.values()):
+                self._copies.popitem(last=False)
+        return kept
 
     def _check(self, access: Access) -> None:
         """A scope that is wrong about any layer denies every call, not only those on that layer."""
         if access.settings or not access.rows.keys() <= self._layers.keys():
-            raise _denied()
+            raise denied()
         for name, filters in access.rows.items():
             try:
-                known = self._filterable(self._layers[name])
+                known = self._filterable(self._layers[name]) if filters else ()
             except CallFailed:
                 continue  # None of its rows can be seen either.
             if not all(column in known for column in filters):
-                raise _denied()
+                raise denied()
 
     def _filterable(self, layer: Layer) -> Collection[str]:
-        with self._locks[layer.name]:
-            kept = self._columns.get(layer.name)
-            if not (kept and kept[0].is_current):
-                with self._unchanged(layer) as stamp:
-                    request = registry.find(registry.locate(self._data, layer), layer)
-                    stored = registry.read(replace(request, columns=(), geometry=False)).stored
-                names = [name for name, column in stored.columns.items() if column.type]
-                kept = self._columns[layer.name] = stamp, names
-            return kept[1]
+        def read() -> list[str]:
+            request = registry.find(registry.locate(self._data, layer), layer)
+            stored = registry.read(replace(request, columns=(), geometry=False)).stored
+            return [name for name, column in stored.columns.items() if column.type]
 
-    @contextmanager
-    def _unchanged(self, layer: Layer) -> Iterator[Stamp]:
-        """If a file changed while it was read, neither its rows nor its faults can be believed."""
-        stamp = Stamp(self._data, layer)
-        try:
-            with failing_the_call(layer):
-                yield stamp
-        finally:
-            stamp.require_current()
+        return self._cache.get("columns", layer, read)[1]
 
 
-def _denied() -> CallFailed:
-    return CallFailed("denied", "This caller's scope cannot be applied to the data.")
+def _are_too_many(copies: Collection[_Version]) -> bool:
+    rows = sum(len(each.loaded.files) for each in copies)
+    return len(copies) > _MOST_COPIES or rows > _MOST_COPIED_ROWS
 
 
 @contextmanager
@@ -205,28 +236,3 @@ def _not_counted(deadline: Deadline) -> Iterator[None]:
     started = time.monotonic()
     yield
     deadline.extend(time.monotonic() - started)
-
-
-def _parts(data: Path, source: Layer | Join) -> list[str]:
-    try:
-        file = File(path := registry.locate(data, source))
-    except Unreadable:
-        return []  # Reading will say so.
-    kind = registry.of(file)
-    if kind.is_folder and path.is_dir():
-        return [str(each) for each in (path, *path.iterdir()) if each.suffix != ".lock"]
-    parts = [str(each.path) for suffix in kind.parts for each in file.siblings(suffix)]
-    return [str(path), *parts, *([f"{path}{_JOURNAL}"] if kind.has_journal else ())]
-
-
-def _state(name: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(name)  # noqa: PTH116  This runs on every call, and Path is slow.
-    except OSError:
-        return None
-    # Merely reading a GeoPackage can leave an empty journal beside it, or touch its ctime.
-    if not status.st_size:
-        return None
-    # A copy over the file may keep its size and mtime, as `cp -p` does.
-    changed = 0 if name.endswith(_JOURNAL) else status.st_ctime_ns
-    return status.st_ino, status.st_size, status.st_mtime_ns, changed

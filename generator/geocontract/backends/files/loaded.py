@@ -1,10 +1,9 @@
 """A layer that has passed its checks, and the rows of it that each caller may see."""
 
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -20,13 +19,11 @@ from geocontract.backends.files.formats.contents import (
     points_of_wkb,
     to_numpy,
 )
-from geocontract.backends.files.formats.file import Unreadable
 from geocontract.backends.files.reader import LayerFiles
+from geocontract.backends.files.stamps import Stamp
 from geocontract.backends.files.stored_column import StoredColumn
 from geocontract.backends.files.table import Table
 from geocontract.backends.geometry.arrays import Array, Mask
-from geocontract.contract.layers import Layer
-from geocontract.errors import CallFailed
 from geocontract.geo import reproject
 
 Filters = Mapping[str, Mapping[str, Sequence[str]]]
@@ -40,17 +37,30 @@ _AUTOMATIC_KEYS = ("fid", "ogc_fid", "objectid")
 
 
 class LoadedLayer:
-    def __init__(self, files: LayerFiles, located_by: "LoadedLayer | None" = None) -> None:
-        """Raises `CallFailed` if the data would make an answer wrong."""
+    def __init__(
+        self,
+        files: LayerFiles,
+        located_by: "LoadedLayer | None" = None,
+        features: Array | None = None,
+    ) -> None:
+        """Raises `CallFailed` if the data would make an answer wrong.
+
+        `features` are the feature ids of those that locate its rows, if they are known already.
+        """
         self.located_by, layer = located_by, files.layer
         checks.require(layer, checks.judge(layer, files.stored))
-        files = files.kept_by(located_by.files) if located_by else files
+        files = files.kept_by(located_by.files) if located_by and features is None else files
         self.files: LayerFiles = files
         facts, ids = Facts(rows=len(files)), files.ids()
         facts.null_ids.count = ids.null_count
         if located_by:
-            self._feature_rows, problems = files.feature_rows(located_by.files)
-            checks.require(layer, problems)
+            if features is None:
+                self._feature_rows, problems = files.feature_rows(located_by.files)
+                checks.require(layer, problems)
+            else:
+                self._feature_rows = to_numpy(
+                    pc.index_in(features, pa.array(located_by.files.own.fids))
+                )
             self._geometry = located_by.inner_points[self._feature_rows]
         else:
             self._geometry = _geometry(files, facts)
@@ -81,8 +91,16 @@ class LoadedLayer:
         rows = np.arange(len(self.files)) if self._order is None else self._order.argsort()
         return np.append(rows, -1)
 
-    @property
-    def has_row_numbers(self) -> bool:
+    def has(self, columns: Collection[str]) -> bool:
+        return all(column in self.files.own.cells for column in columns)
+
+    def number(self, stamp: Stamp) -> None:
+        """Tie its ids to the contents of its file, if they mean nothing without them."""
+        if self.table.numbering is None and self._has_row_numbers:
+            self.table.numbering = cache(stamp.digest)
+
+    @cached_property
+    def _has_row_numbers(self) -> bool:
         """Whether its ids are ones that writing the file again may give to other rows."""
         layer, fids, key = self.files.layer, self.files.own.fids, self.files.stored.key
         if layer.id or not key or not len(fids):
@@ -116,8 +134,9 @@ class LoadedLayer:
 
     def _mask(self, own: _Tests, theirs: _Tests) -> Mask:
         mask = self._passing(own)
-        if self.located_by:
-            mask &= np.append(self.located_by._passing(theirs), True)[self._feature_rows]
+        if self.located_by and theirs:
+            # A row that names no feature may be anybody's.
+            mask &= np.append(self.located_by._passing(theirs), False)[self._feature_rows]
         return self._sorted(mask)
 
     def _passing(self, tests: _Tests) -> Mask:
@@ -144,14 +163,3 @@ def _geometry(files: LayerFiles, facts: Facts) -> Array:
 
 def _tests(filters: Mapping[str, Sequence[str]]) -> _Tests:
     return tuple((column, tuple(values)) for column, values in filters.items())
-
-
-@contextmanager
-def failing_the_call(layer: Layer) -> Iterator[None]:
-    """Turns a failure to read into one that names the layer, and not the path."""
-    try:
-        yield
-    except Unreadable as error:
-        whose = f"the join {error.join} of " if error.join else ""
-        message = f"The file of {whose}the layer {layer.name} {error.problem}."
-        raise CallFailed(error.code, f"{message} `geocontract verify` says more.") from error

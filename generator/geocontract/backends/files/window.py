@@ -1,83 +1,176 @@
-"""Answers a first question about a large GeoPackage of points from the file's own index.
+"""Answers a question about one place from the part of a large file that lies near it.
 
-A command that asks once then never waits for the whole layer. A second question loads it.
+A GeoPackage of points has an index, and sorted GeoParquet has a box for each group of rows.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from geocontract.backends import stored_shapes
-from geocontract.backends.checks import Facts
-from geocontract.backends.deadline import Deadline
+from geocontract.backends import checks, stored_shapes
 from geocontract.backends.files import reader
 from geocontract.backends.files.formats import gdal, geopackage, registry
-from geocontract.backends.files.loaded import LoadedLayer
+from geocontract.backends.files.formats.contents import Contents, Request
+from geocontract.backends.files.loaded import Filters, LoadedLayer
+from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.session import FileSession
-from geocontract.backends.files.table import Table
 from geocontract.backends.geometry import joins
+from geocontract.backends.geometry.arrays import Indices, Mask
 from geocontract.backends.geometry.geodesic_geometry import search_boxes
-from geocontract.backends.geometry.operand import Operand
-from geocontract.contract.layers import LONLAT, Layer
+from geocontract.contract.layers import LONLAT, Field, Layer
+from geocontract.contract.predicates import NEGATIONS
 from geocontract.geo import crs, crs_bounds
-from geocontract.query.queries import Find, Page, Query
-from geocontract.query.selections import Shape
+from geocontract.geo.crs import Floats
+from geocontract.query.date_parts import DatePart
+from geocontract.query.queries import Find, Page, Query, Summarise
+from geocontract.query.selections import Selection
 
 LARGE = 50_000
+"""The rows from which a first question is answered so. A second loads the layer."""
+HUGE = 5_000_000
+"""Those from which every question is, for as long as none needs the whole."""
 
 
-def read(data: Path, layer: Layer, query: Query, deadline: Deadline) -> Table | None:
-    """The part of the layer that settles `query`, or None if only the whole will do."""
-    if not (isinstance(query, Find) and query.by_distance and layer.geometry == "point"):
+class Outside(Exception):
+    """The window does not settle what was asked."""
+
+
+@dataclass(frozen=True)
+class Window:
+    selection: Selection
+    loaded: LoadedLayer
+    radius_m: float
+    """It has every row within this of the selection's target."""
+    rows: int
+    """In the whole file."""
+    unread: int
+    """The rows with no geometry that it lacks."""
+
+
+class WindowSession(FileSession):
+    """Raises `Outside` rather than answer from a window what may lie beyond it."""
+
+    window: Window | None = None
+
+    def unlocated(self, layer: Layer) -> int:
+        window = self._window_on(layer)
+        return super().unlocated(layer) + (window.unread if window else 0)
+
+    def _require_readable(self, layer: Layer, field: Field) -> None:
+        """A value that cannot be read fails a filter, a sort or a total, wherever its row lies."""
+        if window := self._window_on(layer):
+            field = field.of if isinstance(field, DatePart) else field
+            column = window.loaded.files.stored.column(field.column)
+            if column and column.type != field.type:
+                raise Outside
+        super()._require_readable(layer, field)
+
+    def _window_on(self, layer: Layer) -> Window | None:
+        return (
+            self.window if self.window and self.window.selection.layer.name == layer.name else None
+        )
+
+    def _narrow(self, selection: Selection, rows: Indices) -> Indices:
+        if window := self._window_on(selection.layer):
+            within: Selection | None = selection
+            while within and within.key != window.selection.key:
+                within = within.among
+            if not within:
+                raise Outside
+        return super()._narrow(selection, rows)
+
+    def require_nearest(self) -> None:
+        """The last of the nearest features must lie in the window, or a nearer one may not."""
+        if self.window and (relation := self.window.selection.relation) and relation.count:
+            found = self.features(Find(self.window.selection, Page(1, relation.count - 1), only=()))
+            if not found.distances_m or found.distances_m[0] > self.window.radius_m:
+                raise Outside
+
+
+def bounded(query: Query) -> Selection | None:
+    """The selection near a place, among which `query` looks."""
+    found = query.selection if isinstance(query, Find | Summarise) else None
+    while found and found.among:
+        found = found.among
+    if not (found and found.relation) or found.is_planned or found.relation.predicate in NEGATIONS:
         return None
-    relation = query.selection.relation
-    if not (relation and isinstance(relation.target, Shape)) or query.selection.among:
+    is_alone = all(each.layer.name != found.layer.name for each in found.ancestors().values())
+    return found if is_alone else None
+
+
+def read(
+    data: Path, layer: Layer, selection: Selection, filters: Filters, session: FileSession
+) -> Window | None:
+    """`session` finds the place. `layer` has all its fields, whichever the caller sees."""
+    relation, path = selection.relation, registry.locate(data, layer)
+    assert relation
+    if layer.joins or not (request := reader.request_for(path, layer)).geometry:
         return None
-    path = registry.locate(data, layer)
-    if (
-        path.suffix.lower() != ".gpkg"
-        or layer.skips_other_geometries
-        or layer.joins
-        or layer.skip_rows
-    ):
-        return None
-    request = reader.request_for(path, layer)
-    if not geopackage.is_plain(request):
-        return None
-    info = gdal.info(request)
-    if not request.geometry or info["features"] < LARGE or not _is_on_earth(info, layer):
+    columns = {column for _, _, column, _ in checks.named_columns(layer)}
+    request = replace(request, columns=columns.union(filters.get(layer.name, ())))
+    rows, unread, read_near = _index(request, layer)
+    if rows < LARGE or (unread and (filters or layer.skip_rows or layer.skips_other_geometries)):
         return None
     radius_m = relation.radius_m or 0.0
     if relation.count is not None:
-        radius_m = 3 * joins.likely_radius_m(
-            np.array(layer.extent), info["features"], relation.count
-        )
-    boxes = search_boxes(Operand.of_shape(relation.target).geodesic.boxes, radius_m)[1]
-    trusted = np.array(crs_bounds.of(layer.crs))
-    if len(boxes) > 1 or (boxes[0, :2] < trusted[:2]).any() or (boxes[0, 2:] > trusted[2:]).any():
+        radius_m = 3 * joins.likely_radius_m(np.array(layer.extent), rows, relation.count)
+    if not len(place := session.operand(relation.target)):
         return None
-    box = np.array(crs.transformer(LONLAT, layer.crs).transform_bounds(*boxes[0]))
-    margin = 0.01 * (box[2:] - box[:2]).max()
-    files = reader.read(data, layer, box=tuple((box + margin * np.array([-1, -1, 1, 1])).tolist()))
-    # A value that cannot be read fails a filter or a sort, wherever its row lies.
-    is_typed = all(
-        (column := files.stored.column(field.column)) and column.type == field.type
-        for field in layer.fields.values()
-        if field.column
-    )
-    if not is_typed and (query.selection.where or query.order_by):
+    boxes = search_boxes(place.geodesic.boxes, radius_m)[1]
+    box, trusted = np.append(boxes[:, :2].min(0), boxes[:, 2:].max(0)), crs_bounds.of(layer.crs)
+    if (box[:2] < trusted[:2]).any() or (box[2:] > trusted[2:]).any():
         return None
-    table = LoadedLayer(files).table
-    if relation.count is not None:
-        last = Find(query.selection, Page(1, relation.count - 1))
-        found = FileSession(lambda _: table, deadline).features(last).distances_m
-        if not found or found[0] > radius_m:
-            return None
-    table.shapeless = geopackage.shapeless(request, info["geometry_name"])
-    return table
+    files = LayerFiles(layer, read_near(box), {})
+    key = files.stored.column(layer.id)
+    # How other ids are spelt depends on them all.
+    if key and key.type not in ("integer", "string"):
+        return None
+    try:
+        return Window(selection, LoadedLayer(files), radius_m, rows, unread)
+    except checks.Mismatch:
+        return None  # The whole is judged.
 
 
-def _is_on_earth(info: dict[str, tuple[float, ...]], layer: Layer) -> bool:
-    """Whether the file's own bounds rule out a position that is impossible, or past 180."""
-    corners = np.array(info["total_bounds"] or (np.nan,) * 4).reshape(2, 2)
-    return bool((stored_shapes.points(corners.copy(), layer.crs, Facts(), str) == corners).all())
+def _index(request: Request, layer: Layer) -> tuple[int, int, Callable[[Floats], Contents]]:
+    """The rows that it covers, those that it leaves out, and how to read near a lon/lat box."""
+    if registry.of(request.file) is registry.BY_SUFFIX[".parquet"]:
+        from geocontract.backends.files.formats import parquet  # Loads Arrow's file systems.
+
+        def groups(box: Floats) -> Contents:
+            with registry.reading():
+                found = parquet.read(request, partial(_may_matter, layer, box))
+            return replace(found, stored=replace(found.stored, reads_text=True))
+
+        with registry.reading():
+            return parquet.indexed_rows(request, layer.id), 0, groups
+
+    def points(box: Floats) -> Contents:
+        return registry.read(replace(request, box=tuple(_projected(box, layer).tolist())))
+
+    if request.file.suffix == ".gpkg" and layer.kind == "point" and geopackage.is_plain(request):
+        info = gdal.info(request)
+        bounds = np.array([info["total_bounds"] or (np.nan,) * 4])
+        if info["features"] >= LARGE and stored_shapes.are_plain(bounds, layer.crs, "point").all():
+            return info["features"], geopackage.unlocated(request, info["geometry_name"]), points
+    return 0, 0, points
+
+
+def _projected(box: Floats, layer: Layer) -> Floats:
+    found = np.array(crs.transformer(LONLAT, layer.crs).transform_bounds(*box))
+    grown: Floats = found + 0.01 * (found[2:] - found[:2]).max() * np.array([-1, -1, 1, 1])
+    return grown
+
+
+def _may_matter(layer: Layer, box: Floats, boxes: Floats) -> Mask:
+    """Which stored `boxes` may hold a shape that meets a lon/lat box, or one that is amiss."""
+    near, bow = _projected(box, layer), 0.0
+    if layer.kind != "point":
+        # Eight times as far as a geodesic across the box could stray from it.
+        poleward = np.radians(np.abs(box[1::2]).max())
+        bend = (1 + np.tan(poleward)) / np.cos(poleward) * crs.unit_metres(layer.crs) / crs.WGS84.a
+        bow = ((boxes[:, 2:] - boxes[:, :2]) ** 2).sum(axis=1, keepdims=True) * bend
+    meets = ((boxes[:, :2] - bow <= near[2:]) & (boxes[:, 2:] + bow >= near[:2])).all(axis=1)
+    return np.asarray(meets | ~stored_shapes.are_plain(boxes, layer.crs, layer.kind))

@@ -73,7 +73,7 @@ def _options(request: Request) -> dict[str, Any]:
     return {"sql": f"SELECT {', '.join(picked)} FROM {quoted(request.layer)}"} if picked else {}
 
 
-def shapeless(request: Request, geometry_column: str) -> int:
+def unlocated(request: Request, geometry_column: str) -> int:
     lacking = "{0} IS NULL OR ST_IsEmpty({0})".format(quoted(geometry_column))
     statement = f"SELECT count(*) AS n FROM {quoted(request.layer)} WHERE {lacking}"
     return int(select(request.file, statement)[0][0])
