@@ -100,11 +100,12 @@ def _query(tool: Tool, sql: Sql, layers: dict[str, Layer], context: Context) -> 
     sql = replace(sql, text=text[: tokens[-1].end], placeholders=placeholders, words=words)
     # An earlier version of the spec may have had such a fault, and must still be compared.
     is_checked = context.checks_examples and not findings.damaged((*path, "sql"))
+    is_unsure = findings.damaged((*path, "returns"))
     sound = {name: each for name, each in layers.items() if not findings.damaged(("layers", name))}
     for at, problem in sql_columns.problems(sql, sound) if is_checked else ():
         if isinstance(at, int):
             report(at, "unknown-name", problem)
-        else:
+        elif not is_unsure:
             key = ("columns", at) if at in sql.columns else ("layer",)
             findings.report((*path, "returns", *key), "unknown-name", problem)
     return sql
