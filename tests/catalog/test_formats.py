@@ -136,9 +136,9 @@ def test_all_that_an_archive_holds_is_drafted_or_named(project):
     project.text("._roads.shp", "left by another system")
     project.text("plan.dxf", "")
     project.zip("a.zip")
-    assert list(project.draft()) == ["roads"]
+    assert list(project.draft()) == ["roads", "codes"]
     left_out = [line for line in project.said.stderr.splitlines() if line.startswith("Left")]
-    assert [line.split(":")[0].rpartition(" ")[2] for line in left_out] == ["plan.dxf", "codes.csv"]
+    assert [line.split(":")[0].rpartition(" ")[2] for line in left_out] == ["plan.dxf"]
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.xlsx", "a.kmz"])
@@ -268,3 +268,6 @@ def test_geojson_that_is_not_all_there(project, more, kinds, words):
     project.draft()
     assert words in project.said.stderr
     assert [rule for _, rule in project.verify()] == ["incomplete"]
+    assert project.call()["code"] == "data_mismatch"
+    project.declare(a={"partial": True})
+    assert (project.call()["matched"], project.verify()) == (1, [])

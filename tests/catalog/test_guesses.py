@@ -72,8 +72,8 @@ COLUMNS = {
     "beds": (["9", "10", ""], "integer", None, ()),
     "whole": (["9.0", "10.0", "n/a"], "integer", None, ("n/a",)),
     "depth": (["1.5", "-9999", "2"], "number", None, ("-9999",)),
-    "income": (["-666666666", "-999999999", "5"], "integer", None, ("-666666666", "-999999999")),
-    "balance": (["-999", "-5", "5"], "integer", None, ()),
+    "income": (["-666666666", "-999999999", "5"], "integer", None, ("-999999999", "-666666666")),
+    "balance": (["-999", "-5", "5"], "integer", None, ("-999",)),
     "section": (["2E1", "3E2", "1"], "string", None, ()),
     "tract": (["101.10", "101.1", "102"], "string", None, ()),
     "padded": (["850", "12.400", "3.155"], "string", None, ()),
@@ -114,7 +114,7 @@ def test_types_from_text(project):
         "unsure is left as text, since day and month cannot be told apart",
         "short is left as text",
         "padded is left as text, since a decimal mark cannot be told",
-        "local has times that are not in UTC; set `timezone`",
+        "days and hours are those of +01:00",
         "ended does not show its day from its month",
         "kind differ only in letter case (Park and PARK)",
         'depth has "-9999"',
@@ -137,10 +137,10 @@ def test_one_odd_value_does_not_make_a_column_text(project):
     assert '("12 or 13"; first in row 22)' in project.said.stderr
 
 
-def test_a_row_of_sums_is_pointed_out(project):
+def test_a_row_of_sums_below_positions_is_skipped(project):
     project.text("a.csv", "name,lon,lat,n\na,1,1,5\nb,2,2,6\nTotal,,,11\n")
     project.draft()
-    assert "(first in row 4); such rows count in totals" in project.said.stderr
+    assert project.values("n") == [5, 6]
 
 
 def test_a_spreadsheets_days(project):

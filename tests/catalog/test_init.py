@@ -21,6 +21,7 @@ def test_the_town_is_drafted_and_verifies(project, town):
     project.data = town
     layers = project.init()
     assert {name: (v.geometry, v.epsg, v.id, v.label) for name, v in layers.items()} == {
+        "census": ("polygon", 27700, None, "code"),
         "flood_zones": ("polygon", 3857, None, "risk"),
         "hydrants": ("point", 4326, "tag", "tag"),
         "roads": ("line", 32630, "road_no", "name"),

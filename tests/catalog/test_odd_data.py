@@ -85,7 +85,7 @@ def test_a_date_that_does_not_exist_in_a_shapefile(project):
     assert '1 row ("2020-02-31"; first in the row with feature id 0)' in project.said.stderr
     project.write(LAYER % ("point", "v: {type: date}"))
     assert rules(project) == {"impossible-date"}
-    assert find(project)["features"] == [{"ref": "a:0", "v": None}]
+    assert [each["v"] for each in find(project)["features"]] == [None]
     assert find(project, order_by={"field": "v", "direction": "asc"})["code"] == "data_mismatch"
 
 
@@ -99,19 +99,20 @@ def test_binary_data_is_no_field(project):
 
 @pytest.mark.parametrize("code_page", [0, 0x57])
 def test_a_shapefile_that_does_not_declare_its_encoding(project, code_page):
-    for name, text in {"a": "Café", "plain": "Cafe"}.items():
+    for name, text in {"a": "Cafe", "plain": "Cafe", "modern": "Café"}.items():
         project.points(f"{name}.shp", {"name": [text]})
         (project.data / f"{name}.cpg").unlink()
         with (project.data / f"{name}.dbf").open("r+b") as table:
             table.seek(29)
             table.write(bytes([code_page]))
+    table = project.data / "a.dbf"
+    table.write_bytes(table.read_bytes().replace(b"Cafe", "Café".encode("cp1252")))
     drafted = {name: layer.read_options.encoding for name, layer in project.init().items()}
-    assert (drafted, project.verify()) == ({"a": "utf-8", "plain": None}, [])
-    assert find(project)["features"][0]["name"] == "Café"
+    assert (drafted, project.verify()) == ({"a": "cp1252", "modern": None, "plain": None}, [])
+    assert [find(project, name)["features"][0]["name"] for name in ("a", "modern")] == ["Café"] * 2
     project.write(LAYER % ("point", "name: {type: string}"))
     assert [rule for _, rule in project.verify()] == ["no-encoding"]
-    assert "CafÃ©" in project.said.stdout
-    (project.data / "a.cpg").write_text("UTF-8\n")
+    (project.data / "a.cpg").write_text("1252\n")
     assert project.verify() == []
     assert find(project)["features"][0]["name"] == "Café"
 

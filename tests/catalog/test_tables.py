@@ -56,12 +56,13 @@ def test_rows_that_name_no_feature_can_be_skipped(town):
     assert town.call()["code"] == "data_mismatch"
 
 
-def test_a_sum_of_nothing_is_noted(town):
+def test_a_sum_of_no_values_is_null_and_noted(town):
     town.text("a.csv", "zone,kind,cost\n01,1,5\n02,1,\n")
-    figures = [{"stat": "sum", "ref": "a", "field": "cost"}]
-    for order, notes in (("highest", []), ("lowest", ["zero_sum"])):
-        answer = town.call("spatial_rank", "areas", figures=figures, order=order, limit=1)
-        assert [n["code"] for n in answer["notes"] if n["code"] != "limit_of_one"] == notes
+    answer = town.call(
+        "spatial_rank", "areas", figures=[{"stat": "sum", "ref": "a", "field": "cost"}]
+    )
+    assert [row["value"] for row in answer["rows"] if row["value"] is not None] == [5]
+    assert "missing_values" in [note["code"] for note in answer["notes"]]
 
 
 def test_a_change_to_any_of_its_files_is_seen(town):
@@ -114,7 +115,7 @@ def test_what_would_make_answers_wrong(town, file, content, code, rule):
     ],
 )
 def test_a_scope_filters_by_stored_columns(town, rows, costs, shapeless):
-    with town.connect(scope=lambda rows: Scope(rows=rows)) as runner:
+    with town.connect(scope=lambda rows: Scope(rows={"areas": {}, "a": {}} | rows)) as runner:
         for context, expected in [({}, [10, 20, 40, 80, 160]), (rows, costs)] * 2:
             found = runner.call("find_features", {"layer": "a"}, context)["features"]
             assert [feature["cost"] for feature in found] == expected
@@ -122,7 +123,7 @@ def test_a_scope_filters_by_stored_columns(town, rows, costs, shapeless):
 
 
 @pytest.mark.parametrize(
-    "scope", [Scope(rows={"a": {"absent": 1}}), Scope(settings={"app.tenant": "7"})]
+    "scope", [Scope(rows={"areas": {}, "a": {"absent": 1}}), Scope(settings={"app.tenant": "7"})]
 )
 def test_a_scope_that_cannot_be_applied_denies_every_call(town, scope):
     with town.connect(scope=lambda _: scope) as runner:
@@ -133,7 +134,7 @@ def test_a_scope_that_cannot_be_applied_denies_every_call(town, scope):
 def test_an_unreadable_value_out_of_scope_is_not_felt(town):
     town.text("a.csv", "zone,kind,cost,team\n01,1,10,x\n01,1,much,y\n")
     where = {"layer": "a", "where": [{"field": "cost", "op": "gt", "value": 1}]}
-    with town.connect(scope=lambda team: Scope(rows={"a": {"team": team}})) as runner:
+    with town.connect(scope=lambda team: Scope(rows={"areas": {}, "a": {"team": team}})) as runner:
         assert runner.call("find_features", where, "x")["matched"] == 1
         assert runner.call("find_features", where, "y")["code"] == "data_mismatch"
 
@@ -148,22 +149,14 @@ def test_init_proposes_the_finest_layer_whose_ids_a_column_holds(project):
     project.text("b.csv", "Place,People\nCedar,30\nElm,40\nTotal,70\n")
     project.text("counts.csv", "year,victims\n2020,1\n2021,2\n")
     layers = project.draft()
-    assert list(layers) == ["community_areas", "wards", "a", "b"]
+    assert list(layers) == ["community_areas", "wards", "a", "b", "counts"]
     assert (layers["community_areas"].id, layers["community_areas"].label) == (
         "area_numbe",
         "community",
     )
     inside = {"predicate": "intersects", "region": ref("community_areas:3")}
     assert [project.call("spatial_query", name, **inside)["matched"] for name in "ab"] == [2, 1]
-    assert "no feature of community_areas has the key Total" in project.said.stderr
-    assert "Left out counts.csv" in project.said.stderr
-
-
-def test_init_says_when_keys_have_lost_their_zeros(project):
-    project.store("areas.gpkg", AREAS, {"code": ["01100", "01101"]})
-    project.workbook("a.xlsx", Sheet1=[["zone", "people"], [1100, 5], [1101, 6]])
-    assert list(project.draft()) == ["areas"]
-    assert "without their leading zeros" in project.said.stderr
+    assert (layers["b"].skip_rows, layers["counts"].geometry) == ({"Place": ("Total",)}, "none")
 
 
 def test_init_chooses_between_layers_whose_ids_both_fit(project):
@@ -173,7 +166,7 @@ def test_init_chooses_between_layers_whose_ids_both_fit(project):
     project.text("b.csv", "district,votes\n1,5\n2,6\n")
     assert project.draft()["a"].located_by.layer == "police_districts"
     assert project.said.stderr.count("it fits police_districts.gpkg as well") == 1
-    assert 'has the key ""; such rows count in totals' in project.said.stderr
+    assert project.values("arrests") == [5, 6]
 
 
 def test_init_says_when_an_area_has_several_rows(project):
@@ -181,5 +174,5 @@ def test_init_says_when_an_area_has_several_rows(project):
     project.store("zips.gpkg", [shapely.box(n, 0, n + 1, 1).wkt for n in range(5)], {"zip": codes})
     project.points("libraries.gpkg", {"zip": codes[:4]})
     project.text("a.csv", "zip,people\n" + "".join(f"{code},9\n" for code in codes[:4]))
-    assert "a" not in project.draft()
-    assert 'where several features share one ("60604")' in project.said.stderr
+    assert project.draft()["a"].geometry == "none"
+    assert 'but several features share one ("60604")' in project.said.stderr

@@ -15,6 +15,7 @@ from geocontract.validation.formats import instant
 
 KINDS: tuple[LayerKind, ...] = ("point", "line", "polygon")
 """In order of dimension."""
+INCOMPLETE = "incomplete"
 SYNC = "run `geocontract sync`"
 
 # The stored types that each type of field can be read from. Values are checked as they are read.

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from geocontract.backends.checks import Problem, RowName, Rows, Stored
 from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer
@@ -16,6 +17,30 @@ BATCH_ROWS = 50_000
 
 class Unusable(GeocontractError):
     """One layer cannot be used, though others may be. The message ends with the fix."""
+
+
+class Empty(Unusable):
+    """A sheet with nothing in it, which is not worth a word."""
+
+
+class UnknownCrs(Unusable):
+    def __init__(self, problem: str, position: Sequence[float]) -> None:
+        super().__init__(problem)
+        self.position = position
+        """The x and y of the middle of its shapes, if it has any."""
+
+
+class Harm(IntEnum):
+    """What may come of a guess that nobody checks, the worst first."""
+
+    WRONG_ANSWER = 0
+    NO_ANSWER = 1
+    UNTIDY = 2
+
+
+class Doubt(NamedTuple):
+    text: str
+    harm: Harm = Harm.WRONG_ANSWER
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +139,10 @@ class Discovery:
     layer: Layer
     """It has those keys. A field is named for its column, and is there only if one was inferred."""
     has_geometry: bool = True
-    warnings: Sequence[str] = ()
+    doubts: Sequence[Doubt] = ()
     """What was guessed, or could not be."""
+    zones: Sequence[Sequence[str]] = ()
+    """For each column of local times, the time zones that fit it, the likeliest first."""
 
 
 class Inventory(Protocol):

@@ -75,7 +75,7 @@ def _problems(
     result.unexposed[layer.name] = [c for c in data.attributes if c not in named]
     found = shapes.Shapes(Facts(rows=data.count()))
     if layer.has_own_geometry:
-        found = shapes.survey(data, layer, progress, layer.extent)
+        found = shapes.scan(data, layer, progress, layer.extent)
         result.coverage[layer.name] = found.coverage
     yield from _count_ids(layer, data, found.facts)
     judged = list(checks.judge(layer, data.stored, found.facts))

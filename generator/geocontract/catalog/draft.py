@@ -2,14 +2,25 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from geocontract.backends.inventory import Discovery, Inventory, Place, Unusable
-from geocontract.catalog import draft_layer, links, names, yaml_literals
+from geocontract.backends.inventory import (
+    Discovery,
+    Doubt,
+    Empty,
+    Harm,
+    Inventory,
+    Place,
+    UnknownCrs,
+    Unusable,
+)
+from geocontract.catalog import draft_layer, likely_crs, links, names, tables, yaml_literals
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.shapes import Progress
 from geocontract.contract import wording
-from geocontract.contract.layers import LONLAT, Crs, Join, LocatedBy
+from geocontract.contract.layers import LONLAT, Crs, Field
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.geo import extents
@@ -17,6 +28,8 @@ from geocontract.spec.layers import RESERVED_LAYERS
 from geocontract.spec.operations import declarations
 
 FORMAT = 2
+SCHEMA = "spec.schema.json"
+"""The file beside a draft that tells an editor of its keys."""
 # The built-in tools enumerate layers and CRSs. These keep every tool within OpenAI's limits on
 # enumerations, which are the tightest.
 MOST_LAYERS = 200
@@ -35,48 +48,68 @@ class Draft:
 
 
 def starter() -> Draft:
-    text = Templates().text("init/starter.yaml.jinja", format=FORMAT, built_in=declarations())
+    text = Templates().text(
+        "init/starter.yaml.jinja",
+        format=FORMAT,
+        built_in=declarations(),
+        timezone=None,
+        schema=SCHEMA,
+    )
     return Draft(text, [], [])
 
 
-def draft(inventory: Inventory, project: str, crs: Crs | None, progress: Progress) -> Draft:
-    """`project` names the spec if the name of the data says nothing."""
-    places, left_out = inventory.places(), dict[str, str]()
-    sketches, tables = list[Sketch](), list[tuple[Place, Discovery]]()
+def draft(
+    inventory: Inventory, project: str, crss: Mapping[str | None, Crs], progress: Progress
+) -> Draft:
+    """`project` names the spec if the data's name says nothing. `crss` are by file, or for any."""
+    places, failures = inventory.places(), dict[str, Unusable]()
+    sketches, unplaced = list[Sketch](), list[tuple[Place, Discovery]]()
+    given, zones = _crs_by_place(crss, places), list[Sequence[str]]()
     for number, place in enumerate(places, start=1):
         progress(f"Reading {place.title} ({number} of {len(places)})")
         try:
             if place.obstacle:
                 raise Unusable(place.obstacle)
-            found = inventory.discover(place, crs)
-            if found.has_geometry:
-                sketches += list(draft_layer.sketches(place, found, inventory, progress))
-            else:
-                tables.append((place, found))
+            found = inventory.discover(place, given.get(place.title, crss.get(None)))
+            zones += found.zones
+            if not found.has_geometry:
+                unplaced.append((place, found))
+                continue
+            found = tables.without_sums(place, found, inventory)
+            for made, data in list(draft_layer.sketches(place, found, inventory, progress)):
+                tables.separate_shapes(made, data)
+                sketches.append(made)
         except Unusable as error:
-            left_out[place.title] = str(error)
+            failures[place.title] = error
     _warn_of_swapped_axes(sketches)
-    keys = list(links.keys(sketches[:MOST_LAYERS], inventory)) if tables else []
+    spatial = [each.layer for each in sketches]
+    targets = list(links.targets(sketches[:MOST_LAYERS], inventory)) if unplaced else []
     linked = []
-    for place, found in tables:
+    for place, found in unplaced:
         try:
-            link = links.find(found.data, keys)
-            sketches.append(made := draft_layer.sketch(place, found.layer, found.data, progress))
-            made.warnings[:0] = found.warnings
-            linked.append((made, link))
+            linked.append(tables.sketch(place, found, targets, inventory, progress))
         except Unusable as error:
-            left_out[place.title] = str(error)
+            failures[place.title] = error
+    sketches += [made for made, link in sorted(linked, key=lambda each: not each[1])]
     _name_layers(sketches)
-    _locate(linked)
+    _locate([(made, link) for made, link in linked if link])
+    left_out = {
+        title: f"{error}{likely_crs.advice(error.position, spatial)}"
+        if isinstance(error, UnknownCrs)
+        else str(error)
+        for title, error in failures.items()
+        if not isinstance(error, Empty)
+    }
     too_many = f"providers take about {MOST_LAYERS} layers; put it in another spec"
     left_out |= {each.place.title: too_many for each in sketches[MOST_LAYERS:]}
     del sketches[MOST_LAYERS:]
 
+    zone, doubts = _time_zone(zones)
+    for each in sketches:
+        each.doubts.sort(key=lambda doubt: doubt.harm)
+        doubts += [Doubt(f"{each.place.title}: {text}", harm) for text, harm in each.doubts]
     reasons = [wording.printable(f"{title}: {reason}") for title, reason in left_out.items()]
-    checked = (f"Check {each.place.title}: {said}" for each in sketches for said in each.warnings)
-    warnings = [f"Left out {r}" for r in reasons] + [
-        *map(wording.printable, dict.fromkeys(checked))
-    ]
+    warnings = [*(f"Left out {reason}" for reason in reasons), *_checks(doubts)]
     if not sketches:
         verdict = "No layer can be used." if places else "Found no layers, as files or as tables."
         raise GeocontractError("\n".join([*warnings, verdict]))
@@ -89,6 +122,9 @@ def draft(inventory: Inventory, project: str, crs: Crs | None, progress: Progres
         layer_keys=draft_layer.keys,
         field_keys=draft_layer.field_keys,
         left_out=reasons,
+        timezone=zone,
+        untidy=Harm.UNTIDY,
+        schema=SCHEMA,
         frames=[LONLAT] if len({each.layer.epsg for each in sketches}) > MOST_FRAMES else None,
         yaml=yaml_literals.inline,
         comment=wording.printable,
@@ -103,9 +139,11 @@ def _name(*choices: str) -> str:
 
 def _name_layers(sketches: list[Sketch]) -> None:
     groups, taken = Counter(each.place.group for each in sketches), set[str]()
+    # The notes and code lists of a workbook do not keep its one table of places from its name.
+    placed = Counter(each.place.group for each in sketches if each.layer.is_spatial)
     for each in sketches:
         stem, group = each.place.stem, each.place.group
-        if group and groups[group] == 1:
+        if group and (placed if each.layer.is_spatial else groups)[group] == 1:
             stem = group
         elif group and _ANY_SHEET.fullmatch(names.slug(stem, "layer")):
             stem = f"{group} {stem}"
@@ -118,25 +156,65 @@ def _name_layers(sketches: list[Sketch]) -> None:
 
 
 def _locate(linked: list[tuple[Sketch, links.Link]]) -> None:
-    """The first table to name a layer chooses its id. Others go through the layer as a join."""
-    chosen: dict[str, str] = {}
-    for table, link in linked:
-        by, column = link.key.sketch, link.key.column
-        name = by.layer.name
-        by.layer = layer = replace(by.layer, id=chosen.setdefault(name, column))
-        table.layer = replace(table.layer, located_by=LocatedBy(layer=name, column=link.column))
-        if column != layer.id:
-            source = {key: getattr(layer, key) for key in ("table", "file", "file_layer")}
-            options = layer.read_options
-            join = Join(name=name, key=column, column=link.column, read_options=options, **source)
-            through = LocatedBy(layer=name, column=chosen[name], join=name)
-            table.layer = replace(table.layer, located_by=through, joins={name: join})
-        said = f"its column {wording.literal(link.column)} seems to hold the {column} of {name}"
-        rivals = f"; it fits {wording.listing(link.rivals, 'and')} as well" if link.rivals else ""
-        table.warnings.append(f"{said}, so it is `located_by` that{rivals}")
-        if unknown := [*link.unknown, *[""] * bool(link.blanks)]:
-            problem = f"no feature of {name} has the key {wording.examples(unknown)}"
-            table.warnings.append(f"{problem}; {draft_layer.SHAPELESS}")
+    """The first table to name a layer by a column that is fit for it chooses the layer's id."""
+    settled = set()
+    # A key that no field reads can only be the id.
+    for table, link in sorted(linked, key=lambda each: each[1].target.is_field):
+        by, key = link.target.sketch, link.target.key
+        is_fit = len(key.columns) == 1 and len(key.rows()) == by.rows
+        if is_fit and by.layer.name not in settled:
+            by.layer = replace(by.layer, id=key.columns[0])
+        settled.add(by.layer.name)
+        located_by = replace(
+            link.how,
+            layer=by.layer.name,
+            column=link.columns if len(link.columns) > 1 else link.columns[0],
+            key=() if key.columns == (by.layer.id,) else key.columns,
+        )
+        fields = {
+            name: _as_key(field) if field.column in link.columns else field
+            for name, field in table.layer.fields.items()
+        }
+        table.layer = replace(table.layer, located_by=located_by, fields=fields)
+
+
+def _as_key(field: Field) -> Field:
+    return replace(field, additive=False) if field.numeric else field
+
+
+def _crs_by_place(crss: Mapping[str | None, Crs], places: list[Place]) -> dict[str, Crs]:
+    found: dict[str, Crs] = {}
+    for file, crs in ((file, crs) for file, crs in crss.items() if file):
+        named = [
+            place.title
+            for place in places
+            for path in filter(None, [place.file, place.file_layer])
+            if f"/{file}".endswith(f"/{path}") or path.endswith(f"/{file}")
+        ]
+        if not named:
+            raise GeocontractError(f"--crs names {file}, which is not among the data's files")
+        found |= dict.fromkeys(named, crs)
+    return found
+
+
+def _time_zone(columns: list[Sequence[str]]) -> tuple[str | None, list[Doubt]]:
+    """The zone that fits most columns of local times."""
+    fits = Counter(zone for zones in columns for zone in dict.fromkeys(zones))
+    if not fits:
+        return None, []
+    zone, count = fits.most_common(1)[0]
+    said = f"the time zone: days and hours are those of {zone}"
+    if count < len(columns):
+        return zone, [Doubt(f"{said}, which only some columns of times show; correct `timezone`")]
+    fix = "if the clocks there change in summer, or that is not the place, correct `timezone`"
+    return zone, [Doubt(f"{said}, which the times show; {fix}")]
+
+
+def _checks(doubts: list[Doubt]) -> Iterator[str]:
+    ordered = sorted(dict.fromkeys(doubts), key=lambda doubt: doubt.harm)
+    for is_tidiness, group in groupby(ordered, lambda doubt: doubt.harm is Harm.UNTIDY):
+        yield "These are only tidiness:" if is_tidiness else "These can change an answer:"
+        yield from (wording.printable(f"Check {doubt.text}") for doubt in group)
 
 
 def _warn_of_swapped_axes(sketches: list[Sketch]) -> None:
@@ -147,4 +225,5 @@ def _warn_of_swapped_axes(sketches: list[Sketch]) -> None:
             not extents.gap_m((south, west, north, east), other) for other in others
         ):
             problem = "it lies among the other layers only with its axes swapped"
-            each.warnings.append(f"{problem}; exchange `x_column` and `y_column`, then run `sync`")
+            fix = "exchange `x_column` and `y_column`, then run `sync`"
+            each.doubts.append(Doubt(f"{problem}; {fix}"))

@@ -2,23 +2,33 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from geocontract.backends import checks
 from geocontract.backends.inventory import (
     BATCH_ROWS,
     Discovery,
+    Doubt,
+    Harm,
     Inventory,
     LayerData,
     Place,
     Tally,
     Unusable,
 )
-from geocontract.catalog import audit, names, roles, shapes, yaml_literals
+from geocontract.catalog import (
+    additivity,
+    audit,
+    key_spellings,
+    names,
+    roles,
+    shapes,
+    yaml_literals,
+)
 from geocontract.catalog.shapes import Progress
 from geocontract.contract import wording
-from geocontract.contract.layers import Field, Join, Layer
+from geocontract.contract.layers import Field, Layer, ReadOptions
 from geocontract.contract.parameters import Choice
 from geocontract.contract.surface import Units
 from geocontract.spec.layers import reserved_fields
@@ -34,17 +44,17 @@ class Sketch:
     """It has its name and description last, once all the layers are known."""
     rows: int
     keys: list[str]
-    """The columns that are filled and distinct, or nearly so where an area has several parts."""
+    """The columns that tell features apart, or nearly so where an area has several parts."""
     remarks: list[str]
-    warnings: list[str]
+    doubts: list[Doubt]
 
 
 def sketches(
     place: Place, found: Discovery, inventory: Inventory, progress: Progress
-) -> Iterator[Sketch]:
-    """One for each kind of geometry in the place."""
-    surveyed = shapes.survey(found.data, found.layer, progress)
-    facts, stored = surveyed.facts, found.data.stored
+) -> Iterator[tuple[Sketch, LayerData]]:
+    """One for each kind of geometry in the place, with its rows."""
+    scanned = shapes.scan(found.data, found.layer, progress)
+    facts, stored = scanned.facts, found.data.stored
     kinds = facts.present_kinds or [stored.kind or "point"]
     layer = replace(found.layer.in_crs(facts.crs(stored) or 0), geometry=kinds[0])
     judged = checks.judge_rows(layer, replace(stored, needs_id=False), facts)
@@ -53,40 +63,46 @@ def sketches(
         raise Unusable(str(broken))
     if not (facts.present_kinds or stored.kind):
         raise Unusable("it has no shapes, and declares no type of geometry; load its data first")
-    warnings = [*found.warnings, *map(str, problems)]
-    if surveyed.shapeless.count > facts.impossible.count and (len(kinds) > 1 or not stored.kind):
-        fate = "such rows are in none of its layers" if len(kinds) > 1 else SHAPELESS
-        warnings.append(f"there is no geometry in {surveyed.shapeless}; {fate}")
+    doubts = [*found.doubts, *(Doubt(str(problem)) for problem in problems)]
+    if scanned.without_geometry.count > facts.impossible.count and (
+        len(kinds) > 1 or not stored.kind
+    ):
+        fate = (
+            "such rows are in none of its layers" if len(kinds) > 1 else "such rows count in totals"
+        )
+        doubts.append(Doubt(f"there is no geometry in {scanned.without_geometry}; {fate}"))
     for kind in kinds:
         data, own = found.data, replace(layer, geometry=kind)
         if len(kinds) > 1:
             own = replace(own, skips_other_geometries=True)
-            surveyed = shapes.survey(data := inventory.open(own), own, progress)
-        own = replace(own, extent=surveyed.coverage.extent or own.extent)
+            scanned = shapes.scan(data := inventory.open(own), own, progress)
+        own = replace(own, extent=scanned.coverage.extent or own.extent)
         stem = f"{place.stem} {kind}s" if len(kinds) > 1 else place.stem
         made = sketch(replace(place, stem=stem), own, data, progress)
-        made.warnings[:0] = warnings
-        if surveyed.strays:
-            made.warnings.append(str(audit.stray_rows(surveyed.strays)))
-        if surveyed.coverage.extent is None:
+        made.doubts[:0] = doubts
+        if scanned.strays:
+            made.doubts.append(Doubt(str(audit.stray_rows(scanned.strays))))
+        if scanned.coverage.extent is None:
             made.remarks.append("It has no shapes yet. Narrow its extent once it has.")
-        yield made
+        yield made, data
 
 
 _LEFT_TO_VERIFY = ("mixed-geometry", "invalid-shapes", "missing-index")
-SHAPELESS = "such rows count in totals, so if one is a row of sums, add `other_geometries: skip`"
 
 
 def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> Sketch:
     """`layer` with its fields, id and label."""
-    rows, warnings = data.count(), list[str]()
-    found, remarks = _fields(layer, data, warnings)
+    rows, doubts = data.count(), list[Doubt]()
+    found, remarks = _fields(layer, data, doubts)
     tallies = {}
     for name, field in found.items():
-        if field.type in ("string", "integer"):
+        if field.type == "string" or field.numeric:
             if rows >= BATCH_ROWS:
                 progress(f"  column {field.column}")
             tallies[name] = data.tally(field, _VALUES_SEEN)
+    found, guesses = additivity.judged(layer, found, tallies)
+    doubts += guesses
+    tallies = {name: tally for name, tally in tallies.items() if found[name].type != "number"}
     by_column = {found[name].column or "": tally for name, tally in tallies.items()}
     id_column = roles.identifier(data.stored, by_column, rows)
     label = roles.label({found[name]: tally for name, tally in tallies.items()}, layer, rows)
@@ -94,28 +110,32 @@ def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> S
         field = found[name]
         if name != label and field.column != id_column and (codes := roles.codes(name, tally)):
             found[name] = replace(field, values=tuple(map(Choice, codes)))
-        warnings += _differing_in_case(field, tally)
+        doubts += _differing_in_case(field, tally)
     if id_column and by_column[id_column].distinct < rows:
         remarks.append("No column is distinct, so a ref may stand for several rows.")
     for problem in data.problems():
-        if problem.breaks_calls:
+        if problem.breaks_calls and problem.rule != checks.INCOMPLETE:
             raise Unusable(str(problem))
         if problem.rule not in _LEFT_TO_VERIFY and not (id_column and problem.key == ("id",)):
-            warnings.append(str(problem))
+            harm = Harm.NO_ANSWER if problem.breaks_calls else Harm.WRONG_ANSWER
+            doubts.append(Doubt(str(problem), harm))
     description = data.descriptions.get(None) or ""
     share = roles.TELLING if layer.geometry == "polygon" else 1
+    telling = [column for column, t in by_column.items() if roles.may_locate(t, rows, share)]
+    if (key := data.stored.key) and key not in telling and not roles.is_serial(key.lower()):
+        telling.append(key)
     return Sketch(
         place=place,
         layer=replace(layer, fields=found, id=id_column, label=label, description=description),
         rows=rows,
-        keys=[column for column, tally in by_column.items() if roles.is_key(tally, rows, share)],
+        keys=telling,
         remarks=remarks,
-        warnings=warnings,
+        doubts=doubts,
     )
 
 
 def _fields(
-    layer: Layer, data: LayerData, warnings: list[str]
+    layer: Layer, data: LayerData, doubts: list[Doubt]
 ) -> tuple[dict[str, Field], list[str]]:
     found: dict[str, Field] = {}
     remarks = []
@@ -131,27 +151,30 @@ def _fields(
         if column not in kept:
             name = names.unique(names.slug(column, "field"), kept | found.keys(), reserved)
         field = layer.fields.get(column) or Field(name=name, column=column, type=stored.type)
-        # A name in another script says little once it is transliterated, so the model is told it.
-        description = data.descriptions.get(column) or ("" if column.isascii() else column)
+        # A name says little once it is transliterated or cut short, so the model is told it.
+        is_whole = column.isascii() and names.snake_case(column) in name
+        description = data.descriptions.get(column) or ("" if is_whole else column)
         unit = names.unit(name) if field.numeric else None
         field = replace(field, name=name, unit=unit, description=description)
         if misfits := data.misfits(field):
             problem = checks.unreadable_values(field, misfits)
             if not data.stored.reads_text:
                 # In a database, it would fail each call that meets it.
-                warnings.append(f"{problem}. Until then the column {shown} is left out")
+                fate = f"the column {shown} is left out"
+                doubts.append(Doubt(f"{problem}. Until then {fate}", Harm.NO_ANSWER))
                 continue
-            warnings.append(f"{problem}. Until then no call can filter, sort, group or total by it")
+            fate = "no call can filter, sort, group or total by it"
+            doubts.append(Doubt(f"{problem}. Until then {fate}", Harm.NO_ANSWER))
         found[name] = field
     return found, remarks
 
 
-def _differing_in_case(field: Field, tally: Tally) -> Iterator[str]:
+def _differing_in_case(field: Field, tally: Tally) -> Iterator[Doubt]:
     texts = [value for value in tally.commonest if isinstance(value, str)]
     folded = Counter(text.casefold() for text in texts)
     if alike := sorted((t for t in texts if folded[t.casefold()] > 1), key=str.casefold):
         problem = f"values of {field.name} differ only in letter case ({wording.examples(alike)})"
-        yield f"{problem}; `eq` and groups keep them apart, and only `matches` finds both"
+        yield Doubt(f"{problem}; `eq` and groups keep them apart, and only `matches` finds both")
 
 
 def keys(layer: Layer) -> dict[str, Any]:
@@ -159,16 +182,15 @@ def keys(layer: Layer) -> dict[str, Any]:
     found = {"description": _prose(layer.description), **_location(layer)}
     found |= {"geometry_column": layer.geometry_column, **layer.geometry_columns}
     if by := layer.located_by:
-        found["located_by"] = _given({"layer": by.layer, "column": by.column, "from": by.join})
+        found["located_by"] = _changed(by, key_spellings.EXACT)
+        found["located_by"] |= {"key": by.key[0]} if len(by.key) == 1 else {}
     else:
-        found |= {
-            "geometry": layer.geometry,
-            "other_geometries": "skip" if layer.skips_other_geometries else None,
-            "crs" if layer.crs_definition else "epsg": layer.crs,
-            "extent": layer.extent,
-        }
-    joins = {n: _location(j) | {"key": j.key, "column": j.column} for n, j in layer.joins.items()}
-    return _given(found | {"joins": joins, "id": layer.id, "label": layer.label})
+        found["geometry"] = layer.geometry
+    found["other_geometries"] = "skip" if layer.skips_other_geometries else None
+    if layer.has_own_geometry:
+        found |= {"crs" if layer.crs_definition else "epsg": layer.crs, "extent": layer.extent}
+    found |= {"skip_rows": layer.skip_rows, "separate_by": layer.separate_by}
+    return _given(found | {"id": layer.id, "label": layer.label})
 
 
 def field_keys(field: Field) -> dict[str, Any]:
@@ -178,21 +200,23 @@ def field_keys(field: Field) -> dict[str, Any]:
             "type": field.type,
             "format": field.format,
             "nulls": field.nulls,
+            "flags": field.flags,
             "unit": field.unit,
+            "additive": None if field.additive else False,
             "description": _prose(field.description),
             "values": [choice.value for choice in field.values],
         }
     )
 
 
-def _location(source: Layer | Join) -> dict[str, Any]:
-    options = {
-        f.name: v
-        for f in fields(source.read_options)
-        if (v := getattr(source.read_options, f.name)) != f.default
-    }
-    table = None if source.table == source.name else source.table
-    return _given({"file": source.file, "file_layer": source.file_layer, "table": table} | options)
+def _location(layer: Layer) -> dict[str, Any]:
+    table = None if layer.table == layer.name else layer.table
+    found = {"file": layer.file, "file_layer": layer.file_layer, "table": table}
+    return found | _changed(layer.read_options, ReadOptions())
+
+
+def _changed(record: object, default: object) -> dict[str, Any]:
+    return {key: value for key, value in vars(record).items() if value != getattr(default, key)}
 
 
 def _prose(text: str) -> str:
@@ -202,4 +226,4 @@ def _prose(text: str) -> str:
 
 
 def _given(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value}
+    return {key: value for key, value in keys.items() if value or value == 0}

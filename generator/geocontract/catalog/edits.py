@@ -23,23 +23,25 @@ Splice = tuple[int, int, str]
 
 
 class Text:
-    def __init__(self, document: Document) -> None:
-        self.document = document
-        self._encoding = yaml.reader.Reader(document.source).encoding or "utf-8"
-        self._text = document.source.decode(self._encoding)
+    """Of the one file of a spec in which `path` is written."""
+
+    def __init__(self, document: Document, path: KeyPath) -> None:
+        self.document, self._part = document, document.declaring(path)
+        self._encoding = yaml.reader.Reader(self._part.source).encoding or "utf-8"
+        self._text = self._part.source.decode(self._encoding)
         # A byte order mark is kept, but has no column.
         first = int(self._text.startswith("\ufeff"))
         self._lines = [first, *(found.end() for found in _BREAK.finditer(self._text))]
         self._newline = found[0] if (found := re.search("\r\n|[\r\n]", self._text)) else "\n"
 
-    def set(self, paths: Sequence[KeyPath], value: Any) -> "Text | None":
+    def set(self, paths: Sequence[KeyPath], value: Any) -> Document | None:
         """With `value` at each of `paths`, which share a node. None if no edit does just that."""
         wanted = dict.fromkeys(paths, list(value) if isinstance(value, tuple) else value)
         in_place = list(self._overwritten(self._node(paths[0]), value))
         apart = [self._overridden(path, value) for path in paths]
         return self._tried(in_place, wanted) or self._tried(apart, wanted)
 
-    def extend(self, paths: Sequence[KeyPath], values: list[Any]) -> "Text | None":
+    def extend(self, paths: Sequence[KeyPath], values: list[Any]) -> Document | None:
         """With more items in the list, or more keys in the mapping, that `paths` share."""
         node = self._node(paths[0])
         if isinstance(node.value, dict):
@@ -54,7 +56,7 @@ class Text:
         apart = [self._overridden(path, whole) for path in paths]
         return self._tried([self._appended(node, items)], wanted) or self._tried(apart, wanted)
 
-    def _tried(self, splices: list[Splice], wanted: Mapping[KeyPath, Any]) -> "Text | None":
+    def _tried(self, splices: list[Splice], wanted: Mapping[KeyPath, Any]) -> Document | None:
         text = self._text
         for start, end, new in sorted(set(splices), reverse=True):
             text = text[:start] + new + text[end:]
@@ -66,12 +68,12 @@ class Text:
             parent[path[-1]] = value
         source = text.encode(self._encoding)
         try:
-            findings = resolve.resolve(source, self.document.file).findings
+            findings = resolve.revised(self.document, self._part.file, source).findings
         except SpecError:
             return None
         if findings.diagnostics or findings.document.root.plain() != expected:
             return None
-        return Text(findings.document)
+        return findings.document
 
     def _overwritten(self, node: Node, value: Any) -> Iterator[Splice]:
         if isinstance(node.value, list):

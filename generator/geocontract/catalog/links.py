@@ -1,111 +1,248 @@
-"""Finds the layer that locates a table with no geometry: one whose ids a column of it holds."""
+"""Finds the layer that locates a table with no geometry: one whose key some columns of it hold."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, combinations, permutations
 
-from geocontract.backends.inventory import Inventory, LayerData, Unusable
-from geocontract.catalog import names, roles
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geocontract.backends import keys
+from geocontract.backends.files.formats.contents import TEXT, to_numpy
+from geocontract.backends.geometry.arrays import Array, Mask
+from geocontract.backends.inventory import Inventory
+from geocontract.catalog import key_spellings, names, roles
 from geocontract.catalog.draft_layer import Sketch
+from geocontract.catalog.key_spellings import Key
+from geocontract.catalog.table_text import TableText, count
 from geocontract.contract import wording
-from geocontract.contract.layers import Field
+from geocontract.contract.layers import LocatedBy
 
 _GENERIC = {"id", "no", "nr", "num", "numb", "code", "key", "name", "the", "of", "fiel", "laye"}
-_BY_HAND = "add it with `x_column` and `y_column`, `wkt_column` or `located_by`, or under `joins`"
+_COUNTS = re.compile(r"(^|_)(total|count|n|num|number|sum)_|_(total|count)$|[^ups]s$")
+_LEVEL = re.compile("state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|code")
+_STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
+_MOST_PARTS, _MOST_NUMBERS, _MOST_VALUES = 6, 40, 300_000
+# The logarithm of how much likelier a match must be for a key than for numbers at random.
+_BEYOND_CHANCE = 7
 
 
 @dataclass(frozen=True)
-class Key:
-    """A column of a layer that could be its id."""
+class Target:
+    """The key of a layer."""
 
     sketch: Sketch
-    column: str
-    values: frozenset[str]
-    repeated: list[str]
-    """Any of them makes it unfit, but the reason is worth giving."""
+    key: Key
+    is_tail: bool
+    """Whether it is the end of a longer key, as a county's number is of its full code."""
+
+    @property
+    def is_field(self) -> bool:
+        return any(f.column == self.key.columns[0] for f in self.sketch.layer.fields.values())
 
 
 @dataclass(frozen=True)
 class Link:
-    column: str
-    key: Key
-    unknown: list[str]
-    """The values of `column` that name no feature."""
-    blanks: int
+    columns: tuple[str, ...]
+    target: Target
+    how: LocatedBy
+    known: set[str]
+    """The keys that both have."""
+    words: int
     rivals: tuple[str, ...] = ()
-    """Other layers whose ids fit as well."""
+    """Other layers whose keys fit as well."""
+
+    @property
+    def fit(self) -> tuple[int, ...]:
+        """The link that tells the most features apart is best."""
+        is_area = self.target.sketch.layer.geometry == "polygon"
+        return len(self.known), is_area, not self.repeated, self.words
+
+    @property
+    def repeated(self) -> list[str]:
+        return [value for value, rows in self.target.key.rows(self.how).items() if rows > 1]
+
+    @property
+    def missing(self) -> list[str]:
+        """The keys of the features that no row names."""
+        return [value for value in self.target.key.rows(self.how) if value not in self.known]
+
+    def placed(self, table: TableText) -> Mask:
+        named = keys.compared([table[column] for column in self.columns], self.how)
+        return to_numpy(pc.is_in(named, pa.array(self.known, TEXT)))
+
+    def __str__(self) -> str:
+        ours, theirs = (wording.examples(each) for each in (self.columns, self.target.key.columns))
+        return f"it seems to hold the {theirs} of {self.target.sketch.place.title}, in {ours}"
 
 
-def keys(sketches: list[Sketch], inventory: Inventory) -> Iterator[Key]:
-    for sketch in (each for each in sketches if each.keys):
-        data = inventory.open(sketch.layer)
-        for column in sketch.keys:
-            counts = _counts(data, column, None)[0]
-            yield Key(sketch, column, frozenset(counts), [v for v, n in counts.items() if n > 1])
-
-
-def find(data: LayerData, candidates: list[Key]) -> Link:
-    """The link that tells the most features apart."""
-    most = 2 * max((len(key.values) for key in candidates), default=0) + 100
-    found: list[tuple[tuple[int, ...], Link]] = []
-    hint, rows = "", data.count()
-    for column in data.attributes:
-        if data.stored.columns[column].type not in ("string", "integer", "number"):
+def targets(sketches: list[Sketch], inventory: Inventory) -> Iterator[Target]:
+    for sketch in sketches:
+        stored = [f.column or "" for f in sketch.layer.fields.values()]
+        pairs = list(_with_parents(stored)) if sketch.layer.geometry == "polygon" else []
+        if not (columns := list(dict.fromkeys(chain(sketch.keys, *pairs)))):
             continue
-        counts, filled = _counts(data, column, most)
-        for key in candidates:
-            words, layer = _shared_words(column, key), key.sketch.layer
-            if not (words or _is_telling(key)):
-                continue
-            known, half = counts.keys() & key.values, sum(counts.values()) / 2
-            width = min(map(len, key.values), default=0)
-            if sum(counts[value] for value in known) > half:
-                unknown = [value for value in counts if value not in known]
-                link = Link(column, key, unknown, rows - filled)
-                fit = len(known), layer.geometry == "polygon", not key.repeated, words
-                found.append(((*fit, key.column == layer.id), link))
-            elif sum(n for value, n in counts.items() if value.zfill(width) in key.values) > half:
-                hint = (
-                    f"its column {wording.literal(column)} holds the ids of "
-                    f"{key.sketch.place.title} without their leading zeros, and keys compare as "
-                    "text; restore the zeros"
-                )
-    if not found:
-        reason = "it has no geometry, no columns of coordinates and none that holds a layer's ids"
-        raise Unusable(hint or f"{reason}; {_BY_HAND}")
-    score, best = max(found, key=lambda each: each[0])
-    if repeated := best.key.repeated:
-        raise Unusable(
-            f"its column {wording.literal(best.column)} holds the {best.key.column} of "
-            f"{best.key.sketch.place.title}, where several features share one "
-            f"({wording.examples(repeated)}); dissolve those, or add it under that layer's `joins`"
-        )
-    alike = (link.key.sketch for other, link in found if other[:-1] == score[:-1])
-    rivals = {each.place.title: None for each in alike if each is not best.key.sketch}
-    return replace(best, rivals=tuple(rivals))
+        table = TableText(sketch.layer, inventory.open(sketch.layer).texts(columns))
+        first = {column: table[column][:20].to_pylist() for column in sketch.keys}
+        for column, values in first.items():
+            longer = (each for each in first.values() if each != values)
+            is_tail = any(all(map(_ends_in_code, each, values)) for each in longer)
+            yield Target(sketch, Key(table, column), is_tail)
+        distinct = (pair for pair in pairs if count(table.groups(*pair)) == len(table))
+        yield from (Target(sketch, Key(table, *pair), False) for pair in distinct)
 
 
-def _counts(data: LayerData, column: str, keep: int | None) -> tuple[dict[str, int], int]:
-    """Of the commonest values, and of all the rows that have one."""
-    tally = data.tally(Field(name=column, column=column, type="string"), keep)
-    counts = {str(value): count for value, count in tally.commonest.items()}
-    return counts, tally.present - counts.pop("", 0)
+def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str | None]:
+    """The best link, and why a better one that was found will not do."""
+    found = [link for ours in _keys(table) for to in candidates if (link := _link(ours, to))]
+    found.sort(key=_preference, reverse=True)
+    refusal = None
+    for link in found:
+        if link.repeated:
+            shared = f"several features share one ({wording.examples(link.repeated)})"
+            return (
+                None,
+                f"{link}, but {shared}; dissolve those, or add it under that layer's `joins`",
+            )
+        if any(_is_narrower(other, link, table) for other in found):
+            continue
+        if parent := _other_half(table, link):
+            fix = "give `located_by` both columns, or skip the rows of the others"
+            refusal = refusal or f"{link}, but only within each {wording.literal(parent)}; {fix}"
+            continue
+        alike = {each.target.sketch.place.title: None for each in found if each.fit == link.fit}
+        del alike[link.target.sketch.place.title]
+        return replace(link, rivals=tuple(alike)), None
+    return None, refusal
 
 
-def _is_telling(key: Key) -> bool:
+def _is_narrower(link: Link, than: Link, table: TableText) -> bool:
+    """Whether one more column finds the same features, and leaves out their namesakes."""
+    has_more = set(link.columns) > set(than.columns) and len(link.known) == len(than.known)
+    return has_more and bool(link.placed(table).sum() < than.placed(table).sum())
+
+
+def _preference(link: Link) -> tuple[int, ...]:
+    """Of keys that fit alike, a code before a name, and the plainest spelling."""
+    theirs, is_code = link.target.key.columns, bool(re.search(r"\d", min(link.known)))
+    is_id = theirs == (link.target.sketch.layer.id,)
+    return (
+        *link.fit[:-1],
+        not link.target.is_tail,
+        -len(theirs),
+        is_code,
+        link.words,
+        is_id,
+        not link.how.ignore,
+    )
+
+
+def _keys(table: TableText) -> Iterator[Key]:
+    columns = [c for c, f in table.fields.items() if f.type == "string" or f.numeric]
+    # A key does not lie in the midst of a wide table's figures.
+    amid = [c for c in columns if table.fields[c].numeric][_MOST_NUMBERS // 2 : -_MOST_NUMBERS // 2]
+    columns = [c for c in columns if c not in amid and len(table.distinct(c)) <= _MOST_VALUES]
+    yield from (Key(table, column) for column in columns)
+    yield from (Key(table, *pair) for pair in _with_parents(columns))
+    short = [c for c in columns if table.matches(c, r"^(\d\w{0,6})?$").mean() > 0.9]
+    parts = [c for c in short if _LEVEL.search(c.lower()) or table.matches(c, r"^0\d").any()]
+    del parts[_MOST_PARTS:]
+    for each in chain(permutations(parts, 2), combinations(parts, 3), combinations(parts, 4)):
+        yield Key(table, *each)
+
+
+def _link(ours: Key, target: Target) -> Link | None:
+    """In the spelling that places most rows, if that is more than chance."""
+    theirs = target.key
+
+    def placed(how: LocatedBy) -> int:
+        rows, known = ours.rows(how), ours.rows(how).keys() & theirs.rows(how).keys()
+        # What is ignored may be just what tells places apart.
+        is_lossy = (how.ignore and known & ours.merged(how)) or theirs.merged(how)
+        total = sum(rows[value] for value in known)
+        is_enough = 2 * total > ours.rows().total() or 2 * len(known) > len(theirs.rows(how))
+        return total if is_enough and not is_lossy else 0
+
+    ways = list(key_spellings.plain(ours, theirs))
+    if len(ours.columns) == len(theirs.columns) == 1 and not target.is_tail:
+        ways += key_spellings.with_affixes(ours, theirs)
+    if not (ways and placed(how := max(ways, key=placed))):
+        return None
+    # A code that several features share is a placeholder, unless the table means something by it.
+    shared = [value for value, rows in theirs.rows().items() if rows > 1]
+    if blanks := [v for v in shared if roles.NO_CODE.fullmatch(v) or v not in ours.rows()][:10]:
+        listed = f"^({'|'.join(map(key_spellings.escaped, blanks))})$"
+        how = replace(how, ignore="|".join(filter(None, [listed, how.ignore])))
+    known = ours.rows(how).keys() & theirs.rows(how).keys()
+    words = _shared_words(ours.columns[-1], how.ignore or "", target)
+    if known and (words or _surprise(known, ours, theirs, how) > _BEYOND_CHANCE):
+        return Link(ours.columns, target, how, known, words)
+    return None
+
+
+def _surprise(known: set[str], ours: Key, theirs: Key, how: LocatedBy) -> float:
     """Any column of counts would match the numbers from 1 up. Few would match other codes."""
-    if not all(re.fullmatch(r"0|[1-9][0-9]{0,17}", value) for value in key.values):
-        return True
-    return min(map(int, key.values), default=0) >= 10_000
+
+    def numbers(values: Iterable[str]) -> Array:
+        whole = (v for v in values if re.fullmatch("0?[0-9]|[1-9][0-9]{0,17}", v))
+        return np.array([*map(int, whole)], dtype=float)
+
+    hits, values, ids = numbers(known), numbers(ours.rows(how)), numbers(theirs.rows(how))
+    if 2 * len(hits) <= len(known):
+        return sum(2 * (len(value) - 1) for value in known)
+    # Small counts and years lie close together, unless they are just the ids and no others.
+    is_same = 2 * len(hits) > max(len(values), len(ids))
+    low, high = 0 if is_same or ids.min() >= 10_000 else ids.min(), ids.max()
+    rate = len(hits) / np.count_nonzero((values >= low) & (values <= high))
+    odds = rate * (high - low + 1) / len(ids)
+    return len(hits) * math.log(odds) if odds > 3 else 0
 
 
-def _shared_words(column: str, key: Key) -> int:
-    """A program's own row number is seldom what a publisher's table refers to."""
-    is_serial = roles.is_serial(names.slug(key.column, "field"))
-    theirs = _stems(key.column) | _stems(key.sketch.place.stem)
-    return 0 if is_serial else len(_stems(column) & theirs)
+def _shared_words(column: str, ignored: str, target: Target) -> int:
+    """A program's own row number is seldom what a table refers to, and `schools` is a count."""
+    ours, theirs = names.snake_case(column), names.snake_case(target.key.columns[-1])
+    if roles.is_serial(theirs) or (ours != theirs and _COUNTS.search(ours)):
+        return 0
+    named = _stems(theirs) | _stems(target.sketch.place.stem)
+    return len((_stems(ours) | _stems(ignored)) & named) or int(ours == theirs == "code")
 
 
 def _stems(name: str) -> set[str]:
-    words = re.findall("[a-z]+", names.slug(name, "field"))
+    words = re.findall("[a-z]+", re.sub(r"fp\d*$", "_fips", names.snake_case(name)))
     return {word.removesuffix("s")[:4] for word in words if len(word) > 1} - _GENERIC
+
+
+def _with_parents(columns: list[str]) -> Iterator[tuple[str, str]]:
+    """Each column that may name a place, after one that may name the area which holds it."""
+    places = [c for c in columns if _LEVEL.search(c.lower()) or "nam" in c.lower()]
+    return ((p, c) for p in columns for c in places[: 2 * _MOST_PARTS] if _is_parent(p, c))
+
+
+def _is_parent(column: str, of: str) -> bool:
+    """Places are numbered and named anew in each state, and tracts in each county."""
+    levels = "state|st|province|prov|dep|uf" + "|county" * bool(re.search("(?i)tract|block", of))
+    pattern = f"(code_)?({levels})_?(fp|fips|code|name|abbr|id|\\d|_)*"
+    is_parent, is_sibling = (re.fullmatch(pattern, names.snake_case(c)) for c in (column, of))
+    return bool(is_parent and not is_sibling)
+
+
+def _other_half(table: TableText, link: Link) -> str | None:
+    """The column without which the key stands for several places, or may stand for another."""
+    placed = table.only(link.placed(table))
+    for column in table.fields:
+        if column in link.columns or not _is_parent(column, link.columns[-1]):
+            continue
+        places = count(placed.groups(*link.columns))
+        is_spread = np.bincount(placed.groups(column)).max() < 0.9 * len(placed)
+        is_shared = is_spread and count(placed.groups(column, *link.columns)) > 1.1 * places
+        is_unchecked = link.target.is_tail and placed.matches(column, r"^\d+$").all()
+        if (is_shared or is_unchecked) and not placed.matches(column, _STATUS).any():
+            return column
+    return None
+
+
+def _ends_in_code(longer: str, value: str) -> bool:
+    return longer.endswith(value) and longer.removesuffix(value)[-1:].isdigit()

@@ -16,11 +16,18 @@ _LENGTH = 52
 _AMBIGUOUS = {"in", "min", "ms", "mi", "mm", "yd", "rad", "mb", "gb", "lb"}
 
 
+def snake_case(text: str) -> str:
+    parted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", anyascii(text))
+    return "_".join(re.findall("[a-z0-9]+", parted.lower()))
+
+
+def words(pattern: str) -> re.Pattern[str]:
+    """Finds any of some whole words in a name in snake case."""
+    return re.compile(f"(^|_)({pattern})(_|$)")
+
+
 def slug(text: str, fallback: str) -> str:
-    """`text` in snake case, transliterated."""
-    bare = anyascii(text)
-    parted = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", bare)
-    name = "_".join(re.findall("[a-z0-9]+", parted.lower()))[:_LENGTH]
+    name = snake_case(text)[:_LENGTH]
     return (name if NAME.fullmatch(name) else f"{fallback}_{name}"[:_LENGTH]).rstrip("_")
 
 

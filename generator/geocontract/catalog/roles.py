@@ -37,6 +37,8 @@ _NOT_CODES = re.compile(
     r"name|^(.*_)?(owner|address|addr|street|city|town|user|editor|creator|author|inspector|by"
     r"|email|phone|url|comments?|notes?|remarks?|description|date|time|id)(_.*)?$"
 )
+NO_CODE = re.compile(r"(?i)|-9+|-1?|0+|n/?a|none|null|unknown")
+"""What boundaries have in place of a code."""
 _CODES = re.compile(r"(.*_)?(type|class|category|kind|status|code)")
 
 
@@ -57,8 +59,19 @@ def identifier(stored: Stored, tallies: Mapping[str, Tally], rows: int) -> str |
     raise Unusable(f"{problem}; add a column that identifies each row")
 
 
-def is_key(tally: Tally, rows: int, share: float = 1) -> bool:
-    return _is_filled(tally, rows) and tally.distinct >= share * rows
+def is_key(tally: Tally, rows: int) -> bool:
+    return _is_filled(tally, rows) and tally.distinct == rows
+
+
+def may_locate(tally: Tally, rows: int, share: float) -> bool:
+    """Whether most features have a code, and that `share` of the codes are distinct."""
+    blanks = [n for value, n in tally.commonest.items() if NO_CODE.fullmatch(str(value))]
+    coded = tally.present - sum(blanks)
+    return (
+        2 * coded >= rows
+        and tally.distinct - len(blanks) >= share * coded
+        and tally.longest <= _LONGEST_ID
+    )
 
 
 def _is_filled(tally: Tally, rows: int) -> bool:

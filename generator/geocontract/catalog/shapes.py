@@ -27,16 +27,14 @@ class Shapes:
     facts: Facts = field(default_factory=Facts)
     coverage: Coverage = field(default_factory=Coverage)
     """Of all but the strays."""
-    shapeless: Rows = field(default_factory=Rows)
+    without_geometry: Rows = field(default_factory=Rows)
     strays: Rows = field(default_factory=Rows)
     """The few that lie far from the rest, and outside any extent that they were held to."""
     outside: int = 0
     """How many others leave that extent."""
 
 
-def survey(
-    data: LayerData, layer: Layer, progress: Progress, extent: Extent | None = None
-) -> Shapes:
+def scan(data: LayerData, layer: Layer, progress: Progress, extent: Extent | None = None) -> Shapes:
     found, boxes, names = Shapes(), [np.empty((0, 6))], list[RowName]()
     facts = found.facts
     for batch in data.batches():
@@ -50,7 +48,7 @@ def survey(
         wkb[~is_kept] = None
         if (system := facts.crs(data.stored)) and crs.is_known(system):
             shapes = stored_shapes.shapes(wkb, system, facts, batch.row, validate=True)
-            found.shapeless.add(is_kept & shapely.is_missing(shapes), batch.row)
+            found.without_geometry.add(is_kept & shapely.is_missing(shapes), batch.row)
             with np.errstate(all="ignore"):
                 boxes.append(_boxes(shapes, system))
             names.append(batch.row)

@@ -17,29 +17,28 @@ _CRS_KEYS = ("epsg", "crs")
 
 @dataclass(frozen=True)
 class Update:
-    text: Text
+    document: Document
     changes: list[Mismatch]
     """Each says what was written."""
     remaining: list[Mismatch]
 
 
-def update(text: Text, audit: Audit) -> Update:
+def update(document: Document, audit: Audit) -> Update:
     changes, remaining = [], [finding for finding in audit.findings if finding.fact is None]
-    for group in _by_node(text.document, audit):
+    for group in _by_node(document, audit):
         paths, key, fact = [finding.path for finding in group], group[0].path[-1], group[0].fact
+        text = Text(document, paths[0])
         if key == "values":
             fact = list(dict.fromkeys(value for finding in group for value in finding.fact))
             # Fields that share a list go on sharing it.
-            edited = text.extend(_sharers(text.document, paths[0]), fact) or text.extend(
-                paths, fact
-            )
+            edited = text.extend(_sharers(document, paths[0]), fact) or text.extend(paths, fact)
         elif key == "extent":
-            paths = _sharers(text.document, paths[0])
+            paths = _sharers(document, paths[0])
             known = [audit.coverage[name] for path in paths if (name := path[1]) in audit.coverage]
             fact = reduce(or_, known).extent
             edited = text.set(paths, fact)
         elif key in _CRS_KEYS:
-            paths = [_crs_key(text.document, path) for path in paths]
+            paths = [_crs_key(document, path) for path in paths]
             key = paths[0][-1]
             if key == "epsg" and isinstance(fact, str):
                 fix = f"write `crs: {yaml_literals.inline(fact)}` in place of `epsg`"
@@ -55,11 +54,11 @@ def update(text: Text, audit: Audit) -> Update:
                 replace(f, message=f.message.replace(SYNC, f"{fix} on this one")) for f in group
             ]
             continue
-        text = edited
+        document = edited
         where = ".".join(map(str, group[0].path[2:]))
         message = f"{where} {'gained' if key == 'values' else 'is now'} {shown}"
         changes += [replace(finding, rule="updated", message=message) for finding in group]
-    return Update(text, changes, remaining)
+    return Update(document, changes, remaining)
 
 
 def _crs_key(document: Document, path: KeyPath) -> KeyPath:

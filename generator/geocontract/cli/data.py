@@ -1,8 +1,10 @@
 """`init`, `verify` and `sync`: the commands that hold a spec and its data together."""
 
+import json
 import os
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
@@ -14,13 +16,21 @@ from geocontract.contract.layers import Crs
 from geocontract.errors import GeocontractError
 from geocontract.toolset import DATA_VARIABLE
 
+if TYPE_CHECKING:
+    from geocontract.spec.document import Document
+
 
 @click.command(context_settings={"allow_extra_args": True})
 @click.argument("data", required=False, envvar=DATA_VARIABLE)
 @click.option(
     "--spec", type=options.FILE, default=options.SPEC, show_default=True, help="The file to write."
 )
-@click.option("--crs", help="The CRS of files that do not say which they are in, as EPSG:25833.")
+@click.option(
+    "--crs",
+    metavar="[FILE=]CRS",
+    multiple=True,
+    help="The CRS of FILE, or of all files that do not say which they are in, as EPSG:25833.",
+)
 @click.option("--from-tools", type=options.FILE, help="Draft from these tool definitions instead.")
 @click.option("--from-openapi", type=options.FILE, help="Draft from this OpenAPI document instead.")
 @click.option("--only", metavar="OPERATION", multiple=True, help="Import only this operation.")
@@ -30,7 +40,7 @@ def init(
     *,
     data: str | None,
     spec: Path,
-    crs: str | None,
+    crs: tuple[str, ...],
     from_tools: Path | None,
     from_openapi: Path | None,
     only: tuple[str, ...],
@@ -41,6 +51,7 @@ def init(
     """
     from geocontract.catalog import draft
     from geocontract.export import saving
+    from geocontract.spec import syntax
 
     if os.path.lexists(spec):
         fix = "Give another --spec, or update it with `geocontract sync`."
@@ -61,8 +72,10 @@ def init(
         drafted = draft.starter()
     else:
         with open_inventory(data, {}) as inventory:
-            drafted = draft.draft(inventory, Path.cwd().name, _crs(crs), _progress)
+            drafted = draft.draft(inventory, Path.cwd().name, dict(map(_crs, crs)), _progress)
     saving.create(spec, drafted.text.encode())
+    if not os.path.lexists(schema := spec.with_name(draft.SCHEMA)):
+        saving.create(schema, f"{json.dumps(syntax.json_schema(), indent=2)}\n".encode())
     for warning in drafted.warnings:
         click.echo(warning, err=True)
     held = f"a draft with {', '.join(drafted.layers)}" if drafted.layers else "a starter spec"
@@ -102,23 +115,23 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
     Comments and wording are kept. New layers and columns are listed, and never exposed.
     """
     from geocontract.catalog import audit, yaml_literals
-    from geocontract.catalog.edits import Text
     from geocontract.catalog.update import update
     from geocontract.export import saving
     from geocontract.spec import resolve
 
     resolved = resolve.read(spec)
     resolved.findings.raise_if_any()
-    before = resolved.findings.document.source
+    before = _sources(resolved.findings.document)
     with open_inventory(data, resolved.surface.layers) as inventory:
         found = audit.audit(resolved.surface, inventory, _progress)
         new_layers = list(audit.unlisted_layers(resolved.surface, found, inventory))
-    result = update(Text(resolved.findings.document), found)
-    after = result.text.document
+    result = update(resolved.findings.document, found)
+    after = result.document
     if result.changes:
-        if resolve.read(spec).findings.document.source != before:
+        if _sources(resolve.read(spec).findings.document) != before:
             raise GeocontractError(f"{spec} was edited while the data was read. Run `sync` again.")
-        saving.replace(spec, after.source)
+        for file, source in _sources(after).items() - before.items():
+            saving.replace(Path(file), source)
 
     for diagnostic in sorted(f.located(after) for f in [*result.changes, *result.remaining]):
         click.echo(diagnostic)
@@ -133,13 +146,20 @@ def sync(ctx: click.Context, spec: Path, data: str) -> None:
         ctx.exit(options.FINDINGS)
 
 
-def _crs(given: str | None) -> Crs | None:
+def _sources(document: "Document") -> dict[str, bytes]:
+    return {file: part.source for file, part in document.files.items()}
+
+
+def _crs(given: str) -> tuple[str | None, Crs]:
+    """A definition of a CRS may have an equals sign of its own."""
     from geocontract.geo import crs
     from geocontract.spec import layers
 
-    if given is not None and not crs.is_known(layers.parsed_crs(given)):
-        raise GeocontractError("--crs is not a known CRS. Give a code, such as EPSG:25833, or WKT.")
-    return None if given is None else layers.parsed_crs(given)
+    file, _, rest = given.partition("=")
+    for name, text in ((None, given), (file, rest)):
+        if text and crs.is_known(found := layers.parsed_crs(text)):
+            return name, found
+    raise GeocontractError("--crs is not a known CRS. Give a code, such as EPSG:25833, or WKT.")
 
 
 def _progress(message: str) -> None:

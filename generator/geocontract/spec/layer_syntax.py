@@ -37,7 +37,7 @@ class DataSource(Section):
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="Default: a comma.")
     decimal: Literal[".", ","] = Field(".", description="The decimal mark of numbers in text.")
     header_row: int = Field(1, ge=1, le=2**20, description="The row that names the columns.")
-    header_rows: int = Field(1, ge=1, le=20, description="How many rows the names are made of.")
+    header_rows: int = Field(1, ge=0, le=20, description="How many rows the names are made of.")
     footer: Text | None = Field(None, description="How the first row below the table begins.")
     fill_down: Names = Field([], description="Columns in which a blank repeats the value above.")
     bad_rows: dict[str, Names] = Field({}, description="By column, values that show a shifted row.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,20 @@ from geocontract.backends.files import reader
 from geocontract.backends.files.formats import cells, registry
 from geocontract.backends.files.formats.contents import Contents, Request, to_numpy
 from geocontract.backends.files.formats.file import File, Unreadable, members
-from geocontract.backends.files.guess import field_types, layout
+from geocontract.backends.files.guess import field_types, geometry_columns, layout, local_times
 from geocontract.backends.files.reader import LayerFiles
-from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, Tally, Unusable
+from geocontract.backends.inventory import (
+    BATCH_ROWS,
+    Batch,
+    Discovery,
+    Doubt,
+    Place,
+    Tally,
+    UnknownCrs,
+    Unusable,
+)
 from geocontract.contract import wording
-from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer, LocatedBy
+from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer
 from geocontract.geo import epsg_codes
 
 # Documents, pictures, styles, and what GIS programs keep beside their data.
@@ -33,7 +43,8 @@ _NO_DATA = (
     *(".xsd", ".csvt", ".atx", ".gpkg-wal", ".gpkg-shm", ".lock", ".bak"),
 )
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst")
-_OWN_CRS = "give `init` the option `--crs`, as in `--crs EPSG:25833`, or set the layer's `epsg`"
+_WITH_BARE_WKB = (".parquet", ".geoparquet")
+_OWN_CRS = "give `init` the option `--crs`, as in `--crs FILE=EPSG:25833`"
 
 
 class Folder:
@@ -71,57 +82,75 @@ class Folder:
 
     def discover(self, place: Place, crs: Crs | None) -> Discovery:
         with _unusable():
-            request, found, warnings = layout.read(self._request(place.probe()))
-            keys, is_lonlat = (
-                ({}, False) if found.wkb is not None else layout.geometry_columns(found)
-            )
-            axes = [column for key, column in keys.items() if key in ("x_column", "y_column")]
-            decimal = layout.decimal_mark(found, axes)
+            request, found, doubts = layout.read(self._request(place.probe()))
+            ways = list(islice(geometry_columns.candidates(found), 1 if found.stored.crs else None))
+            axes = [ways[0][0].get(key) for key in ("x_column", "y_column")] if ways else []
+            decimal = geometry_columns.decimal_mark(found, [*filter(None, axes)])
             if decimal == ",":
                 # Numbers that the format stores as such are then spelt with it too.
                 request = replace(request, options=replace(request.options, decimal=decimal))
                 found = (
                     found if request.layer is None and found.wkb is None else registry.read(request)
                 )
-        fields, doubts = field_types.fields(found, request.options, decimal)
-        layer = replace(place.probe(), read_options=request.options, fields=fields, **keys)
-        if has_geometry := bool(keys) or found.wkb is not None:
-            system, doubt = _crs(request, found, layer, crs, is_lonlat=is_lonlat)
-            layer, warnings = layer.in_crs(system), [*warnings, *filter(None, [doubt])]
-        as_read = (
-            layer if has_geometry else replace(layer, located_by=LocatedBy(layer="", column=""))
+        fields, more = field_types.fields(found, request.options, decimal)
+        layer = replace(place.probe(), read_options=request.options, fields=fields)
+        if ways:
+            layer, guess = _placed(request, found, layer, ways, crs)
+            doubts += [Doubt(guess)] if guess else []
+        else:
+            layer = replace(layer, geometry="none")
+        files = LayerFiles(layer, found, {})
+        times = [
+            fields.get(name) or Field(name=name, type=column.type or "string")
+            for name, column in found.stored.columns.items()
+        ]
+        zones = [local_times.zones(found.cells[f.name], f) for f in times if f.type == "datetime"]
+        return Discovery(
+            data=FileData(files, request),
+            layer=layer,
+            has_geometry=bool(ways),
+            doubts=[*doubts, *more],
+            zones=[*filter(None, zones)],
         )
-        data = FileData(LayerFiles(as_read, found, {}), request)
-        warnings = [*warnings, *doubts]
-        return Discovery(data=data, layer=layer, has_geometry=has_geometry, warnings=warnings)
 
     def _request(self, layer: Layer) -> Request:
         return reader.request_for(registry.locate(self._data, layer), layer)
 
 
-def _crs(
-    request: Request, found: Contents, layer: Layer, given: Crs | None, *, is_lonlat: bool
-) -> tuple[Crs, str | None]:
-    """And what to check about it."""
+def _placed(
+    request: Request,
+    found: Contents,
+    layer: Layer,
+    ways: list[tuple[dict[str, Any], bool]],
+    given: Crs | None,
+) -> tuple[Layer, str | None]:
+    """With its geometry and CRS, and what to check about those."""
+    (keys, is_lonlat), *others = ways
+    placed = replace(layer, **keys)
+    files = LayerFiles(placed, found, {})
     declared = found.stored.crs and epsg_codes.identify(str(found.stored.crs), layer)
     if declared and not (given and declared == LONLAT):
-        return declared, None
-    columns, is_table = wording.listing(layer.geometry_columns.values(), "and"), found.wkb is None
-    if (declared or is_table) and LayerFiles(layer, found, {}).could_be_in(LONLAT):
+        return placed.in_crs(declared), None
+    columns = wording.listing(keys.values() or ["its WKB"], "and")
+    is_table = bool(keys) or request.file.suffix in _WITH_BARE_WKB
+    if (declared or is_table) and files.could_be_in(LONLAT):
         if declared or is_lonlat:
-            return LONLAT, None
+            return placed, None
         if not given:
-            order = ", and so is latitude first" if layer.lat_lon_column else ""
+            order = ", and so is latitude first" if placed.lat_lon_column else ""
             return (
-                LONLAT,
+                placed,
                 f"nothing names the CRS of {columns}, so `epsg: {LONLAT}` is a guess{order}",
             )
     if given:
-        return given, None
-    if is_table:
-        raise Unusable(f"nothing says which CRS the positions in {columns} are in; {_OWN_CRS}")
+        return placed.in_crs(given), None
+    if plain := [way for way in others if way[1]]:
+        said = "the CRS of its shapes is unknown, so it has the points of its other columns"
+        return _placed(request, found, layer, plain, None)[0], f"{said}; for the shapes, {_OWN_CRS}"
     lack = "it has no .prj file" if request.file.suffix == ".shp" else "it declares no CRS"
-    raise Unusable(f"{lack}, so its CRS is unknown; {_OWN_CRS}")
+    unknown = f"nothing says which CRS the positions in {columns} are in"
+    problem = unknown if keys else f"{lack}, so its CRS is unknown"
+    raise UnknownCrs(f"{problem}; {_OWN_CRS}", files.middle())
 
 
 class FileData:
@@ -178,10 +207,7 @@ class FileData:
         return reader.rows_of(cells.as_text(stored), self._files.read(field)[1], self._files.own)
 
     def problems(self) -> Iterator[Problem]:
-        files, file = self._files, self._request.file
-        if not files.layer.skips_other_geometries:
-            with _unusable(), registry.reading():
-                yield from registry.of(file).omissions(file, len(files))
+        files = self._files
         if not _lacks_columns(files):
             yield from files.problems()
         if self._by:

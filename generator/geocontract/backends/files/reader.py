@@ -38,7 +38,7 @@ class LayerFiles:
     """Nothing is refused here. `problems` and `checks.judge` say what is amiss."""
 
     def __init__(self, layer: Layer, own: Contents, lookups: dict[str, Contents]) -> None:
-        self.layer, self._lookups = layer, lookups
+        self.layer, self.lookups = layer, lookups
         for column in layer.skip_rows.keys() & own.cells.keys():
             skipped = pa.array(layer.skip_rows[column], TEXT)
             is_skipped = pc.is_in(cells.as_text(own.cells[column]).fill_null(""), skipped)
@@ -73,7 +73,7 @@ class LayerFiles:
         """One for each of the layer's rows, in the order of its file."""
         if join is None:
             return self.own.cells[column or ""]
-        return self._lookups[join].cells[column or ""].take(self._lookup_rows[join])
+        return self.lookups[join].cells[column or ""].take(self._lookup_rows[join])
 
     def decimal(self, field: Field) -> str:
         return (self.layer.joins[field.join] if field.join else self.layer).read_options.decimal
@@ -89,7 +89,7 @@ class LayerFiles:
         }
 
     def _keys(self, join: Join) -> pa.Array:
-        return filled(self._lookups[join.name].cells[join.key])
+        return filled(self.lookups[join.name].cells[join.key])
 
     def ids(self) -> pa.Array:
         if self.layer.id is None:
@@ -132,13 +132,13 @@ class LayerFiles:
             return self
         found, problems = self.feature_rows(by)
         own = self.own if problems else self.own.take(np.flatnonzero(found >= 0))
-        return LayerFiles(self.layer, own, self._lookups)
+        return LayerFiles(self.layer, own, self.lookups)
 
     def problems(self) -> Iterator[Problem]:
         """Those that only files can have. Each column that the spec names must be there."""
         yield from (p for p in self.own.problems if not (self.layer.id and p.key == ("id",)))
         for name, join in self.layer.joins.items():
-            lookup = self._lookups[name]
+            lookup = self.lookups[name]
             yield from (replace(p, key=("joins", name, *p.key)) for p in lookup.problems)
             yield from checks.repeated_keys(join, repeats(self._keys(join), lookup))
         if not self.declares_crs and self._is_far_from_its_extent():
@@ -152,6 +152,13 @@ class LayerFiles:
         facts = Facts()
         stored_shapes.shapes(self._sample, system, facts, str)
         return not facts.is_mostly_impossible
+
+    def middle(self) -> list[float]:
+        """In the stored CRS, whatever that is. Empty if it has no positions."""
+        with np.errstate(all="ignore"):
+            xy = shapely.get_coordinates(shapely.from_wkb(self._sample, on_invalid="ignore"))
+        xy = xy[np.isfinite(xy).all(axis=1)]
+        return list(np.median(xy, axis=0)) if len(xy) else []
 
     @property
     def _sample(self) -> Array:

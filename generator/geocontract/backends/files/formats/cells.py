@@ -202,14 +202,14 @@ def _parsed(texts: pa.Array, pattern: str | None) -> tuple[Array, Mask]:
     rest = np.flatnonzero(np.isnat(times))
     for at, text in zip(rest.tolist(), texts.take(rest).to_pylist(), strict=True):
         with suppress(ValueError, OverflowError):
-            moment = _parse(text, pattern)
+            moment = parse(text, pattern)
             offset = moment.utcoffset()
             times[at] = moment.replace(tzinfo=None) - (offset or timedelta())
             is_utc[at] = offset is not None
     return times, is_utc
 
 
-def _parse(text: str, pattern: str | None) -> datetime:
+def parse(text: str, pattern: str | None) -> datetime:
     if pattern:
         with suppress(ValueError):
             return datetime.strptime(text, pattern)

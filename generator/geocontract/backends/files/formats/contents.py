@@ -1,13 +1,14 @@
 """What is asked of a file format, and what it gives: columns in Arrow, as they are stored."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geocontract.backends.checks import Problem, Stored
+from geocontract.backends.checks import INCOMPLETE, Problem, Stored
 from geocontract.backends.files.formats.file import File
 from geocontract.backends.geometry.arrays import Array, Indices
 from geocontract.contract.layers import Extent, ReadOptions
@@ -67,6 +68,24 @@ class Contents:
             wkb=None if self.wkb is None else self.wkb.take(rows),
             row_numbers=None if self.row_numbers is None else self.row_numbers[rows],
         )
+
+
+def column_names(header: Iterable[str]) -> list[str]:
+    """A column with no name is `field_` and its number. A repeated name gets `_2`, and so on."""
+    names: dict[str, None] = {}
+    for number, cell in enumerate(header, start=1):
+        base = name = cell.strip() or f"field_{number}"
+        suffixes = count(2)
+        while name in names:
+            name = f"{base}_{next(suffixes)}"
+        names[name] = None
+    return list(names)
+
+
+def incomplete(request: Request, text: str, fix: str = "download the whole layer") -> list[Problem]:
+    """For a file that shows that it is only part of a layer."""
+    fix += ", or write `partial: true` if a part is meant"
+    return [] if request.options.partial else [Problem(("file",), INCOMPLETE, text, fix)]
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:

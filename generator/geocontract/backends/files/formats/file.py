@@ -36,8 +36,20 @@ def damaged(reason: object = "") -> Unreadable:
 
 
 class Undecodable(Unreadable):
-    def __init__(self, encoding: str | None) -> None:
-        super().__init__(f"holds text that is not in {encoding or 'UTF-8'}", "set its `encoding`")
+    def __init__(self, encoding: str | None, text: bytes = b"") -> None:
+        problem, line = f"holds text that is not in {encoding or 'UTF-8'}", ""
+        try:
+            text.decode(encoding or "utf-8")
+        except UnicodeDecodeError as error:
+            line = f"line {len(text[: error.start + 1].splitlines())}"
+        super().__init__(problem, "correct that, or set its `encoding`", reason=line)
+
+
+def is_utf8(text: bytes) -> bool:
+    """But for a little damage. Text in another encoding is hardly ever valid by chance."""
+    decoded = text.decode(errors="replace")
+    beyond_ascii = len(decoded) - len(decoded.encode("ascii", "ignore"))
+    return 2 * decoded.count("\N{REPLACEMENT CHARACTER}") <= beyond_ascii
 
 
 @dataclass(frozen=True)

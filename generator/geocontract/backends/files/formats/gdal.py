@@ -3,6 +3,7 @@
 import codecs
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -13,7 +14,14 @@ import pyarrow.compute as pc
 
 from geocontract.backends import meshes
 from geocontract.backends.checks import Column, Problem, Stored, kind_of
-from geocontract.backends.files.formats.contents import TEXT, Contents, Request, to_numpy, whole
+from geocontract.backends.files.formats.contents import (
+    TEXT,
+    Contents,
+    Request,
+    column_names,
+    to_numpy,
+    whole,
+)
 from geocontract.backends.files.formats.file import File, Undecodable, Unreadable, damaged
 from geocontract.contract.layers import FieldType
 
@@ -26,7 +34,7 @@ _TYPES: dict[str, FieldType] = {
     "OFTDate": "date",
     "OFTDateTime": "datetime",
 }
-# What is harmless, or what the survey of shapes reports itself.
+# What is harmless, or what the scan of shapes reports itself.
 _NOISE = (
     "Measured (M)",
     "Non closed ring",
@@ -97,13 +105,22 @@ def read(request: Request, *, source: bytes | None = None, **options: Any) -> Co
             about["geometry_type"] = "Unknown"  # GDAL gives that of the first row.
         else:
             about = pyogrio.read_info(where, **options)
-        types = zip(about["fields"], about["ogr_types"], about["ogr_subtypes"], strict=True)
-        columns = {str(name): _column(native, subtype) for name, native, subtype in types}
+        names = list(map(str, about["fields"]))
+        # Columns that share a name can be asked for only all at once.
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        names = column_names(names) if repeated else names
+        types = zip(names, about["ogr_types"], about["ogr_subtypes"], strict=True)
+        columns = {name: _column(native, subtype) for name, native, subtype in types}
         wanted = [name for name, column in columns.items() if column.type and request.wants(name)]
+        wanted = names if repeated else wanted
         has_geometry = request.geometry and about["geometry_type"] is not None
         options |= {"bbox": request.box, "return_fids": True}
         table = pyogrio.raw.read_arrow(
-            where, columns=wanted, read_geometry=has_geometry, datetime_as_string=True, **options
+            where,
+            columns=None if repeated else wanted,
+            read_geometry=has_geometry,
+            datetime_as_string=True,
+            **options,
         )[1]
         fids, *read = map(whole, table.columns)
         del table
@@ -128,7 +145,7 @@ def read(request: Request, *, source: bytes | None = None, **options: Any) -> Co
         fids=to_numpy(fids),
         wkb=wkb,
         description=(about["layer_metadata"] or {}).get("DESCRIPTION", ""),
-        problems=tuple(_problems([str(each.message) for each in heard])),
+        problems=tuple(_problems([str(each.message) for each in heard], repeated)),
     )
 
 
@@ -161,7 +178,10 @@ def _cells(cells: pa.Array, request: Request) -> pa.Array:
     return cells
 
 
-def _problems(said: list[str]) -> Iterator[Problem]:
+def _problems(said: list[str], repeated: list[str]) -> Iterator[Problem]:
+    if repeated:
+        fix = f"the second {repeated[0]} is read as {repeated[0]}_2, so see which is which"
+        yield Problem(("file",), "misread", "columns share a name", fix, breaks_calls=False)
     said = [text for text in said if not any(noise in text for noise in _NOISE)]
     if repeats := [text for text in said if "Several features with id" in text]:
         text = "its feature ids repeat, so refs are renumbered and may name other features"

@@ -3,18 +3,21 @@
 import codecs
 import json
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from geocontract.backends import checks
 from geocontract.backends.checks import Problem, Rows
 from geocontract.backends.files.formats import gdal
-from geocontract.backends.files.formats.contents import UNREADABLE_ROWS, Contents, Request
-from geocontract.backends.files.formats.file import File, Undecodable, Unreadable
+from geocontract.backends.files.formats.contents import (
+    UNREADABLE_ROWS,
+    Contents,
+    Request,
+    incomplete,
+)
+from geocontract.backends.files.formats.file import Undecodable, Unreadable
 
-_TOTALS = ("numberMatched", "totalFeatures")
-_KEPT = {"features", "properties", "exceededTransferLimit", *_TOTALS}
+_LIMIT, _TOTALS = "exceededTransferLimit", ("numberMatched", "totalFeatures")
+_KEPT = {"features", "properties", _LIMIT, *_TOTALS}
 
 
 def read(request: Request) -> Contents:
@@ -23,11 +26,13 @@ def read(request: Request) -> Contents:
         try:
             source = request.file.read().decode(encoding).encode()
         except UnicodeError as error:
-            raise Undecodable(encoding) from error
+            raise Undecodable(encoding, request.file.read()) from error
     if (source or request.file.read(16)).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         raise Unreadable("is a list in JSON, and not GeoJSON", "download it as GeoJSON or CSV")
     # Or GDAL would respell what it takes for a date.
-    return gdal.read(request, source=source, DATE_AS_STRING="YES")
+    found = gdal.read(request, source=source, DATE_AS_STRING="YES")
+    omissions = _omissions(request, source or request.file.read(), len(found.fids))
+    return replace(found, problems=(*found.problems, *omissions))
 
 
 def read_lines(request: Request) -> Contents:
@@ -42,28 +47,27 @@ def read_lines(request: Request) -> Contents:
     return replace(found, problems=(*found.problems, problem)) if lost > 0 else found
 
 
-def omissions(file: File, rows: int) -> Iterator[Problem]:
-    """Signs that the `rows` which GDAL read are not all. This parses the file once more."""
+def _omissions(request: Request, text: bytes, rows: int) -> list[Problem]:
+    """Signs that the `rows` which GDAL read are not all. Only a hint of one is worth a parse."""
+    is_hinted = any(f'"{key}"'.encode() in text for key in (_LIMIT, *_TOTALS))
+    if not is_hinted and text.count(b'"geometry"') <= rows:
+        return []
     try:
-        top = json.loads(file.read().decode("utf-8-sig", "replace"), object_hook=_outline)
+        top = json.loads(text.decode("utf-8-sig", "replace"), object_hook=_outline)
     except (ValueError, RecursionError):
-        return  # A sequence of features, which has no heading.
+        return []  # A sequence of features, which has no heading.
     if not isinstance(top, dict) or not isinstance(top.get("features"), list):
-        return
-    listed, again = len(top["features"]), "download the other pages, or the whole layer"
+        return []
+    listed = len(top["features"])
     extra = top["properties"] if isinstance(top.get("properties"), dict) else {}
-    if top.get("exceededTransferLimit") or extra.get("exceededTransferLimit"):
-        text = "it says exceededTransferLimit, so it is only one page of a layer"
-        yield Problem(("file",), "incomplete", text, again, breaks_calls=False)
+    if top.get(_LIMIT) or extra.get(_LIMIT):
+        return incomplete(request, f"it says {_LIMIT}, so it is only one page of a layer")
     for key in _TOTALS:
         if isinstance(total := top.get(key), int) and total > listed:
-            text = f"it has {checks.rows(listed)}, but its {key} is {total:,}"
-            yield Problem(("file",), "incomplete", text, again, breaks_calls=False)
-            break
-    if listed > rows:
-        text = f"only {rows:,} of its {listed:,} features can be read"
-        fix = 'give each `"type": "Feature"`, in that letter case'
-        yield Problem(("file",), "incomplete", text, fix, breaks_calls=False)
+            return incomplete(request, f"its {key} is {total:,}, but it has {listed:,} features")
+    problem = f"only {rows:,} of its {listed:,} features can be read"
+    fix = 'give each `"type": "Feature"`, in that letter case'
+    return incomplete(request, problem, fix) if listed > rows else []
 
 
 def _outline(members: dict[str, Any]) -> dict[str, Any]:

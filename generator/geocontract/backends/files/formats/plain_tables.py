@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import count, islice
+from itertools import chain, islice, takewhile, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,13 @@ from geocontract.backends.files.formats.contents import (
     UNREADABLE_ROWS,
     Contents,
     Request,
+    column_names,
+    to_numpy,
     whole,
 )
 from geocontract.backends.files.formats.file import File, Undecodable, Unreadable, damaged, members
+from geocontract.backends.keys import filled
+from geocontract.contract.layers import ReadOptions
 
 _BATCH_ROWS = 4096
 # A cell of WKT can hold a whole coastline.
@@ -42,7 +46,7 @@ def text_rows(request: Request) -> Iterator[list[str]]:
         try:
             yield from _records(io.TextIOWrapper(stream, codec, newline=""), delimiter)
         except UnicodeError as error:
-            raise Undecodable(encoding) from error
+            raise Undecodable(encoding, request.file.read()) from error
 
 
 def _records(text: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -119,52 +123,97 @@ def read_sheet(request: Request) -> Contents:
     return _table(sheet_rows(request), request, blank_is_null=True)
 
 
-def column_names(header: list[str]) -> list[str]:
-    """A column with no name is `field_` and its number. A repeated name gets `_2`, and so on."""
-    names: dict[str, None] = {}
-    for number, cell in enumerate(header, start=1):
-        base = name = cell.strip() or f"field_{number}"
-        suffixes = count(2)
-        while name in names:
-            name = f"{base}_{next(suffixes)}"
-        names[name] = None
-    return list(names)
+def filled_cells(row: list[str]) -> list[str]:
+    return [text for cell in row if (text := cell.strip())]
+
+
+def _names(header: list[list[str]]) -> list[str]:
+    """A blank above a name is under the heading to its left, as in cells that were merged."""
+    names, left = [], [""] * len(header)
+    for column in zip_longest(*header, fillvalue=""):
+        parts = [cell.strip() for cell in column]
+        if (first := next((n for n, part in enumerate(parts) if part), None)) is not None:
+            parts[:first] = left[:first]
+        names.append(" ".join(dict.fromkeys(filter(None, left := parts))))
+    return column_names(names)
+
+
+def _body(
+    rows: Iterator[list[str]], header: list[list[str]], options: ReadOptions
+) -> Iterator[tuple[int, list[str]]]:
+    """Files that were put end to end have their header again."""
+    every = enumerate(rows, options.header_row + options.header_rows)
+    numbered = ((n, row) for n, row in every if "".join(row).strip() and row not in header)
+    if not (footer := options.footer):
+        return numbered
+
+    def is_above_it(each: tuple[int, list[str]]) -> bool:
+        cells = filled_cells(each[1])
+        return len(cells) > 2 or not cells[0].startswith(footer)
+
+    return takewhile(is_above_it, numbered)
 
 
 def _table(rows: Iterator[list[str]], request: Request, *, blank_is_null: bool = False) -> Contents:
-    header_row = request.options.header_row
-    header = next(islice(rows, header_row - 1, None), None)
-    if not header:
-        raise Unreadable(f"has nothing in row {header_row}", "set `header_row`", "unavailable")
-    names, width = column_names(header), len(header)
-    wanted: dict[int, list[pa.Array]] = {at: [] for at, n in enumerate(names) if request.wants(n)}
-    numbered = ((n, row) for n, row in enumerate(rows, header_row + 1) if "".join(row).strip())
-    numbers, ragged = [np.arange(0)], Rows()
-    while batch := list(islice(numbered, _BATCH_ROWS)):
-        for number, row in batch:
-            if len(row) != width:
-                # Which delimiter is the stray one cannot be told, so no cell can be trusted.
-                if "".join(row[width:]).strip():
-                    ragged = Rows(ragged.count + 1, ragged.first or f"row {number}")
-                    row.clear()
+    options = request.options
+    rows = islice(rows, options.header_row - 1, None)
+    header = list(islice(rows, options.header_rows or 1))
+    if header and not options.header_rows:
+        rows, header = chain(header, rows), [[""] * len(header[0])]
+    if not any(header):
+        lack = f"has nothing in row {options.header_row}"
+        raise Unreadable(lack, "set `header_row`", "unavailable")
+    names, body = _names(header), _body(rows, header, options)
+    width, needed = len(names), {*options.bad_rows, *options.fill_down}
+    if not needed.issubset(names):
+        raise Unreadable("lacks a column that its spec names", "correct `fill_down` or `bad_rows`")
+    chunks: dict[int, list[pa.Array]] = {
+        at: [] for at, name in enumerate(names) if request.wants(name) or name in needed
+    }
+    shapes = [np.empty((0, 3), dtype=int)]
+    while batch := list(islice(body, _BATCH_ROWS)):
+        shapes.append(np.array([(n, len(row), _reach(row)) for n, row in batch]))
+        for _, row in batch:
+            if len(row) < width:
                 row.extend([""] * (width - len(row)))
-        numbers.append(np.array([number for number, _ in batch]))
-        for at, chunks in wanted.items():
-            cells = pc.utf8_trim_whitespace(pa.array([row[at] for _, row in batch], TEXT))
-            chunks.append(pc.if_else(pc.equal(cells, ""), None, cells) if blank_is_null else cells)
-    row_numbers = np.concatenate(numbers)
+        for at, each in chunks.items():
+            each.append(pc.utf8_trim_whitespace(pa.array([row[at] for _, row in batch], TEXT)))
+    cells = {names[at]: whole(pa.chunked_array(each, TEXT)) for at, each in chunks.items()}
+    numbers, widths, reaches = np.concatenate(shapes).T
+    if len(widths) and widths[-1] < widths[:-1].min(initial=_reach(header[-1])):
+        fix = "download it again, or set `footer` if that row is a note"
+        raise Unreadable("is cut short in its last row", fix, "unavailable", f"row {numbers[-1]}")
+    is_bad = reaches > width
+    # Where rows end in blanks, a stray delimiter pushes only a blank past the last column.
+    if 2 * (is_even := widths == width).sum() > len(widths) and (reaches[is_even] < width).any():
+        is_bad |= widths > width
+    for name, values in options.bad_rows.items():
+        is_bad |= to_numpy(pc.is_in(cells[name], pa.array(values, TEXT)))
+    for name in options.fill_down:
+        cells[name] = pc.fill_null_forward(filled(cells[name])).fill_null("")
+    if shifted := Rows().add(is_bad, lambda at: f"row {numbers[at]}"):
+        # Which delimiter is the stray one cannot be told, so no cell can be trusted.
+        cells = {name: pc.if_else(is_bad, "", each) for name, each in cells.items()}
     problem = Problem(
         ("delimiter",),
         UNREADABLE_ROWS,
-        "there are more cells than the header has",
+        "cells have shifted or outnumber those of the header",
         "such a row is read as blank, so put quotes around a cell that holds the delimiter",
-        ragged,
-        breaks_calls=2 * ragged.count > len(row_numbers),
+        shifted,
+        breaks_calls=2 * shifted.count > len(numbers),
     )
     return Contents(
         stored=Stored(columns=dict.fromkeys(names, Column("text", "string"))),
-        cells={names[at]: whole(pa.chunked_array(chunks, TEXT)) for at, chunks in wanted.items()},
-        fids=np.arange(1, len(row_numbers) + 1),
-        row_numbers=row_numbers,
-        problems=(problem,) if ragged else (),
+        cells={name: filled(each) for name, each in cells.items()} if blank_is_null else cells,
+        fids=np.arange(1, len(numbers) + 1),
+        row_numbers=numbers.copy(),
+        problems=(problem,) if shifted else (),
     )
+
+
+def _reach(row: list[str]) -> int:
+    """How many cells it has, but for the blanks at its end."""
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return end

@@ -1,5 +1,6 @@
 """The file formats, one record each, and how a spec's `file` and `file_layer` find a table."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +13,7 @@ from xml.parsers import expat
 
 from geocontract.backends.checks import Problem
 from geocontract.backends.files.formats import gdal, geojson, geopackage, plain_tables, shapefile
-from geocontract.backends.files.formats.contents import Contents, Request
+from geocontract.backends.files.formats.contents import Contents, Request, incomplete
 from geocontract.backends.files.formats.file import File, Unreadable, damaged, members
 from geocontract.contract import wording
 from geocontract.contract.layers import Join, Layer
@@ -35,7 +36,6 @@ class Format:
     takes_encoding: bool = False
     own_columns: tuple[str, ...] = ()
     """Those that GDAL gives every file of the format, and that say nothing of a feature."""
-    omissions: Callable[[File, int], Iterable[Problem]] = lambda file, rows: ()
 
 
 def _parquet(request: Request) -> Contents:
@@ -66,7 +66,12 @@ def _gml(request: Request) -> Contents:
             expat.ParserCreate().ParseFile(stream)
     except (expat.ExpatError, ValueError) as error:
         raise damaged(error) from error
-    return gdal.read(request, **_GML)
+    found, head = gdal.read(request, **_GML), request.file.read(2**14)
+    counts = dict(re.findall(rb'number(Matched|Returned)="([0-9]+)"', head))
+    if int(counts.get(b"Matched", 0)) > int(counts.get(b"Returned", len(found.fids))):
+        problems = incomplete(request, "its numberMatched shows it to be one page of a layer")
+        return replace(found, problems=(*found.problems, *problems))
+    return found
 
 
 # Or GDAL would write a schema beside the file, or fetch the one that it names.
@@ -81,12 +86,7 @@ FORMATS = (
         has_journal=True,
     ),
     Format(suffixes=(".shp",), read=shapefile.read, parts=shapefile.PARTS, takes_encoding=True),
-    Format(
-        suffixes=(".geojson", ".json"),
-        read=geojson.read,
-        omissions=geojson.omissions,
-        takes_encoding=True,
-    ),
+    Format(suffixes=(".geojson", ".json"), read=geojson.read, takes_encoding=True),
     Format(suffixes=(".fgb",)),
     Format(
         suffixes=(".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl"),

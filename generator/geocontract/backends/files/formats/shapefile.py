@@ -5,6 +5,7 @@ import re
 import struct
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from geocontract.backends.checks import Column, Problem
 from geocontract.backends.files.formats import cells, gdal
 from geocontract.backends.files.formats.contents import TEXT, Contents, Request, to_numpy
-from geocontract.backends.files.formats.file import File, Unreadable, damaged
+from geocontract.backends.files.formats.file import File, Unreadable, damaged, is_utf8
 from geocontract.backends.geometry.arrays import Array
 from geocontract.contract import wording
 
@@ -21,7 +22,8 @@ PARTS = (".shx", ".dbf", ".prj", ".cpg")
 NO_ENCODING = "no-encoding"
 
 _DBF_HEADER = struct.Struct("<4xIHH17xB2x")
-_DBF_FIELD_BYTES, _DBF_WIDTH_AT = 32, 16
+_DBF_FIELD_BYTES, _DBF_NAME_BYTES, _DBF_WIDTH_AT = 32, 11, 16
+_SAMPLE_WORDS = 5000
 # The second means "that of the machine", and programs write it whatever the text is in.
 _NO_CODE_PAGE = (0x00, 0x57)
 _SHX_HEADER_BYTES, _SHX_ENTRY_BYTES = 100, 8
@@ -36,7 +38,9 @@ def read(request: Request) -> Contents:
     table = dbf.read() if dbf else b""
     if dbf and not _is_whole(table):
         raise damaged()
-    encoding = request.options.encoding or declared_encoding(file)
+    # Programs copy a .cpg, or write their own default, whatever the text is in.
+    text = b"" if request.options.encoding else words(table)
+    encoding = "utf-8" if text and is_utf8(text) else request.options.encoding or _declared(file)
     is_guess = bool(table) and not encoding and _DBF_HEADER.unpack_from(table)[3] in _NO_CODE_PAGE
     encoding = "iso8859-1" if is_guess else encoding
     found = gdal.read(request, encoding=encoding and _iconv_name(encoding))
@@ -47,13 +51,23 @@ def read(request: Request) -> Contents:
     # ASCII reads the same in every encoding that a Shapefile may have.
     if is_guess and (sample := found.beyond_ascii()):
         fix = f"text such as {wording.echo(sample)} is a guess, so set `encoding`"
-        text = "its encoding is not declared"
-        problems.append(Problem(("encoding",), NO_ENCODING, text, fix, breaks_calls=False))
+        lack = "its encoding is not declared"
+        problems.append(Problem(("encoding",), NO_ENCODING, lack, fix, breaks_calls=False))
     found = replace(found, problems=tuple(problems))
     return _as_stored(found, table, request.options.decimal) if table else found
 
 
-def declared_encoding(file: File) -> str | None:
+def words(table: bytes) -> bytes:
+    """Some of the names and values of a .dbf that go beyond ASCII."""
+    start = _DBF_HEADER.unpack_from(table)[1] if table else 0
+    places = range(_DBF_HEADER.size, start - 1, _DBF_FIELD_BYTES)
+    names = [table[at : at + _DBF_NAME_BYTES].partition(b"\0")[0] for at in places]
+    blocks = (table[at : at + 2**16] for at in range(start, len(table), 2**16))
+    found = (word for each in chain(names, blocks) if not each.isascii() for word in each.split())
+    return b" ".join(islice((word for word in found if not word.isascii()), _SAMPLE_WORDS))
+
+
+def _declared(file: File) -> str | None:
     """That of the .cpg file, which may say `UTF-8`, `65001`, `ANSI 1250` or `88591`."""
     cpg = file.part(".cpg")
     said = cpg.read(64).decode("utf-8-sig", errors="replace").strip() if cpg else ""

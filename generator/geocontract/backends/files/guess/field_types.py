@@ -13,22 +13,25 @@ from anyascii import anyascii
 
 from geocontract.backends.files.formats import cells
 from geocontract.backends.files.formats.contents import Contents, to_numpy
+from geocontract.backends.files.guess import marks
 from geocontract.backends.geometry.arrays import Mask
+from geocontract.backends.inventory import Doubt, Harm
 from geocontract.contract import wording
 from geocontract.contract.layers import SERIAL_DAYS, UNIX_TIMES, Field, ReadOptions
 
 # The share of a column that may fail to fit a type, and that makes it worth a warning.
 _FEW, _MANY = 0.1, 0.5
-_MOST_WORDS = 3
 
-_PLACEHOLDER = (
-    r"(?i)^(n/?a|n\.[adv]\.?|null|none|nan|nil|unknown|unbekannt|k\.? ?a\.?|x|#[A-Z/0!?]+|\PL)$"
-    r"|^[^\pL\pN]+$"
-)
-_NO_DATA = re.compile(r"-(9{3,}|(\d)\2{6,}|32768)")
 _CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$|^\d+E\d+$"
-_TEXT_BY_NAME = re.compile(r"zip|post_?(al_?)?code|plz|postleit|phone|telefon|fax|(^|[ _])tract$")
-_CODE_BY_NAME = re.compile(r"(id|no|nr|num|number|nummer|code|ref)$")
+_LETTERED = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}\d+")
+_TEXT_BY_NAME = re.compile(
+    r"zip|post_?(al_?)?code|plz|postleit|phone|telefon|fax|(^|[ _])(tract|ct_?name)$"
+    r"|geo_?(id|code)|fips|(state|county)fp|codgeo|insee|naics|^(d?g|ct|da|csd|cd|pr)uid$"
+)
+_CODE_BY_NAME = re.compile(r"(^|[ _])(u?id|no|nr|num|ref)$|(number|nummer|code)$")
+# In these a letter, a sign or a plus is part of the value.
+_CLASS_BY_NAME = re.compile(r"(^|[ _])(age|band|class|grade|floor|level|house|unit|zone|district)$")
+_COUNT_BY_NAME = re.compile(r"people|popul|persons|households|count|cases|anzahl|einwohner")
 _DATE_BY_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum(?![a-z])")
 _TIME_BY_NAME = re.compile(r"date|datum|time|created|updated|edited|_da?t$")
 _SIGNS = re.compile(r"-?(\D{0,3}[$€£¥] ?)?-?\d[\d.,'\s]*?(\s?[%$€£¥]|\s[^\d\\]{1,6})?")
@@ -45,20 +48,42 @@ _TIMES = ("", *_CLOCKS, " %H:%M:%S%z", " %H:%M:%S %z", " %I:%M:%S %p %z")
 
 
 class _Texts:
-    """The distinct values of a column of text, blanks and placeholders aside."""
+    """The distinct values of a column of text, without blanks, placeholders and flags."""
 
     def __init__(self, name: str, stored: pa.Array, decimal: str) -> None:
         counted = pc.value_counts(pc.utf8_trim_whitespace(cells.as_text(stored)).drop_null())
         counted = counted.filter(pc.not_equal(counted.field("values"), ""))
         texts, counts = counted.flatten()
-        marks = pc.match_substring_regex(texts, _PLACEHOLDER)
-        marks = pc.and_not(marks, pc.utf8_is_digit(texts))
-        self.field = Field(name=name, column=name, type="string")
-        self.placeholders = tuple(texts.filter(marks).to_pylist())
-        self.texts = texts.filter(pc.invert(marks))
-        self.counts = to_numpy(counts.filter(pc.invert(marks)))
+        is_class = any(p.search(_slug(name)) for p in (_CODE_BY_NAME, _CLASS_BY_NAME))
+        is_mark = pc.match_substring_regex(texts, marks.PLACEHOLDER)
+        if is_class:
+            is_mark = pc.and_not(is_mark, pc.match_substring_regex(texts, "^[A-Z]$"))
+        else:
+            is_mark = pc.or_(is_mark, pc.match_substring_regex(texts, marks.WITHHELD))
+        nulls = tuple(texts.filter(is_mark).to_pylist())
+        self.texts = texts.filter(pc.invert(is_mark))
+        self.counts = to_numpy(counts.filter(pc.invert(is_mark)))
+        flags: tuple[str, ...] = ()
+        # What follows every number is its unit.
+        if not is_class and self.share(marks.FLAGGED) > 0 and not self._has_one_ending():
+            bare, found = pc.extract_regex(self.texts, marks.FLAGGED).flatten()
+            flags = tuple(pc.unique(pc.utf8_trim_whitespace(found)).drop_null().to_pylist())
+            self.texts = pc.coalesce(bare, self.texts)
+        self.has_debits = False
+        if not is_class and self.share(marks.BRACKETED):
+            # Accountants put a debit in brackets, and statisticians a number that is unsure.
+            is_count = decimal == "," or _COUNT_BY_NAME.search(_slug(name)) or self.share("^-")
+            self.has_debits = bool(self.share("[$€£]") or not is_count)
+            flags += () if self.has_debits else ("(", ")")
+            self.texts = pc.replace_substring_regex(self.texts, marks.BRACKETED, r"\1\2")
+        self.field = Field(name=name, column=name, type="string", nulls=nulls, flags=flags)
         self.sample: list[str] = self.texts[:: len(self.texts) // 5 + 1].to_pylist()
         self._decimal = decimal
+
+    def _has_one_ending(self) -> bool:
+        return (
+            self.share(r" \pL+$") == 1 and len({t.split()[-1] for t in self.texts.to_pylist()}) == 1
+        )
 
     def share(self, pattern: str) -> float:
         return self.share_of(to_numpy(pc.match_substring_regex(self.texts, pattern)))
@@ -77,49 +102,66 @@ class _Texts:
 
 def fields(
     found: Contents, options: ReadOptions, decimal: str | None
-) -> tuple[dict[str, Field], list[str]]:
+) -> tuple[dict[str, Field], list[Doubt]]:
     """By column, those that are not just as stored; and what to check.
 
     `decimal` is the mark that the file shows beyond doubt, if it shows one.
     """
     guessed: dict[str, Field] = {}
-    warnings, undecided = [], {}
+    doubts, undecided = [], {}
     for name, stored in found.cells.items():
         column, slug = found.stored.columns[name], _slug(name)
         field = plain = Field(name=name, column=name, type=column.type or "string")
         if column.type == "string" and not _TEXT_BY_NAME.search(slug):
             rivals, warning = _from_text(_Texts(name, stored, options.decimal), options, decimal)
-            warnings += [f"the column {wording.literal(name)} {warning}"] if warning else []
+            doubts += [_doubt(name, warning, Harm.NO_ANSWER)] if warning else []
             if len(rivals) == 1 and "%y" not in (rivals[0].format or ""):
                 field = rivals[0]
             elif rivals:
                 undecided[name] = rivals
         if field.numeric:
-            field = _from_numbers(cells.read(stored, field, options.decimal)[0], field)
+            field, unsure = _from_numbers(cells.read(stored, field, options.decimal)[0], field)
+            fix = "if that stands for no value, list it in `nulls`"
+            doubts += [_doubt(name, f"holds {wording.examples(unsure)}; {fix}")] if unsure else []
+        if field.temporal:
+            blanks = marks.among_dates(stored, cells.read(stored, field)[0])
+            field = replace(field, nulls=(*field.nulls, *blanks))
         elif field.type == "string" and found.row_numbers is not None and _has_blanks(stored):
             field = replace(field, nulls=("",))  # Delimited text has no other way to spell null.
         if field != plain:
             guessed[name] = field
-        if field.numeric and field.nulls:
-            shown = wording.examples(field.nulls)
-            warnings.append(f"the column {wording.literal(name)} has {shown}, now in its `nulls`")
-        if field.type == "datetime" and _has_offsets(stored):
-            problem = f"the column {wording.literal(name)} has times that are not in UTC"
-            warnings.append(f"{problem}; set `timezone`, or they are grouped by UTC's days")
-        if field.numeric and (_DATE_BY_NAME.search(slug) or _may_be_serial(slug, stored)):
-            problem = f"the column {wording.literal(name)} may be of dates, but holds numbers"
-            fix = f"write `type: date` and `format: {SERIAL_DAYS}`"
-            warnings.append(f"{problem}; if they are a spreadsheet's days, {fix}")
+        doubts += _doubts(field, stored)
     for name, rivals in undecided.items():
         days = {field.format.split()[0]: field.name for field in guessed.values() if field.format}
         settled = [field for field in rivals if (field.format or " .").split()[0] in days]
         if len(settled) == 1 and settled[0].temporal and settled[0].format:
             guessed[name], other = settled[0], days[settled[0].format.split()[0]]
-            problem = f"the column {wording.literal(name)} does not show its day from its month"
-            warnings.append(f"{problem}, so it has the `format` of {wording.literal(other)}")
+            problem = "does not show its day from its month, so it has the `format` of"
+            doubts.append(_doubt(name, f"{problem} {wording.literal(other)}"))
         else:
-            warnings.append(_undecided(name, rivals, options))
-    return guessed, warnings
+            doubts.append(_doubt(name, _undecided(rivals, options), Harm.NO_ANSWER))
+    return guessed, doubts
+
+
+def _doubt(column: str, said: str, harm: Harm = Harm.WRONG_ANSWER) -> Doubt:
+    return Doubt(f"the column {wording.literal(column)} {said}", harm)
+
+
+def _doubts(field: Field, stored: pa.Array) -> Iterator[Doubt]:
+    name, slug = field.name, _slug(field.name)
+    if field.type != "string" and field.nulls:
+        is_plain = not re.search(r"\d", "".join(field.nulls))
+        said = f"has {wording.examples(field.nulls)}, now in its `nulls`"
+        yield _doubt(name, said, Harm.UNTIDY if is_plain else Harm.WRONG_ANSWER)
+    if field.flags:
+        said = f"has {wording.examples(field.flags)} beside some numbers, now in its `flags`"
+        yield _doubt(name, f"{said}, so those count as exact")
+    if (field.format or "").startswith("("):
+        fix = 'if they are not, take the brackets from `format`, and write `flags: ["(", ")"]`'
+        yield _doubt(name, f"has numbers in brackets, which are read as negative; {fix}")
+    if field.numeric and (_DATE_BY_NAME.search(slug) or _may_be_serial(slug, stored)):
+        fix = f"if they are a spreadsheet's days, write `type: date` and `format: {SERIAL_DAYS}`"
+        yield _doubt(name, f"may be of dates, but holds numbers; {fix}", Harm.NO_ANSWER)
 
 
 def _slug(name: str) -> str:
@@ -138,21 +180,18 @@ def _may_be_serial(slug: str, stored: pa.Array) -> bool:
     return bool(pc.all(days).as_py())
 
 
-def _has_offsets(stored: pa.Array) -> bool:
-    offset = r":\d\d(\.\d+)? ?[+-](0[1-9]|1\d)(:?\d\d)?$"
-    return bool(pc.any(pc.match_substring_regex(cells.as_text(stored[:1000]), offset)).as_py())
-
-
 def _from_text(
     values: _Texts, options: ReadOptions, decimal: str | None
 ) -> tuple[list[Field], str | None]:
     """The ways to read it that are equally good. With none, it is text."""
-    base = replace(values.field, nulls=values.placeholders)
+    base = values.field
     if values.share("(?i)^(true|false)$") == 1:
         return [replace(base, type="boolean")], None
     if values.share(r"\d") < _MANY:
         return [], None
-    candidates = list(_dates(values, base)) or list(_numbers(values, base, options))
+    candidates = list(_dates(values, replace(base, flags=()))) or list(
+        _numbers(values, base, options)
+    )
     if not candidates:
         return [], None
     # Numbers with no three digits after a mark can be read in only one way.
@@ -162,24 +201,39 @@ def _from_text(
         rivals, odd, share = values.readings(candidates)
     if len(rivals) > 1 and rivals[0].numeric and (decimal or options.delimiter is None):
         # Only where commas part the cells, or nothing does, is 1.234 taken for what it seems.
-        marks = {field: (field.format or f"1234{options.decimal}5") for field in rivals}
-        sure = [f for f, mark in marks.items() if f"234{decimal or '.'}5" in mark]
+        sure = [f for f in rivals if f"234{decimal or '.'}5" in _spelling(f, options)]
         # A program that writes 12.400 for 12.4 would not write 850 for 850.000.
         is_padded = values.share(rf"[{decimal or '.'}]\d\d0$") and values.share(r"^-?[1-9]\d?\d?$")
         if sure and not is_padded and (decimal or not values.share(",")):
             rivals = sure[:1]
     is_few = share <= _FEW or (len(odd) == 1 and len(values.texts) > 3)
-    if odd and (not is_few or _CODE_BY_NAME.search(_slug(base.name))):
+    is_code = _CODE_BY_NAME.search(_slug(base.name)) or all(map(_LETTERED.fullmatch, odd))
+    if odd and (not is_few or is_code):
         what = "numbers" if rivals[0].numeric else "dates"
         problem = f"is left as text, since it holds {wording.examples(odd)} among its {what}"
         return [], f"{problem}; to compare it as {what}, set its `type`" if share < _MANY else None
-    words = tuple(text for text in odd if not re.search(r"\d", text))
-    rivals = [replace(f, nulls=f.nulls + words) if len(words) <= _MOST_WORDS else f for f in rivals]
+    if values.has_debits and rivals[0].numeric:
+        rivals = [replace(field, format=f"({_spelling(field, options)})") for field in rivals]
     return [_narrowest(values, field, options) for field in rivals], None
 
 
+def _spelling(field: Field, options: ReadOptions) -> str:
+    return field.format or f"1234{options.decimal}5"
+
+
+def _are_codes(values: _Texts) -> bool:
+    """Codes are of one length. Those of census tracts have two decimals, mostly from .00 up."""
+    name = _slug(values.field.name)
+    if _CODE_BY_NAME.search(name) and values.share(r"^\d+\.\d*[1-9]\d*$") and "num" not in name:
+        return True
+    is_even = len(pc.unique(pc.utf8_length(values.texts))) == 1
+    is_named = name.endswith("code") and values.share(r"^\d{4,}$")
+    is_tract = values.share(r"^\d{7}\.0\d$") >= _MANY and values.share("[1-9]$")
+    return bool(values.share(_CODE) or (is_even and (is_named or is_tract)))
+
+
 def _numbers(values: _Texts, base: Field, options: ReadOptions) -> Iterator[Field]:
-    if values.share(_CODE):
+    if _are_codes(values):
         return
     before = after = ""
     if signs := next(filter(None, map(_SIGNS.fullmatch, values.sample)), None):
@@ -214,29 +268,27 @@ def _narrowest(values: _Texts, field: Field, options: ReadOptions) -> Field:
     return narrow if exact.cast(wide.type, safe=False).equals(wide) and not has_zones else field
 
 
-def _from_numbers(numbers: pa.Array, field: Field) -> Field:
-    """A count of time since 1970, or a marker for no data among numbers that are not negative."""
+def _from_numbers(numbers: pa.Array, field: Field) -> tuple[Field, list[str]]:
+    """A count of time since 1970, or marks for no data; and the numbers that may be marks."""
     low, high = (each.as_py() for each in pc.min_max(numbers).values())
     if low is not None and _TIME_BY_NAME.search(_slug(field.name)):
         if field.type == "integer" and low >= 1000_01_01 and high <= 2999_12_31:
             dated = replace(field, type="date", format="%Y%m%d")
-            return field if cells.read(numbers, dated)[1].any() else dated
+            return field if cells.read(numbers, dated)[1].any() else dated, []
         for name, per_second in UNIX_TIMES.items():
             if 3e8 <= high / per_second < 5e9:
-                return replace(field, type="datetime", format=name)
-    negative = pc.unique(numbers.filter(pc.less_equal(numbers, -1)))[: _MOST_WORDS + 1].to_pylist()
-    markers = tuple(map(wording.number, negative))
-    is_marked = len(markers) <= _MOST_WORDS and all(map(_NO_DATA.fullmatch, markers))
-    return replace(field, nulls=field.nulls + markers) if is_marked else field
+                return replace(field, type="datetime", format=name), []
+    sure, unsure = marks.among_numbers(numbers)
+    return replace(field, nulls=(*field.nulls, *sure)), unsure
 
 
-def _undecided(name: str, rivals: list[Field], options: ReadOptions) -> str:
+def _undecided(rivals: list[Field], options: ReadOptions) -> str:
     why = "a decimal mark cannot be told from a separator of thousands"
     if rivals[0].temporal:
         has_short_years = any("%y" in (field.format or "") for field in rivals)
         why = f"{'year, ' if has_short_years else ''}day and month cannot be told apart"
-    spellings = (field.format or f"1234{options.decimal}5" for field in rivals)
+    spellings = (_spelling(field, options) for field in rivals)
     choices = wording.listing(f'`format: "{each}"`' for each in spellings)
     kind = "number" if rivals[0].numeric else rivals[0].type
     fix = f"write `type: {kind}` and {choices}"
-    return f"the column {wording.literal(name)} is left as text, since {why}; {fix}"
+    return f"is left as text, since {why}; {fix}"

@@ -1,60 +1,62 @@
-"""How a file is spelt, and which of its columns hold the geometry."""
+"""How a file is spelt, and where in it the table lies."""
 
 import codecs
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from itertools import islice, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from anyascii import anyascii
 
-from geocontract.backends.files import reader
-from geocontract.backends.files.formats import cells, plain_tables, registry, shapefile
-from geocontract.backends.files.formats.contents import TEXT, Contents, Request
-from geocontract.backends.files.formats.file import File, Undecodable, Unreadable
+from geocontract.backends.files.formats import plain_tables, registry, shapefile
+from geocontract.backends.files.formats.contents import Contents, Request
+from geocontract.backends.files.formats.file import File, Undecodable, Unreadable, is_utf8
+from geocontract.backends.files.formats.plain_tables import filled_cells
+from geocontract.backends.files.guess import geometry_columns, marks, odd_rows
+from geocontract.backends.inventory import Doubt, Empty, Harm
 from geocontract.contract import wording
 
 _DELIMITERS = "\t;|,"
 _SAMPLE_ROWS = 200
-_WESTERN = "cp1252"
-# Words for x and y in the names of columns. The first kind says that they are degrees.
-_LON_LAT = (
-    *(("longitude", "latitude"), ("longitud", "latitud"), ("longitudine", "latitudine")),
-    *(("long", "lat"), ("lon", "lat"), ("lng", "lat"), ("dolgota", "shirota"), ("jingdu", "weidu")),
-    *((f"{x}engrad", "breitengrad") for x in ("lang", "laeng")),
-    ("lengtegraad", "breedtegraad"),
-)
-# These also mean length and width, which are seldom given to four decimals.
-_LON_LAT_OR_SIZE = (("lang", "breit"), ("laeng", "breit"), ("lengte", "breedte"))
-_X_Y = (("x", "y"), ("east", "north"), ("rechts", "hoch"), ("ost", "nord"), ("e", "n"))
-_GEOJSON = r'^\s*\{[^{]*"coordinates"'
-_WKT = r"(?i)^\s*(MULTI)?(POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION)\s*(Z|M|ZM)?\s*(\(|EMPTY)"
+_MOST_HEADER_ROWS = 5
+_NUMBER = re.compile(r"(?!(19|20)\d\d$)-?[\d.,]*\d")
+"""The only numbers in a header are years."""
+_NOTE = re.compile(r"(?i)(foot)?notes?\b|(sources?|quelle|fuente)\b.|[©*_†]|\(?\w\) |.*(: |:$)")
+
+Row = list[str]
 
 
-def read(request: Request) -> tuple[Request, Contents, list[str]]:
+def read(request: Request) -> tuple[Request, Contents, list[Doubt]]:
     """The request that reads the file, what that gives, and what to check."""
-    for encoding in _encodings(request.file):
-        spelt = replace(request, options=replace(request.options, encoding=encoding))
-        with suppress(Undecodable):
-            spelt = _laid_out(spelt)
+    try:
+        found = registry.read(spelt := _laid_out(request))
+        if any(problem.rule == shapefile.NO_ENCODING for problem in found.problems):
+            raise Undecodable(None)
+    except Undecodable:
+        if not registry.of(request.file).takes_encoding:
+            raise
+        options = replace(request.options, encoding=_encoding(request.file))
+        found = registry.read(spelt := _laid_out(replace(request, options=options)))
+    options, doubts = spelt.options, []
+    if options.encoding and (sample := found.beyond_ascii()):
+        guess = f"its `encoding` is a guess, {options.encoding}, which gives text such as"
+        doubts.append(Doubt(f"{guess} {wording.echo(sample)}"))
+    if not options.header_rows:
+        doubts.append(Doubt("it seems to have no header, so name its fields", Harm.NO_ANSWER))
+    if options.footer:
+        notes = f"the rows from {wording.literal(options.footer)} on are taken for notes"
+        doubts.append(Doubt(f"{notes}, under `footer`", Harm.UNTIDY))
+    if found.row_numbers is not None:
+        carried, shifted = odd_rows.carried(found.cells), odd_rows.shifted(found.cells)
+        if carried:
+            said = f"a blank in {wording.examples(carried)} is read as the value in the row above"
+            doubts.append(Doubt(f"{said}, under `fill_down`"))
+        if carried or shifted:
+            spelt = replace(spelt, options=replace(options, fill_down=carried, bad_rows=shifted))
             found = registry.read(spelt)
-            if all(problem.rule != shapefile.NO_ENCODING for problem in found.problems):
-                break
-    else:
-        raise Undecodable(None)
-    if encoding in (None, "utf-8") or not (sample := found.beyond_ascii()):
-        return spelt, found, []
-    shown = wording.echo(sample)
-    return (
-        spelt,
-        found,
-        [f"its `encoding` is a guess, {encoding}, which gives text such as {shown}"],
-    )
+    return spelt, found, doubts
 
 
 def is_table(file: File) -> bool:
@@ -64,138 +66,131 @@ def is_table(file: File) -> bool:
     return any(n and rows > max(1, len(lines) / 2) for each in counts for n, rows in each.items())
 
 
-def _encodings(file: File) -> Iterator[str | None]:
-    yield from (None, "utf-8")
-    if not registry.of(file).takes_encoding:
-        return
+def _encoding(file: File) -> str:
     import chardet
 
-    content = ((file.part(".dbf") if file.suffix == ".shp" else None) or file).read()
-    runs = (run[0] for run in re.finditer(rb"[^\0-\x1f]{2,}", content) if not run[0].isascii())
-    sample = b"\n".join(b" ".join(run.split()) for run in islice(runs, 10 * _SAMPLE_ROWS))
-    is_wide = b"\0" in content[:4] and file.suffix not in (".shp", ".dbf")
-    ranked = chardet.detect_all(content[:4096] if is_wide else sample, ignore_threshold=True)
-    scores = {codecs.lookup(r["encoding"]).name: r["confidence"] for r in ranked if r["encoding"]}
-    # On little text the Latin code pages score alike, and the western one is by far the commonest.
-    scores[_WESTERN] = 1.1 * scores.get(_WESTERN, 0)
-    yield from sorted(scores, key=scores.__getitem__, reverse=True)[:3]
+    if dbf := file.suffix in (".shp", ".dbf") and file.part(".dbf"):
+        text = shapefile.words(dbf.read())
+    else:
+        text = b"\n".join(line for line in file.read().split(b"\n") if not line.isascii())
+    if is_utf8(text):
+        raise Undecodable(None, b"" if dbf else file.read())
+    guess = chardet.detect(text, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    return codecs.lookup(guess["encoding"] or "cp1252").name
 
 
 def _laid_out(request: Request) -> Request:
-    """With the delimiter and the header row of a plain table."""
+    """With the delimiter, the header and the footer of a plain table."""
     rows_of = registry.of(request.file).rows
     if rows_of is None:
         return request
 
-    def sample(delimiter: str | None) -> list[list[str]]:
-        rows: list[list[str]] = []
-        options = replace(request.options, delimiter=delimiter)
+    def rows(delimiter: str | None) -> Iterator[Row]:
         try:
             with registry.reading():
-                rows.extend(islice(rows_of(replace(request, options=options)), _SAMPLE_ROWS))
+                options = replace(request.options, delimiter=delimiter)
+                yield from rows_of(replace(request, options=options))
         except Unreadable as error:
-            # With the wrong delimiter, quotes seem misplaced.
+            # With the wrong delimiter, or in a note, quotes seem misplaced.
             if isinstance(error, Undecodable) or delimiter is None:
                 raise
-        return rows
 
-    samples = {mark: sample(mark) for mark in (_DELIMITERS if request.layer is None else [None])}
+    delimiters = _DELIMITERS if request.layer is None else [None]
+    samples = {mark: list(islice(rows(mark), _SAMPLE_ROWS)) for mark in delimiters}
     best = max(samples, key=lambda mark: _evenness(samples[mark]))
-    is_default = not _evenness(samples[best]) or best == plain_tables.default_delimiter(
-        request.file
-    )
+    if request.layer and not any(map(filled_cells, samples[best])):
+        raise Empty("it is empty")
+    is_plain = not _evenness(samples[best]) or best == plain_tables.default_delimiter(request.file)
+    header = _header(samples[best])
+    tail = deque(islice(rows(best), header.stop, None), _SAMPLE_ROWS)
     options = replace(
         request.options,
-        delimiter=None if is_default else best,
-        header_row=_header_row(samples[best]),
+        delimiter=None if is_plain else best,
+        header_row=header.start + 1,
+        header_rows=len(header),
+        footer=_footer(list(tail)),
     )
     return replace(request, options=options)
 
 
-def _evenness(rows: list[list[str]]) -> int:
+def _evenness(rows: list[Row]) -> int:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return widths.total() + max(widths.values(), default=0)
 
 
-def _header_row(rows: list[list[str]]) -> int:
+def _header(rows: list[Row]) -> range:
     """Titles and notes above a header fill few cells."""
-    filled = {n: count for n, row in enumerate(rows) if (count := sum(map(_is_filled, row)))}
+    filled = {n: count for n, row in enumerate(rows) if (count := len(filled_cells(row)))}
     if not filled:
-        return 1
+        return range(1)
     widest = max(filled.values())
     first = next(n for n, count in filled.items() if 4 * count >= 3 * widest)
     above = [n for n in filled if n < first and 2 * filled[n] >= widest][-1:]
     below = [n for n in filled if n > first][:2]
     for number in (first, *above, *below):
-        if any(_axis_pairs(rows[number], (*_LON_LAT, *_LON_LAT_OR_SIZE))):
-            return number + 1
-    # A header may leave a column unnamed. Its only numbers are years.
-    has_numbers = any(re.fullmatch(r"(?!(19|20)\d\d$)-?[\d.,]+", c.strip()) for c in rows[first])
-    return (above[0] if has_numbers and above else first) + 1
+        if geometry_columns.are_named_in(rows[number]):
+            return range(number, number + 1)
+    # A header may leave a column unnamed.
+    numbers = [*filter(_NUMBER.fullmatch, filled_cells(rows[first]))]
+    start = above[0] if numbers and above else first
+    # Numbers that name columns, such as ages, go up.
+    is_data = not all(map(str.isdigit, numbers)) or numbers != sorted(numbers, key=int)
+    if (
+        is_data
+        and not above
+        and len({tuple(map(_is_figures, rows[n])) for n in (first, *below)}) == 1
+    ):
+        return range(first, first)
+    stop = start + 1
+    while stop - start < _MOST_HEADER_ROWS and _names_columns(rows[stop:]):
+        stop += 1
+    while start and stop - start < _MOST_HEADER_ROWS and _spans(rows[start - 1], rows[start]):
+        start -= 1
+    return range(start, stop)
 
 
-def _is_filled(cell: str) -> bool:
-    return bool(cell.strip())
+def _names_columns(rows: list[Row]) -> bool:
+    """Whether the first has words, or periods, over all that the others have numbers in."""
+    body = [row for row in rows[1:] if len(filled_cells(row)) > 1]
+    if not body or not filled_cells(row := rows[0]):
+        return False
+
+    def is_numeric(at: int) -> bool:
+        cells = filled_cells([each[at] for each in body if at < len(each)])
+        return 2 * sum(map(_is_figures, cells)) > len(cells)
+
+    over = filled_cells([cell for at, cell in enumerate(row) if is_numeric(at)])
+    if not over or pc.any(pc.match_substring_regex(pa.array(over), marks.PLACEHOLDER)).as_py():
+        return False
+    lead = next(at for at, cell in enumerate(body[-1]) if cell.strip())
+    if not filled_cells(row[: lead + 1]) and len(over) > 1:
+        return not any(map(_NUMBER.fullmatch, over))
+    return (len(over) > 1 or not filled_cells(row[: lead + 1])) and not any(map(_is_figures, over))
 
 
-def _axis_pairs(
-    names: Iterable[str], words: Iterable[tuple[str, str]]
-) -> Iterator[tuple[str, str]]:
-    """Columns whose names differ only in a word for x and one for y."""
-    by_slug = {re.sub("[^a-z0-9]", "", anyascii(name[:80]).lower()): name for name in names}
-    for x_word, y_word in words:
-        for slug, name in by_slug.items():
-            for at in re.finditer(x_word, slug):
-                other = by_slug.get(slug[: at.start()] + y_word + slug[at.end() :])
-                if other and (x_word != "e" or slug in ("e", "utme")):
-                    yield name, other
+def _is_figures(cell: str) -> bool:
+    return sum(map(str.isdigit, cell)) > sum(map(str.isalpha, cell))
 
 
-def geometry_columns(found: Contents) -> tuple[dict[str, Any], bool]:
-    """The keys that name them, and whether their names say that they hold degrees."""
-    texts = {name: each for name, each in found.cells.items() if each.type == TEXT}
-    wkt = [name for name, each in texts.items() if _mostly(each, _WKT)]
-    if shapes := [name for name in wkt if not _mostly(texts[name], r"(?i)^\s*POINT")]:
-        return {"wkt_column": shapes[0]}, False
-    if geojson := [name for name, each in texts.items() if _mostly(each, _GEOJSON)]:
-        return {"wkt_column": geojson[0]}, True
-    numeric = [name for name, each in found.cells.items() if _mostly(each, r"^[+-]?\d[\d., ]*$")]
-    precise = [name for name in numeric if _mostly(found.cells[name], r"[.,]\d{4}")]
-    named = chain(_axis_pairs(numeric, _LON_LAT), _axis_pairs(precise, _LON_LAT_OR_SIZE))
-    if pair := next(named, None):
-        return {"x_column": pair[0], "y_column": pair[1]}, True
-    if wkt:
-        return {"wkt_column": wkt[0]}, False
-    pairs = sorted(_axis_pairs(numeric, _X_Y), key=lambda pair: not _are_degrees(found, pair))
-    both = [name for name, each in texts.items() if _mostly(each, reader.LAT_LON)]
-    if both and not (pairs and _are_degrees(found, pairs[0])):
-        return {"lat_lon_column": both[0]}, False
-    return ({"x_column": pairs[0][0], "y_column": pairs[0][1]} if pairs else {}), False
+def _spans(upper: Row, names: Row) -> bool:
+    """Whether `upper` has headings over groups of `names`, and is no title or note."""
+    places = [at for at, cell in enumerate(upper) if cell.strip()]
+    named = filled_cells(names)
+    if not named or (len(places) < 2 and not filled_cells(names[: max(places, default=0)])):
+        return False
+    is_lacking = len(set(named)) < len(named) or not filled_cells(names[places[0] :][:1])
+    return is_lacking or (len(places) > 1 and places[-1] > places[0] + 1)
 
 
-def _mostly(stored: pa.Array, pattern: str) -> bool:
-    text = cells.as_text(stored)
-    filled = text.filter(pc.not_equal(text, ""))[: 10 * _SAMPLE_ROWS]
-    return 2 * (pc.sum(pc.match_substring_regex(filled, pattern)).as_py() or 0) > len(filled)
-
-
-def _are_degrees(found: Contents, pair: tuple[str, str]) -> bool:
-    return all(_mostly(found.cells[name], r"^[+-]?\d{1,3}[.,]\d+$") for name in pair)
-
-
-def decimal_mark(found: Contents, axes: list[str]) -> str | None:
-    """That of the coordinates, or else that which most columns show beyond doubt."""
-    texts = {name: each for name, each in found.cells.items() if each.type == TEXT}
-    for mark in ".,":
-        plain = rf"^[+-]?\d+[{mark}]\d+$"
-        if axes and all(name in texts and _mostly(texts[name], plain) for name in axes):
-            return mark
-    votes: Counter[str] = Counter()
-    for mark, group in (".,", ",."):
-        # Three digits after a mark may be thousands.
-        plain = rf"\d+[{mark}](\d\d?|\d{{4,}})|(0|\d{{4,}})[{mark}]\d+"
-        sure = rf"^[+-]?({plain}|\d{{1,3}}([{group} ]\d{{3}})+[{mark}]\d+)$"
-        for each in texts.values():
-            if pc.any(pc.match_substring_regex(each[:100_000], sure)).as_py():
-                votes[mark] += _mostly(each, r"^[+-]?\d[\d., ]*$")
-    return None if votes["."] == votes[","] else max(votes, key=votes.__getitem__)
+def _footer(tail: list[Row]) -> str | None:
+    """How the notes begin that follow the last row of data."""
+    rows, found = [*map(filled_cells, tail)], None
+    is_narrow = max(map(len, rows), default=0) <= 2
+    for above, cells in reversed([*pairwise(rows)]):
+        is_pair = len(cells) == 2 and (_is_figures(cells[1]) or (is_narrow and len(cells[1]) < 30))
+        if len(cells) > 2 or (is_pair and not cells[0].endswith(":")):
+            return found
+        is_prose = len(cells) == 1 and (not above or len(cells[0].split()) > 5)
+        if cells and (_NOTE.match(cells[0]) or (is_prose and not _is_figures(cells[0]))):
+            found = re.split("(?<=:)", cells[0])[0][:30]
+    return found if rows and len(rows[0]) > 1 else None
