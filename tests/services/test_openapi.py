@@ -33,7 +33,7 @@ def members(required=(), **properties):
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-STOP = {200: content(named("Stop"))}
+STOP = {200: content({"allOf": [named("Stop"), members(["@id"], **{"@id": TEXT})]})}
 PATHS = {
     "/stops/{stop-id}": {
         "parameters": [{"name": "stop-id", "in": "path", "schema": {"type": "integer"}}],
@@ -110,6 +110,7 @@ def imported(tmp_path_factory, service, env):
         "set BUSES_URL to its address, ending in `/v2`",
         "set BUSES_X_KEY",
         "nearStops.from: it is a checked point, in place of `fromLon` and `fromLat`",
+        "getStop.returns: `@id` is not declared",
         "nearStops: `X-Trace` is left out",
         "putTrip.via: `lng` and `lat` are a position",
         "Left out the tool `upload`: its body is not JSON",

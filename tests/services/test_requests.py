@@ -228,6 +228,13 @@ def test_no_secret_is_in_any_output(toolset, package, service, tmp_path, caplog)
     assert not [secret for secret in (TOKEN, "91d3", service.url) if secret in everything]
 
 
+def test_a_short_secret_is_hidden_only_where_it_stands_alone(toolset, service, monkeypatch):
+    monkeypatch.setenv("DESK_KEY", "mil")
+    service.replies([{"name": "mill, by key mil."}])
+    with toolset.connect() as runner:
+        assert runner.call("list", {})["result"] == [{"name": "mill, by key $DESK_KEY."}]
+
+
 def test_explain_shows_the_request_and_needs_no_secret(package, service, monkeypatch):
     monkeypatch.delenv("DESK_KEY", raising=False)
     service.replies({})

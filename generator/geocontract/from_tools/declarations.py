@@ -169,6 +169,11 @@ class Translator:
             elif "default" not in member:
                 member["omitted"] = UNSET
             usable = portable_name(name, declared["parameters"], {*members, *required})
+            if usable != name and self._is_result:
+                # Nothing would rename the key in what is returned.
+                declared["open"] = True
+                declared.losses.append(f"{quote(name)} is not declared, as its name is refused")
+                continue
             if usable != name:
                 member.was = name
                 member.losses.append(f"it was {quote(name)}, a name that providers refuse")

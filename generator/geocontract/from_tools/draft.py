@@ -94,7 +94,8 @@ def from_openapi(path: Path, only: Sequence[str] = ()) -> ImportedSpec:
     parts = (each for tool in spec.tools.values() for each in tool["parameters"].values())
     for each in (each for each in parts if each.get("type") == "geometry"):
         if has_refs:
-            each.update({"type": "region"} | ({"many": False} if "geometries" in each else {}))
+            each["type"] = "region"
+            each |= {"many": False} if each.get("geometries") == ["Point"] else {}
         else:
             each.todo.append("once the spec has layers, make this a `region`, which takes refs too")
     return _finished(spec)

@@ -215,7 +215,6 @@ class Operation:
             is_tag = len(each.get("values", ())) == 1
             for key in each.keys() - {*_OF_REPLIES, *(["values"] if is_tag else [])}:
                 del each[key]
-            each.losses.clear()
             if spatial.is_geometry(each):
                 spatial.retype(each, type="place")
         return returns

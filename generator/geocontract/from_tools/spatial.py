@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, get_args
 
+from geocontract.contract.parameters import GeometryType
 from geocontract.from_tools.declarations import Declaration, portable_name
 
 _GEOMETRY = {"type": "object", "properties": {"type": {}, "coordinates": {}}}
@@ -77,7 +78,10 @@ def checked(tool: Declaration, joined: Collection[str]) -> dict[str, str]:
             retype(member, type="bbox")
             found[name] = "bbox.bbox"
         elif is_geometry(member) and "default" not in member:
-            retype(member, type="geometry")
+            forms = member.get("one_of", [member])
+            tags = [tag for each in forms for tag in each["parameters"]["type"].get("values", ())]
+            kinds = [kind for kind in get_args(GeometryType) if kind in tags]
+            retype(member, type="geometry", **({"geometries": kinds} if kinds else {}))
             found[name] = f"{name}.geojson"
     for lon, lat, stem in _pairs(members):
         both = members[lon], members[lat]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import os
-from collections.abc import Iterable
+import re
 from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -32,8 +32,8 @@ _HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "geocontract"
 _ERROR = "error.message, error"
 _REASON = f"{_ERROR}, message, detail, description, title"
 _MESSAGE_LENGTH = 300
-# Hiding a shorter text would garble replies that hold it by chance.
-_SHORTEST_SECRET = 6
+# A reply may hold a shorter text by chance, so that is hidden only as a whole word.
+_UNMISTAKABLE = 6
 
 logger = logging.getLogger("geocontract")
 # These log whole URLs and the headers of replies.
@@ -65,13 +65,10 @@ class Client:
         self._headers.update({key: self._read(each) for key, each in service.headers.items()})
         given = [(key, self._read(each)) for key, each in service.query.items()]
         self._query = [*self._url.params.multi_items(), *given]
-        self._masks = {
-            spelt: str(secret)
+        self._masks = [
+            (_echoes(self._read(secret), self._url if secret is service.url else None), str(secret))
             for secret in service.secrets
-            for part in self._parts(secret, service)
-            for spelt in (part, quote(part, safe=""), quote_plus(part))
-            if len(part) >= _SHORTEST_SECRET
-        }
+        ]
         self._certificates = httpx.create_ssl_context()
 
     def _read(self, setting: str | Secret) -> str:
@@ -82,12 +79,6 @@ class Client:
             problem = "is not one line of ASCII" if value else "is not set"
             raise GeocontractError(f"the service `{self._name}` needs {setting}, which {problem}")
         return value
-
-    def _parts(self, secret: Secret, service: Service) -> Iterable[str]:
-        """A service may echo a token without its `Bearer`, or a key without its URL."""
-        value, url = self._read(secret), self._url
-        inside = [url.password, *url.params.values()] if secret is service.url else []
-        return [value, value.split()[-1], *inside]
 
     async def send(self, tool: Tool, request: Request) -> tuple[httpx.Response, bytes]:
         """Raises `CallFailed` unless the reply is a success."""
@@ -191,9 +182,19 @@ class Client:
         if isinstance(value, dict):
             return {self._masked(key): self._masked(item) for key, item in value.items()}
         if isinstance(value, str):
-            for secret in sorted(self._masks, key=len, reverse=True):
-                value = value.replace(secret, self._masks[secret])
+            for echo, name in self._masks:
+                value = echo.sub(name, value)
         return list(map(self._masked, value)) if isinstance(value, list) else value
+
+
+def _echoes(secret: str, url: httpx.URL | None) -> re.Pattern[str]:
+    """A service may echo a token without its `Bearer`, or a key without its URL."""
+    if len(secret) < _UNMISTAKABLE:
+        return re.compile(rf"(?<![\w.]){re.escape(secret)}(?!\.?\w)")
+    parts = [secret, secret.split()[-1], *([url.password, *url.params.values()] if url else [])]
+    long = (part for part in parts if len(part) >= _UNMISTAKABLE)
+    spelt = (each for part in long for each in (part, quote(part, safe=""), quote_plus(part)))
+    return re.compile("|".join(map(re.escape, spelt)))
 
 
 def _reason(content: bytes) -> str:
