@@ -237,7 +237,7 @@ def _places(file: File, path: str) -> Iterator[Place]:
             if is_archive:
                 inside = registry.data_files(members(file.path))
                 found = [each for name in inside for each in _places(File(file.path, name), path)]
-            elif file.suffix in registry.BY_SUFFIX:
+            elif registry.of(file).suffixes:
                 found = list(_layers(file, place))
             else:
                 found = [] if file.suffix in _NO_DATA else [replace(place, obstacle=_why_not(file))]

@@ -22,7 +22,7 @@ from geocontract.backends.files.formats.contents import (
 )
 from geocontract.backends.files.formats.file import Unreadable
 from geocontract.backends.geometry.arrays import Array, Mask
-from geocontract.contract.layers import LONLAT, Crs, Extent, Field, Join, Layer
+from geocontract.contract.layers import LONLAT, Crs, Field, Join, Layer
 from geocontract.geo import crs, epsg_codes, extents
 
 LAT_LON = r"(?:^|[(\[])\s*(?P<lat>-?\d{1,2}\.\d+)\s*,\s*(?P<lon>-?\d{1,3}\.\d+)\s*[)\]]?$"
@@ -38,7 +38,7 @@ class LayerFiles:
     """Nothing is refused here. `problems` and `checks.judge` say what is amiss."""
 
     def __init__(self, layer: Layer, own: Contents, lookups: dict[str, Contents]) -> None:
-        self.layer, self.lookups = layer, lookups
+        self.layer, self._lookups = layer, lookups
         for column in layer.skip_rows.keys() & own.cells.keys():
             skipped = pa.array(layer.skip_rows[column], TEXT)
             is_skipped = pc.is_in(cells.as_text(own.cells[column]).fill_null(""), skipped)
@@ -73,7 +73,7 @@ class LayerFiles:
         """One for each of the layer's rows, in the order of its file."""
         if join is None:
             return self.own.cells[column or ""]
-        return self.lookups[join].cells[column or ""].take(self._lookup_rows[join])
+        return self._lookups[join].cells[column or ""].take(self._lookup_rows[join])
 
     def decimal(self, field: Field) -> str:
         return (self.layer.joins[field.join] if field.join else self.layer).read_options.decimal
@@ -89,7 +89,7 @@ class LayerFiles:
         }
 
     def _keys(self, join: Join) -> pa.Array:
-        return filled(self.lookups[join.name].cells[join.key])
+        return filled(self._lookups[join.name].cells[join.key])
 
     def ids(self) -> pa.Array:
         if self.layer.id is None:
@@ -132,13 +132,13 @@ class LayerFiles:
             return self
         found, problems = self.feature_rows(by)
         own = self.own if problems else self.own.take(np.flatnonzero(found >= 0))
-        return LayerFiles(self.layer, own, self.lookups)
+        return LayerFiles(self.layer, own, self._lookups)
 
     def problems(self) -> Iterator[Problem]:
         """Those that only files can have. Each column that the spec names must be there."""
         yield from (p for p in self.own.problems if not (self.layer.id and p.key == ("id",)))
         for name, join in self.layer.joins.items():
-            lookup = self.lookups[name]
+            lookup = self._lookups[name]
             yield from (replace(p, key=("joins", name, *p.key)) for p in lookup.problems)
             yield from checks.repeated_keys(join, repeats(self._keys(join), lookup))
         if not self.declares_crs and self._is_far_from_its_extent():
@@ -183,16 +183,12 @@ def request_for(path: Path, layer: Layer) -> Request:
     return replace(found, geometry=has_shapes, geometry_column=layer.geometry_column)
 
 
-def read(
-    data: Path, layer: Layer, also: Collection[str] | None = (), box: Extent | None = None
-) -> LayerFiles:
+def read(data: Path, layer: Layer, also: Collection[str] | None = ()) -> LayerFiles:
     """The columns that the spec names and `also` some more of the layer's own, or None for all."""
     named = [(column, join) for _, _, column, join in checks.named_columns(layer)]
     own = {column for column, join in named if not join}
     request = request_for(registry.locate(data, layer), layer)
-    found = registry.read(
-        replace(request, columns=None if also is None else {*own, *also}, box=box)
-    )
+    found = registry.read(replace(request, columns=None if also is None else {*own, *also}))
     lookups = {}
     for name, join in layer.joins.items():
         columns = {column for column, source in named if source == name}

@@ -19,6 +19,10 @@ from geocontract.contract import wording
 from geocontract.contract.layers import Join, Layer
 
 ARCHIVE = ".zip"
+# As Spark, Dask and DuckDB name the files in a folder that is one table.
+_PARQUET_PART = re.compile(
+    r"([^=]+?)/(_SUCCESS|_\w*metadata|(([^/]+=[^/]*/)+[^/]+|part[-.]\d[^/]*|data_\d{1,3})\.parquet)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +96,7 @@ FORMATS = (
         suffixes=(".geojsonl", ".geojsons", ".geojsonseq", ".ndjson", ".jsonl"),
         read=geojson.read_lines,
     ),
-    Format(suffixes=(".parquet", ".geoparquet"), read=_parquet),
+    Format(suffixes=(".parquet", ".geoparquet"), read=_parquet, is_folder=True),
     Format(suffixes=(".gdb",), layers=gdal.layers, is_folder=True),
     Format(suffixes=(".kml",), read=_kml, layers=gdal.layers, own_columns=_KML),
     Format(suffixes=(".kmz",), read=_kml, layers=_kmz_layers, own_columns=_KML),
@@ -123,11 +127,17 @@ _PREFERRED = (".gpkg", ".shp", ".geojson", ".fgb", ".json")
 
 def of(file: File) -> Format:
     """GDAL may know a file by its contents, whatever its name."""
-    return BY_SUFFIX.get(file.suffix) or Format(suffixes=(), layers=gdal.layers)
+    if file.suffix not in BY_SUFFIX and not file.member and file.path.is_dir():
+        return BY_SUFFIX[".parquet"]
+    return _by_name(file.name)
+
+
+def _by_name(name: PurePosixPath) -> Format:
+    return BY_SUFFIX.get(name.suffix.lower()) or Format(suffixes=(), layers=gdal.layers)
 
 
 def is_one_file(data: Path) -> bool:
-    return data.is_file() or of(File(data)).is_folder
+    return data.is_file() or _by_name(File(data).name).is_folder
 
 
 def candidates(data: Path, source: Layer | Join) -> list[Path]:
@@ -161,9 +171,11 @@ def data_files(names: Iterable[str]) -> list[str]:
     found: dict[PurePosixPath, None] = {}
     for name in map(PurePosixPath, names):
         if not any(part.startswith((".", "~$", "__MACOSX")) for part in name.parts):
-            folders = [up for up in name.parents if of(File(Path(up))).is_folder]
+            folders = [up for up in name.parents if _by_name(up).is_folder]
+            if parted := _PARQUET_PART.fullmatch(str(name)):
+                folders.insert(0, PurePosixPath(parted[1]))
             found[folders[-1] if folders else name] = None
-    parts = {(n.with_suffix(""), part) for n in found for part in of(File(Path(n))).parts}
+    parts = {(n.with_suffix(""), part) for n in found for part in _by_name(n).parts}
     return [str(n) for n in found if (n.with_suffix(""), n.suffix.lower()) not in parts]
 
 
