@@ -43,6 +43,7 @@ bench: $(DEV)
 	$(BIN)/python -m benchmarks.validation
 	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.formats
+	$(BIN)/python -m benchmarks.parquet
 	$(CLUSTER) $(BIN)/python -m benchmarks.postgis
 	$(CLUSTER) $(BIN)/python -m benchmarks.scope
 	$(CLUSTER) $(BIN)/python -m benchmarks.city

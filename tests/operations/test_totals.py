@@ -240,6 +240,13 @@ def test_a_located_row_is_a_zone_as_large_as_its_feature(runner):
     ]
 
 
+def test_the_layer_that_locates_the_zones_can_be_filtered(runner):
+    where = [{"field": "people", "op": "gt", "value": 300}]
+    answer = summarise(runner, "tracts", where=where, per_ref="counts", metrics=SUM)
+    assert sorted(by_zone(answer, "sum_people")) == [0, 0, 400, 400, 1000, 1000]
+    assert answer["overall"]["sum_people"] == 1400
+
+
 def test_a_located_row_has_its_share_of_the_ground_around_its_own_feature(runner):
     asked = {"where": FIRST_YEAR, "per_ref": "tracts:1", "radius_m": 50, "metrics": SUM}
     assert summarise(runner, "counts", **asked)["overall"]["sum_people"] == pytest.approx(

@@ -190,8 +190,8 @@ class FileSession(PlannedSession):
 
     def unlocated(self, layer: Layer) -> int:
         table, visible = self.table_of(layer), self._visible_of(layer)
-        if visible is None or not table.shapeless:
-            return table.shapeless
+        if visible is None or not table.unlocated:
+            return table.unlocated
         return int(np.count_nonzero(visible & ~table.located))
 
     def _shown(self, table: Table, field: Field, rows: Indices) -> Values:

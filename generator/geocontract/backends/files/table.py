@@ -28,7 +28,7 @@ class Table(GeometryColumn):
         self.layer = layer
         self.ids = ids
         self.columns = columns
-        self.shapeless = len(ids) - len(self.rows)
+        self.unlocated = len(ids) - len(self.rows)
 
     def rows_with_id(self, text: str) -> Indices:
         wanted: str | float = text

@@ -25,7 +25,7 @@ _MOST_TRIES = 8
 class PostgisBackend:
     def __init__(self, url: str, layers: Mapping[str, Layer]) -> None:
         self._pool = Pool(url)
-        self._tables = TableCache(layers)
+        self._tables, self._layers = TableCache(layers), layers
 
     def run(
         self,
@@ -75,7 +75,8 @@ class PostgisBackend:
         self._tables.begin(transaction)
         for _ in range(_MOST_TRIES):
             with suppress(Stale):
-                answer = work(PostgisSession(transaction, self._tables.opener(transaction, access)))
+                table_of = self._tables.opener(transaction, access)
+                answer = work(PostgisSession(transaction, table_of, access.layers or self._layers))
                 transaction.confirm()
                 self._tables.end(transaction)
                 return answer

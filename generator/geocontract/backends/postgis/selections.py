@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, Protocol
 
 from geocontract.backends import centroids
 from geocontract.backends.postgis import measures
@@ -25,18 +25,18 @@ from geocontract.query.selections import Selection, Shape, Target
 _COUNTED = 200_000
 
 
+class Planning(Session, Protocol):
+    def locator(self, layer: Layer) -> Layer: ...
+
+    def select(self, plan: Plan) -> str: ...
+
+
 class Compiler:
     """Serves one call. An earlier result is found once, however often the call uses it."""
 
     def __init__(
-        self,
-        session: Session,
-        transaction: Transaction,
-        table_of: Callable[[Layer], Table],
-        select: Callable[[Plan], str],
+        self, session: Planning, transaction: Transaction, table_of: Callable[[Layer], Table]
     ) -> None:
-        """`select` writes a plan as SQL."""
-        self._select = select
         self.statement = Statement()
         self.table_of = table_of
         self.sql_tools = SqlTools(self.statement, table_of, session.shapes, transaction)
@@ -128,11 +128,6 @@ class Compiler:
             return self.matches(selection, **columns)
         return self.relation(selection, **columns).closest()
 
-    def locator(self, layer: Layer) -> Layer:
-        locator = self.table_of(layer).origin.locator
-        assert locator
-        return locator.layer
-
     def _filtered(self, selection: Selection) -> Rows:
         table = self.table_of(selection.layer)
         rows = self.rows(selection.among) if selection.among else Rows.of_table(table)
@@ -158,8 +153,8 @@ class Compiler:
         return rows.among(f"{rows.key} = ANY({keys})", lambda: found["count"])
 
     def _planned(self, selection: Selection) -> Rows:
-        lowered = subsets.lowered(selection, self.locator)
+        lowered = subsets.lowered(selection, self._session.locator)
         if isinstance(lowered, Selection):
             return self.rows(lowered)
-        keys = f"SELECT member AS _key FROM ({self._select(lowered)}) planned"
+        keys = f"SELECT member AS _key FROM ({self._session.select(lowered)}) planned"
         return self._found(self.table_of(selection.layer), keys)

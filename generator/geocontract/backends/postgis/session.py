@@ -1,6 +1,6 @@
 """Answers the queries of one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from psycopg import errors
@@ -24,10 +24,17 @@ from geocontract.query.summary_plan import SummaryPlan
 
 
 class PostgisSession(PlannedSession):
-    def __init__(self, transaction: Transaction, table_of: Callable[[Layer], Table]) -> None:
+    def __init__(
+        self,
+        transaction: Transaction,
+        table_of: Callable[[Layer], Table],
+        layers: Mapping[str, Layer],
+    ) -> None:
+        """`layers` are as the caller sees them."""
+        self._layers = layers
         self.transaction = transaction
         self.notes = transaction.notes
-        self._compiler = Compiler(self, transaction, table_of, self._select)
+        self._compiler = Compiler(self, transaction, table_of)
         self._leaves = Leaves(self._compiler)
 
     def features(self, query: Find) -> Features:
@@ -53,13 +60,14 @@ class PostgisSession(PlannedSession):
         return Pairs(page, rows[0]["matched"])
 
     def run(self, plan: Plan) -> list[Record]:
-        return self._compiler.run(self._select(plan))
+        return self._compiler.run(self.select(plan))
 
-    def _select(self, plan: Plan) -> str:
+    def select(self, plan: Plan) -> str:
         return plans.select(plan, self._leaves)
 
     def locator(self, layer: Layer) -> Layer:
-        return self._compiler.locator(layer)
+        assert layer.located_by
+        return self._layers[layer.located_by.layer]
 
     def count(self, selection: Selection) -> int:
         return self._compiler.count(self._compiler.rows(selection), 2**62)
@@ -118,15 +126,15 @@ class PostgisSession(PlannedSession):
             case Find():
                 return [queries.features(query, compiler)]
             case Relate() if query.goes_by_key:
-                return [self._select(subsets.pairs_by_key(query))]
+                return [self.select(subsets.pairs_by_key(query))]
             case Relate():
                 return [queries.pairs(query, compiler)]
             case Summarise():
-                return [self._select(SummaryPlan(query, self.locator).answer())]
+                return [self.select(SummaryPlan(query, self.locator).answer())]
             case SqlQuery():
                 return [compiler.sql_tools.page(query)]
             case Rank():
-                return [self._select(RankPlan(query.ranking, self.locator).answer(query.page))]
+                return [self.select(RankPlan(query.ranking, self.locator).answer(query.page))]
             case Measure(between_centroids=False):
                 return [queries.distance(query.one, query.other, compiler)]
         ends = [end for end in (query.one, query.other) if isinstance(end, Selection)]
