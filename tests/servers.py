@@ -1,16 +1,19 @@
 """Throwaway PostgreSQL, PgBouncer and Redis servers on loopback."""
 
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import uuid
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -152,6 +155,30 @@ class PgBouncer:
     def __exit__(self, *_):
         self._process.kill()
         self._process.wait()
+
+
+class Relay:
+    """Passes one connection on to a database, and counts the times that its client is answered."""
+
+    def __init__(self, url):
+        self._listener, self._behind = socket.create_server(("127.0.0.1", 0)), urlsplit(url).port
+        self.url = url.replace(f":{self._behind}/", f":{self._listener.getsockname()[1]}/")
+        self.round_trips = 0
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self):
+        client, _ = self._listener.accept()
+        with client, socket.create_connection(("127.0.0.1", self._behind)) as server:
+            last = server
+            while data := (sender := select.select([client, server], [], [])[0][0]).recv(65536):
+                self.round_trips += sender is server and last is client
+                (client if (last := sender) is server else server).sendall(data)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._listener.close()
 
 
 class Redis:

@@ -242,6 +242,21 @@ def pair(primary, url, role):
         yield replica, f"postgresql://{role}@{hosts}/postgres"
 
 
+def spread(runner, *servers):
+    """Each new connection goes to either server, so some are cut until both have one."""
+
+    def both_serve():
+        with ThreadPoolExecutor(POOL_SIZE) as pool:
+            list(pool.map(ask, [runner] * 4 * POOL_SIZE))
+        if all(map(serves, servers)):
+            return True
+        for server in servers:
+            execute(server.url(), f"SELECT pg_terminate_backend(pid, 5000) {OURS}")
+        return False
+
+    wait_until(both_serve)
+
+
 def serves(server):
     return execute(server.url(), f"SELECT count(*) {OURS}")[0][0] > 0
 
@@ -251,8 +266,8 @@ def test_either_of_two_servers_is_killed_and_calls_go_on(toolset, primary, admin
     streaming = "SELECT 1 FROM pg_stat_replication WHERE state = 'streaming'"
     wait_until(lambda: execute(admin, streaming))
     with toolset.connect(both) as runner:
+        spread(runner, primary, replica)
         with load(runner) as answers:
-            wait_until(lambda: serves(primary) and serves(replica))
             for server in (replica, primary):
                 server.stop()
                 try:
@@ -273,10 +288,31 @@ def test_either_of_two_servers_is_killed_and_calls_go_on(toolset, primary, admin
 
 def test_one_of_two_servers_hangs_and_calls_go_on(toolset, primary, pair):
     replica, both = pair
-    with toolset.connect(both, timeout=1.5) as runner, ThreadPoolExecutor(1) as pool:
-        for _ in range(2):
-            assert_right(ask(runner))
-        assert serves(primary) and serves(replica)
+    with toolset.connect(both, timeout=4) as runner, ThreadPoolExecutor(1) as pool:
+        spread(runner, primary, replica)
         with replica.frozen():
-            for _ in range(6):
+            for _ in range(POOL_SIZE + 1):
                 assert_right(pool.submit(ask, runner).result(20))
+
+
+def test_a_replica_notices_a_commit_that_leaves_its_snapshot_the_same(
+    toolset, primary, admin, pair
+):
+    replica, _ = pair
+
+    def replayed():
+        ((sent,),) = execute(admin, "SELECT pg_current_wal_insert_lsn()::text")
+        wait_until(
+            lambda: execute(replica.url(), "SELECT pg_last_wal_replay_lsn() >= %s", [sent])[0][0]
+        )
+
+    with (
+        toolset.connect(replica.url()) as runner,
+        in_transaction(admin, "SELECT txid_current()"),
+    ):
+        with in_transaction(admin, "INSERT INTO wells (fid) VALUES (0)"):
+            execute(admin, "UPDATE wells SET depth = depth WHERE fid = 1")
+            replayed()
+            assert ask(runner)["notes"] == []
+        replayed()
+        assert "has 1 in all" in ask(runner)["notes"][0]["message"]

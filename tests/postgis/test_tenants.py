@@ -170,7 +170,8 @@ def test_a_scope_that_cannot_be_enforced_denies(runner, scope):
 def test_a_scoped_radius_query_uses_the_index(runner):
     call = {"layer": "crowd", **NEAR, "radius_m": 3000}
     scope = Scope(rows={"crowd": {"tenant": 1}})
-    executor, planned = _planned(runner, "spatial_query", call, scope)
+    viewer = runner._viewer(scope)
+    executor, planned = viewer.executor, _planned(runner, "spatial_query", call, viewer.principal)
     plan = "\n".join(executor.run(planned, lambda s: s.explain(planned.query, analyze=True)))
     assert "Seq Scan on crowd" not in plan
     assert re.search("Index Scan (using|on) crowd_geom_idx", plan)

@@ -7,6 +7,7 @@ from geocontract.backends import checks
 from geocontract.backends.checks import Facts, Problem, Rows
 from geocontract.backends.postgis import query_planner
 from geocontract.backends.postgis.columns import StoredColumn
+from geocontract.backends.postgis.scopes import denied
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import all_of
 from geocontract.backends.postgis.transaction import Transaction
@@ -25,7 +26,8 @@ def require(transaction: Transaction, origin: Source, *, is_large: bool) -> list
     if origin.id_column and origin.id_column not in relation.filled:
         premises.append(f"SELECT FROM {origin.sql} t WHERE {ids.sql} IS NULL")
         facts.null_ids = Rows(transaction.value(f"SELECT EXISTS ({premises[-1]})"))
-    if not (relation.has_row_ids or _is_unique(transaction, origin, ids)):
+    is_told_apart = relation.has_row_ids or _is_constrained(origin, ids)
+    if not (is_told_apart or query_planner.is_unique(transaction, origin.sql, ids.sql)):
         premises.append(_repeated(origin.sql, ids.sql))
         facts.repeated_ids = Rows(transaction.value(f"SELECT EXISTS ({premises[-1]})"))
     stored = replace(origin.tables.stored, crs=layer.crs)
@@ -50,13 +52,32 @@ def _repeats(transaction: Transaction, origin: Source) -> Iterator[tuple[str, Jo
             join.key in lookup.unique or query_planner.is_unique(transaction, lookup.name, key.sql)
         ):
             yield _repeated(lookup.name, key.text, *origin.lookup_rows("t", name)), join
-    if origin.locator and not _is_unique(transaction, origin.places, key := origin.place_key("t")):
-        yield _repeated(origin.places.sql, key.text), origin.locator.layer
+        for joined in origin.joined_scopes.get(name, ()):
+            yield from _repeats(transaction, joined) if joined.locator else ()
+    if not origin.locator:
+        return
+    places, key = origin.places, origin.place_key("t")
+    if _is_constrained(places, key):
+        return
+    # Unless the rows have owners of their own, a key must name one feature among everybody's.
+    is_shared = not (origin.scope or origin.is_private)
+    rows = replace(places, scope={}).sql if is_shared else places.sql
+    is_unique = query_planner.is_unique(transaction, rows, key.sql)
+    if (
+        is_shared
+        and places.is_private
+        and (not is_unique or places.relation.security.has_composite_key)
+    ):
+        cause = (
+            f"a key of {origin.layer.name} may also name a hidden feature of {places.layer.name}"
+        )
+        raise denied(f"{cause}; make that key unique there, or give {origin.layer.name} a policy")
+    if not is_unique:
+        yield _repeated(rows, key.text), places.layer
 
 
-def _is_unique(transaction: Transaction, origin: Source, key: StoredColumn) -> bool:
-    is_constrained = key == origin.id("t") and origin.id_column in origin.relation.unique
-    return is_constrained or query_planner.is_unique(transaction, origin.sql, key.sql)
+def _is_constrained(origin: Source, key: StoredColumn) -> bool:
+    return any(key == origin.column("t", name) for name in origin.relation.unique)
 
 
 def _repeated(rows: str, key: str, *tests: str) -> str:

@@ -42,7 +42,9 @@ beneath(oid, reader, is_child, is_copied) AS (
   LATERAL (SELECT NOT EXISTS (SELECT FROM pg_options_to_table(reloptions)
     WHERE CASE option_name WHEN 'security_invoker' THEN option_value::bool END) AS by_owner) _)
 SELECT c.oid::bigint, is_child, is_copied, relkind::text, applies, rules.*,
-  EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid) AS has_policies
+  EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid) AS has_policies,
+  EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisunique AND indnkeyatts > 1)
+    AS has_composite_key
 FROM beneath JOIN pg_class c USING (oid) JOIN pg_roles r ON r.oid = reader,
 LATERAL (SELECT relrowsecurity AND NOT (is_child OR is_copied OR rolsuper OR rolbypassrls)
   AND (relforcerowsecurity OR NOT pg_has_role(reader, relowner, 'USAGE')) AS applies) _,
@@ -76,6 +78,8 @@ class RowSecurity:
     """Of the views, and of the policies that apply."""
     is_opaque: bool
     """Whether those may read a setting that their text does not name."""
+    has_composite_key: bool
+    """Whether a key may be unique only together with what they filter by."""
 
     @classmethod
     def of(cls, beneath: Sequence[dict[str, Any]]) -> Self:
@@ -87,6 +91,7 @@ class RowSecurity:
             is_bypassed=any(not (each["is_child"] and applies) for each in idle),
             text=" ".join(each["text"] or "" for each in beneath).lower(),
             is_opaque=any(each["is_opaque"] for each in beneath),
+            has_composite_key=any(each["has_composite_key"] for each in beneath),
         )
 
     def may_read(self, settings: Iterable[str]) -> bool:

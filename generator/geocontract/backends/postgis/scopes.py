@@ -29,7 +29,7 @@ class Scoped:
             offered = self.layers if self.access.layers is None else self.access.layers
             if not any(each.security.may_read(names) for each in self._read_by(offered)):
                 cause = f"no policy that applies to this role reads {' or '.join(names)}"
-                raise _denied(f"{cause}, on any layer that is offered; run `geocontract verify`")
+                raise denied(f"{cause}, on any layer that is offered; run `geocontract verify`")
 
     def source(self, layer: Layer) -> Source:
         """Fails unless the tables declare what the spec says."""
@@ -39,7 +39,7 @@ class Scoped:
         self._check_columns(layer.name, tables.own)
         for relation in (tables.own, *tables.lookups.values()):
             if settings and relation.security.is_bypassed:
-                raise _denied(f"{relation.name}, of {layer.name}: {row_security.BYPASSED}")
+                raise denied(f"{relation.name}, of {layer.name}: {row_security.BYPASSED}")
         # A column that fixes no SRID leaves the matter to its rows.
         stored = replace(tables.stored, crs=tables.stored.crs or layer.crs)
         checks.require(layer, [*checks.judge(layer, stored), *tables.problems()])
@@ -74,7 +74,7 @@ class Scoped:
                 hidden = {f.column for n, f in other.fields.items() if n not in (shown or ())}
                 if read and (shown is None or read & hidden):
                     cause = f"{layer.name} joins the table of {name}, which the scope hides"
-                    raise _denied(f"{cause}; spell `table` alike in both")
+                    raise denied(f"{cause}; spell `table` alike in both")
             by = other.located_by
             if by and (access.settings or access.rows.get(by.layer)):
                 # A layer that is located through its own table is narrowed once, and not for ever.
@@ -98,10 +98,10 @@ class Scoped:
     def _check_columns(self, name: str, relation: Relation | None) -> None:
         for column in self.access.rows.get(name, {}):
             if not (relation and column in relation.columns):
-                raise _denied(f"its `rows` name the column {column}, which {name} lacks")
+                raise denied(f"its `rows` name the column {column}, which {name} lacks")
 
 
-def _denied(cause: str) -> CallFailed:
+def denied(cause: str) -> CallFailed:
     """The cause goes to the log alone."""
     failure = CallFailed(
         "denied", "The caller's scope cannot be enforced. Its maintainer must fix that."

@@ -60,11 +60,6 @@ class SqlTools:
             shown += [table.value(ROW, field) for field in table.layer.fields.values()]
             features = f"LEFT JOIN {table.source} {ROW} ON {table.key(ROW)} = page._key\n"
         limit, offset = (statement.bind(n, "bigint") for n in (query.page.limit, query.page.offset))
-        # In the spec's zone, the last moment that JSON has may fall in the year 10000.
-        shown = [
-            f"{v} AT TIME ZONE 'UTC'" if f.type == "datetime" else v
-            for v, f in zip(shown, _fields(query), strict=True)
-        ]
         values = "".join(f", {value} AS value{n}" for n, value in enumerate(shown))
         return f"""SELECT matched, {name} AS id{values}
 FROM (SELECT count(*) AS matched FROM {rows}) total
@@ -158,7 +153,8 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
 
 def found(query: SqlQuery, rows: list[dict[str, Any]]) -> Features:
     """From the rows of `SqlTools.page`."""
-    sql, names = query.call.sql, [field.name for field in _fields(query)]
+    sql = query.call.sql
+    names = [*sql.columns, *(query.call.layers[sql.layer].fields if sql.layer else ())]
     page = [row for row in rows if row["id"] is not None]
     columns = {name: [row[f"value{n}"] for row in page] for n, name in enumerate(names)}
     for name, field in sql.columns.items():
@@ -166,14 +162,6 @@ def found(query: SqlQuery, rows: list[dict[str, Any]]) -> Features:
             message = f"The query gave {name} a fraction, where its spec says an integer."
             raise CallFailed("data_mismatch", message)
     return Features([row["id"] for row in page], {**columns}, None, rows[0]["matched"])
-
-
-def _fields(query: SqlQuery) -> list[Field]:
-    sql = query.call.sql
-    return [
-        *sql.columns.values(),
-        *(query.call.layers[sql.layer].fields.values() if sql.layer else ()),
-    ]
 
 
 def _selected(transaction: Transaction, sql: Sql) -> list[tuple[str, checks.Column]]:

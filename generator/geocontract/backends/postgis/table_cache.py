@@ -65,19 +65,19 @@ class TableCache:
             self._scoped(transaction, access).check()
             if len(self._checked) < _MOST_KEPT:
                 self._checked.add(form)
-        opened: dict[str, Table] = {}
+        opened: dict[tuple[str, ...], Table] = {}
 
         def table_of(layer: Layer) -> Table:
-            if layer.name not in opened:
-                opened[layer.name] = self._table(transaction, layer, access)
+            if (key := (layer.name, *layer.fields)) not in opened:
+                opened[key] = self._table(transaction, layer, access)
                 # A caller who brings settings is meant to see only some rows, and may have none.
-                if opened[layer.name].is_hidden and not access.settings:
+                if opened[key].is_hidden and not access.settings:
                     message = (
                         f"Row-level security lets these tools read no row of {layer.name}, "
                         "so it may not be empty. Whoever maintains them must check its policies."
                     )
                     transaction.notes.append(Note(code="row_security", message=message))
-            return opened[layer.name]
+            return opened[key]
 
         return table_of
 

@@ -8,10 +8,13 @@ the snapshot that it reads, and is not run unless they hold.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 import psycopg
 from psycopg import Connection, RawCursor
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
 from psycopg.rows import dict_row
 
 from geocontract.backends.deadline import Deadline
@@ -45,6 +48,10 @@ _BEGIN = "BEGIN READ ONLY, ISOLATION LEVEL READ COMMITTED"
 _POSTGIS = """SELECT extnamespace::regnamespace::text AS schema,
   has_schema_privilege(extnamespace, 'USAGE') AS is_usable
 FROM pg_extension WHERE extname = 'postgis'"""
+_BEYOND: dict[tuple[str, ...], tuple[str, int]] = {
+    ("10000-01-01",): ("9999-12-31", 1),
+    ("0001-12-31", "BC"): ("0001-01-01", -1),
+}
 _TESTED = """SELECT _holds, answer.* FROM (SELECT ARRAY[{}] AS _holds OFFSET 0) premises
 LEFT JOIN LATERAL (SELECT true AS _is_row, * FROM ({}
 ) answer WHERE true = ALL(_holds) OFFSET 0) answer ON true"""
@@ -52,6 +59,15 @@ LEFT JOIN LATERAL (SELECT true AS _is_row, * FROM ({}
 
 class Stale(Exception):
     """The statement gave nothing. The call must start again."""
+
+
+class _MomentLoader(Loader):
+    """Outside UTC, the first and last moments of Python's calendar are written as beyond it."""
+
+    def load(self, data: Buffer) -> datetime:
+        day, time, *era = bytes(data).decode().split()
+        day, days = _BEYOND.get((day, *era), (day, 0))
+        return datetime.fromisoformat(f"{day} {time}").astimezone(UTC) + timedelta(days)
 
 
 class Transaction:
@@ -155,6 +171,8 @@ class Transaction:
         """Whatever the premises."""
         self.deadline.check()
         connection, cursor = self.connection, RawCursor(self.connection, row_factory=dict_row)
+        if "TimeZone" in self._local:
+            cursor.adapters.register_loader("timestamptz", _MomentLoader)
         if connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.INTRANS:
             return cursor.execute(text, parameters)
         try:
