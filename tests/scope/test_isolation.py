@@ -32,9 +32,9 @@ def comparable(value):
     return json.loads(text, parse_float=lambda number: float(f"{float(number):.9g}"))
 
 
-def drawn(runner, ref, scope):
+def drawn(draw, ref, scope):
     try:
-        return runner.geojson(ref, scope)
+        return draw(ref, scope)
     except (ArgumentRejected, CallFailed) as error:
         return str(error)
 
@@ -50,6 +50,9 @@ def test_other_tenants_make_no_difference(engine, seed, tmp_path, request):
     if engine == "row security":
         ann = replace(ann, rows={}, settings={"app.tenant": "ann"})
         bob = Scope(settings={"app.tenant": "bob"}, hide=ann.hide)
+
+    if seed % 2:
+        world = world.spoilt([name for name in world.tables if ann.rows.get(name, ann.settings)])
 
     def connect(world, name):
         if engine == "files":
@@ -73,15 +76,21 @@ def test_other_tenants_make_no_difference(engine, seed, tmp_path, request):
             # Bob goes first, so that whatever the runner keeps is his.
             bobs = shared.call(tool, here, bob).get("result_ref")
             if bobs and rng.random() < 0.2:
-                assert drawn(shared, bobs, ann) == drawn(alone, bobs, ann)
+                assert drawn(shared.geojson, bobs, ann) == drawn(alone.geojson, bobs, ann)
             got, wanted = shared.call(tool, here, ann), alone.call(tool, there, ann)
             assert comparable(got) == comparable(wanted), (ann, tool, arguments)
             outcomes[got["status"]] += 1
             if got.get("result_ref"):
                 results.append((got["result_ref"], wanted["result_ref"]))
-                maps = drawn(shared, got["result_ref"], ann), drawn(alone, results[-1][1], ann)
+                maps = [
+                    drawn(each.geojson, ref, ann)
+                    for each, ref in zip((shared, alone), results[-1], strict=True)
+                ]
                 assert comparable(maps[0]) == comparable(maps[1]), (ann, tool, arguments)
             assert got["status"] != "failed", (got["message"], ann, tool, arguments)
+        for here, there in results[::8]:
+            pages = drawn(shared.map, [here], ann), drawn(alone.map, [there], ann)
+            assert comparable(pages[0]) == comparable(pages[1])
     assert min(outcomes["ok"], outcomes["rejected"]) > CALLS / 12
 
 

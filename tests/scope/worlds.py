@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, replace
 
 import shapely
+import shapely.affinity
 
 import datasets
 import support
@@ -90,6 +91,15 @@ class World:
         hide = {name: some(rng, HIDEABLE, 0.25) for name in some(rng, self.tables, 0.5)}
         rows = rows | {"wells": {"tenant": ["ann"]}}
         return Scope(owner=rng.choice([None, "ann"]), rows=rows, hide=hide)
+
+    def spoilt(self, names):
+        """With rows of Cat's that would fail a layer: a repeated id, none, and a wild shape."""
+        tables = dict(self.tables)
+        for name in names:
+            row = next(row for row in tables[name] if row["tenant"] == "cat" and row["n"] == 2)
+            wild = row["shape"] and shapely.affinity.translate(row["shape"], 500, 500)
+            tables[name] = [*tables[name], row, row | {"n": None}, row | {"n": 50, "shape": wild}]
+        return replace(self, tables=tables)
 
     def seen_by(self, scope):
         """With no row that is out of scope, and nothing in a column that is hidden."""

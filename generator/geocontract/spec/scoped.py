@@ -1,6 +1,5 @@
 """The surface that a spec would have had without the parts that are hidden from a caller."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
@@ -49,7 +48,7 @@ def without(hidden: Hidden, whole: Surface) -> Surface:
         tools={tool.name: _as_written(tool, layers) for tool in kept if tool.operation},
     )
     redeclared = (_redeclared(tool, whole, layers, context) for tool in kept)
-    left = {tool.name: _with_valid_examples(tool, whole, surface) for tool in redeclared}
+    left = {tool.name: _with_valid_examples(tool, surface) for tool in redeclared}
     surface = replace(surface, tools=left)
     # A name such as `find` cannot be told from the word.
     gone = [name for name in whole.tools.keys() - left if not re.fullmatch(".[a-z]*", name)]
@@ -63,12 +62,10 @@ def _can_run(tool: Tool, hidden: Hidden, whole: Surface, surface: Surface) -> bo
     if tool.sql and not _stays_in_scope(tool.sql, hidden, whole.layers, layers):
         return False
     inside = [each for _, each in _with_frames(tool.arguments, surface.frames).walk()]
-    returned = [tool.returns, *dict(tool.returns.walk()).values()] if tool.returns else []
-    return all(
-        each.layer in layers if each.layer else layers or not whole.layers
-        for each in (*inside, *returned)
-        if each.role == "ref"
-    ) and all(_accepts(each, each.default, surface) for each in inside if each.default is not None)
+    refs = (each for each in tool.declared if each.role == "ref")
+    if not all(ref.layer in layers if ref.layer else layers or not whole.layers for ref in refs):
+        return False
+    return all(_accepts(each, each.default, surface) for each in inside if each.default is not None)
 
 
 def _stays_in_scope(
@@ -150,7 +147,7 @@ def _with_frames(parameter: Parameter, frames: tuple[int, ...]) -> Parameter:
     return replace(inner, frames=frames) if parameter.frames else inner
 
 
-def _with_valid_examples(tool: Tool, whole: Surface, surface: Surface) -> Tool:
+def _with_valid_examples(tool: Tool, surface: Surface) -> Tool:
     """An example of the author's that names something hidden gives way to a made-up one."""
 
     def checked(parameter: Parameter) -> Parameter:
@@ -158,15 +155,10 @@ def _with_valid_examples(tool: Tool, whole: Surface, surface: Surface) -> Tool:
             parameter = replace(parameter, example=None)
         return parameter.mapped(checked)
 
-    withheld = (
-        json.dumps(choice.value)
-        for layer in surface.layers.values()
-        for field in layer.fields.values()
-        if field.withholds_values
-        for choice in whole.layers[layer.name].fields[field.name].values
-    )
-    conditions = json.dumps((tool.example or {}).get("where", []) if tool.operation else [])
-    if not _is_valid(tool, tool.example, surface) or any(each in conditions for each in withheld):
+    every = (field for layer in surface.layers.values() for field in layer.fields.values())
+    withheld = {field.name for field in every if field.withholds_values}
+    conditions = tool.example.get("where", ()) if tool.operation and tool.example else ()
+    if not _is_valid(tool, tool.example, surface) or withheld & {c["field"] for c in conditions}:
         tool = replace(tool, example=None)
     return replace(tool, parameters=tool.arguments.mapped(checked).parameters)
 

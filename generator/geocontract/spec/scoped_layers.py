@@ -63,16 +63,14 @@ def _fields(
     named = [(layers[name], layers[name].fields[field]) for name, field in hidden.fields]
     columns = {_column(layer, field) for owner, field in named if owner is layer}
     _check_concealable(layer, columns)
-    if (by := layer.located_by) and any(
-        o.name == by.layer and f.column in by.key for o, f in named
-    ):
+    by = layer.located_by
+    if by and any(owner.name == by.layer and field.column in by.key for owner, field in named):
         columns |= _locating(layer)
 
     def is_hidden(field: Field) -> bool:
         owners = [o.name for o, f in named if f.column == field.column and not f.join]
-        return _column(layer, field) in columns or _joined(
-            layer, field.join, [*owners, *gone], layers
-        )
+        is_theirs = _joined(layer, field.join, [*owners, *gone], layers)
+        return is_theirs or _column(layer, field) in columns
 
     lost = {name for name, field in layer.fields.items() if is_hidden(field)}
     keys = (layer.fields[name] for name in lost.intersection(layer.separate_by))

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
 from geocontract.contract.sql import Sql
 from geocontract.spec import sql_text
 
-_OPERATOR = re.compile(r"[-+*/<>=~!@#%^&|?]+")
-_PLAIN_OPERATORS = ("*", "=", "<", ">", "<=", ">=", "<>", "!=", "=>")
 # Functions of PostgreSQL and PostGIS that read no table, beyond those that sqlglot knows.
 _READS_NO_TABLE = re.compile(
     r"""st_(?!estimated_?extent|find_?extent)\w+ | (jsonb?|regexp|regr|trim)_\w+
@@ -33,9 +29,9 @@ _READS_NO_TABLE = re.compile(
 def find(sql: Sql) -> Iterator[str]:
     """Each table without braces and each unknown function. Either may stand for any table."""
     try:
-        tree = parsed(sql)
+        tree = sql_text.parsed(sql)
         scopes = traverse_scope(tree)
-    except sqlglot.errors.SqlglotError:
+    except (SqlglotError, RecursionError):
         yield "syntax that cannot be checked"
         return
     defined = {id(t) for s in scopes for t in s.tables if not t.db and t.name in s.cte_sources}
@@ -50,7 +46,7 @@ def find(sql: Sql) -> Iterator[str]:
 
 def reads_by_position(sql: Sql) -> bool:
     """Whether a column that is hidden could put another in its place."""
-    tree = parsed(sql)
+    tree = sql_text.parsed(sql)
     renamed = [alias.parent for alias in tree.find_all(exp.TableAlias) if alias.columns]
     has_star = any(select.is_star for select in tree.find_all(exp.Select))
     by_number = any(each.this.is_int for each in tree.find_all(exp.Ordered))
@@ -60,18 +56,3 @@ def reads_by_position(sql: Sql) -> bool:
 
 def _is_layer(node: object) -> bool:
     return isinstance(node, exp.Table) and node.name.startswith("{") and not node.db
-
-
-def parsed(sql: Sql) -> exp.Expr:
-    text = sql.filled(lambda used: f'"{{{used.name}}}"' if used.kind == "layer" else "(NULL)")
-    pieces, at = [], 0
-    # sqlglot knows few of PostGIS's operators, and which one it is does not matter here.
-    runs = groupby(sql_text.tokens(text), lambda token: bool(_OPERATOR.fullmatch(token.text)))
-    for is_operator, run in runs:
-        first, *rest = run
-        end = (rest or [first])[-1].end
-        if is_operator and text[first.start : end] not in _PLAIN_OPERATORS:
-            pieces += [text[at : first.start], " + "]
-            at = end
-    tree = sqlglot.parse_one("".join([*pieces, text[at:]]), read="postgres")
-    return normalize_identifiers(tree, dialect="postgres")
