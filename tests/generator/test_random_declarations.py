@@ -5,11 +5,12 @@ import random
 
 import pytest
 
+import calls_around
 import instances
 from geocontract import ArgumentRejected
-from geocontract.emit import rejected, schema
+from geocontract.emit import folder, rejected, schema
 from geocontract.emit.dialect import CANONICAL
-from geocontract.emit.generate import Draft
+from geocontract.emit.generate import Draft, render
 from geocontract.emit.templates import Templates
 from geocontract.spec.resolve import resolve
 from geocontract.validation.arguments import to_json
@@ -52,7 +53,7 @@ def members(rng, depth, types):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_the_validator_the_model_and_the_schemas_agree(seed):
+def test_the_validator_the_model_and_the_schemas_agree(seed, tmp_path):
     rng, types = random.Random(seed), {}
     for name in ("point", "shared"):
         types[name] = declaration(rng, 1, types)
@@ -63,7 +64,8 @@ def test_the_validator_the_model_and_the_schemas_agree(seed):
     spec |= {"layers": {"world": WORLD}, "types": types, "tools": tools}
     resolved = resolve(json.dumps(spec).encode(), "spec.yaml")
     draft = Draft(resolved, Templates())
-    resolved.findings.raise_if_any()
+    folder.write(render(draft, resolved, Templates()), tmp_path)
+    alone = calls_around.models_of(tmp_path)
     for tool, entry in zip(
         resolved.surface.tools.values(), draft.entries["openai-chat"], strict=True
     ):
@@ -82,7 +84,9 @@ def test_the_validator_the_model_and_the_schemas_agree(seed):
                     "invalid_geometry",
                     "swapped_axes",
                 }
+                if not judge(call) or "unknown_ref" in codes:
+                    assert calls_around.refusals(alone[tool.name], call)
                 continue
-            assert judge(call)
+            assert judge(call) and not calls_around.refusals(alone[tool.name], call)
             assert to_json(model, defaults=False) == call
             assert provider(draft.dialects["openai-chat"].spelling.encode(tool.arguments, call))

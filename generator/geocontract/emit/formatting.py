@@ -17,7 +17,7 @@ def python(files: dict[str, str]) -> dict[str, str]:
         for name, text in files.items():
             (folder / name).write_bytes(text.encode())
         for command in (["check", "--select=I,F401", "--fix-only"], ["format"]):
-            ruff = [sys.executable, "-m", "ruff", *command, "--no-cache", "--quiet"]
+            ruff = [sys.executable, "-m", "ruff", *command, "--no-cache"]
             # The sources are named so that no ignore file above the folder can hide them.
             sources = [name for name in files if name != SETTINGS]
             done = subprocess.run(

@@ -139,11 +139,7 @@ def _python(
     variables: dict[str, dict[str, Any]] = {
         "__init__.py": {"classes": classes},
         "answers.py": {"definitions": types.definitions},
-        "checks.py": {
-            "catalogue": tables.catalogue,
-            "tables": tables.by_name,
-            "kinds": tables.kinds,
-        },
+        "checks.py": {"catalogue": tables.catalogue, "tables": tables.by_name},
         "constants.py": {"sections": sections, "same_as": constants.same_as(sections)},
         "models.py": {"models": draft.models.source},
         "runner.py": {"answers": answers, "handlers": handlers},

@@ -31,6 +31,7 @@ _RESERVED = {
     *("Annotated", "Any", "Arguments", "ConfigDict", "Field", "Literal", "TypeAlias"),
     *("None", "True", "False", "Checked", "BY_TOOL"),
 }
+_UNNAMED = "InnerTypeAlias"
 # The parts of the built-in tools, by the name that their place in a call would give them.
 _BUILT_IN = {
     "Layer": "LayerName",
@@ -41,11 +42,9 @@ _BUILT_IN = {
     "ConditionField": "FieldName",
     "ConditionOp": "Operator",
     "ConditionPart": "NumericDatePart",
-    "ConditionValueString": "Text",
-    "ConditionValueArray": "Values",
+    "ConditionValue": "Operand",
     "OrderByField": "FieldName",
     "OrderByDirection": "SortDirection",
-    "FieldsItem": "ReturnedField",
     "Direction": "CompassDirection",
     "Rule": "MeasureRule",
     "GroupBy": "GroupableField",
@@ -108,12 +107,12 @@ class Models:
         self.names[id(parent)] = name
         return name
 
-    def _define(self, wanted: str, schema: Schema, parameter: Parameter) -> str:
+    def _define(self, wanted: str, schema: Schema, parameter: Parameter | None = None) -> str:
         """The name under which `schema` is defined. An equal one is defined only once."""
         taken = {name for name, known in self._schemas.items() if known != schema} | _RESERVED
-        taken |= set() if parameter.type_name else self._authors
+        taken |= set() if parameter and parameter.type_name else self._authors
         stem = identifiers.pascal(self._tool.name)
-        if wanted in taken and not wanted.startswith(stem):
+        if parameter and wanted in taken and not wanted.startswith(stem):
             wanted = stem + wanted
         name = identifiers.unused(wanted, taken)
         self._schemas[name] = schema
@@ -134,20 +133,16 @@ class Models:
             schema["description"] = description
         return schema if parameter.default is None else schema | {"default": parameter.default}
 
-    def _name(self, parameter: Parameter, by_place: str, otherwise: str = "") -> str:
-        if parameter.type_name or parameter.role == "bbox":
-            return identifiers.pascal(parameter.type_name or "BBox")
-        return (self._tool.operation and _BUILT_IN.get(by_place)) or otherwise or by_place
-
-    def _type(self, parameter: Parameter, by_place: str) -> Schema:
-        name = self._name(parameter, by_place)
-        schema = self._form(parameter, name)
+    def _type(self, parameter: Parameter, name: str) -> Schema:
+        """`name` is what its place in the call would call it."""
+        given = "BBox" if parameter.role == "bbox" else None
+        given = _BUILT_IN.get(name) if self._tool.operation else given
+        given = identifiers.pascal(parameter.type_name) if parameter.type_name else given
+        schema = self._form(parameter, given or name)
+        if given and "$ref" not in schema and (parameter.type_name or parameter.any_of):
+            schema = _ref(self._define(given, schema, parameter))
         is_nullable = parameter.nullable and parameter.type != "any"
-        if parameter.type_name or is_nullable:
-            schema = self._aliased(
-                name if parameter.type_name else f"{name}Value", schema, parameter
-            )
-        return {"anyOf": [schema, {"type": "null"}]} if is_nullable else schema
+        return {"anyOf": [self._inner(schema), {"type": "null"}]} if is_nullable else schema
 
     def _form(self, parameter: Parameter, name: str) -> Schema:
         if parameter.type == "any":
@@ -168,9 +163,7 @@ class Models:
         if text_format := schema.pop("format", None):
             schema["customTypePath"] = f"{formats.__name__}.{formats.type_name(text_format)}"
         if inner := parameter.items:
-            item = identifiers.item_of(name)
-            items = self._type(inner, item)
-            items = self._aliased(self._name(inner, f"{name}Item", item), items, inner)
+            items = self._inner(self._type(inner, identifiers.item_of(name)))
             is_map = parameter.type == "map"
             schema |= (
                 {"type": "object", "additionalProperties": items} if is_map else {"items": items}
@@ -181,9 +174,8 @@ class Models:
         """One list of values has one name, unless the author gave it another. A tag has none."""
         schema: Schema = {"type": parameter.type, "enum": parameter.enum}
         is_fractional = any(isinstance(value, float) for value in parameter.enum)
-        if len(parameter.values) == 1 and not (
-            is_fractional or parameter.type_name or name in _BUILT_IN.values()
-        ):
+        is_named = is_fractional or parameter.type_name or self._tool.operation
+        if len(parameter.values) == 1 and not is_named:
             return schema
         if not (parameter.type_name or self._tool.operation):
             # Other tools may come to share it, so it is named without this one.
@@ -202,15 +194,15 @@ class Models:
         # Pydantic takes true for a listed 1, so a boolean option goes ahead of those.
         lists_integers = any(option.type == "integer" and option.values for option in union.any_of)
         for option in sorted(union.any_of, key=lambda o: lists_integers and o.type != "boolean"):
-            inner = self._name(option, name + identifiers.pascal(option.role or option.type))
-            if self._tool.operation and option.type == "string":
-                inner = "Text"
-            yield self._aliased(inner, self._type(option, inner), option)
+            tags = (str(each.enum[0]) for each in option.parameters if len(each.values) == 1)
+            tag = "".join(re.findall(r"[A-Za-z0-9_]", next(tags, "")))
+            yield self._inner(self._type(option, name + identifiers.pascal(tag)))
 
-    def _aliased(self, name: str, schema: Schema, parameter: Parameter) -> Schema:
-        """Constraints inside another type are kept only if they have a name."""
-        is_plain = schema.keys() <= {"type", "$ref"}
-        return schema if is_plain else _ref(self._define(name, schema, parameter))
+    def _inner(self, schema: Schema) -> Schema:
+        """The generator drops constraints inside another type, unless they have a name."""
+        if schema.keys() <= {"type", "$ref"}:
+            return schema
+        return _ref(self._define(_UNNAMED, schema))
 
     def _branch(self, branch: Parameter) -> Schema:
         members = {member.name: self._nested(member) for member in branch.parameters}
@@ -222,7 +214,8 @@ class Models:
             return self._enumeration(parameter, "Epsg")
         schema = {"type": parameter.type, **constraints(parameter)}
         if inner := parameter.items:
-            schema["items"] = self._aliased(inner.name.title(), self._nested(inner), inner)
+            items = self._nested(inner)
+            schema["items"] = _ref(self._define(inner.name.title(), items, inner)) if inner.items else items
         return schema
 
 
@@ -270,11 +263,19 @@ def _classes(schemas: dict[str, Schema]) -> str:
         r" +model_config = ConfigDict\(\s+arbitrary_types_allowed=True,\s+\)\n", "", source
     )
 
+    unnamed: dict[str, str] = {}
+    keys = {key for schema in schemas.values() for key in schema.get("properties", ())}
+
     def plain_alias(found: re.Match[str]) -> str:
         fractions = schemas.get(found[1], {}).get("$comment")
         meaning = f"Annotated[float, one_of({fractions})]" if fractions else found[2]
-        return f"{found[1]}: TypeAlias = {meaning}"
+        # Inside a class, a field such as `list` would hide the type of that name.
+        if found[1].startswith(_UNNAMED) and keys.isdisjoint(re.findall(r"(\w+)\b(?!=)", meaning)):
+            unnamed[found[1]] = meaning
+        return "" if found[1] in unnamed else f"{found[1]}: TypeAlias = {meaning}"
 
     source = re.sub(r'(?m)^(\w+) = TypeAliasType\("\w+", (.*)\)$', plain_alias, source)
+    for name, meaning in reversed(unnamed.items()):  # The outermost first.
+        source = meaning.join(re.split(rf"\b{name}\b", source))
     imports = f"from typing import Annotated, TypeAlias\nfrom {arguments.__name__} import one_of"
     return imports + source.removeprefix("#").rstrip()
