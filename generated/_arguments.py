@@ -100,7 +100,7 @@ class Checked(Arguments):
         if info.context != _SCHEMA_ONLY:
             checker = Checker(self.__catalogue__, sent := to_json(self, defaults=False))
             checker.run(self.__checks__)
-            if errors := {p.path: _error(p.code, p.message) for p in checker.problems.values()}:
+            if errors := {path: _error(*problem) for path, problem in checker.problems.items()}:
                 raise _invalid(type(self), errors, sent)
         return self
 

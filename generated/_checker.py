@@ -74,12 +74,6 @@ class Catalogue:
     """Each saved region, as a layer with no fields."""
 
 
-class Problem(NamedTuple):
-    path: Path
-    code: str
-    message: str
-
-
 class Checker:
     """One pass over a call. The first problem of a key stands, and the key is trusted no more."""
 
@@ -90,7 +84,8 @@ class Checker:
         self.catalogue, self.sent = catalogue, sent
         self.named: dict[str, tuple[str, Layer | Field]] = {}
         """By key, the layer or field that it was found to name."""
-        self.problems: dict[Path, Problem] = {}
+        self.problems: dict[Path, tuple[str, str]] = {}
+        """Each with its code and message."""
 
     def run(self, checks: Iterable["Check"]) -> None:
         sent = self.sent
@@ -127,7 +122,7 @@ class Checker:
 
     def reject(self, key: str, code: str, message: str) -> None:
         self.has_doubts = True
-        self.problems.setdefault(self.at(key), Problem(self.at(key), code, message))
+        self.problems.setdefault(self.at(key), (code, message))
 
     def worded(self, message: str) -> str:
         """`{key}` is the name of what it names, and `{key.trait}` the fields that have a trait."""

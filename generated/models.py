@@ -43,13 +43,16 @@ Operator: TypeAlias = Literal[
 ]
 
 
-Text: TypeAlias = Annotated[str, Field(max_length=512)]
-
-
-Value: TypeAlias = int | Text | float | bool
-
-
-Values: TypeAlias = Annotated[list[Value], Field(max_length=128, min_length=1)]
+Operand: TypeAlias = (
+    int
+    | Annotated[str, Field(max_length=512)]
+    | float
+    | bool
+    | Annotated[
+        list[int | Annotated[str, Field(max_length=512)] | float | bool],
+        Field(max_length=128, min_length=1),
+    ]
+)
 
 
 NumericDatePart: TypeAlias = Literal["year", "month_of_year", "weekday", "hour"]
@@ -63,7 +66,7 @@ class Condition(Arguments):
             description="matches (a substring) and starts_with ignore case and accents. in and not_in take a list, is_null a boolean."
         ),
     ]
-    value: Annotated[int | Text | float | bool | Values, Field(description="A date is YYYY-MM-DD.")]
+    value: Annotated[Operand, Field(description="A date is YYYY-MM-DD.")]
     part: Annotated[
         NumericDatePart | None, Field(description="Compare this local part of a date; Monday is 1.")
     ] = None
@@ -78,9 +81,6 @@ SortDirection: TypeAlias = Literal["asc", "desc"]
 class OrderBy(Arguments):
     field: FieldName
     direction: SortDirection
-
-
-ReturnedField: TypeAlias = Annotated[str, Field(max_length=64)]
 
 
 class FindFeaturesArguments(Checked, checks=checks.FIND_FEATURES, catalogue=checks.CATALOGUE):
@@ -104,7 +104,7 @@ class FindFeaturesArguments(Checked, checks=checks.FIND_FEATURES, catalogue=chec
         Field(description="Keep only the first so many, in result_ref too.", ge=1, le=100000),
     ] = None
     fields: Annotated[
-        list[ReturnedField] | None,
+        list[Annotated[str, Field(max_length=64)]] | None,
         Field(description="The fields to return. If omitted: all.", max_length=32),
     ] = None
     limit: Annotated[int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)] = 20
@@ -211,7 +211,7 @@ class SpatialQueryArguments(Checked, checks=checks.SPATIAL_QUERY, catalogue=chec
         Field(description="Keep only the first so many, in result_ref too.", ge=1, le=100000),
     ] = None
     fields: Annotated[
-        list[ReturnedField] | None,
+        list[Annotated[str, Field(max_length=64)]] | None,
         Field(description="The fields to return. If omitted: all.", max_length=32),
     ] = None
     limit: Annotated[int, Field(description="Page size. 1 to 100. Default: 20.", ge=1, le=100)] = 20

@@ -89,7 +89,7 @@ layers:
 tools:
   parcels_of:
     description: List the parcels. Returns them.
-    sql: SELECT id, 0.5 AS share FROM {parcels} ORDER BY id
+    sql: parcels_of.sql
     returns: {layer: parcels, columns: {share: {type: number}}}
 """
 WRONG = {("program.py", n) for n, line in enumerate(PROGRAM.splitlines(), 1) if "# wrong" in line}
@@ -100,10 +100,13 @@ def project(packages, tmp_path_factory):
     root = tmp_path_factory.mktemp("typed")
     for name, folder in {"wide": "wide", "awkward": "awkward", "demo": "generated"}.items():
         shutil.copytree(packages(name), root / folder)
-    support.generate(IN_SQL, root / "in_sql")
+    (root / "spec.yaml").write_text(IN_SQL)
+    (root / "parcels_of.sql").write_text("SELECT id, 0.5 AS share FROM {parcels} ORDER BY id")
+    assert support.cli("generate", root / "spec.yaml", "--out", root / "in_sql").exit_code == 0
     (root / "program.py").write_text(PROGRAM)
     manual = (support.ROOT / "docs/generate.md").read_text()
-    (root / "manual.py").write_text(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
+    for number, example in enumerate(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)):
+        (root / f"manual_{number}.py").write_text(example)
     return root
 
 

@@ -44,10 +44,9 @@ def test_they_agree(packages, toolsets, name):
 
 def test_a_refusal_names_its_place_and_code(packages):
     model = calls_around.models_of(packages("demo"))["spatial_query"]
-    ring = [[0, 0], [1, 0], [1, 1], [0, 1]]
     call = {
         "layer": "roads",
-        "region": {"type": "Polygon", "coordinates": [ring], "epsg": 4326},
+        "region": {"type": "Reference", "ref": "zoning"},
         "predicate": "dwithin",
         "where": [
             {"field": "tag", "op": "eq", "value": "a"},
@@ -58,8 +57,10 @@ def test_a_refusal_names_its_place_and_code(packages):
         ("radius_m",): "rule",
         ("where", 0, "field"): "not_in_enum",
         ("where", 1, "value"): "wrong_type",
-        ("region",): "invalid_geometry",
     }
+    opened = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 1]]], "epsg": 4326}
+    refused = calls_around.refusals(model, call | {"region": opened})
+    assert refused == {("region", "Polygon"): "invalid_geometry"}
 
 
 def test_none_leaves_out_a_keyword_but_null_is_no_value(packages, toolsets):

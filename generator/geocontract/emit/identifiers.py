@@ -17,7 +17,7 @@ def words(name: str) -> str:
 def camel(name: str) -> str:
     """Of a name in Pascal case, or of a constant's."""
     name = pascal(name.lower()) if name.isupper() else name
-    return name[:1].lower() + name[1:]
+    return re.sub(r"^[A-Z]+", lambda first: first[0].lower(), name)
 
 
 def item_of(name: str) -> str:

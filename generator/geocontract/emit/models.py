@@ -17,13 +17,13 @@ from datamodel_code_generator import (
 )
 from pydantic import BaseModel
 
-from geocontract.contract.parameters import Parameter
+from geocontract.contract.parameters import REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.emit import identifiers
 from geocontract.emit.check_tables import Tables
 from geocontract.emit.describe import Describer
 from geocontract.emit.schema import Schema, constraints
-from geocontract.validation import arguments, check_tables, checker, fields, formats, rules
+from geocontract.validation import arguments, check_tables, checker, fields, formats
 from geocontract.validation.checker import Check
 
 _RESERVED = {
@@ -95,16 +95,19 @@ class Models:
         # The built-in tools share their parts, so those are named without the tool.
         schema = self._object(tool.arguments, "" if tool.operation else stem)
         schema["description"] = f"The arguments of {tool.name}."
-        checks = check_tables.of_tool(tool, surface, self.tables.catalogue)
-        return self._class(f"{stem}Arguments", schema, tool.arguments, checks)
+        if tool.operation:
+            checks = check_tables.of_tool(tool, surface, self.tables.catalogue)
+        else:
+            checks = check_tables.of_object(tool.arguments)
+        return self._class(f"{stem}Arguments", schema, tool.arguments, checks, stem)
 
-    def _class(self, wanted: str, schema: Schema, parent: Parameter, checks: list[Check]) -> str:
-        for member in parent.parameters:
-            checks += check_tables.of_values(member, member.name, refs=not self._tool.operation)
-        table = self.tables.define(wanted.removesuffix("Arguments"), checks) if checks else None
-        name = self._define(wanted, schema | {"$comment": table or ""}, parent)
+    def _class(
+        self, wanted: str, schema: Schema, parent: Parameter, checks: list[Check], title: str
+    ) -> str:
+        table = self.tables.define(title, checks) if checks else ""
+        # Two classes that differ only in their checks must stay two.
+        name = self.names[id(parent)] = self._define(wanted, schema | {"$comment": table}, parent)
         self.checks |= {name: table} if table else {}
-        self.names[id(parent)] = name
         return name
 
     def _define(self, wanted: str, schema: Schema, parameter: Parameter | None = None) -> str:
@@ -151,9 +154,9 @@ class Models:
             return self._enumeration(parameter, name)
         if parameter.type == "object":
             schema = self._object(parameter, name)
-            return _ref(self._class(name, schema, parameter, list(rules.checks(parameter))))
+            return _ref(self._class(name, schema, parameter, check_tables.of_object(parameter), name))
         if parameter.type == "geometry":
-            branches = [self._branch(branch) for branch in parameter.branches.values()]
+            branches = [self._branch(parameter, tag) for tag in parameter.branches]
             # With a discriminator one wrong number is one error, not one for each branch.
             return {"oneOf": branches, "discriminator": {"propertyName": "type"}}
         if parameter.any_of:
@@ -204,10 +207,11 @@ class Models:
             return schema
         return _ref(self._define(_UNNAMED, schema))
 
-    def _branch(self, branch: Parameter) -> Schema:
+    def _branch(self, geometry: Parameter, tag: str) -> Schema:
+        branch, checks = geometry.branches[tag], check_tables.of_branch(geometry, tag)
         members = {member.name: self._nested(member) for member in branch.parameters}
         schema = {"type": "object", "properties": members, "required": [*members]}
-        return _ref(self._class(branch.name, schema, branch, []))
+        return _ref(self._class(tag, schema, branch, checks, tag if tag == REFERENCE else "Shape"))
 
     def _nested(self, parameter: Parameter) -> Schema:
         if parameter.name == "epsg":

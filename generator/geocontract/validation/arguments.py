@@ -27,7 +27,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import InitErrorDetails, PydanticCustomError
 from typing_extensions import TypeAliasType
 
-from geocontract.validation.checker import Catalogue, Check, Checker, Path
+from geocontract.validation.checker import ITSELF, Catalogue, Check, Checker, Path
 
 KEEPS_NULL = "keeps_null"
 """The key that marks an optional field for which null is a value."""
@@ -97,7 +97,8 @@ class Checked(Arguments):
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
         if info.context != _SCHEMA_ONLY:
-            checker = Checker(self.__catalogue__, sent := to_json(self, defaults=False))
+            sent = to_json(self, defaults=False)
+            checker = Checker(self.__catalogue__, sent | {ITSELF: sent})
             checker.run(self.__checks__)
             if errors := {path: _error(*problem) for path, problem in checker.problems.items()}:
                 raise _invalid(type(self), errors, sent)

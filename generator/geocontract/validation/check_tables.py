@@ -36,6 +36,7 @@ NO_DIRECTION = "The rows of {} have no position of their own, so no direction. L
 OF_FEATURES = ("count", *STATS)
 """The stats of a figure that take in the features of its ref."""
 
+_JSON_TYPES = {"geometry": "object", "map": "object"}
 _NO_POSITION = MESSAGES["table"]
 _NO_SUM = Forbid(
     "field",
@@ -265,34 +266,32 @@ def _text(option: Parameter) -> dict[str, Any]:
     return {word: value for word, value in (lengths | others).items() if value is not None}
 
 
-def of_values(parameter: Parameter, key: str, *, refs: bool) -> Iterator[Check]:
-    """The shapes and refs at a key, short of objects, which have checks of their own.
+def of_object(parent: Parameter) -> list[Check]:
+    """The checks of an object's model. The runtime walks to each part itself, and knows more."""
+    inside = (check for each in parent.parameters for check in _of_refs(each, each.name))
+    return [*rules.checks(parent), *inside, *([Box(ITSELF)] if parent.role == "bbox" else [])]
 
-    A model needs these. The runtime walks to each such value itself, and knows more of shapes.
-    """
-    if refs and not parameter.geometries:
+
+def of_branch(geometry: Parameter, tag: str) -> list[Check]:
+    """The checks of the model of one type of geometry."""
+    from geocontract.geo import crs  # Loads pyproj.
+
+    if tag == REFERENCE:
+        return [Ref("ref", is_place=True)]
+    degrees = list(filter(crs.is_geographic, geometry.frames))
+    return [Shape(ITSELF, max_vertices=geometry.max_vertices, in_degrees=degrees)]
+
+
+def _of_refs(parameter: Parameter, key: str) -> Iterator[Check]:
+    """Those that lie at a key, short of objects, which have models of their own."""
+    if not parameter.geometries:
         yield from of_ref(parameter, key)
-    for option in parameter.options:
-        if any(_look_alike(option, other) for other in parameter.options if other is not option):
+    kinds = [_JSON_TYPES.get(option.type, option.type) for option in parameter.options]
+    for option, kind in zip(parameter.options, kinds, strict=True):
+        # Where options are of one kind, only their whole schemas could say which a value is.
+        if kinds.count(kind) > 1 or "any" in kinds:
             continue
-        if option.items and (inner := list(of_values(option.items, ITSELF, refs=refs))):
-            yield Each(key, inner) if option.type == "array" else EachValue(key, inner)
-        if option.role == "bbox":
-            yield Box(key)
-        if option.geometries:
-            from geocontract.geo import crs  # Loads pyproj.
-
-            degrees = list(filter(crs.is_geographic, option.frames))
-            yield Shape(key, max_vertices=option.max_vertices, in_degrees=degrees)
-        if refs and REFERENCE in option.geometries:
+        if option.items and (inner := list(_of_refs(option.items, ITSELF))):
+            yield Each(key, inner) if kind == "array" else EachValue(key, inner)
+        elif REFERENCE in option.geometries and not option.many:
             yield Inside(key, of_ref(option, "ref"))
-
-
-def _look_alike(option: Parameter, other: Parameter) -> bool:
-    """Whether only their whole schemas could say which of two options a value is."""
-    if other.type == "any" or option.type == "array":
-        return other.type in ("any", "array")
-    is_object = other.type in ("object", "map", "geometry")
-    marks = {"coordinates", "ref"} if option.geometries else {"south"}
-    is_open = "map" in (option.type, other.type) or (option.geometries and other.geometries)
-    return is_object and bool(is_open or marks & other.members.keys())

@@ -20,7 +20,7 @@ Test = bool | Sequence[object] | Mapping[str, float] | str
 items; or a trait of the layer or field that it names, such as "point" or "not numeric"."""
 
 ITSELF = ""
-"""The key of the very item that `Each` has reached."""
+"""The key of the very object or item that is being checked."""
 LIST_OPS = ("in", "not_in")
 TEXT_OPS = ("matches", "starts_with")
 BIGINT = 2**63 - 1
@@ -387,9 +387,7 @@ class Shape(Check):
     """Those of its EPSG codes that are geographic."""
 
     def run(self, call: Checker) -> None:
-        shape = call.value(self.key)
-        if not isinstance(shape, dict) or "coordinates" not in shape:
-            return
+        shape = call.sent[self.key]
         if (count := sum(map(len, paths(shape)))) > (self.max_vertices or count):
             message = MESSAGES["vertices"].format(count=count, most=self.max_vertices)
             call.reject(self.key, "bad_length", message)
@@ -400,8 +398,7 @@ class Shape(Check):
 @dataclass(frozen=True)
 class Box(Check):
     def run(self, call: Checker) -> None:
-        box = call.value(self.key)
-        if isinstance(box, dict) and "south" in box and (problem := box_problem(box)):
+        if problem := box_problem(call.sent[self.key]):
             call.reject(self.key, "invalid_geometry", problem)
 
 
