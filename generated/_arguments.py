@@ -28,7 +28,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import InitErrorDetails, PydanticCustomError
 from typing_extensions import TypeAliasType
 
-from ._checker import Catalogue, Check, Checker, Path
+from ._checker import ITSELF, Catalogue, Check, Checker, Path
 
 KEEPS_NULL = "keeps_null"
 """The key that marks an optional field for which null is a value."""
@@ -67,8 +67,8 @@ class Arguments(BaseModel):
         if not isinstance(sent, dict):
             return sent
         (readers, omittable), read, is_alone = _readers(cls), sent, info.context != _SCHEMA_ONLY
-        try:
-            for key, value in sent.items():
+        for key, value in sent.items():
+            try:
                 if is_alone:
                     _storable(value)
                 if value is None and key in omittable:
@@ -77,8 +77,8 @@ class Arguments(BaseModel):
                     read = {other: item for other, item in read.items() if other != key}
                 elif key in readers and (changed := readers[key](value)) is not value:
                     read = read | {key: changed}
-        except PydanticCustomError as error:
-            raise _invalid(cls, {(key,): error}, sent) from None
+            except PydanticCustomError as error:
+                raise _invalid(cls, {(key,): error}, sent) from None
         return read
 
 
@@ -98,7 +98,8 @@ class Checked(Arguments):
     @model_validator(mode="after")
     def _check(self, info: ValidationInfo) -> Self:
         if info.context != _SCHEMA_ONLY:
-            checker = Checker(self.__catalogue__, sent := to_json(self, defaults=False))
+            sent = to_json(self, defaults=False)
+            checker = Checker(self.__catalogue__, sent | {ITSELF: sent})
             checker.run(self.__checks__)
             if errors := {path: _error(*problem) for path, problem in checker.problems.items()}:
                 raise _invalid(type(self), errors, sent)

@@ -21,7 +21,7 @@ Test = bool | Sequence[object] | Mapping[str, float] | str
 items; or a trait of the layer or field that it names, such as "point" or "not numeric"."""
 
 ITSELF = ""
-"""The key of the very item that `Each` has reached."""
+"""The key of the very object or item that is being checked."""
 LIST_OPS = ("in", "not_in")
 TEXT_OPS = ("matches", "starts_with")
 BIGINT = 2**63 - 1
@@ -32,6 +32,7 @@ MESSAGES = {
     "field": "Not a field of {layer} that can be used here. {advice}",
     "ref": "No such ref. Give a layer ({layers}), a feature's ref from an answer{regions} or the "
     "result_ref of an answer.",
+    "place": "No such ref. Give a place's ref from an answer{regions}.",
     "among": "Give the result_ref of an earlier answer about {layer} itself.",
     "other_layer": "Give a ref of {layers}, from an earlier answer.",
     "table": "{layer} is a table with no position, so it has no spatial use.",
@@ -306,8 +307,8 @@ class Ref(Check):
         elif not found:
             saved = [f"region:{each}" for each in call.catalogue.regions]
             regions = f", a saved region ({call.listing(saved)})" if saved else ""
-            layers = call.listing(call.catalogue.layers)
-            problem = MESSAGES["ref"].format(layers=layers, regions=regions)
+            message = MESSAGES["ref" if call.catalogue.layers else "place"]
+            problem = message.format(layers=call.listing(call.catalogue.layers), regions=regions)
         elif self.is_place and _has(found.traits, "table"):
             problem = MESSAGES["table"].format(layer=name)
         elif not (self.many or tail):
@@ -348,13 +349,13 @@ class Expected(NamedTuple):
             return "not_in_enum" if self.values and self.op not in TEXT_OPS else "wrong_type"
         if self.values and self.op in TEXT_OPS:
             search = str.startswith if self.op == "starts_with" else operator.contains
-            text, codes = folded(value), map(str, self.values)
+            text, codes = folded(str(value)), map(str, self.values)
             return None if any(search(folded(code), text) for code in codes) else "not_in_enum"
         if self.values:
             return None if value in self.values else "not_in_enum"
         if self.type in TEXT_FORMATS:
-            return None if FORMATS[TEXT_FORMATS[self.type]].accepts(value) else "bad_format"
-        is_outside = self.type == "integer" and not self.span[0] <= value <= self.span[1]
+            return None if FORMATS[TEXT_FORMATS[self.type]].accepts(str(value)) else "bad_format"
+        is_outside = self.type == "integer" and not self.span[0] <= int(value) <= self.span[1]
         return "out_of_range" if is_outside else None
 
 
@@ -388,9 +389,7 @@ class Shape(Check):
     """Those of its EPSG codes that are geographic."""
 
     def run(self, call: Checker) -> None:
-        shape = call.value(self.key)
-        if not isinstance(shape, dict) or "coordinates" not in shape:
-            return
+        shape = call.sent[self.key]
         if (count := sum(map(len, paths(shape)))) > (self.max_vertices or count):
             message = MESSAGES["vertices"].format(count=count, most=self.max_vertices)
             call.reject(self.key, "bad_length", message)
@@ -401,8 +400,7 @@ class Shape(Check):
 @dataclass(frozen=True)
 class Box(Check):
     def run(self, call: Checker) -> None:
-        box = call.value(self.key)
-        if isinstance(box, dict) and "south" in box and (problem := box_problem(box)):
+        if problem := box_problem(call.sent[self.key]):
             call.reject(self.key, "invalid_geometry", problem)
 
 

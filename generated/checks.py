@@ -140,6 +140,10 @@ FIND_FEATURES = (
     Each("fields", [FieldName(ITSELF, of="layer")]),
 )
 
+REFERENCE = (Ref("ref", is_place=True),)
+
+SHAPE = (Shape(ITSELF, max_vertices=10000, in_degrees=[4326]),)
+
 SPATIAL_QUERY = (
     Require(
         "radius_m",
@@ -162,7 +166,6 @@ SPATIAL_QUERY = (
         when={"predicate": ["nearest"], "order_by": True, "offset": {"gt": 0}},
         message="With nearest, order_by orders the features found. Leave offset out; raise limit.",
     ),
-    Shape("region", max_vertices=10000, in_degrees=[4326]),
 )
 
 SPATIAL_MEASURE = (

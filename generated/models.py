@@ -113,7 +113,7 @@ class FindFeaturesArguments(Checked, checks=checks.FIND_FEATURES, catalogue=chec
     ] = 0
 
 
-class Reference(Arguments):
+class Reference(Checked, checks=checks.REFERENCE, catalogue=checks.CATALOGUE):
     type: Literal["Reference"]
     ref: Annotated[str, Field(max_length=256)]
 
@@ -121,7 +121,7 @@ class Reference(Arguments):
 Epsg: TypeAlias = Literal[4326, 3857, 27700, 32630]
 
 
-class Point(Arguments):
+class Point(Checked, checks=checks.SHAPE, catalogue=checks.CATALOGUE):
     type: Literal["Point"]
     coordinates: Annotated[list[float], Field(max_length=3, min_length=2)]
     epsg: Epsg
@@ -130,7 +130,7 @@ class Point(Arguments):
 Position: TypeAlias = Annotated[list[float], Field(max_length=3, min_length=2)]
 
 
-class LineString(Arguments):
+class LineString(Checked, checks=checks.SHAPE, catalogue=checks.CATALOGUE):
     type: Literal["LineString"]
     coordinates: Annotated[list[Position], Field(min_length=2)]
     epsg: Epsg
@@ -139,7 +139,7 @@ class LineString(Arguments):
 Ring: TypeAlias = Annotated[list[Position], Field(min_length=4)]
 
 
-class Polygon(Arguments):
+class Polygon(Checked, checks=checks.SHAPE, catalogue=checks.CATALOGUE):
     type: Literal["Polygon"]
     coordinates: Annotated[list[Ring], Field(min_length=1)]
     epsg: Epsg
@@ -148,7 +148,7 @@ class Polygon(Arguments):
 Rings: TypeAlias = Annotated[list[Ring], Field(min_length=1)]
 
 
-class MultiPolygon(Arguments):
+class MultiPolygon(Checked, checks=checks.SHAPE, catalogue=checks.CATALOGUE):
     type: Literal["MultiPolygon"]
     coordinates: Annotated[list[Rings], Field(min_length=1)]
     epsg: Epsg

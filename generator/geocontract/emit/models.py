@@ -154,7 +154,9 @@ class Models:
             return self._enumeration(parameter, name)
         if parameter.type == "object":
             schema = self._object(parameter, name)
-            return _ref(self._class(name, schema, parameter, check_tables.of_object(parameter), name))
+            return _ref(
+                self._class(name, schema, parameter, check_tables.of_object(parameter), name)
+            )
         if parameter.type == "geometry":
             branches = [self._branch(parameter, tag) for tag in parameter.branches]
             # With a discriminator one wrong number is one error, not one for each branch.
@@ -219,7 +221,9 @@ class Models:
         schema = {"type": parameter.type, **constraints(parameter)}
         if inner := parameter.items:
             items = self._nested(inner)
-            schema["items"] = _ref(self._define(inner.name.title(), items, inner)) if inner.items else items
+            schema["items"] = (
+                _ref(self._define(inner.name.title(), items, inner)) if inner.items else items
+            )
         return schema
 
 

@@ -66,8 +66,8 @@ class Arguments(BaseModel):
         if not isinstance(sent, dict):
             return sent
         (readers, omittable), read, is_alone = _readers(cls), sent, info.context != _SCHEMA_ONLY
-        try:
-            for key, value in sent.items():
+        for key, value in sent.items():
+            try:
                 if is_alone:
                     _storable(value)
                 if value is None and key in omittable:
@@ -76,8 +76,8 @@ class Arguments(BaseModel):
                     read = {other: item for other, item in read.items() if other != key}
                 elif key in readers and (changed := readers[key](value)) is not value:
                     read = read | {key: changed}
-        except PydanticCustomError as error:
-            raise _invalid(cls, {(key,): error}, sent) from None
+            except PydanticCustomError as error:
+                raise _invalid(cls, {(key,): error}, sent) from None
         return read
 
 

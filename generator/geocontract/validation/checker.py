@@ -31,6 +31,7 @@ MESSAGES = {
     "field": "Not a field of {layer} that can be used here. {advice}",
     "ref": "No such ref. Give a layer ({layers}), a feature's ref from an answer{regions} or the "
     "result_ref of an answer.",
+    "place": "No such ref. Give a place's ref from an answer{regions}.",
     "among": "Give the result_ref of an earlier answer about {layer} itself.",
     "other_layer": "Give a ref of {layers}, from an earlier answer.",
     "table": "{layer} is a table with no position, so it has no spatial use.",
@@ -305,8 +306,8 @@ class Ref(Check):
         elif not found:
             saved = [f"region:{each}" for each in call.catalogue.regions]
             regions = f", a saved region ({call.listing(saved)})" if saved else ""
-            layers = call.listing(call.catalogue.layers)
-            problem = MESSAGES["ref"].format(layers=layers, regions=regions)
+            message = MESSAGES["ref" if call.catalogue.layers else "place"]
+            problem = message.format(layers=call.listing(call.catalogue.layers), regions=regions)
         elif self.is_place and _has(found.traits, "table"):
             problem = MESSAGES["table"].format(layer=name)
         elif not (self.many or tail):
@@ -347,13 +348,13 @@ class Expected(NamedTuple):
             return "not_in_enum" if self.values and self.op not in TEXT_OPS else "wrong_type"
         if self.values and self.op in TEXT_OPS:
             search = str.startswith if self.op == "starts_with" else operator.contains
-            text, codes = folded(value), map(str, self.values)
+            text, codes = folded(str(value)), map(str, self.values)
             return None if any(search(folded(code), text) for code in codes) else "not_in_enum"
         if self.values:
             return None if value in self.values else "not_in_enum"
         if self.type in TEXT_FORMATS:
-            return None if FORMATS[TEXT_FORMATS[self.type]].accepts(value) else "bad_format"
-        is_outside = self.type == "integer" and not self.span[0] <= value <= self.span[1]
+            return None if FORMATS[TEXT_FORMATS[self.type]].accepts(str(value)) else "bad_format"
+        is_outside = self.type == "integer" and not self.span[0] <= int(value) <= self.span[1]
         return "out_of_range" if is_outside else None
 
 
