@@ -185,6 +185,8 @@ def test_a_place_across_the_antimeridian_is_small(runner, service):
     seen = ok(runner, "fetch")["result"]
     expected = abs(GEOD.geometry_area_perimeter(shapely.Polygon(ring))[0])
     assert (abs(seen["longitude"]), seen["area_m2"]) == pytest.approx((180, expected), rel=1e-4)
+    ok(runner, "send", at=ref(seen["ref"]))
+    assert service.heard[1].body[2] == pytest.approx([179.9, -17, -179.9, -16.9])
 
 
 def test_a_place_is_its_owner_s_and_lapses(toolset, files, tmp_path):

@@ -35,8 +35,13 @@ def facts(target: Target, session: Any) -> dict[str, Any]:
     """What placeholders can take of a geometry or a region. A `Shape` needs no session."""
     parts = list(filter(None, geometries.shapes(target, session)))
     whole = shapely.orient_polygons(shapely.union_all(parts) if parts[1:] else parts[0])
-    geojson, box = json.loads(shapely.to_geojson(whole)), tuple(shapely.bounds(whole).tolist())
-    return _centroid(target, session) | {"geojson": geojson, "bbox": box}
+    west, south, east, north = shapely.bounds(whole).tolist()
+    starts, _, ends, _ = shapely.bounds(shapely.get_parts(whole)).T
+    # Across the antimeridian, west passes east.
+    if east - west > 180 and (starts * ends > 0).all():
+        west, east = float(starts[starts > 0].min()), float(ends[ends < 0].max())
+    geojson = json.loads(shapely.to_geojson(whole))
+    return _centroid(target, session) | {"geojson": geojson, "bbox": (west, south, east, north)}
 
 
 def stored(

@@ -17,6 +17,7 @@ from geocontract.validation.verdict import Verdict
 
 MOST_PLACES = 1000
 """Of one answer, since each takes room in the store of results."""
+_MOST_NOTES = 10
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d+)?([eE][-+]?\d\d?)?", re.ASCII)
 
 
@@ -42,10 +43,11 @@ class Reader:
             verdict.raise_if_rejected()
         if (size := len(pydantic_core.to_json(value))) > limits.PAGE_BYTES:
             past = f"The result is {size // 1000} kB, past {limits.PAGE_BYTES // 1000} kB"
-            self.notes.append(
-                Note(code="large_result", message=f"{past}. Ask for less if you can.")
-            )
+            self.note("large_result", f"{past}. Ask for less if you can.")
         return value
+
+    def note(self, code: str, message: str) -> None:
+        self.notes.append(Note(code=code, message=message))
 
     def _read(self, expected: Parameter, value: Any, path: str) -> Any:
         expected = _option(expected, value)
@@ -73,24 +75,20 @@ class Reader:
         self._places += 1
         if self._places > MOST_PLACES:
             raise rejection("result", "invalid_geometry", f"has over {MOST_PLACES:,} places")
+        verdict = Verdict()
         try:
-            seen = places.stored(
-                value, expected, self.tool.name, self.results, verdict := Verdict()
-            )
+            seen = places.stored(value, expected, self.tool.name, self.results, verdict)
         except places.NotAPlace as error:
             raise rejection(path, "invalid_geometry", str(error)) from None
-        if len(self.notes) < limits.ERRORS_PER_CALL:
-            self.notes += [
-                {**note, "message": f"{path}: {note['message']}"} for note in verdict.notes
-            ]
+        for note in verdict.notes[: max(0, _MOST_NOTES - len(self.notes))]:
+            self.note(note["code"], f"{path}: {note['message']}")
         return seen
 
 
 def _option(expected: Parameter, value: Any) -> Parameter:
     if not expected.any_of:
         return expected
-    is_shape = isinstance(value, dict) and (
-        "coordinates" in value or value.get("type") == "Feature"
-    )
+    keys = value if isinstance(value, dict) else {}
+    is_shape = "coordinates" in keys or keys.get("type") == "Feature"
     places = (each for each in expected.options if is_shape and each.role == "place")
     return next(places, None) or mismatches.closest_option(expected, value) or expected.options[0]

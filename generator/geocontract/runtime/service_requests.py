@@ -69,8 +69,8 @@ class _Filler:
             return {key: value for key, value in pairs if value is not _OMITTED}
         if isinstance(template, list):
             # An item that has lost all its keys goes too, as an optional stop of a route does.
-            items = ((item, self.filled(item)) for item in template)
-            return [new for old, new in items if new is not _OMITTED and (new != {} or not old)]
+            items = ((self.filled(item), item and isinstance(item, dict)) for item in template)
+            return [new for new, had_keys in items if new is not _OMITTED and (new or not had_keys)]
         if not isinstance(template, str):
             return template
         values = [self._value(name) for name in placeholders(template)]
@@ -109,7 +109,7 @@ class _Filler:
     def _part(self, path: str, declared: Parameter, value: Any, part: str) -> Any:
         """A tuple is an array in JSON, and one value with commas in a query."""
         if declared.type != "geometry":
-            return tuple(value[side] for side in BBOX_SIDES) if part == "bbox" else _joined(value)
+            return tuple(value[side] for side in BBOX_SIDES) if part == "bbox" else _text(value)
         if path not in self._shapes:
             self._shapes[path] = self._facts(path, value)
         return self._shapes[path][part]
@@ -125,13 +125,9 @@ class _Filler:
         return executor.run(Plan(None, []), lambda session: places.facts(target, session))
 
 
-def _joined(items: Any) -> str:
-    return ",".join(map(_text, items))
-
-
 def _text(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return _joined(value)
+        return ",".join(map(_text, value))
     if isinstance(value, float):
         return wording.number(value)
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -13,7 +13,6 @@ import httpx
 import jmespath
 
 from geocontract.contract import wording
-from geocontract.contract.notes import Note
 from geocontract.contract.services import Secret, Service
 from geocontract.contract.surface import Tool
 from geocontract.errors import (
@@ -162,7 +161,7 @@ class Client:
                 problem = f"sent none of what `returns` declares{error}"
                 raise self._failure("data_mismatch", problem, tool)
             if tool.effect == "read":
-                reader.notes.append(Note(code="nothing_found", message="The service found none."))
+                reader.note("nothing_found", "The service found nothing.")
         return value
 
     def _failure(
