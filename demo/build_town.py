@@ -213,9 +213,7 @@ def _census(plots: list[Plot], chance: random.Random) -> Iterator[Row]:
         values = {
             "code": f"T{number:02}",
             "people": round(households * chance.uniform(1.9, 2.6)),
-            "households": households,
-            "mean_income_gbp": round(chance.uniform(26_000, 48_000), -2),
-            "median_age_years": round(chance.uniform(33, 52), 1),
+            "age": round(chance.uniform(16, 26) + chance.uniform(17, 26), 1),
         }
         yield tract, values
 

@@ -125,9 +125,7 @@ class CensusFeature(TypedDict):
     bearing_deg: float | None
     code: str | None
     people: int | None
-    households: int | None
-    mean_income_gbp: float | None
-    median_age_years: float | None
+    age: float | None
     area_m2: float | None
     longitude: float | None
     latitude: float | None

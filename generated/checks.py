@@ -85,9 +85,7 @@ CATALOGUE = Catalogue(
             {
                 "code": Field("string groupable"),
                 "people": Field("integer groupable measurable numeric additive mergeable"),
-                "households": Field("integer groupable measurable numeric additive mergeable"),
-                "mean_income_gbp": Field("number groupable measurable numeric mergeable"),
-                "median_age_years": Field("number groupable measurable numeric"),
+                "age": Field("number groupable measurable numeric mergeable"),
                 "area_m2": Field("number measurable numeric additive mergeable"),
                 "longitude": Field("number"),
                 "latitude": Field("number"),

@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "0aeb8d6fd658f15c"
+DIGEST: Final = "fdd0aa4467db6927"
 TOOLS: Final = (
     "find_features",
     "spatial_query",
@@ -72,35 +72,24 @@ FLOOD_ZONES_RISK_VALUES: Final = ("high", "low")
 # Layer census
 CENSUS_EPSG: Final = 27700
 CENSUS_EXTENT: Final = (-3.205, 55.941, -3.175, 55.959)
-CENSUS_FIELDS: Final = (
-    "code",
-    "people",
-    "households",
-    "mean_income_gbp",
-    "median_age_years",
-    "area_m2",
-    "longitude",
-    "latitude",
-)
+CENSUS_FIELDS: Final = ("code", "people", "age", "area_m2", "longitude", "latitude")
 
 # Tool find_features
 FIND_FEATURES_LAYER_VALUES: Final = LAYERS
 FIND_FEATURES_WHERE_MAX_ITEMS: Final = 8
 FIND_FEATURES_WHERE_ITEM_FIELD_VALUES: Final = (
     "address",
+    "age",
     "area_m2",
     "class",
     "code",
     "flow_lps",
     "height_m",
-    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
-    "mean_income_gbp",
-    "median_age_years",
     "name",
     "people",
     "risk",
@@ -184,15 +173,13 @@ SPATIAL_SUMMARISE_MATCH_DEFAULT: Final = "all"
 SPATIAL_SUMMARISE_AMONG_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_GROUP_BY_VALUES: Final = (
     "address",
+    "age",
     "class",
     "code",
     "flow_lps",
     "height_m",
-    "households",
     "inspected",
     "listed",
-    "mean_income_gbp",
-    "median_age_years",
     "name",
     "people",
     "risk",
@@ -213,14 +200,12 @@ SPATIAL_SUMMARISE_PER_REF_MAX_LENGTH: Final = 256
 SPATIAL_SUMMARISE_METRICS_MAX_ITEMS: Final = 5
 SPATIAL_SUMMARISE_METRICS_ITEM_STAT_VALUES: Final = ("sum", "mean", "median", "min", "max")
 SPATIAL_SUMMARISE_METRICS_ITEM_FIELD_VALUES: Final = (
+    "age",
     "area_m2",
     "flow_lps",
     "height_m",
-    "households",
     "inspected",
     "length_m",
-    "mean_income_gbp",
-    "median_age_years",
     "people",
     "value_gbp",
 )
@@ -246,13 +231,11 @@ SPATIAL_RANK_FIGURES_ITEM_STAT_VALUES: Final = (
 )
 SPATIAL_RANK_FIGURES_ITEM_REF_MAX_LENGTH: Final = 256
 SPATIAL_RANK_FIGURES_ITEM_FIELD_VALUES: Final = (
+    "age",
     "area_m2",
     "flow_lps",
     "height_m",
-    "households",
     "length_m",
-    "mean_income_gbp",
-    "median_age_years",
     "people",
     "value_gbp",
 )

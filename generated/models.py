@@ -15,19 +15,17 @@ LayerName: TypeAlias = Literal[
 
 FieldName: TypeAlias = Literal[
     "address",
+    "age",
     "area_m2",
     "class",
     "code",
     "flow_lps",
     "height_m",
-    "households",
     "inspected",
     "latitude",
     "length_m",
     "listed",
     "longitude",
-    "mean_income_gbp",
-    "median_age_years",
     "name",
     "people",
     "risk",
@@ -280,15 +278,13 @@ class SpatialRelateArguments(Checked, checks=checks.SPATIAL_RELATE, catalogue=ch
 
 GroupableField: TypeAlias = Literal[
     "address",
+    "age",
     "class",
     "code",
     "flow_lps",
     "height_m",
-    "households",
     "inspected",
     "listed",
-    "mean_income_gbp",
-    "median_age_years",
     "name",
     "people",
     "risk",
@@ -306,25 +302,14 @@ MetricStat: TypeAlias = Literal["sum", "mean", "median", "min", "max"]
 
 
 MeasurableField: TypeAlias = Literal[
-    "area_m2",
-    "flow_lps",
-    "height_m",
-    "households",
-    "inspected",
-    "length_m",
-    "mean_income_gbp",
-    "median_age_years",
-    "people",
-    "value_gbp",
+    "age", "area_m2", "flow_lps", "height_m", "inspected", "length_m", "people", "value_gbp"
 ]
 
 
 class Metric(Arguments):
     stat: Annotated[
         MetricStat,
-        Field(
-            description="Never sum height_m, mean_income_gbp or median_age_years. A mean of mean_income_gbp is weighted for you."
-        ),
+        Field(description="Never sum age or height_m. A mean of age is weighted for you."),
     ]
     field: MeasurableField
 
@@ -401,15 +386,7 @@ FigureStat: TypeAlias = Literal[
 
 
 NumericField: TypeAlias = Literal[
-    "area_m2",
-    "flow_lps",
-    "height_m",
-    "households",
-    "length_m",
-    "mean_income_gbp",
-    "median_age_years",
-    "people",
-    "value_gbp",
+    "age", "area_m2", "flow_lps", "height_m", "length_m", "people", "value_gbp"
 ]
 
 
@@ -420,7 +397,7 @@ class Figure(Arguments):
     stat: Annotated[
         FigureStat,
         Field(
-            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref. Never sum height_m, mean_income_gbp or median_age_years. A mean of mean_income_gbp is weighted for you."
+            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref. Never sum age or height_m. A mean of age is weighted for you."
         ),
     ]
     ref: Annotated[

@@ -124,9 +124,7 @@ layers:
     fields:
       code: {type: string}
       people: {type: integer} # It adds up, so a zone that cuts a tract gets its share.
-      households: {type: integer}
-      mean_income_gbp: {type: number, unit: gbp, weight: households} # Its means are weighted.
-      median_age_years: {type: number, unit: years, additive: false} # Its sum is rejected.
+      age: {type: number, weight: people, description: Their mean age.} # Never summed.
 
 # Leave `tools` out to get these seven. A tool that your application runs takes `parameters`
 # in place of `operation`.

@@ -74,7 +74,7 @@ class _Relations:
                 fix = wording.suggestion(name, dict.fromkeys(map(_spelt, known)))
                 yield column.this.meta.get("start", 0), f"there is no `{name}` in {where}; {fix}"
 
-    def selected(self, query: exp.Expression) -> _Names:
+    def selected(self, query: object) -> _Names:
         if isinstance(query, exp.SetOperation | exp.Subquery | exp.Lateral):
             return self.selected(query.this)
         if not isinstance(query, exp.Select) or not (scope := self._scopes.get(id(query))):
@@ -91,10 +91,11 @@ class _Relations:
             found += [name for names in starred for name in names or ()]
         return found
 
-    def _output_names(self, selected: exp.Expression) -> list[str]:
+    def _output_names(self, selected: object) -> list[str]:
         """PostgreSQL names an expression with no alias after some word of it, such as `count`."""
-        is_named = isinstance(selected, exp.Alias | exp.Column)
-        return [selected.alias_or_name] if is_named else list(self._words)
+        if isinstance(selected, exp.Alias | exp.Column):
+            return [selected.alias_or_name]
+        return list(self._words)
 
     def _visible(self, scope: Scope) -> list[tuple[str, str, _Names]]:
         """A subquery sees what the queries around it read, but for the one that reads it."""

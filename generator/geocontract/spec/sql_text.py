@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import cast
 
 from sqlglot import exp, parse_one
 from sqlglot.dialects.postgres import Postgres
@@ -93,7 +94,7 @@ def parsed(sql: Sql) -> exp.Expression:
         start, end = first.start, (rest or [first])[-1].end
         if is_operator and text[start:end] not in _PLAIN_OPERATORS:
             text = text[:start] + "+".ljust(end - start) + text[end:]
-    tree = normalize_identifiers(parse_one(text, "postgres"), "postgres")
+    tree = cast(exp.Expression, normalize_identifiers(parse_one(text, "postgres"), "postgres"))
     braced = {used.start: f"{{{used.name}}}" for used in sql.placeholders}
     for name in tree.find_all(exp.Identifier):
         name.set("this", braced.get(name.meta.get("start", -1), name.this))
