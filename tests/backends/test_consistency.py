@@ -69,6 +69,11 @@ LAYERS = {
     "spots": Layer("point", 4326, ["POINT(20 80)", "POINT(15 50)", "POINT(15 60.05)"]),
     "cells": Layer("polygon", 4326, [box(14, 50, 16, 51)]),
     "uncut": Layer("polygon", 4326, ["POLYGON((179 0, -179 0, -179 1, 179 1, 179 0))"]),
+    "islands": Layer(
+        "point",
+        4326,
+        ["POINT(179.5 0.5)", "POINT(-179.5 0.5)", "POINT(20 0.5)", "POINT(180.0005 5)"],
+    ),
     "mixed_lines": Layer("line", 32633, [at(LINE_AND_SQUARE), at("LINESTRING(0 0, 1 0)")]),
     "mixed_plots": Layer("polygon", 32633, [at(LINE_AND_SQUARE)]),
     "yards": Layer("polygon", 32633, [at(box(-10, -10, 100, 300).wkt)]),
@@ -126,10 +131,24 @@ def test_a_point_on_the_parallel_that_bounds_a_small_cell_is_at_distance_zero(ru
 
 
 def test_a_small_polygon_that_was_not_cut_at_the_antimeridian_stays_small(runner):
-    expected = 2 * abs(oracle.GEOD.polygon_area_perimeter([0, 1, 1, 0], [0, 0, 1, 1])[0])
+    expected = oracle.reproject(box(0, 0, 2, 1), 4326, 6933).area
     assert sizes(runner, "uncut") == [pytest.approx(expected)]
     assert not ids(query(runner, "uncut", "dwithin", region("POINT(0 0.5)"), radius_m=1000))
     assert ids(query(runner, "uncut", "dwithin", region("POINT(180 0.5)"), radius_m=0)) == [1]
+
+
+def test_the_predicates_read_it_as_the_measures_do(runner):
+    assert ids(query(runner, "islands", "within", ref("uncut:1"))) == [1, 2]
+    assert ids(query(runner, "islands", "beyond", ref("uncut:1"), radius_m=0)) == [3, 4]
+    assert ids(query(runner, "uncut", "contains", ref("islands:2"))) == [1]
+    assert not ids(query(runner, "uncut", "intersects", ref("islands:3")))
+
+
+def test_a_longitude_just_past_180_is_wrapped(runner):
+    assert ids(query(runner, "islands", "dwithin", region("POINT(-179.9995 5)"), radius_m=20)) == [
+        4
+    ]
+    assert ids(query(runner, "islands", "within", region(box(-180, 4, -179, 6)))) == [4]
 
 
 def test_a_length_counts_only_lines_and_an_area_only_polygons(runner):
