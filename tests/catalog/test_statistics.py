@@ -262,10 +262,20 @@ def test_marks_in_and_beside_values(project):
     assert "Sheet2:" not in project.said.stderr
 
 
-def test_a_word_among_numbers_is_never_made_null(project):
-    project.text("a.csv", "name,beds\n" + lines("{name},{people}") + "Oak,shared\n")
-    assert project.draft()["a"].fields["beds"].nulls == ()
-    assert "(shared; first in row 8)" in project.said.stderr
+@pytest.mark.parametrize("odd", ["shared", "35-"])
+def test_what_may_be_a_real_value_is_never_passed_over(project, odd):
+    project.text("a.csv", "name,beds\n" + lines("{name},{people}") + f"Oak,{odd}\n")
+    beds = project.draft()["a"].fields["beds"]
+    assert (beds.nulls, beds.flags) == ((), ())
+    assert odd in project.said.stderr.partition("; first in row 8)")[0][-10:]
+
+
+@pytest.mark.parametrize("last", ["Total,,,2390,", "Total,,,2390,9", "Total,6,6,2390,9"])
+def test_a_row_of_sums_is_no_shifted_row(project, last):
+    project.text(
+        "a.csv", "name,lon,lat,people,rate\n,,,-,%\n" + lines("{name},1,1,{people},2") + last
+    )
+    assert [people for _, people in read(project)[1]] == PEOPLE
 
 
 def test_fractions_under_a_heading_of_percent(project):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -44,19 +45,20 @@ def axes(table: TableText, place: Sequence[str]) -> list[str] | None:
     size, found = count(cells), list[str]()
     groups = {c: table.groups(c) for c in table.fields if c not in place and _may_be_axis(table, c)}
     groups = {c: g for c, g in groups.items() if 1 < count(g) <= len(table) / min(size, 2)}
+    is_apart = cache(lambda column: bool(_reason(table, column)))
     while count(cells) < 0.98 * len(table):
         finer = {c: crossed(cells, g) for c, g in groups.items() if c not in found}
-        gains = {
-            c: math.log(count(each) / count(cells), count(groups[c])) for c, each in finer.items()
-        }
+        # An axis multiplies the cells by the number of its values, and so gains 1.
+        gains = {c: math.log(count(g) / count(cells), count(groups[c])) for c, g in finer.items()}
         if len(found) == _MOST_AXES or not any(gains.values()):
             return None
-        found.append(
-            best := max(gains, key=lambda c: (round(gains[c], 2), bool(_reason(table, c))))
-        )
+        best = max(gains, key=lambda c: (round(gains[c], 2), is_apart(c)))
+        found.append(best)
         cells, size = finer[best], size * count(groups[best])
-    filled = len(table) / max(size, 1)
-    return found if filled > 0.7 or filled * len(table) / 2 > _EXPECTED_REPEATS else None
+        filled = len(table) / size
+        if filled < 0.7 and filled * len(table) / 2 < _EXPECTED_REPEATS:
+            return None
+    return found
 
 
 def separated(table: TableText, place: Sequence[str]) -> tuple[tuple[str, ...], list[Doubt]]:

@@ -12,6 +12,8 @@ from geocontract.contract.layers import LocatedBy
 
 EXACT = LocatedBy(layer="", column="")
 _SAMPLE = 500
+# What to ignore in values that look like `E01 Alder`, `Alder (1234)`, `Alder, Ohio`, `A,NR,DE11`.
+_AFFIXES = {r"\S*\d\S* ": " .*", r".*\(\w+\)$": r"^.*\(|\)$", "[^,]+, ": ",.*", r".*,\w+$": "^.*,"}
 _FOOTNOTE = r" ?(\d\d?/|\*+|\(.\)|\[.\])$"
 
 
@@ -84,14 +86,9 @@ def _affixes(values: list[str], others: Collection[str]) -> Iterator[str]:
         width = len(next(iter(others), ""))
         cuts = Counter(v[:-width] for v in values if v[-width:] in others and v.startswith(prefix))
         yield from (f"^{escaped(cut)}" for cut in cuts if len(cuts) == 1 and cut != prefix)
-    if commonest(r"(\S*\d\S*) "):
-        yield " .*"
-    if commonest(r".*\((\w+)\)$"):
-        yield r"^.*\(|\)$"
+    yield from (ignored for sign, ignored in _AFFIXES.items() if commonest(f"({sign})"))
     if any(re.search(_FOOTNOTE, value) for value in sample):
         yield _FOOTNOTE
-    if commonest(r"([^,]+), "):
-        yield ",.*"
     if word := commonest(r"[^,]+ ([^\W\d]+)(,|$)"):
         yield f" {word}(,.*)?$|,.*"
 

@@ -25,7 +25,7 @@ _GENERIC = {"id", "no", "nr", "num", "numb", "code", "key", "name", "the", "of",
 _COUNTS = re.compile(r"(^|_)(total|count|n|num|number|sum)_|_(total|count)$|[^ups]s$")
 _LEVEL = re.compile("state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|code")
 _STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
-_MOST_PARTS, _MOST_NUMBERS, _MOST_VALUES = 6, 40, 300_000
+_MOST_PARTS, _MOST_PLACEHOLDERS, _MOST_NUMBERS, _MOST_VALUES = 6, 10, 40, 300_000
 # The logarithm of how much likelier a match must be for a key than for numbers at random.
 _BEYOND_CHANCE = 7
 
@@ -103,10 +103,7 @@ def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str |
     for link in found:
         if link.repeated:
             shared = f"several features share one ({wording.examples(link.repeated)})"
-            return (
-                None,
-                f"{link}, but {shared}; dissolve those, or add it under that layer's `joins`",
-            )
+            return None, f"{link}, but {shared}; dissolve those, or put it under their `joins`"
         if any(_is_narrower(other, link, table) for other in found):
             continue
         if parent := _other_half(table, link):
@@ -128,16 +125,8 @@ def _is_narrower(link: Link, than: Link, table: TableText) -> bool:
 def _preference(link: Link) -> tuple[int, ...]:
     """Of keys that fit alike, a code before a name, and the plainest spelling."""
     theirs, is_code = link.target.key.columns, bool(re.search(r"\d", min(link.known)))
-    is_id = theirs == (link.target.sketch.layer.id,)
-    return (
-        *link.fit[:-1],
-        not link.target.is_tail,
-        -len(theirs),
-        is_code,
-        link.words,
-        is_id,
-        not link.how.ignore,
-    )
+    is_whole, is_id = not link.target.is_tail, theirs == (link.target.sketch.layer.id,)
+    return *link.fit[:-1], is_whole, -len(theirs), is_code, link.words, is_id, not link.how.ignore
 
 
 def _keys(table: TableText) -> Iterator[Key]:
@@ -173,7 +162,9 @@ def _link(ours: Key, target: Target) -> Link | None:
         return None
     # A code that several features share is a placeholder, unless the table means something by it.
     shared = [value for value, rows in theirs.rows().items() if rows > 1]
-    if blanks := [v for v in shared if roles.NO_CODE.fullmatch(v) or v not in ours.rows()][:10]:
+    spelt = dict(zip(shared, keys.compared([pa.array(shared, TEXT)], how).to_pylist(), strict=True))
+    blanks = [v for v in shared if roles.NO_CODE.fullmatch(v) or spelt[v] not in ours.rows(how)]
+    if 0 < len(blanks) <= _MOST_PLACEHOLDERS:
         listed = f"^({'|'.join(map(key_spellings.escaped, blanks))})$"
         how = replace(how, ignore="|".join(filter(None, [listed, how.ignore])))
     known = ours.rows(how).keys() & theirs.rows(how).keys()

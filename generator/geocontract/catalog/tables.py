@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from geocontract.backends.inventory import (
     Discovery,
     Doubt,
@@ -21,7 +23,6 @@ from geocontract.contract.layers import Layer
 
 # A layer with shapes and more rows than this is taken to be of things, and not of statistics.
 _MOST_ROWS = 200_000
-_NOWHERE = "it has no coordinates and no key of a layer"
 
 
 def sketch(
@@ -47,9 +48,8 @@ def sketch(
         key = dimensions.likely_place(table)
         drafted, doubts = sums.skipping(table, rows := sums.in_table(table, key), key)
         kept = ~rows
-        doubts.append(
-            Doubt(f"it has `geometry: none`, since {refusal or _NOWHERE}", Harm.NO_ANSWER)
-        )
+        reason = refusal or "it has no coordinates and no key of a layer"
+        doubts.append(Doubt(f"it has `geometry: none`, since {reason}", Harm.NO_ANSWER))
     if drafted.skip_rows:
         layer = replace(layer, skip_rows=drafted.skip_rows)
         made = draft_layer.sketch(place, layer, inventory.open(layer), progress)
@@ -63,16 +63,21 @@ def sketch(
 
 def without_sums(place: Place, found: Discovery, inventory: Inventory) -> Discovery:
     """A table of positions may end in a row of sums, which has none."""
-    columns = list(found.layer.geometry_columns.values())
-    if (
-        not columns
-        or TableText(found.layer, found.data.texts(columns)).matches(columns[0], r"\d").all()
-    ):
+    if not (columns := list(found.layer.geometry_columns.values())):
         return found
-    layer = draft_layer.sketch(place, found.layer, found.data, lambda _: None).layer
-    table = _text(layer, found.data, *columns)
+    text = found.data.texts(list(dict.fromkeys([*found.data.attributes, *columns])))
+    has_none = ~TableText(found.layer, text).matches(columns[0], r"\d")
+    last = TableText(found.layer, text[-1:])
+    is_named = any(last.matches(column, dimensions.TOTAL).any() for column in text.column_names)
+    if not (has_none.any() or is_named):
+        return found
+    table = TableText(
+        draft_layer.sketch(place, found.layer, found.data, lambda _: None).layer, text
+    )
+    # A spreadsheet sums the coordinates too.
+    has_none[-1] |= is_named and np.isclose(2 * table.amounts[-1], table.amounts.sum())
     key = [*dimensions.likely_place(table), *columns]
-    rows = sums.among_unplaced(table, key, ~table.matches(columns[0], r"\d"))
+    rows = sums.among_unplaced(table, key, has_none)
     drafted, doubts = sums.skipping(table, rows, key)
     if not doubts:
         return found

@@ -200,7 +200,8 @@ class FileData:
         )
 
     def texts(self, columns: Sequence[str]) -> pa.Table:
-        return pa.table({name: cells.as_text(self._files.cells(name)) for name in columns})
+        read = self._files.own.cells
+        return pa.table({name: cells.as_text(read[name]) for name in columns if name in read})
 
     def misfits(self, field: Field) -> Rows:
         stored = self._files.cells(field.column, field.join)

@@ -127,7 +127,7 @@ def filled_cells(row: list[str]) -> list[str]:
     return [text for cell in row if (text := cell.strip())]
 
 
-def _names(header: list[list[str]]) -> list[str]:
+def names_in(header: list[list[str]]) -> list[str]:
     """A blank above a name is under the heading to its left, as in cells that were merged."""
     names, left = [], [""] * len(header)
     for column in zip_longest(*header, fillvalue=""):
@@ -163,7 +163,7 @@ def _table(rows: Iterator[list[str]], request: Request, *, blank_is_null: bool =
     if not any(header):
         lack = f"has nothing in row {options.header_row}"
         raise Unreadable(lack, "set `header_row`", "unavailable")
-    names, body = _names(header), _body(rows, header, options)
+    names, body = names_in(header), _body(rows, header, options)
     width, needed = len(names), {*options.bad_rows, *options.fill_down}
     if not needed.issubset(names):
         raise Unreadable("lacks a column that its spec names", "correct `fill_down` or `bad_rows`")

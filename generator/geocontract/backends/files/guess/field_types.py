@@ -21,6 +21,8 @@ from geocontract.contract.layers import SERIAL_DAYS, UNIX_TIMES, Field, ReadOpti
 
 # The share of a column that may fail to fit a type, and that makes it worth a warning.
 _FEW, _MANY = 0.1, 0.5
+# A longer name is a heading, such as "households with a telephone".
+_LONG_NAME = 26
 
 _CODE = r"^[+-]?0\d|^\+\d{7}|^\d{16,}$|^\d+E\d+$"
 _LETTERED = re.compile(r"\d+[A-Za-z]{1,2}|[A-Za-z]{1,2}\d+")
@@ -28,7 +30,7 @@ _TEXT_BY_NAME = re.compile(
     r"zip|post_?(al_?)?code|plz|postleit|phone|telefon|fax|(^|[ _])(tract|ct_?name)$"
     r"|geo_?(id|code)|fips|(state|county)fp|codgeo|insee|naics|^(d?g|ct|da|csd|cd|pr)uid$"
 )
-_CODE_BY_NAME = re.compile(r"(^|[ _])(u?id|no|nr|num|ref)$|(number|nummer|code)$")
+_CODE_BY_NAME = re.compile(r"(^|[ _])(u?id|no|nr|num|ref)$|(?<!total).(number|nummer)$|code$")
 # In these a letter, a sign or a plus is part of the value.
 _CLASS_BY_NAME = re.compile(r"(^|[ _])(age|band|class|grade|floor|level|house|unit|zone|district)$")
 _COUNT_BY_NAME = re.compile(r"people|popul|persons|households|count|cases|anzahl|einwohner")
@@ -63,12 +65,7 @@ class _Texts:
         nulls = tuple(texts.filter(is_mark).to_pylist())
         self.texts = texts.filter(pc.invert(is_mark))
         self.counts = to_numpy(counts.filter(pc.invert(is_mark)))
-        flags: tuple[str, ...] = ()
-        # What follows every number is its unit.
-        if not is_class and self.share(marks.FLAGGED) > 0 and not self._has_one_ending():
-            bare, found = pc.extract_regex(self.texts, marks.FLAGGED).flatten()
-            flags = tuple(pc.unique(pc.utf8_trim_whitespace(found)).drop_null().to_pylist())
-            self.texts = pc.coalesce(bare, self.texts)
+        flags = () if is_class else self._take_flags(_slug(name))
         self.has_debits = False
         if not is_class and self.share(marks.BRACKETED):
             # Accountants put a debit in brackets, and statisticians a number that is unsure.
@@ -80,10 +77,15 @@ class _Texts:
         self.sample: list[str] = self.texts[:: len(self.texts) // 5 + 1].to_pylist()
         self._decimal = decimal
 
-    def _has_one_ending(self) -> bool:
-        return (
-            self.share(r" \pL+$") == 1 and len({t.split()[-1] for t in self.texts.to_pylist()}) == 1
-        )
+    def _take_flags(self, name: str) -> tuple[str, ...]:
+        bare, found = pc.extract_regex(self.texts, marks.FLAGGED).flatten()
+        flags = tuple(pc.unique(pc.utf8_trim_whitespace(found)).drop_null().to_pylist())
+        is_unit = len(flags) == 1 and not bare.null_count
+        # After a median a minus means "or less". Elsewhere it may be the number's sign.
+        if is_unit or ("-" in flags and "+" not in flags and "median" not in name):
+            return ()
+        self.texts = pc.coalesce(bare, self.texts)
+        return flags
 
     def share(self, pattern: str) -> float:
         return self.share_of(to_numpy(pc.match_substring_regex(self.texts, pattern)))
@@ -112,7 +114,7 @@ def fields(
     for name, stored in found.cells.items():
         column, slug = found.stored.columns[name], _slug(name)
         field = plain = Field(name=name, column=name, type=column.type or "string")
-        if column.type == "string" and not _TEXT_BY_NAME.search(slug):
+        if column.type == "string" and not (len(slug) < _LONG_NAME and _TEXT_BY_NAME.search(slug)):
             rivals, warning = _from_text(_Texts(name, stored, options.decimal), options, decimal)
             doubts += [_doubt(name, warning, Harm.NO_ANSWER)] if warning else []
             if len(rivals) == 1 and "%y" not in (rivals[0].format or ""):

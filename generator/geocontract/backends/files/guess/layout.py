@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise, zip_longest
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -127,45 +127,39 @@ def _header(rows: list[Row]) -> range:
     first = next(n for n, count in filled.items() if 4 * count >= 3 * widest)
     above = [n for n in filled if n < first and 2 * filled[n] >= widest][-1:]
     below = [n for n in filled if n > first][:2]
-    for number in (first, *above, *below):
-        if geometry_columns.are_named_in(rows[number]):
-            return range(number, number + 1)
-    # A header may leave a column unnamed.
+    located = [n for n in (first, *above, *below) if geometry_columns.are_named_in(rows[n])]
     numbers = [*filter(_NUMBER.fullmatch, filled_cells(rows[first]))]
-    start = above[0] if numbers and above else first
     # Numbers that name columns, such as ages, go up.
     is_data = not all(map(str.isdigit, numbers)) or numbers != sorted(numbers, key=int)
-    if (
-        is_data
-        and not above
-        and len({tuple(map(_is_figures, rows[n])) for n in (first, *below)}) == 1
-    ):
+    patterns = {tuple(map(_is_figures, rows[n])) for n in (first, *below)}
+    if is_data and not above and len(patterns) == 1:
         return range(first, first)
+    # A header may leave a column unnamed.
+    start = (located or (above if numbers else []) or [first])[0]
     stop = start + 1
     while stop - start < _MOST_HEADER_ROWS and _names_columns(rows[stop:]):
         stop += 1
+    if located:
+        is_whole = geometry_columns.are_named_in(plain_tables.names_in(rows[start:stop]))
+        return range(start, stop if is_whole else start + 1)
     while start and stop - start < _MOST_HEADER_ROWS and _spans(rows[start - 1], rows[start]):
         start -= 1
     return range(start, stop)
 
 
 def _names_columns(rows: list[Row]) -> bool:
-    """Whether the first has words, or periods, over all that the others have numbers in."""
+    """Whether the first has words, periods or units over all that the others have numbers in."""
     body = [row for row in rows[1:] if len(filled_cells(row)) > 1]
-    if not body or not filled_cells(row := rows[0]):
+    if not body:
         return False
-
-    def is_numeric(at: int) -> bool:
-        cells = filled_cells([each[at] for each in body if at < len(each)])
-        return 2 * sum(map(_is_figures, cells)) > len(cells)
-
-    over = filled_cells([cell for at, cell in enumerate(row) if is_numeric(at)])
-    if not over or pc.any(pc.match_substring_regex(pa.array(over), marks.PLACEHOLDER)).as_py():
-        return False
+    row, columns = rows[0], map(filled_cells, map(list, zip_longest(*body, fillvalue="")))
+    is_numeric = [2 * sum(map(_is_figures, cells)) > len(cells) for cells in columns]
+    over = filled_cells([*compress(row, is_numeric)])
     lead = next(at for at, cell in enumerate(body[-1]) if cell.strip())
-    if not filled_cells(row[: lead + 1]) and len(over) > 1:
-        return not any(map(_NUMBER.fullmatch, over))
-    return (len(over) > 1 or not filled_cells(row[: lead + 1])) and not any(map(_is_figures, over))
+    if over == filled_cells(row) and not filled_cells(row[: lead + 1]):
+        return bool(over) and not any(map(_NUMBER.fullmatch, over))
+    is_mark = pc.match_substring_regex(pa.array(over, pa.string()), marks.PLACEHOLDER)
+    return len(over) > 1 and not any(map(_is_figures, over)) and not pc.any(is_mark).as_py()
 
 
 def _is_figures(cell: str) -> bool:

@@ -22,36 +22,31 @@ _LEAST_ROWS, _MOST_SHIFTED = 5, 50
 
 
 def shifted(cells: dict[str, pa.Array]) -> dict[str, tuple[str, ...]]:
-    """By column, a value of each row that has two cells of the kind of their neighbours."""
-    kinds = [*map(_kinds, cells.values())]
-    if not kinds or len(kinds[0]) < _LEAST_ROWS:
-        return {}
-    few = min(max(1, len(kinds[0]) // 10), _MOST_SHIFTED)
-    usual = dict(enumerate(_usual(each, few) for each in kinds))
-    found: dict[str, tuple[str, ...]] = {}
+    """By column, a value that only shifted rows have there."""
+    kinds = np.array([*map(_kinds, cells.values())])
+    rows, found = _shifted_rows(kinds) if kinds.size else [], dict[str, tuple[str, ...]]()
+    for row in rows:
+        for at, (name, column) in enumerate(cells.items()):
+            is_rare = np.count_nonzero(kinds[at] == kinds[at, row]) <= len(rows)
+            value, holders = column[row].as_py(), pc.indices_nonzero(pc.equal(column, column[row]))
+            if value and is_rare and np.isin(holders, rows).all():
+                found[name] = tuple({*found.get(name, ()), value})
+                break
+    return {name: tuple(sorted(values)) for name, values in found.items()}
+
+
+def _shifted_rows(kinds: Array) -> list[int]:
+    """Those in which two cells are of the kind of their neighbours, and none is just missing."""
+    few = min(kinds.shape[1] // _LEAST_ROWS, max(1, kinds.shape[1] // 10), _MOST_SHIFTED)
+    usual = np.array([_usual(each, few) for each in kinds])[:, None]
+    is_missing = (kinds == _BLANK) & ((kinds == _BLANK).sum(axis=1, keepdims=True) <= few)
+    found = np.zeros(kinds.shape[1], dtype=bool)
     for step in (1, -1, 2):
-        odd = np.zeros((len(kinds), len(kinds[0])), dtype=bool)
-        for at, each in enumerate(kinds):
-            if (theirs := usual.get(at - step, _BLANK)) != usual[at] and _MIXED not in (
-                theirs,
-                usual[at],
-            ):
-                odd[at] = each == theirs
-        rows = np.flatnonzero(odd.sum(axis=0) > 1)
-        for row in rows.tolist() if len(rows) <= few else ():
-            for at, (name, column) in enumerate(cells.items()):
-                is_telling = (
-                    odd[at, row]
-                    and _WORDS in (usual[at], kinds[at][row])
-                    and kinds[at][row] != _BLANK
-                )
-                if (
-                    is_telling
-                    and np.isin(pc.indices_nonzero(pc.equal(column, column[row])), rows).all()
-                ):
-                    found[name] = (*dict.fromkeys([*found.get(name, ()), column[row].as_py()]),)
-                    break
-    return found
+        theirs = np.roll(np.vstack([usual, [[_BLANK], [_BLANK]]]), step)[:-2]
+        is_odd = (kinds == theirs) & (theirs != usual) & (theirs != _MIXED) & (usual != _MIXED)
+        has_words = (is_odd & (kinds != _BLANK) & ((usual == _WORDS) | (theirs == _WORDS))).any(0)
+        found |= (is_odd.sum(axis=0) > 1) & has_words & ~(is_missing & ~is_odd).any(axis=0)
+    return np.flatnonzero(found).tolist() if found.sum() <= few else []
 
 
 def _kinds(column: pa.Array) -> Array:
