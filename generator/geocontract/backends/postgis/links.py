@@ -89,12 +89,12 @@ class Leaves:
             zones, members = self._sides(link)
             zones = self._near(zones, members, link.radius_m)
             columns = link.members.columns.items()
-            sizes = ((f"_{name}", f) for name, f in columns if isinstance(f, Field) and f.is_size)
+            sizes = {f"_{name}": f for name, f in columns if isinstance(f, Field) and f.is_size}
             self._clippings[key] = clipping.Clipping(
                 self._buffers(zones, link.radius_m) if link.radius_m else zones,
                 members,
+                sizes,
                 self._statement,
-                next(sizes, None),
                 parts_borders=link.predicate == "inside",
             )
         return self._clippings[key]
