@@ -148,7 +148,7 @@ def test_a_model_is_a_call_and_none_leaves_a_parameter_out(wide, toolsets):
     assert wide.call("book", booking)["arguments"] == BOOK
     stored = models.StoreArguments(value=None, field_class=True)
     assert toolsets("wide").validate("store", stored).arguments == stored
-    assert models.BookArguments.model_validate(booking.model_dump()) == booking
+    assert models.BookArguments.model_validate(booking.model_dump(exclude_unset=True)) == booking
 
 
 def test_a_runner_closes_in_async_with(demo, town, tmp_path):
