@@ -27,6 +27,7 @@ TESTS = (
     "generator/test_sql_columns.py",
     "postgis/test_sql_tools.py",
     "runtime/test_machines.py",
+    "services/test_requests.py",
 )
 
 
