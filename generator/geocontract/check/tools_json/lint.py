@@ -50,8 +50,10 @@ def file(
     for definition in definitions:
         parts = parameters.of(definition)
         name, dialect = _mode(_written_for(definition, record), definition.strict, record)
-        found += unconstrained.check(definition, parts, dialect)
-        outlines.append(parameters.outline(definition, parts))
+        outlines.append(outline := parameters.outline(definition, parts))
+        # A built-in tool may leave its names to `describe_layers`, and is still held to them.
+        spared = "unbounded-length" if outline.operation else None
+        found += (f for f in unconstrained.check(definition, parts, dialect) if f.rule != spared)
         if not providers:
             targets.setdefault(name, (dialect, []))[1].append(definition)
     found += style.check(outlines, (), settings)
