@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --dist loadfile
 # This comes with Debian's PostgreSQL, and gives a command a throwaway cluster.
 CLUSTER := pg_virtualenv -t -o shared_buffers=1GB
 
-.PHONY: generate check demo test test-slow services lint bench pins
+.PHONY: generate check demo test test-slow test-lowest services lint bench pins
 
 generate: $(BASE)
 	$(BIN)/geocontract generate
@@ -28,6 +28,10 @@ test: $(DEV)
 
 test-slow: $(DEV) $(SERVICES)
 	$(PYTEST) -m slow $(PYTEST_FLAGS)
+
+# Tries the lowest version that is declared of each dependency.
+test-lowest: $(DEV)
+	$(BIN)/python tests/lowest_versions.py .venv/lowest
 
 lint: $(DEV)
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from geocontract.backends.protocol import Session
-from geocontract.contract.layers import Crs
+from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import centroids, crs, edges
 from geocontract.query.precision import DISTANCE_DIGITS
 from geocontract.query.selections import Shape, Target
@@ -12,6 +12,10 @@ from geocontract.query.selections import Shape, Target
 
 def centroid(target: Target, session: Session) -> tuple[float, float]:
     """Longitude and latitude, of all of its shapes together. NaN if it has none."""
+    if isinstance(target, Shape) and target.geometry["type"] == "Point":
+        xy = np.array([target.geometry["coordinates"][:2]], dtype=float)
+        lon, lat = crs.transform(xy, target.epsg, LONLAT)[0].tolist()
+        return lon, lat
     system: Crs
     if isinstance(target, Shape):
         shapes, system = np.array([target.flat]), target.epsg
