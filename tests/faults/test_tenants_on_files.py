@@ -40,7 +40,7 @@ def seen(runner, layer, rows=SCOPE, key="ref"):
 @pytest.mark.parametrize(
     "others",
     ["2,b,Bob,2,2\n", "", ",b,Bob,2,2\n", "2,b,Bob,2,2\n2,b,Bo,3,3\n", "2,b,,2,999\n3,b,,2,999\n"],
-    ids=["sound", "deleted", "no id", "repeated id", "off the earth"],
+    ids=["sound", "deleted", "blank id", "repeated id", "off the earth"],
 )
 def test_what_a_tenant_sees(runner, tmp_path, others):
     (tmp_path / "sites.csv").write_text(SITES + others)
@@ -51,7 +51,7 @@ def test_what_a_tenant_sees(runner, tmp_path, others):
 
 
 def test_the_owner_of_a_faulty_row_is_told(runner, tmp_path):
-    (tmp_path / "sites.csv").write_text(SITES + ",b,Bob,2,2\n")
+    (tmp_path / "sites.csv").write_text(SITES + "2,b,,2,999\n3,b,,2,999\n")
     assert seen(runner, "sites", {"sites": {"tenant": "b"}}) == "data_mismatch"
 
 
