@@ -146,7 +146,9 @@ class FileBackend:
         rows = RowFilters(self._cache, self._layers, filters)
         if not (by and by.is_copy) and not rows.narrow_a_join(layer):
             try:
-                return self._shared(layer, by.loaded if by else None, filters.get(layer.name, ()))
+                found = self._shared(layer, by.loaded if by else None, filters.get(layer.name, ()))
+                if not (rows.narrow(layer) and found.loaded.has_mixed_ids):
+                    return found
             except checks.Mismatch:
                 # The fault may lie in the rows of others.
                 if not rows.narrow(layer):

@@ -122,6 +122,13 @@ class LoadedLayer:
             xy[rows] = found
         return xy
 
+    @cached_property
+    def has_mixed_ids(self) -> bool:
+        """Whether some of its rows alone would have whole numbers for ids, and sort otherwise."""
+        kind, is_untyped = self.table.ids.dtype.kind, self.files.own.row_numbers is not None
+        is_guessed = kind == "f" or (kind == "O" and is_untyped)
+        return is_guessed and any(str(each).removesuffix(".0").isdigit() for each in self.table.ids)
+
     @property
     def has_unreadable_rows(self) -> bool:
         return any(problem.rule == UNREADABLE_ROWS for problem in self.files.own.problems)
