@@ -63,16 +63,20 @@ def in_batches(
     return np.concatenate([work(*(each[part] for each in arguments)) for part in parts])
 
 
-def z_order(points: Array) -> Indices:
-    """An order in which neighbours are mostly close: that of a Z curve."""
-    cells = (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() + 1e-15) * (2**16 - 1)
-    axes, byte = points.shape[1], np.arange(256)
-    spaced = sum((byte >> bit & 1) << axes * bit for bit in range(8))
-    high, low = np.divmod(cells.astype(np.intp), 256)
-    code: Indices = (np.take(spaced, high) << 8 * axes | np.take(spaced, low)) @ 2 ** np.arange(
-        axes
-    )
-    return code.argsort(kind="stable")
+def kd_order(points: Array, deadline: Deadline) -> Indices:
+    """An order in which neighbours are close: each half lies on one side of the other."""
+    size = 1 << (len(points) - 1).bit_length()
+    # The padding is NaN, which sorts last.
+    padded = np.full((size, points.shape[1]), np.nan, dtype=np.float32)
+    padded[: len(points)] = points - points.min(axis=0, initial=np.inf)
+    order = np.arange(size)
+    while size > 2:
+        deadline.check()
+        blocks = padded[order].reshape(-1, size, points.shape[1])
+        widest = (np.fmax.reduce(blocks, axis=1) - np.fmin.reduce(blocks, axis=1)).argmax(axis=1)
+        halves = blocks[np.arange(len(blocks)), :, widest].argpartition(size // 2, axis=1)
+        order, size = np.take_along_axis(order.reshape(-1, size), halves, 1).ravel(), size // 2
+    return order[order < len(points)]
 
 
 def dot(one: Array, other: Array) -> Array:

@@ -11,8 +11,8 @@ from geocontract.backends.geometry.arrays import (
     Mask,
     batches,
     in_batches,
+    kd_order,
     run_starts,
-    z_order,
 )
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.backends.geometry.geometry_column import GeometryColumn
@@ -161,5 +161,5 @@ def _union(shapes: Array, deadline: Deadline) -> shapely.Geometry:
     if len(shapes) <= 2 or shapely.get_num_coordinates(shapes).sum() < BATCH_VERTICES:
         return shapely.union_all(shapes)
     shapes = shapes[~shapely.is_empty(shapes)]
-    halves = np.array_split(shapes[z_order(shapely.bounds(shapes)[:, :2])], 2)
+    halves = np.array_split(shapes[kd_order(shapely.bounds(shapes)[:, :2], deadline)], 2)
     return _union(np.array([_union(half, deadline) for half in halves]), deadline)

@@ -67,7 +67,9 @@ def nearest(
     caps = np.full(len(a), cap_m)
     caps[one[counts]] = 0
     trees = _tree(a, deadline), _tree(b, deadline)
-    found = _search(*trees, trees[0].roots, np.full(len(a), trees[1].top), caps, groups, deadline)
+    found = _search(
+        *trees, trees[0].roots, np.full(len(a), trees[1].top(deadline)), caps, groups, deadline
+    )
     return with_zeros(*found, one[counts], other[counts])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.geometry.arrays import Indices, batches, norm, run_starts, z_order
+from geocontract.backends.geometry.arrays import Indices, batches, kd_order, norm, run_starts
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.geo import crs
 from geocontract.geo.crs import WGS84, Floats
@@ -31,29 +31,36 @@ class EdgeTree:
         """Room for all. Pages that are never written cost nothing."""
         edges = len(shapes.lonlat)
         depth = math.ceil(math.log(shapes.sizes.max(initial=1), _FAN_OUT))
-        nodes = 2 * edges + (depth + 4) * len(shapes)
+        nodes = 2 * edges + (depth + 5) * len(shapes)
         self.nodes = Nodes(np.empty((nodes, 7)), *np.empty((3, nodes), np.intp))
         self.start, self.end = np.empty((2, edges, 3))
         self.owner = np.empty(edges, np.intp)
         self.roots = np.empty(len(shapes), dtype=np.intp)
         """The node of each shape."""
-        self.first_mixed = 0
+        self.first_mixed = nodes
         """Each node before this one has the edges of one shape alone."""
-        self.top = -1
-        """The node of them all, once it is built."""
-        self._size = self._edges = 0
-        self._batches: list[Nodes] = []
+        self._top = -1
+        self._size = self._edges = self._shapes = self._batches = 0
         self._lock = threading.Lock()
 
     def build(self, shapes: GeodesicShapes, deadline: Deadline) -> Self:
         """A batch at a time. What one call has no time for, the next goes on with."""
         with self._lock:
-            if self.top < 0:
-                for part in islice(batches(shapes.sizes, deadline), len(self._batches), None):
+            if self._shapes < len(shapes):
+                for part in islice(batches(shapes.sizes, deadline), self._batches, None):
                     self._add(shapes.take(np.arange(part.start, part.stop)), part.start)
-                self._join(Nodes(*map(np.concatenate, zip(*self._batches, strict=True))))
-                self._batches.clear()
         return self
+
+    def top(self, deadline: Deadline) -> int:
+        """The node of all the shapes."""
+        with self._lock:
+            if self._top < 0:
+                order = kd_order(self.nodes.sphere[self.roots, :3], deadline)
+                roots = Nodes._make(column[self.roots[order]] for column in self.nodes)
+                self.first_mixed = self._size + len(order)
+                self._append(self._grow(roots, np.zeros(len(order), dtype=np.intp)))
+                self._top = self._size - 1
+        return self._top
 
     def _add(self, shapes: GeodesicShapes, first_shape: int) -> None:
         vectors = crs.unit_vectors(shapes.lonlat)
@@ -65,16 +72,12 @@ class EdgeTree:
         # The margin is for the flattening, which can take a very long edge out of its sphere.
         radius = norm(half) * (1 + 0.01 * norm(half) / WGS84.a)
         spheres = np.column_stack([positions[start] + half, radius, positions[start]])
-        self._batches.append(self._grow(Nodes(spheres, none, none, at), owner))
+        roots = self._grow(Nodes(spheres, none, none, at), owner)
+        self.roots[first_shape : first_shape + len(shapes)] = self._size + np.arange(len(shapes))
+        self._append(roots)
         self._edges += len(at)
-
-    def _join(self, roots: Nodes) -> None:
-        order = z_order(roots.sphere[:, :3])
-        self.roots[order] = self._size + np.arange(len(order))
-        self.first_mixed = self._size + len(order)
-        sorted_roots = Nodes._make(column[order] for column in roots)
-        self._append(self._grow(sorted_roots, np.zeros(len(order), dtype=np.intp)))
-        self.top = self._size - 1
+        self._shapes += len(shapes)
+        self._batches += 1
 
     def _append(self, level: Nodes) -> None:
         for column, values in zip(self.nodes, level, strict=True):

@@ -16,7 +16,7 @@ from geocontract.backends.geometry.arrays import (
     Mask,
     batches,
     distinct,
-    z_order,
+    kd_order,
 )
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes, search_boxes
 from geocontract.backends.geometry.geometry_column import GeometryColumn
@@ -44,7 +44,7 @@ def pairs_within(
         return place[within], rows[within]
 
     # Neighbours go together, so that each batch fits a small map.
-    order = z_order(probe.geodesic.boxes[:, :2]) if probe else NONE
+    order = kd_order(probe.geodesic.boxes[:, :2], deadline) if probe else NONE
     return joined(kept(*some) for some in probe.candidates(order, search, table, narrow, deadline))
 
 
