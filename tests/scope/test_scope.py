@@ -5,6 +5,7 @@ import enum
 import json
 import re
 import shutil
+import sys
 
 import pytest
 import shapely
@@ -254,3 +255,5 @@ def test_the_service_in_the_docs(town, tmp_path, monkeypatch):
     assert board.get(f"/features/{answer['result_ref']}").status_code == 404
     assert board.get("/tools", headers={"x-api-key": "other"}).status_code == 401
     names["runner"].close()
+    for name in [name for name in sys.modules if name.partition(".")[0] == "generated"]:
+        del sys.modules[name]
