@@ -169,7 +169,7 @@ def test_a_scope_that_lists_tools_must_name_the_map(client, runner, caller):
         runner.map(["roads"])
 
 
-def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(client, caller, tmp_path):
+def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(client, caller, packages, tmp_path):
     ref = answer(client, "map_draw", **POINT)["ref"]
     gap = {"from_ref": ref, "to_ref": "region:town_hall", "rule": "edge"}
     assert answer(client, "spatial_measure", **gap)["distance_m"] == 0
@@ -184,3 +184,4 @@ def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(client, cal
         ("show_map", "rejected"),
         ("map_draw", "failed"),
     ]
+    assert support.cli("replay", tmp_path / "calls.jsonl", "--tools", packages("demo")).exit_code == 0

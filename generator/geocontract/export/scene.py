@@ -87,13 +87,15 @@ class Sheet:
     def __init__(self, layers: Sequence[MapLayer]) -> None:
         chosen = [layer for layer in layers if layer.is_framed]
         radius_m = max((layer.radius_m for layer in chosen), default=0)
-        framed = framing.bulk([layer.drawn for layer in chosen if not layer.radius_m], radius_m)
+        bulk = _array(framing.bulk([each.drawn for each in chosen if not each.radius_m], radius_m))
+        # The box of a small shape frames it as well, and is quicker to project.
+        framed = np.where(shapely.length(bulk) < 1, shapely.envelope(bulk), bulk).tolist()
         self.view = views.choose(framed, radius_m)
         self.is_blank = not framed
         self._globe = self.view.globe
         shapely.prepare(self._globe)
         self._reaches = {layer: self._reach(layer) for layer in layers if layer.radius_m}
-        held = [*self.view.place(_array(framed))]
+        held = [*self.view.place(framed)]
         held += [
             area for layer, areas in self._reaches.items() if layer.is_framed for area in areas
         ]

@@ -7,6 +7,7 @@ from geocontract.errors import ArgumentRejected, FieldError
 from geocontract.logs.counters import OTHER
 from geocontract.logs.paths import without_indexes
 from geocontract.logs.reader import Log, Record
+from geocontract.runtime import map_tools
 from geocontract.toolset import Toolset
 
 _MOST_GROUPS = 10_000
@@ -20,9 +21,12 @@ _Groups = dict[tuple[str, ...], dict[str, Any]]
 def replay(log: Log, toolset: Toolset) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     groups: _Groups = {}
+    tools = toolset._contents.surface.tools
     for record in log:
         counts["calls"] += 1
-        if not record.values_kept or record.arguments is None:
+        # The map's tools are the server's own, so no change to a spec can break their calls.
+        is_of_map = record.tool in map_tools.TOOLS and record.tool not in tools
+        if not record.values_kept or record.arguments is None or is_of_map:
             counts["not_replayable"] += 1
             continue
         counts["replayed"] += 1
