@@ -19,7 +19,7 @@ from geocontract.runtime.hooks import Caller, check_hook
 from geocontract.runtime.maps import Viewer
 from geocontract.runtime.runner import Runner
 from geocontract.runtime.sync_async import on_the_loop
-from geocontract.runtime.turns import ToolCall
+from geocontract.runtime.turns import ToolCall, Turn
 from geocontract.runtime.views import View
 from geocontract.toolset import Toolset
 
@@ -85,7 +85,7 @@ class _Service:
         # A tool of the spec keeps its name, and then there is no map.
         is_free = self._surface.tools.keys().isdisjoint(map_tools.TOOLS)
         has_map = show_map and is_free and runner._executor
-        self.map = map_tools.MapTools(self._pipeline.hooks) if has_map else None
+        self.map = map_tools.MapTools(self._pipeline) if has_map else None
 
     def _caller(self, request: Any) -> Caller | None:
         return Caller(self._context, request) if self._context else None
@@ -112,26 +112,11 @@ class _Service:
 
     async def call_tool(self, request: Any, params: Any) -> mcp_types.CallToolResult:
         if self.map and params.name in map_tools.TOOLS:
-            call, caller = (
-                ToolCall(None, params.name, params.arguments or {}),
-                self._caller(request),
-            )
-            answer = await self._pipeline.call(
-                call, caller, on_the_loop, None, answer_with=self.map.answer
-            )
-            is_error = answer["status"] != "ok"
-            text = (
-                provider_messages.text(answer)
-                if is_error or "message" not in answer
-                else answer["message"]
-            )
-            result: Any = {"content": [{"type": "text", "text": text}], "isError": is_error}
-            # The page reads the text, and a part of a scene is too long to send twice.
-            result |= {} if "data" in answer else {"structuredContent": answer}
-            linked = list(answer.get("features", ()))
+            result = await self._call_of_map(self.map, params, self._caller(request))
+            linked = result.get("structuredContent", {}).get("features", ())
         else:
             (result,) = await self._runner.arespond("mcp", params, self._caller(request))
-            linked = list(filter(None, [result["structuredContent"].get("result_ref")]))
+            linked = filter(None, [result["structuredContent"].get("result_ref")])
         for ref in linked:
             uri = self._prefix + quote(ref, safe="")
             result.setdefault("_meta", {"geocontract/geojson": uri})
@@ -139,6 +124,16 @@ class _Service:
                 link = {"type": "resource_link", "uri": uri, "name": ref, "mimeType": _GEOJSON}
                 result["content"].append(link | {"annotations": {"audience": ["user"]}})
         return mcp_types.CallToolResult.model_validate(result)
+
+    async def _call_of_map(self, tools: map_tools.MapTools, params: Any, caller: Any) -> Any:
+        call = ToolCall(None, params.name, params.arguments or {})
+        answer = await self._pipeline.call(call, caller, on_the_loop, None, None, tools.answer)
+        (result,) = provider_messages.write("mcp", Turn([call]), [answer])
+        if "features" in answer:
+            result["content"][0]["text"] = answer["message"]
+        if "data" in answer:  # The page reads the text, and a part is too long to send twice.
+            del result["structuredContent"]
+        return result
 
     def resource_handlers(self) -> dict[str, Any]:
         template = mcp_types.ResourceTemplate(

@@ -116,7 +116,7 @@ def test_of_too_many_the_first_and_the_largest_keep_their_rows(monkeypatch):
     (layer,) = scenes.layers(found, "match")
     assert [row["ref"] for row in layer["rows"]] == [f"a:{n}" for n in (0, 1, *range(90, 100))]
     assert [shade["rows"] for shade in layer["shades"]] == [20] * 5
-    assert [len(moves) // 2 for moves in layer["specks"]] == [18, 20, 20, 20, 10]
+    assert np.bincount(layer["specks"]["shades"]).tolist() == [18, 20, 20, 20, 10]
     assert found["notes"][0] == "A: 88 are only dots on the map, and are not in the table."
 
 

@@ -1,7 +1,9 @@
 """The map's page, as a person uses it in a chat."""
 
+import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import shapely
@@ -279,3 +281,27 @@ def test_a_host_that_cannot_tell_the_model_is_named_as_the_cause(page, client, n
     host.show("plots")
     page.mouse.click(*at(host, 1.5, 0.5))
     expect(host["#status"]).to_contain_text("(plots:2). This chat cannot pass that on")
+
+
+def test_the_picture_in_the_docs_can_be_made_again(browser, node, toolsets, town, tmp_path):
+    """With GEOCONTRACT_PICTURE=docs/map.png, this replaces it."""
+    demo, path = toolsets("demo"), Path(os.environ.get("GEOCONTRACT_PICTURE", tmp_path / "map.png"))
+    with (
+        demo.connect(town) as runner,
+        chat.client_of(server(demo, runner)) as client,
+        chat.tab(browser, 720) as page,
+    ):
+        host = chat.Chat(page, client, node[1])
+        far = [{"stat": "distance", "ref": "hydrants"}]
+        host.show(
+            host.ask("spatial_rank", layer="parcels", figures=far)["result_ref"],
+            "hydrants",
+            title="How far is each plot from a fire hydrant?",
+        )
+        page.mouse.move(*host.pixel(0.3, 0.72))
+        expect(host["#tip"]).to_contain_text("Distance (m) from fire hydrants")
+        page.screenshot(
+            path=path,
+            clip={"x": 0, "y": 0, "width": 720, "height": host["#rows"].bounding_box()["y"]},
+        )
+    assert path.stat().st_size < 150_000

@@ -3,6 +3,8 @@
 import base64
 import gzip
 import json
+import re
+import shlex
 
 import pytest
 from shapely import box
@@ -112,6 +114,14 @@ def test_a_wrong_call_is_rejected_by_field(client, tool, arguments, expected):
     assert fault(answer(client, tool, **arguments)) == expected
 
 
+def test_refs_that_a_host_turned_into_text_can_be_decoded(demo, town):
+    with (
+        demo.connect(town, decode_stringified=True) as runner,
+        client_of(server(demo, runner)) as client,
+    ):
+        assert answer(client, "show_map", refs='["zoning"]')["features"] == {"zoning": 6}
+
+
 def test_a_ref_too_large_to_read_is_rejected(client, monkeypatch):
     monkeypatch.setattr(maps, "MOST_FEATURES", 100)
     for tool in ("show_map", "map_data"):
@@ -169,7 +179,9 @@ def test_a_scope_that_lists_tools_must_name_the_map(client, runner, caller):
         runner.map(["roads"])
 
 
-def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(client, caller, packages, tmp_path):
+def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(
+    client, caller, packages, tmp_path
+):
     ref = answer(client, "map_draw", **POINT)["ref"]
     gap = {"from_ref": ref, "to_ref": "region:town_hall", "rule": "edge"}
     assert answer(client, "spatial_measure", **gap)["distance_m"] == 0
@@ -184,4 +196,54 @@ def test_a_drawing_belongs_to_its_owner_and_is_authorized_and_logged(client, cal
         ("show_map", "rejected"),
         ("map_draw", "failed"),
     ]
-    assert support.cli("replay", tmp_path / "calls.jsonl", "--tools", packages("demo")).exit_code == 0
+    assert (
+        support.cli("replay", tmp_path / "calls.jsonl", "--tools", packages("demo")).exit_code == 0
+    )
+
+
+SHOPS = """
+def find_shops(arguments, context):
+    return [{"at": {"type": "Point", "coordinates": [x, 0.5]}} for x in (0.2, 0.7)]
+
+handlers = {"find_shops": find_shops}
+"""
+
+
+def test_call_exports_the_places_that_a_handler_returns(tmp_path, request):
+    layers = {"plots": datasets.Layer("polygon", 4326, [box(0, 0, 1, 1)])}
+    shop = {"type": "object", "parameters": {"at": {"type": "place"}}}
+    shops = {"description": "Find shops.", "returns": {"type": "array", "items": shop}}
+    spec = datasets.spec_of(
+        layers, format=2, tools={"find_shops": shops, "find": {"operation": "find"}}
+    )
+    (hooks := tmp_path / "shops.py").write_text(SHOPS)
+    data = datasets.store("files", layers, tmp_path / "data", request)
+    files = "--map", tmp_path / "map.html", "--geojson", tmp_path / "out.geojson"
+    options = (
+        "--tools",
+        support.generate(spec, tmp_path / "tools"),
+        "--data",
+        data,
+        "--hooks",
+        hooks,
+    )
+    ran = support.cli("call", "find_shops", "{}", *options, *files)
+    (rows,) = scenes.layers(scenes.scene_in((tmp_path / "map.html").read_text()), "match")
+    assert [row["ref"] for row in rows["rows"]] == [
+        each["at"]["ref"] for each in json.loads(ran.stdout)["result"]
+    ]
+    written = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    assert [each["geometry"]["coordinates"] for each in written] == [[0.2, 0.5], [0.7, 0.5]]
+
+
+def test_the_examples_of_the_docs_run(packages, town, runner, tmp_path):
+    text = (support.ROOT / "docs/maps.md").read_text(encoding="utf-8")
+    command, code = re.findall(r"```\w+\n(.*?)```", text, re.DOTALL)
+    here = {"demo/data": town, "flood.html": tmp_path / "flood.html"}
+    words = [here.get(word, word) for word in shlex.split(command)[1:]]
+    assert support.cli(*words, "--tools", packages("demo")).exit_code == 0
+    (zones,) = scenes.layers(scenes.scene_in(here["flood.html"].read_text()), "match")
+    assert zones["label"] == "Share of area in flood zones (%)"
+    names = {"runner": runner}
+    exec(code, names)  # noqa: S102
+    assert scenes.scene_in(names["page"])["title"] == "Hydrants to repair"

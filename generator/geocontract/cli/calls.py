@@ -108,15 +108,11 @@ def _why_not_exported(reply: Answer, tools: dict[str, Tool]) -> str:
     """Empty if there is something to export."""
     if reply["status"] != "ok":
         return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
-    if matches.has_shapes(tool := tools[reply["tool"]]) or (
-        tool.returns_places and _places(reply["result"])
-    ):
-        return ""
+    if (tool := tools[reply["tool"]]).returns_places:
+        return "" if _places(reply["result"]) else f"{tool.name} returned no place"
     why = "is run by the application" if tool.has_handler else "only describes the data"
     why = "returns plain rows" if tool.sql else "calls a service" if tool.http else why
-    return (
-        f"{tool.name} {'returned no place' if tool.returns_places else why}, so it has no features"
-    )
+    return "" if matches.has_shapes(tool) else f"{tool.name} {why}, so it has no features"
 
 
 def _places(value: Any) -> list[str]:

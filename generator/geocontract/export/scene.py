@@ -18,8 +18,9 @@ MOST_ROWS = 10_000
 MOST_VERTICES = 250_000
 """Of one layer. Past that, its outlines are simplified."""
 _FIRST_ROWS = 1000
-_STEPS, _DOTS = 2**19, 2**10
-"""Across the first view: steps of the grid, and places for the dot of a thinned feature."""
+_STEPS = 2**19
+"""Of the grid, across the first view."""
+_DOT_STEPS = 2**9
 _LEAST_SPAN_M = 200
 _COLOURS = {"graticule": "rule", "reach": "region", "region": "region", "link": "ink"}
 
@@ -148,7 +149,6 @@ class Sheet:
         marks = {row: mark for row, mark in found if mark}
         mark_of = {id(layer.shapes[row]): at for at, row in enumerate(marks)}
         specks = self._placed(layer.specks)
-        shaded_as = np.array([shade_of.get(row, 0) for row in layer.specks])
         rows = [
             {
                 "mark": mark_of.get(id(layer.shapes[row])),
@@ -165,9 +165,7 @@ class Sheet:
             "about": layer.about,
             "shades": [vars(shade) | {"rows": len(shade.rows)} for shade in classes],
             "marks": [[mark[0], shade_of.get(row, -1), *mark[1:]] for row, mark in marks.items()],
-            "specks": [self._dots(specks[shaded_as == n]) for n in range(len(classes) or 1)]
-            if layer.specks
-            else [],
+            "specks": self._dots(specks, [shade_of.get(row, -1) for row in layer.specks]),
             "headings": list(layer.columns),
             "rows": rows,
         }
@@ -223,11 +221,12 @@ class Sheet:
             for dimension, own in zip(dimensions.tolist(), found, strict=True)
         ]
 
-    def _dots(self, points: Any) -> list[int]:
-        cell = _STEPS // _DOTS
-        return _moves(
-            np.unique(self._on_grid(shapely.get_coordinates(points)) // cell, axis=0) * cell
-        )
+    def _dots(self, points: Any, shaded: list[int]) -> dict[str, list[int]]:
+        """In order of position, so that no shade is always painted over the others."""
+        cells = self._on_grid(shapely.get_coordinates(points)) // _DOT_STEPS
+        cells, at = np.unique(cells, axis=0, return_index=True)
+        shaded = np.array(shaded, dtype=int)[~shapely.is_empty(points)][at].tolist()
+        return {"path": _moves(cells * _DOT_STEPS), "shades": shaded}
 
 
 def _array(shapes: Sequence[Geometry | None]) -> Any:

@@ -53,12 +53,14 @@ def classes(figures: Sequence[Any], ramp: str) -> list[Shade]:
 
 
 def text(figure: Any, digits: int = _DIGITS) -> str:
-    """A number keeps its whole part, and at least so many significant digits. A date is text."""
+    """A number keeps its whole part, in millions if need be, and so many significant digits."""
     if figure is None or isinstance(figure, str):
         return figure or "no value"
+    if abs(figure) >= 10**6:
+        return f"{text(Decimal(str(figure)) / 10**6, digits)} million"
     if abs(figure) >= 10 ** (digits - 1):
         return f"{round(figure):,}"
-    return f"{Decimal(f'{figure:.{digits}g}'):,f}"
+    return f"{Decimal(f'{figure:.{digits}g}').normalize():,f}"
 
 
 def _split(distinct: list[Any], ramp: Sequence[str]) -> list[tuple[str, float, list[Any]]]:

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from geocontract.errors import GeocontractError
-from geocontract.export import pages
+from geocontract.export import pages, saving
 from geocontract.logs import change_points, charts, reader, tables
 from geocontract.logs.report import Row
 from geocontract.logs.timeline import Timeline
@@ -26,7 +25,4 @@ def write(report: Row, timeline: Timeline, path: Path) -> None:
         height=charts.HEIGHT,
         tables=tables.sections(report),
     )
-    try:
-        path.write_bytes(page)
-    except OSError as error:
-        raise GeocontractError(f"cannot write {path}: {error.strerror}") from error
+    saving.replace(path, page)

@@ -4,17 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 
 import shapely
-from shapely import Geometry
 
 from geocontract.backends.protocol import Session
 from geocontract.contract.layers import LONLAT, Layer
 from geocontract.export.matches import Matches
-from geocontract.export.scene import MapLayer
+from geocontract.export.scene import MapLayer, Sheet
 from geocontract.operations import captions, geometries
 from geocontract.query.selections import Relation, Selection, Shape
-
-MOST_FEATURES = 5000
-"""A layer with more on the page would hide the answer, and is drawn only if asked for."""
 
 
 def candidates(layers: Mapping[str, Layer], found: Sequence[Matches]) -> list[list[Layer]]:
@@ -28,20 +24,22 @@ def candidates(layers: Mapping[str, Layer], found: Sequence[Matches]) -> list[li
     ]
 
 
-def on_page(layer: Layer, ground: Geometry, session: Session, most: int | None) -> MapLayer | None:
-    """None if the layer has nothing on that ground, or more than `most` features."""
+def on_sheet(layer: Layer, sheet: Sheet, most: int | None, session: Session) -> list[MapLayer]:
+    """Empty if the layer has nothing near the first view, or more than `most` features."""
+    if sheet.is_blank or not layer.is_spatial:
+        return []
     west, south, east, north = layer.extent
     spans = [(west, east)] if west <= east else [(west, 180), (-180, east)]
     extent = shapely.union_all([shapely.box(w, south, e, north) for w, e in spans])
-    selection = Selection(layer)
+    selection, ground = Selection(layer), sheet.surroundings
     if not extent.covered_by(ground):
         # Far outside its extent, a layer's CRS may have no coordinates for the page.
         if not (window := extent.buffer(0.01, join_style="mitre") & ground).area:
-            return None
+            return []
         page = Shape(json.loads(shapely.to_geojson(window.buffer(0))) | {"epsg": LONLAT})
         selection = Selection(layer, relation=Relation("intersects", page))
     count = session.count(selection)
     if not count or (most is not None and count > most):
-        return None
+        return []
     label = captions.heading(captions.plural(layer))
-    return MapLayer("backdrop", label, geometries.shapes(selection, session), is_framed=False)
+    return [MapLayer("backdrop", label, geometries.shapes(selection, session), is_framed=False)]

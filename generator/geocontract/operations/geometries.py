@@ -60,14 +60,13 @@ class Reader:
 def shapes(target: Target, session: Session, limit: int | None = None) -> list[Any]:
     import numpy as np
 
-    from geocontract.geo import antimeridian, reproject
+    from geocontract.geo import reproject
 
     if isinstance(target, Selection) and not target.layer.is_spatial:
         return [None] * min(session.count(target), limit or EVERY_ROW.limit)
     stored = [target.flat] if isinstance(target, Shape) else session.shapes(target, limit)
     source = target.epsg if isinstance(target, Shape) else target.layer.crs
-    moved = reproject.moved(np.array(stored, dtype=object), source, LONLAT)
-    return list(antimeridian.cut_each(moved, has_bands=antimeridian.world_map(source) is not None))
+    return list(reproject.moved(np.array(stored, dtype=object), source, LONLAT))
 
 
 def grouped(found: list[Feature], key: str) -> dict[Any, Any]:

@@ -18,11 +18,12 @@ from geocontract.errors import CallFailed, rejection
 from geocontract.operations.answer_rows import Answer
 from geocontract.query.selections import Shape
 from geocontract.runtime import hooks
-from geocontract.runtime.hooks import Hooks
 from geocontract.runtime.maps import SHOW_MAP, Viewer
-from geocontract.runtime.pipeline import Principal
+from geocontract.runtime.pipeline import Pipeline, Principal
 from geocontract.runtime.sync_async import Waiting
+from geocontract.validation import stringified
 from geocontract.validation.arguments import Arguments
+from geocontract.validation.verdict import Verdict
 
 PART_LENGTH = 120_000
 """Claude cuts a tool's result at about 150,000 characters."""
@@ -66,15 +67,17 @@ class DrawArguments(Arguments):
 
 
 class MapTools:
-    def __init__(self, given: Hooks) -> None:
-        self._hooks = given
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         # Only to spare the work. A server that lacks a scene makes it again.
         self._scenes: OrderedDict[str, tuple[object, str]] = OrderedDict()
 
     async def answer(self, name: str, sent: Any, principal: Principal, wait: Waiting) -> Answer:
         if MAP_TOOL in principal.view.hidden.tools:
             raise hooks.denied()
-        viewer = Viewer(principal, self._hooks, wait)
+        viewer = Viewer(principal, self._pipeline.hooks, wait)
+        if self._pipeline.decode_stringified:
+            sent = stringified.decode(TOOLS[name].arguments, sent, lambda it, _: it, Verdict())
         viewer.check(TOOLS[name], sent)
         run = {MAP_TOOL: _show, MAP_DATA.name: self._part, MAP_DRAW.name: _draw}[name]
         heading = {"status": "ok", "tool": name, "schema_version": principal.view.surface.version}

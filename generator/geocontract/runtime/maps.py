@@ -18,7 +18,6 @@ from geocontract.operations import feature_collection, matches
 from geocontract.operations.geometries import Reader
 from geocontract.operations.planner import Plan, Planner, Referent
 from geocontract.operations.reply import Reply
-from geocontract.query.queries import Find, Page
 from geocontract.query.selections import Selection, Target
 from geocontract.runtime import hooks
 from geocontract.runtime.executor import Executor
@@ -34,6 +33,8 @@ if TYPE_CHECKING:
 
 MOST_FEATURES = 250_000
 """Of one ref. All of them are read, to shade and thin them."""
+MOST_BEHIND = 5000
+"""A layer with more in view would hide the answer, and is a backdrop only if asked for."""
 
 SHOW_MAP = Tool(
     name=MAP_TOOL,
@@ -130,11 +131,11 @@ class Viewer:
         plan: Plan,
         collectors: Sequence[Callable[[Reader], Matches]],
         title: str | None = None,
-        backdrops: Sequence[Layer] | None = None,
+        behind: Sequence[Layer] | None = None,
     ) -> tuple[str, bytes]:
-        """The title and the scene of a plan that is permitted. By default it chooses backdrops."""
+        """The title and the scene of a plan that is permitted. None chooses what is `behind`."""
         from geocontract.export.scene import Sheet
-        from geocontract.operations import map_layers
+        from geocontract.operations import backdrops, map_layers
 
         surface = self.executor.surface
         located = (surface.layers[name].located_by for name in plan.layers)
@@ -149,10 +150,10 @@ class Viewer:
 
         found, layers, notes = await self.wait(self.executor.run, plan, gather)
         sheet = await self.wait(Sheet, layers)
-        if backdrops is None:
-            layers += await self._chosen_backdrops(sheet, found)
-        for layer in backdrops or ():
-            layers += await self.wait(self._backdrop, layer, sheet, None)
+        for layer in behind or ():
+            layers += await self._backdrop(layer, sheet, None)
+        for candidates in backdrops.candidates(surface.layers, found) if behind is None else ():
+            layers += await self._first_backdrop(candidates, sheet)
         title = title or "; ".join(each.title for each in found)
         return title, await self.wait(sheet.scene, title, layers, notes)
 
@@ -177,30 +178,18 @@ class Viewer:
             return True
         return False
 
-    async def _chosen_backdrops(self, sheet: "Sheet", shown: list[Matches]) -> "list[MapLayer]":
+    async def _first_backdrop(self, candidates: list[Layer], sheet: "Sheet") -> "list[MapLayer]":
+        for layer in candidates:
+            # A layer that nobody asked for must not cost the map.
+            with suppress(CallFailed):
+                is_permitted = await self._may_see(layer.name)
+                if is_permitted and (found := await self._backdrop(layer, sheet, MOST_BEHIND)):
+                    return found
+        return []
+
+    async def _backdrop(self, layer: Layer, sheet: "Sheet", most: int | None) -> "list[MapLayer]":
         from geocontract.operations import backdrops
 
-        found: list[MapLayer] = []
-        for candidates in backdrops.candidates(self.executor.surface.layers, shown):
-            for layer in candidates:
-                # A layer that nobody asked for must not cost the map.
-                with suppress(CallFailed):
-                    if await self._may_see(layer.name) and (
-                        drawn := await self.wait(
-                            self._backdrop, layer, sheet, backdrops.MOST_FEATURES
-                        )
-                    ):
-                        found += drawn
-                        break
+        read = partial(backdrops.on_sheet, layer, sheet, most)
+        found: list[MapLayer] = await self.wait(self.executor.run, Plan(None, []), read)
         return found
-
-    def _backdrop(self, layer: Layer, sheet: "Sheet", most: int | None) -> "list[MapLayer]":
-        from geocontract.operations import backdrops
-
-        if sheet.is_blank or not layer.is_spatial:
-            return []
-        plan = Plan(Find(Selection(layer), Page(1)), [])
-        found = self.executor.run(
-            plan, lambda at: backdrops.on_page(layer, sheet.surroundings, at, most)
-        )
-        return [found] if found else []

@@ -9,8 +9,8 @@ import { Sketch } from "./sketch.js";
 import { shown, tabulate } from "./table.js";
 import { listen, meet, Viewport } from "./viewport.js";
 
-/** A picture that takes longer is stretched during a gesture, and painted after it. */
-const QUICK_MS = 30;
+/** A picture of more marks is stretched during a gesture, and painted after it. */
+const MOST_LIVE = 1500;
 const embedded = JSON.parse(byId("scene").textContent);
 let repaint = () => {};
 
@@ -47,7 +47,7 @@ function show(scene) {
   const [stack, hidden] = [stacked([...marks.values()].flat()), new Set()];
   const view = new Viewport(byId("map"), frame ?? [0, 0, 1, 1], moved);
   const sketch = new Sketch(view, drawn);
-  let [colour, painted, timer] = [palette(), { x: 0, y: 0, scale: 1, ms: 0 }, 0];
+  let [colour, painted, timer] = [palette(), { x: 0, y: 0, scale: 1, count: 0 }, 0];
   /** @type {{pointed?: Mark, chosen?: Mark, pointer: Point | null}} */
   const state = { pointer: null };
 
@@ -62,19 +62,16 @@ function show(scene) {
   }
 
   repaint = () => {
-    const [started, pen, box] = [performance.now(), cleared(byId("picture"), view), view.box];
-    const seen = new Map([...marks].filter(([layer]) => !hidden.has(layer)));
-    for (const [layer, all] of seen)
-      seen.set(
-        layer,
-        all.filter((mark) => meet(mark.box, box)),
-      );
+    const [pen, box] = [cleared(byId("picture"), view), view.box];
+    const inView = (/** @type {Mark} */ mark) => meet(mark.box, box);
+    const on = [...marks].filter(([layer]) => !hidden.has(layer));
+    const seen = new Map(on.map(([layer, all]) => [layer, all.filter(inView)]));
     colour = palette();
     paint(pen, view, seen, colour);
     label(pen, view, seen, colour);
     overlay();
     byId("picture").style.transform = "";
-    painted = { x: view.x, y: view.y, scale: view.scale, ms: performance.now() - started };
+    painted = { x: view.x, y: view.y, scale: view.scale, count: [...seen.values()].flat().length };
   };
 
   function moved() {
@@ -84,7 +81,7 @@ function show(scene) {
     if (scene.centre) showScale(scene.step_m / view.scale, view.width / 5);
     point(null);
     clearTimeout(timer);
-    timer = setTimeout(repaint, painted.ms < QUICK_MS ? 0 : 150);
+    timer = setTimeout(repaint, painted.count < MOST_LIVE ? 0 : 150);
   }
 
   /** @param {Point | null} at */

@@ -27,11 +27,13 @@ export function marksOf(layer) {
   const marks = layer.marks.map(([dimension, shade, anchor, paths]) => {
     const [lines, path] = [paths.map(positions), new Path2D()];
     const points = lines.flat();
-    /** @type {Box} */
-    let box = [...anchor, ...anchor];
+    let [left, top, right, bottom] = [...anchor, ...anchor];
     for (const [x, y] of points) {
-      box = [Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y)];
+      [left, right] = [Math.min(left, x), Math.max(right, x)];
+      [top, bottom] = [Math.min(top, y), Math.max(bottom, y)];
     }
+    /** @type {Box} */
+    const box = [left, top, right, bottom];
     for (const line of lines) {
       path.moveTo(...line[0]);
       for (const point of line) path.lineTo(...point);
@@ -142,7 +144,7 @@ function styleOf({ layer, dimension, shade }, size, crowd, colour) {
  */
 export function paint(pen, view, seen, colour) {
   const draw = (/** @type {Mark} */ mark) => {
-    const crowd = mark.layer.specks.length ? Infinity : (seen.get(mark.layer)?.length ?? 0);
+    const crowd = mark.layer.specks.path.length ? Infinity : (seen.get(mark.layer)?.length ?? 0);
     const style = styleOf(mark, span(mark, view), crowd, colour);
     // Without a casing, a pale line would be lost.
     if (mark.shade && mark.dimension === 1 && style.width && crowd <= 1000) {
@@ -155,11 +157,11 @@ export function paint(pen, view, seen, colour) {
   const isLand = ({ layer, dimension }) =>
     layer.role === "graticule" || (layer.role === "backdrop" && dimension === 2);
   marks.filter(isLand).forEach(draw);
-  for (const layer of seen.keys()) {
-    layer.specks.forEach((moves, at) => {
-      pen.fillStyle = colour(layer.shades[at]?.colour ?? layer.colour);
-      for (const [x, y] of positions(moves).map(view.toScreen))
-        pen.fillRect(x - 1, y - 1, 2.4, 2.4);
+  for (const { specks, shades, colour: own } of seen.keys()) {
+    positions(specks.path).forEach((point, at) => {
+      const [x, y] = view.toScreen(point);
+      pen.fillStyle = colour(shades[specks.shades[at]]?.colour ?? own);
+      pen.fillRect(x - 1.2, y - 1.2, 2.4, 2.4);
     });
   }
   marks.filter((mark) => !isLand(mark)).forEach(draw);

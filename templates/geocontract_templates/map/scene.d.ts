@@ -23,8 +23,8 @@ export interface Layer {
   shades: { colour: string; weight: number; label: string; rows: number }[];
   /** After the first, each position of a path is a move from the one before. */
   marks: [dimension: number, shade: number, anchor: Point, paths: number[][]][];
-  /** For each shade, a path through the features that were thinned to dots. */
-  specks: number[][];
+  /** The features that were thinned to dots. */
+  specks: { path: number[]; shades: number[] };
   headings: string[];
   rows: Row[];
 }
