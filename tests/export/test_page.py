@@ -227,6 +227,9 @@ def test_the_page_alone_needs_no_host_even_in_a_notebook(page, served):
     app.locator("tbody tr").nth(4).click()
     expect(app.locator("#status")).to_have_text("Selected: Plot 5 (plots:5).")
     expect(app.locator("#tools")).to_be_hidden()
+    on_screen = app.locator("#picture").bounding_box()["width"]
+    page.emulate_media(media="print")
+    assert app.locator("#picture").bounding_box()["width"] == on_screen
 
 
 def test_shades_are_those_of_the_legend_in_the_theme_of_the_host(host, page):
@@ -292,14 +295,14 @@ def test_the_picture_in_the_docs_can_be_made_again(browser, node, toolsets, town
         chat.tab(browser, 720) as page,
     ):
         host = chat.Chat(page, client, node[1])
-        far = [{"stat": "distance", "ref": "hydrants"}]
-        host.show(
-            host.ask("spatial_rank", layer="parcels", figures=far)["result_ref"],
-            "hydrants",
-            title="How far is each plot from a fire hydrant?",
-        )
-        page.mouse.move(*host.pixel(0.3, 0.72))
-        expect(host["#tip"]).to_contain_text("Distance (m) from fire hydrants")
+        near = {"predicate": "within", "region": datasets.ref("region:harbour_quarter")}
+        plots = host.ask("spatial_query", layer="parcels", **near)["result_ref"]
+        far = [{"stat": "distance", "ref": "flood_zones"}]
+        ranked = host.ask("spatial_rank", layer="parcels", among_ref=plots, figures=far)
+        title = "How far are the plots of the harbour quarter from a flood zone?"
+        host.show(ranked["result_ref"], "region:town_hall", title=title)
+        page.mouse.move(*host.pixel(0.4, 0.7))
+        expect(host["#tip"]).to_contain_text("Distance (m) from flood zones")
         page.screenshot(
             path=path,
             clip={"x": 0, "y": 0, "width": 720, "height": host["#rows"].bounding_box()["y"]},

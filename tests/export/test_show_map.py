@@ -212,7 +212,11 @@ handlers = {"find_shops": find_shops}
 def test_call_exports_the_places_that_a_handler_returns(tmp_path, request):
     layers = {"plots": datasets.Layer("polygon", 4326, [box(0, 0, 1, 1)])}
     shop = {"type": "object", "parameters": {"at": {"type": "place"}}}
-    shops = {"description": "Find shops.", "returns": {"type": "array", "items": shop}}
+    shops = {
+        "description": "Find shops.",
+        "parameters": {},
+        "returns": {"type": "array", "items": shop},
+    }
     spec = datasets.spec_of(
         layers, format=2, tools={"find_shops": shops, "find": {"operation": "find"}}
     )

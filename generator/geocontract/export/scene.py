@@ -116,7 +116,8 @@ class Sheet:
     def scene(self, title: str, layers: Sequence[MapLayer], notes: Sequence[str]) -> bytes:
         is_world, said = isinstance(self.view, views.World), list(notes)
         behind = [MapLayer("graticule", "", _graticule(), is_framed=False)] if is_world else []
-        plain, ramps = count(), cycle(shades.RAMPS)
+        # The first plain colour is blue, which would be lost on the first ramp.
+        plain, ramps = count(any(layer.figures for layer in layers)), cycle(shades.RAMPS)
         found = []
         for layer in [*layers, *behind]:
             colour = _COLOURS.get(layer.role, "street")

@@ -74,13 +74,16 @@ export function label(pen, view, seen, colour) {
   for (const marks of seen.values()) {
     const written = new Set();
     marks.forEach((mark, at) => {
-      const isWanted = marks.length <= FEW || (mark.shade && at < FIRST && marks.length <= 200);
-      if (!mark.row || !(isWanted || (mark.dimension === 2 && span(mark, view) > 4 * LINE))) return;
+      const [left, top, right, bottom] = mark.box;
+      const room = Math.min(right - left, bottom - top) * view.scale;
+      const isFirst = mark.shade && at < FIRST && marks.length <= 200;
+      const isWanted = marks.length <= FEW || (isFirst && (mark.dimension < 2 || room > 2 * LINE));
+      if (!mark.row || !(isWanted || (mark.dimension === 2 && room > 2 * LINE))) return;
       const { name, figure } = mark.row;
       // The blocks of one street share its name.
       if (mark.dimension === 1 && written.has(name + figure)) return;
       if (write(mark, wrapped(name), figure, !isWanted)) written.add(name + figure);
-      else if (mark.dimension === 2) write(mark, [], figure, true);
+      else if (isWanted && mark.dimension === 2) write(mark, [], figure, true);
     });
   }
 }

@@ -178,6 +178,7 @@ function show(scene) {
   if (frame) byId("map").style.aspectRatio = `${(frame[2] - frame[0]) / (frame[3] - frame[1])}`;
   const shows = { main: true, map: frame, bar: frame, rows: tables.length, tools: !embedded };
   for (const [id, isShown] of Object.entries(shows)) byId(id).hidden = !isShown;
+  view.measure();
 }
 
 matchMedia("(prefers-color-scheme: dark)").onchange = () => repaint();

@@ -18,14 +18,20 @@ export class Viewport {
   constructor(element, frame, moved) {
     this.frame = frame;
     this.moved = moved;
-    new ResizeObserver(() => {
-      const wasFitted = !this.width || this.scale === this.#scaleFor(frame);
-      const [oldWidth, oldHeight] = [this.width, this.height];
-      [this.width, this.height] = [element.clientWidth, element.clientHeight];
-      if (!this.width) return;
-      if (wasFitted) this.fit();
-      else this.pan((this.width - oldWidth) / 2, (this.height - oldHeight) / 2);
-    }).observe(element);
+    this.element = element;
+    new ResizeObserver(() => this.measure()).observe(element);
+  }
+
+  measure() {
+    const { element, width, height } = this;
+    const wasFitted = !width || this.scale === this.#scaleFor(this.frame);
+    [this.width, this.height] = [element.clientWidth, element.clientHeight];
+    // On paper the map keeps this size, so that its scale bar stays true.
+    element.style.setProperty("--width", `${this.width}px`);
+    element.style.setProperty("--height", `${this.height}px`);
+    if (!this.width) return;
+    if (wasFitted) this.fit();
+    else this.pan((this.width - width) / 2, (this.height - height) / 2);
   }
 
   /** @returns {Point} */
