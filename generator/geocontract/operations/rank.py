@@ -15,7 +15,7 @@ from geocontract.query.queries import Rank
 from geocontract.query.rows import Ranked
 from geocontract.query.selections import Figure, Ranking, Selection, Shape
 
-_ONE_AT_A_TIME = "Find the rows with one value of each first, and give that result_ref here."
+_ONE_AT_A_TIME = "Find the rows with one value first, and give that result_ref here."
 
 
 def plan(call: Planner) -> Rank:
@@ -123,7 +123,7 @@ def _notes(ranking: Ranking, found: Ranked, page: list[Answer], reply: Reply) ->
         features = wording.count(found.unmerged, found.unmerged, "feature")
         reply.note("no_merge_value", f"Left out, with no {ranking.merge_by.name}: {features}.")
     if found.counted_twice:
-        message = "Some features count in several rows, so the rows do not add up."
+        message = "Some features count in several rows, so do not add the rows up."
         reply.note("counted_twice", f"{message} The predicate centre counts each once.")
     if page and not ranking.merge_by:
         advice.on_shared_label(reply, ranking.selection, page[0]["label"])

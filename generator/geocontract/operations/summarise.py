@@ -38,7 +38,7 @@ def answer(query: Summarise, reply: Reply) -> Answer:
     found, selection, zones = reply.session.summary(query), query.selection, query.zones
     if found.caveats.mixed:
         raise totals.mixed(
-            "where", selection, "Filter to one value of each, or group by it.", reply
+            "where", selection, "Filter to one value, or group by that field.", reply
         )
     page = reply.page_of(groups(query, found))
     totals.note(found.caveats, [metric.field for metric in query.metrics], selection, reply)

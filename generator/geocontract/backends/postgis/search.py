@@ -113,7 +113,16 @@ class Search:
         # `<->` measures to every shape on its way, even one that the conditions then exclude.
         is_slow = rows.table and rows.table.large and not rows.by_geography
         order = f"{rows.indexed or rows.raw} {'<#>' if is_slow else '<->'} (SELECT {anchor})"
-        return self._measure(f"{self._select(rows.located())}\n    ORDER BY {order} LIMIT {count}")
+        nearest = (
+            f"{self._select(rows.located(), box=rows.indexed or rows.raw)}\n    ORDER BY {order}"
+        )
+        if rows.is_copy or not rows.table or rows.table.ids_are_keys or not rows.indexed:
+            return self._measure(f"{nearest} LIMIT {count}")
+        # A row that an index gives in order of distance may lose its ctid, so it is found again.
+        again = self._select(rows.located().where(f"{rows.indexed} && seed.box"))
+        found = f"""SELECT DISTINCT ON (again._key) again.*
+      FROM ({nearest} LIMIT {count} + 1) seed, LATERAL ({again} LIMIT {count}) again"""
+        return f"{self._measure(found)} ORDER BY _distance LIMIT {count}"
 
     def nearest(self, cap: str, *, breaks_ties: bool) -> str:
         """The one row that is nearest to the probe, if any is within `cap`."""
@@ -130,6 +139,7 @@ class Search:
         searched = f"(SELECT _distance FROM ({self.nearest(cap, breaks_ties=False)}) best)"
         part, metric = self._parts[0], self._metric
         is_plain = part.measures.only_points and not (part.is_copy or part.by_geography)
+        is_plain = is_plain and bool(part.table and part.table.ids_are_keys)
         if not (metric and metric.is_true and is_plain):
             return searched
         # The nearest point on the plane is the answer if the next is clearly farther.
@@ -253,8 +263,8 @@ class Search:
             f"SELECT {columns} FROM ({select}) {ROW} WHERE {' AND '.join(tests) or 'true'} OFFSET 0"
         )
 
-    def _select(self, part: Rows) -> str:
-        more = {"raw": part.raw}
+    def _select(self, part: Rows, **more: str) -> str:
+        more["raw"] = part.raw
         if part.shares_layer(self.probes):
             # A feature is never paired with itself, nor with one that has the same `_self`.
             name = "_self" if "_self" in part.columns else "_key"
