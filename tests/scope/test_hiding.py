@@ -46,6 +46,7 @@ LAYERS = {
             "home_kind": KINDS | {"from": "home", "column": "kind"},
         },
     },
+    "yards": POINTS | {"file": "depots.csv", "fields": {"manager": TEXT, "code": TEXT}},
     "visits": {
         "description": "Visits.",
         "located_by": {"layer": "depots", "column": "depot"},
@@ -127,7 +128,7 @@ def test_under_rows_a_layer_must_be_named(scope, layers, runner):
 def test_the_log_names_a_forgotten_layer_once(runner, caplog):
     for scope in [Scope(rows=ANN), Scope(rows=ANN, hide={"depots": ["code"]})] * 2:
         assert runner.call("find", {"layer": "stops"}, scope)["status"] == "rejected"
-    assert ["layer stops" in record.getMessage() for record in caplog.records] == [True]
+    assert [caplog.text.count(f"layer {name} ") for name in ("stops", "visits")] == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +136,7 @@ def test_the_log_names_a_forgotten_layer_once(runner, caplog):
     [
         (Scope(hide={"depots": ["manager"]}), "stops", "depot home_n home_kind"),
         (Scope(hide={"depots": ["manager"]}), "depots", "n wkt code kind state"),
+        (Scope(hide={"depots": ["manager"]}), "yards", "code"),
         (Scope(hide={"stops": ["run_by"]}), "depots", "n wkt manager boss code kind state"),
         (Scope(hide={"stops": ["depot"]}), "stops", "run_by home_kind"),
         (Scope(layers=["stops"]), "stops", "depot"),
@@ -163,7 +165,7 @@ def test_to_hide_what_refs_reveal_is_denied(hide, runner, caplog):
 
 
 def test_a_tenant_is_shown_only_its_own_values(runner):
-    scope = Scope(rows=ANN | {"stops": {}})
+    scope = Scope(rows=ANN | {"stops": {}, "yards": ANN["depots"]})
     assert "bunker" in shown(runner, Scope())
     for each in (scope, Scope(settings={"app.tenant": "ann"})):
         assert "bunker" not in shown(runner, each)

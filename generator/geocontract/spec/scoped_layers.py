@@ -48,12 +48,12 @@ def _joined(layer: Layer, join: str | None, names: Collection[str], layers: Laye
     return join is not None and any(_may_share(layer.joins[join], layers[n]) for n in names)
 
 
-def _may_share(join: Join, layer: Layer) -> bool:
+def _may_share(*sources: Layer | Join) -> bool:
     """Whether they are one table or file. If only the data could tell, they are."""
-    tables = [each.table.rpartition(".") for each in (join, layer)]
+    tables = [each.table.rpartition(".") for each in sources]
     schemas, names = {schema for schema, _, _ in tables if schema}, {name for *_, name in tables}
-    files = {PurePosixPath((e.file or e.name).casefold()).with_suffix("") for e in (join, layer)}
-    sheets = {join.file_layer, layer.file_layer} - {None}
+    files = {PurePosixPath((each.file or each.name).casefold()).with_suffix("") for each in sources}
+    sheets = {each.file_layer for each in sources} - {None}
     return (len(names) == 1 and len(schemas) < 2) or (len(files) == 1 and len(sheets) < 2)
 
 
@@ -62,17 +62,21 @@ def _fields(
 ) -> dict[str, Field]:
     named = [(layers[name], layers[name].fields[field]) for name, field in hidden.fields]
     columns = {_column(layer, field) for owner, field in named if owner is layer}
+    sources = {None: layer, **layer.joins}
+    for owner, field in named:
+        if field.column and not field.join:
+            columns |= {(n, field.column) for n, each in sources.items() if _may_share(each, owner)}
     _check_concealable(layer, columns)
     by = layer.located_by
     if by and any(owner.name == by.layer and field.column in by.key for owner, field in named):
         columns |= _locating(layer)
 
-    def is_hidden(field: Field) -> bool:
-        owners = [o.name for o, f in named if f.column == field.column and not f.join]
-        is_theirs = _joined(layer, field.join, [*owners, *gone], layers)
-        return is_theirs or _column(layer, field) in columns
-
-    lost = {name for name, field in layer.fields.items() if is_hidden(field)}
+    lost = {
+        name
+        for name, field in layer.fields.items()
+        if columns & {_column(layer, field), (field.join, field.column)}
+        or _joined(layer, field.join, gone, layers)
+    }
     keys = (layer.fields[name] for name in lost.intersection(layer.separate_by))
     # Without what keeps the rows apart, or without its weight, a number would add up wrongly.
     if any(key.join or (layer.name, key.column) not in hidden.pinned for key in keys):
