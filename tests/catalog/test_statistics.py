@@ -112,6 +112,12 @@ def test_whole_numbers_need_a_name_or_more_than_chance(project, ids, header, is_
     assert bool(project.draft()["a"].located_by) == is_linked
 
 
+def test_a_word_in_front_of_a_layers_numbers_is_no_evidence(project):
+    areas(project, title=[f"Area {n}" for n in range(1, 7)])
+    project.text("a.csv", "days,people\n" + "".join(f"{n},50\n" for n in range(1, 7)))
+    assert project.draft()["a"].geometry == "none"
+
+
 def test_placeholders_among_the_boundaries_codes(project):
     areas(project, iso=["AAA", "-99", "CCC", "-99", "EEE", "FFF"])
     project.text("a.csv", "iso,people\nAAA,1\nCCC,3\nEEE,5\nFFF,6\n")
@@ -186,6 +192,8 @@ def test_the_rows_of_a_header(project, header, names):
         ("indicator", {"A": 3, "B": 4}, ["indicator"]),
         ("topic", {"Households": 3, "Median income": 400}, ["topic"]),
         ("sex", {"Male": 3, "Female": 4, "Both sexes": 7}, ["sex"]),
+        ("sex", {"M": 3, "F": 3, "T": 6}, ["sex"]),
+        ("age", {"15 and over": 9, "15 to 24": 2, "25 to 54": 4}, ["age"]),
         ("sex", {1: 3, 2: 4, 9: 7}, ["sex"]),
         ("sex,year", {"M,2020": 3, "F,2020": 4, "M,2021": 5, "F,2021": 6}, ["year"]),
         ("kind", {"noise": 1, "litter": 2, "trees": 3}, []),

@@ -19,6 +19,8 @@ _OTHER = (
     r"median\w*|med|med(inc|hh|age|rent|val)\w*|index|idx|indice|price|prix|preis|densit\w+|\w*dichte"
     r"|score|rank|(percent|dec|quint|quart)ile|gini|moe|margin_of_error|expectancy|temperature"
     r"|height|elevation|altitude|depth|speed|latitude|longitude|deg|mph|kmh|kph|celsius|fahrenheit"
+    # The American Community Survey's margins and percentages, and its best-known medians.
+    r"|[bcds]p?\d\d\w*_\d{3,4}_(m|pe|pm)|b(01002|19013|19113|19301|25064|25077)"
 )
 _MEANS, _NO_AMOUNT = names.words(_AVERAGE), names.words(f"{_AVERAGE}|{_OTHER}")
 # Beside a number or a word for a count these name a group, as in `age_65_up` or `people_this_year`.

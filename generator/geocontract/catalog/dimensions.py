@@ -23,6 +23,7 @@ _INDICATOR = names.words(
     r"|metric|estimates|units?|uom|na_item|data_type|scenario|level|sumlev|nivgeo"
 )
 _CATEGORY = names.words(r"sex|sexe|gender|age|agegrp|race|origin|group|type|class|code|id")
+_AGE = names.words("age|agegrp")
 _PLACE = re.compile("geo|area|region|state|count(r)?y|provin|district|ward|tract|city|munic|zone")
 _MOST_AXES = 8
 # So many rows would repeat another's values, if they were events that fell at random.
@@ -115,7 +116,12 @@ def _reason(table: TableText, column: str) -> str | None:
     sums = np.bincount(table.groups(column), table.amounts)
     # Round numbers, such as 100, 200 and 300, add up by chance.
     is_half = abs(2 * sums.max() - sums.sum()) < 0.005 * sums.max() and len(values) > 2
-    if totals or (is_half and (values[sums.argmax()] == "T" or sums.max() % max(sums.min(), 1))):
-        return f"with its own total, {wording.examples(totals[:1] or [values[sums.argmax()]])}"
+    if is_half and sums.max() % max(sums.min(), 1) and not totals:
+        totals = [values[sums.argmax()]]
+    if totals := totals or ["T"] * ({"M", "T"} < set(values)):
+        return f"with its own total, {wording.examples(totals[:1])}"
+    starts = [found[0] for value in values if (found := re.match(r"(?:Aged? |Y)?\d+", value))]
+    if _AGE.search(table.fields[column].name) and len(set(starts)) < len(starts):
+        return "with groups that overlap"
     measures = (additivity.is_no_amount(v) or re.match("(?i)population", v) for v in values[:200])
     return "an indicator" if _INDICATOR.search(table.fields[column].name) or any(measures) else None

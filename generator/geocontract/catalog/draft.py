@@ -158,8 +158,7 @@ def _name_layers(sketches: list[Sketch]) -> None:
 def _locate(linked: list[tuple[Sketch, links.Link]]) -> None:
     """The first table to name a layer by a column that is fit for it chooses the layer's id."""
     settled = set()
-    # A key that no field reads can only be the id.
-    for table, link in sorted(linked, key=lambda each: each[1].target.is_field):
+    for table, link in sorted(linked, key=lambda each: not each[1].target.is_id):
         by, key = link.target.sketch, link.target.key
         is_fit = len(key.columns) == 1 and len(key.rows()) == by.rows
         if is_fit and by.layer.name not in settled:

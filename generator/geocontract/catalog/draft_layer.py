@@ -152,7 +152,7 @@ def _fields(
             name = names.unique(names.slug(column, "field"), kept | found.keys(), reserved)
         field = layer.fields.get(column) or Field(name=name, column=column, type=stored.type)
         # A name says little once it is transliterated or cut short, so the model is told it.
-        is_whole = column.isascii() and names.snake_case(column) in name
+        is_whole = column.isascii() and "%" not in column and names.snake_case(column) in name
         description = data.descriptions.get(column) or ("" if is_whole else column)
         unit = names.unit(name) if field.numeric else None
         field = replace(field, name=name, unit=unit, description=description)

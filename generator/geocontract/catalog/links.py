@@ -40,8 +40,10 @@ class Target:
     """Whether it is the end of a longer key, as a county's number is of its full code."""
 
     @property
-    def is_field(self) -> bool:
-        return any(f.column == self.key.columns[0] for f in self.sketch.layer.fields.values())
+    def is_id(self) -> bool:
+        """Or the primary key of a file, which no field reads."""
+        layer, column = self.sketch.layer, self.key.columns[0]
+        return column == layer.id or all(field.column != column for field in layer.fields.values())
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,8 @@ def _is_narrower(link: Link, than: Link, table: TableText) -> bool:
 def _preference(link: Link) -> tuple[int, ...]:
     """Of keys that fit alike, a code before a name, and the plainest spelling."""
     theirs, is_code = link.target.key.columns, bool(re.search(r"\d", min(link.known)))
-    is_whole, is_id = not link.target.is_tail, theirs == (link.target.sketch.layer.id,)
-    return *link.fit[:-1], is_whole, -len(theirs), is_code, link.words, is_id, not link.how.ignore
+    is_whole, is_id = not link.target.is_tail, link.target.is_id
+    return *link.fit[:-1], is_whole, -len(theirs), is_code, not link.how.ignore, link.words, is_id
 
 
 def _keys(table: TableText) -> Iterator[Key]:
@@ -167,9 +169,12 @@ def _link(ours: Key, target: Target) -> Link | None:
     if 0 < len(blanks) <= _MOST_PLACEHOLDERS:
         listed = f"^({'|'.join(map(key_spellings.escaped, blanks))})$"
         how = replace(how, ignore="|".join(filter(None, [listed, how.ignore])))
-    known = ours.rows(how).keys() & theirs.rows(how).keys()
-    words = _shared_words(ours.columns[-1], how.ignore or "", target)
-    if known and (words or _surprise(known, ours, theirs, how) > _BEYOND_CHANCE):
+    if not (known := ours.rows(how).keys() & theirs.rows(how).keys()):
+        return None
+    # `Ward 7` says what it is the number of.
+    said = how.ignore if how.ignore and any(map(re.compile(how.ignore).search, ours.rows())) else ""
+    words = _shared_words(ours.columns[-1], said, target)
+    if words or _surprise(known, ours, theirs, how) > _BEYOND_CHANCE:
         return Link(ours.columns, target, how, known, words)
     return None
 

@@ -14,7 +14,7 @@ from geocontract.contract import wording
 from geocontract.contract.layers import Layer
 
 _NOWHERE = r"(?i)^$|unknown|unassigned|unallocated|missing|other|\b(no|not) |inconnu|unbekannt"
-_MOST_LISTED = 30
+_FEW, _MOST_LISTED = 6, 30
 _LEAST_PARTS = 4
 
 
@@ -86,7 +86,8 @@ def of_located(
         is_other &= (amounts == 0) & amounts.any()
     skipped = is_sum | is_other
     layer, doubts = skipping(table, skipped, key)
-    if is_wider or (skipped.any() and not layer.skip_rows):
+    is_long = sum(map(len, layer.skip_rows.values())) > _FEW and (skipped == is_unplaced).all()
+    if is_wider or is_long or (skipped.any() and not layer.skip_rows):
         layer, doubts = skipping(table, is_sum, key)
         layer, skipped = replace(layer, skips_other_geometries=True), is_unplaced
         fate = "`other_geometries: skip` leaves those out, as other places or sums"

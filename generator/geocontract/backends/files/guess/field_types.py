@@ -110,13 +110,14 @@ def fields(
     `decimal` is the mark that the file shows beyond doubt, if it shows one.
     """
     guessed: dict[str, Field] = {}
-    doubts, undecided = [], {}
+    said: list[tuple[str, Doubt]] = []
+    undecided = {}
     for name, stored in found.cells.items():
         column, slug = found.stored.columns[name], _slug(name)
         field = plain = Field(name=name, column=name, type=column.type or "string")
         if column.type == "string" and not (len(slug) < _LONG_NAME and _TEXT_BY_NAME.search(slug)):
             rivals, warning = _from_text(_Texts(name, stored, options.decimal), options, decimal)
-            doubts += [_doubt(name, warning, Harm.NO_ANSWER)] if warning else []
+            said += [(name, Doubt(warning, Harm.NO_ANSWER))] if warning else []
             if len(rivals) == 1 and "%y" not in (rivals[0].format or ""):
                 field = rivals[0]
             elif rivals:
@@ -124,7 +125,7 @@ def fields(
         if field.numeric:
             field, unsure = _from_numbers(cells.read(stored, field, options.decimal)[0], field)
             fix = "if that stands for no value, list it in `nulls`"
-            doubts += [_doubt(name, f"holds {wording.examples(unsure)}; {fix}")] if unsure else []
+            said += [(name, Doubt(f"holds {wording.examples(unsure)}; {fix}"))] if unsure else []
         if field.temporal:
             blanks = marks.among_dates(stored, cells.read(stored, field)[0])
             field = replace(field, nulls=(*field.nulls, *blanks))
@@ -132,38 +133,42 @@ def fields(
             field = replace(field, nulls=("",))  # Delimited text has no other way to spell null.
         if field != plain:
             guessed[name] = field
-        doubts += _doubts(field, stored)
+        said += ((name, doubt) for doubt in _doubts(field, stored))
     for name, rivals in undecided.items():
         days = {field.format.split()[0]: field.name for field in guessed.values() if field.format}
         settled = [field for field in rivals if (field.format or " .").split()[0] in days]
         if len(settled) == 1 and settled[0].temporal and settled[0].format:
             guessed[name], other = settled[0], days[settled[0].format.split()[0]]
             problem = "does not show its day from its month, so it has the `format` of"
-            doubts.append(_doubt(name, f"{problem} {wording.literal(other)}"))
+            said.append((name, Doubt(f"{problem} {wording.literal(other)}")))
         else:
-            doubts.append(_doubt(name, _undecided(rivals, options), Harm.NO_ANSWER))
-    return guessed, doubts
+            said.append((name, Doubt(_undecided(rivals, options), Harm.NO_ANSWER)))
+    return guessed, list(_merged(said))
 
 
-def _doubt(column: str, said: str, harm: Harm = Harm.WRONG_ANSWER) -> Doubt:
-    return Doubt(f"the column {wording.literal(column)} {said}", harm)
+def _merged(said: list[tuple[str, Doubt]]) -> Iterator[Doubt]:
+    """A wide table has the same marks in hundreds of columns."""
+    for doubt in dict.fromkeys(doubt for _, doubt in said):
+        first, *others = (name for name, each in said if each == doubt)
+        also = f" (like {wording.examples(others)})" if others else ""
+        yield Doubt(f"the column {wording.literal(first)}{also} {doubt.text}", doubt.harm)
 
 
 def _doubts(field: Field, stored: pa.Array) -> Iterator[Doubt]:
-    name, slug = field.name, _slug(field.name)
+    slug = _slug(field.name)
     if field.type != "string" and field.nulls:
         is_plain = not re.search(r"\d", "".join(field.nulls))
-        said = f"has {wording.examples(field.nulls)}, now in its `nulls`"
-        yield _doubt(name, said, Harm.UNTIDY if is_plain else Harm.WRONG_ANSWER)
+        said = f"has {wording.examples(sorted(field.nulls))}, now in its `nulls`"
+        yield Doubt(said, Harm.UNTIDY if is_plain else Harm.WRONG_ANSWER)
     if field.flags:
         said = f"has {wording.examples(field.flags)} beside some numbers, now in its `flags`"
-        yield _doubt(name, f"{said}, so those count as exact")
+        yield Doubt(f"{said}, so those count as exact")
     if (field.format or "").startswith("("):
         fix = 'if they are not, take the brackets from `format`, and write `flags: ["(", ")"]`'
-        yield _doubt(name, f"has numbers in brackets, which are read as negative; {fix}")
+        yield Doubt(f"has numbers in brackets, which are read as negative; {fix}")
     if field.numeric and (_DATE_BY_NAME.search(slug) or _may_be_serial(slug, stored)):
         fix = f"if they are a spreadsheet's days, write `type: date` and `format: {SERIAL_DAYS}`"
-        yield _doubt(name, f"may be of dates, but holds numbers; {fix}", Harm.NO_ANSWER)
+        yield Doubt(f"may be of dates, but holds numbers; {fix}", Harm.NO_ANSWER)
 
 
 def _slug(name: str) -> str:
