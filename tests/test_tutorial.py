@@ -1,6 +1,7 @@
 """The tutorial works as written."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -40,12 +41,15 @@ def test_each_step_gives_what_the_page_shows(tmp_path):
             (tmp_path / "agent.py").write_text(code, encoding="utf-8")
     assert statuses == [0, 0, 0, 0, 0, 1, 0]
     assert "breaking" in done.stdout
-    assert "Westend" in (tmp_path / "rate.html").read_text(encoding="utf-8")
+    assert "East" in (tmp_path / "reach.html").read_text(encoding="utf-8")
 
     tool, arguments = calls[0]
     with wire.Model() as model:
         model.replies.append(wire.response("openai-chat", [("call", tool, json.loads(arguments))]))
-        model.replies.append(wire.response("openai-chat", [], "Westend."))
+        model.replies.append(wire.response("openai-chat", [], "East."))
         agent = run("python", "agent.py", "m", OPENAI_BASE_URL=model.url, OPENAI_API_KEY="dummy")
-    assert agent.stdout == "Westend.\n", agent.stderr
-    assert json.loads(model.requests[1]["messages"][-1]["content"])["rows"][0]["value"] == 0.001
+    assert agent.stdout == "East.\n", agent.stderr
+    # Half of a circle in each of two tracts, which are 755.2 m by 1,111.8 m.
+    expected = (3000 + 4000) * (math.pi * 300**2 / 2) / (755.2 * 1111.8)
+    first = json.loads(model.requests[1]["messages"][-1]["content"])["rows"][0]
+    assert first["value"] == pytest.approx(expected, rel=0.001)

@@ -3,6 +3,7 @@
 import pytest
 import shapely
 
+import servers
 from geocontract.backends.files import reader
 from geocontract.backends.files.formats import cells
 
@@ -286,6 +287,12 @@ def test_a_row_of_sums_is_no_shifted_row(project, last):
     assert [people for _, people in read(project)[1]] == PEOPLE
 
 
+def test_a_cap_shows_that_a_comma_parts_thousands(project):
+    project.text("a.csv", 'name,rent,depth\na,45000,"1,250"\nb,"250,000+","2,125"\n')
+    assert [value for _, value in read(project, "rent")[1]] == [45000, 250000]
+    assert project.draft()["a"].fields["depth"].type == "string"
+
+
 def test_fractions_under_a_heading_of_percent(project):
     project.workbook("a.xlsx", Data=[["name", "share_pct"], ["a", 0.06], ["b", 0.5]])
     assert project.draft()["a"].fields["share_pct"].unit is None
@@ -311,3 +318,32 @@ def test_a_draft_answers_and_refuses_as_it_should(project):
         groups = runner.call("spatial_summarise", asked | {"where": where})["groups"]
     found = {group["zone"]["label"]: group["sum_people"] for group in groups}
     assert found == {name: people + 2020 for name, people in PLACED.items()}
+
+
+def test_a_table_of_statistics_in_a_database(project, postgres):
+    project.data = postgres.database()
+    places = ", ".join(
+        f"('{code}', '{name}', ST_MakeEnvelope({n}, 0, {n + 1}, 1, 4326))"
+        for n, (code, name, _) in enumerate(ROWS)
+    )
+    rows = ", ".join(
+        f"({code[:2]}, {code[2:]}, {year}, {people}, {-9999 if people < 200 else 5})"
+        for code, _, people in [*ROWS, *OTHER_STATE]
+        for year in (2020, 2021)
+    )
+    servers.execute(
+        project.data,
+        f"""CREATE TABLE areas AS SELECT * FROM (VALUES {places}) t (geoid, name, geom);
+        CREATE TABLE a AS SELECT * FROM (VALUES {rows}) t (state, county, year, people, cases);
+        CREATE TABLE budget AS SELECT 1 AS id, 5 AS spent""",
+    )
+    layers = project.draft()
+    assert (layers["a"].separate_by, layers["a"].fields["cases"].nulls) == (("year",), ("-9999",))
+    assert layers["budget"].geometry == "none"
+    answer = project.call(
+        "spatial_summarise",
+        per_ref="areas",
+        where=[{"field": "year", "op": "eq", "value": 2020}],
+        metrics=[{"stat": "sum", "field": "people"}],
+    )
+    assert {group["zone"]["label"]: group["sum_people"] for group in answer["groups"]} == PLACED

@@ -38,7 +38,10 @@ CALLS = [
     for name, _, _ in ROWS
     for arguments in [{"layer": "cafes", "where": [{"field": "name", "op": "eq", "value": name}]}]
 ]
-EXPECTED = [[{"ref": f"cafes:{n}", "name": row[0], "seats": row[1]}] for n, row in enumerate(ROWS)]
+EXPECTED = [
+    [{"ref": f"cafes:{n}", "name": name, "seats": seats, "longitude": x, "latitude": y}]
+    for n, (name, seats, (x, y)) in enumerate(ROWS)
+]
 
 WAYS = {
     "clean": lambda text: text.encode(),

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
+
 from geocontract.backends import checks
+from geocontract.backends.files.guess import marks
 from geocontract.backends.inventory import (
     BATCH_ROWS,
     Discovery,
@@ -100,6 +103,12 @@ def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> S
             if rows >= BATCH_ROWS:
                 progress(f"  column {field.column}")
             tallies[name] = data.tally(field, _VALUES_SEEN)
+        # Those of a file were found as it was read.
+        if field.numeric and not data.stored.reads_text:
+            numbers = pa.array(map(float, tallies[name].commonest), pa.float64())
+            if nulls := marks.among_numbers(numbers)[0]:
+                found[name] = replace(field, nulls=tuple(nulls))
+                doubts.append(Doubt(f"{name} has {wording.examples(nulls)}, now in its `nulls`"))
     found, guesses = additivity.judged(layer, found, tallies)
     doubts += guesses
     tallies = {name: tally for name, tally in tallies.items() if found[name].type != "number"}

@@ -34,6 +34,7 @@ _CODE_BY_NAME = re.compile(r"(^|[ _])(u?id|no|nr|num|ref)$|(?<!total).(number|nu
 # In these a letter, a sign or a plus is part of the value.
 _CLASS_BY_NAME = re.compile(r"(^|[ _])(age|band|class|grade|floor|level|house|unit|zone|district)$")
 _COUNT_BY_NAME = re.compile(r"people|popul|persons|households|count|cases|anzahl|einwohner")
+_WHOLE_BY_NAME = re.compile(f"{_COUNT_BY_NAME.pattern}|income|total")
 _DATE_BY_NAME = re.compile(r"(?<![a-z])date(?![a-z])|datum(?![a-z])")
 _TIME_BY_NAME = re.compile(r"date|datum|time|created|updated|edited|_da?t$")
 _SIGNS = re.compile(r"-?(\D{0,3}[$€£¥] ?)?-?\d[\d.,'\s]*?(\s?[%$€£¥]|\s[^\d\\]{1,6})?")
@@ -211,7 +212,8 @@ def _from_text(
         sure = [f for f in rivals if f"234{decimal or '.'}5" in _spelling(f, options)]
         # A program that writes 12.400 for 12.4 would not write 850 for 850.000.
         is_padded = values.share(rf"[{decimal or '.'}]\d\d0$") and values.share(r"^-?[1-9]\d?\d?$")
-        if sure and not is_padded and (decimal or not values.share(",")):
+        is_whole = values.share(r"[$£]|^\d+$") or _WHOLE_BY_NAME.search(_slug(base.name))
+        if sure and not is_padded and (decimal or is_whole or not values.share(",")):
             rivals = sure[:1]
     is_few = share <= _FEW or (len(odd) == 1 and len(values.texts) > 3)
     is_code = _CODE_BY_NAME.search(_slug(base.name)) or all(map(_LETTERED.fullmatch, odd))
