@@ -50,7 +50,7 @@ class Validator:
             name: [p for p in tool.parameters if p.holds("geometry")]
             for name, tool in surface.tools.items()
         }
-        # A model cannot hold each option of a union to its own fractions, or tell true from 1.
+        # In a union, a model cannot always tell true from a listed 1.
         self._walked = {
             name: tool.arguments
             for name, tool in surface.tools.items()

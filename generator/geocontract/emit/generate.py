@@ -26,6 +26,8 @@ from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.spec.resolve import Resolved
 
+_PYTHON = ["__init__.py", "answers.py", "checks.py", "constants.py", "models.py", "runner.py"]
+
 
 class Draft:
     """Everything that can still find an error in the spec: models, examples and tool lists."""
@@ -90,10 +92,14 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
     contents = package.dump(surface, dialects, templates.own)
     heading = {"name": surface.name, "version": surface.version}
     sections = constants.sections(surface, contents["digest"])
-    files = _python(draft, surface, templates, sections)
+    named = {"constants": sections, "same_as": constants.same_as(sections)}
+    files = _python(draft, surface, templates, heading | named)
     files[".gitattributes"] = templates.text("gitattributes.jinja", **heading)
     files[package.CONTENTS] = pretty(contents)
-    files |= shown(draft, surface, templates)
+    files |= {package.definitions_path(n): pretty(tools) for n, tools in draft.definitions.items()}
+    given = heading | reference.variables(surface, draft.examples, draft.describers)
+    pages = {page: templates.text(f"{page}.jinja", **given) for page in reference.PAGES}
+    files |= pages
 
     wrong_calls: list[dict[str, Any]] = []
     for name, tool in surface.tools.items():
@@ -109,55 +115,34 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
 
     for name in dict.fromkeys(resolved.written.outputs):
         tools = providers.entries(surface, CANONICAL, draft.examples, draft.describers, templates)
-        given = outputs.variables(surface, tools) | heading | {"constants": sections}
-        given |= outputs.named(surface, draft.models, draft.describers, sections)
-        given |= {
-            "description": surface.description,
-            "pages": {p: files[p] for p in reference.PAGES},
-        }
+        given = outputs.variables(surface, tools) | heading | named | {"pages": pages}
+        given |= outputs.parts(surface, draft.models, draft.describers)
         files |= outputs.render(name, templates, [*files, MANIFEST], **given)
     return dict(sorted(files.items()))
 
 
 def _python(
-    draft: Draft, surface: Surface, templates: Templates, sections: dict[str, Any]
+    draft: Draft, surface: Surface, templates: Templates, given: dict[str, Any]
 ) -> dict[str, str]:
     tools, classes = surface.tools.items(), draft.models.classes
     types, answers = answer_types.AnswerTypes(surface, answer_types.PYTHON), {}
     for name, tool in tools:
         stem = identifiers.pascal(name)
         body = providers.answer_keys(tool, surface, draft.describers[name])
-        answers[name] = types.define(
-            f"{stem}Answer", " | ".join(types.add(tool, body, f"{stem}Ok"))
-        )
+        by_status = types.add(tool, body, f"{stem}Ok")
+        answers[name] = types.define(f"{stem}Answer", " | ".join(by_status))
     handlers = {
         name: answer_types.Key(f"Callable[[models.{classes[name]}, Any], object]", not tool.http)
         for name, tool in tools
         if tool.has_handler
     }
-    tables = draft.models.tables
-    variables: dict[str, dict[str, Any]] = {
-        "__init__.py": {"classes": classes},
-        "answers.py": {"definitions": types.definitions},
-        "checks.py": {"catalogue": tables.catalogue, "tables": tables.by_name},
-        "constants.py": {"sections": sections, "same_as": constants.same_as(sections)},
-        "models.py": {"models": draft.models.source},
-        "runner.py": {"answers": answers, "handlers": handlers},
-        formatting.SETTINGS: {},
-    }
-    heading = {"name": surface.name, "version": surface.version}
-    header = templates.text("_header.jinja", **heading).strip()
+    given = given | {"definitions": types.definitions, "answers": answers, "handlers": handlers}
+    given |= {"models": draft.models.source, "checks": draft.models.tables}
+    paths = [*_PYTHON, formatting.SETTINGS]
+    files = {path: templates.text(f"{path}.jinja", **given) for path in paths}
+    header = templates.text("_header.jinja", **given).strip()
     copies = {path: f"# {header}\n{source}" for path, source in models.support().items()}
-    files = {path: templates.text(f"{path}.jinja", **heading, **v) for path, v in variables.items()}
     return formatting.python(files | copies)
-
-
-def shown(draft: Draft, surface: Surface, templates: Templates) -> dict[str, str]:
-    """The files that say what the tools are: each provider's list, and the pages."""
-    files = {package.definitions_path(n): pretty(tools) for n, tools in draft.definitions.items()}
-    given = reference.variables(surface, draft.examples, draft.describers)
-    given |= {"name": surface.name, "version": surface.version}
-    return files | {page: templates.text(f"{page}.jinja", **given) for page in reference.PAGES}
 
 
 def _tool_list(name: str, tools: list[Any], resolved: Resolved, templates: Templates) -> list[Any]:

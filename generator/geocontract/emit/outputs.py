@@ -7,7 +7,7 @@ from typing import Any
 from anyascii import anyascii
 
 from geocontract.contract.surface import Surface
-from geocontract.emit import constants, identifiers, providers, schema
+from geocontract.emit import identifiers, providers, schema
 from geocontract.emit.answer_types import TYPESCRIPT, AnswerTypes
 from geocontract.emit.describe import Describer
 from geocontract.emit.models import Models
@@ -36,12 +36,11 @@ def variables(surface: Surface, entries: list[dict[str, Any]]) -> dict[str, Any]
         if name in used
     }
     slug = "-".join(re.findall("[a-z0-9]+", anyascii(surface.name).lower()))[:64].rstrip("-")
-    return {"slug": slug or "tools", "tools": tools, "formats": formats}
+    about = {"slug": slug or "tools", "description": surface.description}
+    return about | {"tools": tools, "formats": formats}
 
 
-def named(
-    surface: Surface, models: Models, describers: Mapping[str, Describer], sections: dict[str, Any]
-) -> dict[str, Any]:
+def parts(surface: Surface, models: Models, describers: Mapping[str, Describer]) -> dict[str, Any]:
     """The parts of the tools under the names that `models.py` gives them, and their checks."""
     types = AnswerTypes(surface, TYPESCRIPT, reserved=models.classes.values())
     answers = {}
@@ -56,7 +55,6 @@ def named(
         "checker": checker,
         "typescript_types": types.definitions,
         "answer_of": answers,
-        "same_as": constants.same_as(sections),
     }
 
 

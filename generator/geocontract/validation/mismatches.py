@@ -16,6 +16,7 @@ from geocontract.contract.surface import Units
 from geocontract.errors import ArgumentRejected, RejectionCode
 from geocontract.validation import expectations, formats, json_input
 from geocontract.validation.arguments import carries
+from geocontract.validation.checker import MESSAGES
 from geocontract.validation.verdict import Verdict
 
 ABSENT = object()
@@ -173,8 +174,7 @@ def _in_geometry(expected: Parameter, shape: dict[str, Any], path: str) -> Itera
 def too_many_vertices(expected: Parameter, shape: dict[str, Any]) -> _Problem | None:
     if between(count := count_positions(shape), None, expected.max_vertices):
         return None
-    most = wording.count(None, expected.max_vertices, "position")
-    return "bad_length", f"Too many vertices: {count}. Give {most}; simplify the shape."
+    return "bad_length", MESSAGES["vertices"].format(count=count, most=expected.max_vertices)
 
 
 def _misnested(shape: dict[str, Any]) -> _Problem | None:

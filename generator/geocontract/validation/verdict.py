@@ -40,11 +40,8 @@ class Verdict:
 
     def is_valid(self, field: str) -> bool:
         """Whether nothing is wrong with `field` or inside it, so that its value can be trusted."""
-        if not self._errors:
-            return True
-        if self.full:  # Further errors went unrecorded.
-            return False
-        return not self.within(field)
+        # Once it is full, further errors go unrecorded.
+        return self.is_clear or not (self.full or self.within(field))
 
     def within(self, field: str) -> dict[str, RejectionCode]:
         """The errors of `field` and of what lies inside it."""
