@@ -7,6 +7,7 @@ from ._checker import (
     Each,
     Field,
     FieldName,
+    First,
     Forbid,
     Inside,
     Layer,
@@ -230,6 +231,12 @@ SPATIAL_SUMMARISE = (
         "keep",
         when={"group_by": False, "per_ref": False},
         message="This keeps groups, and the call makes none. Group the features, or leave it out.",
+    ),
+    First("metrics", [FieldName("field", of="layer")], when={"keep": True}),
+    Forbid(
+        "keep",
+        when={"field": "temporal"},
+        message="This compares a number, and the first metric is a date. Put a number first.",
     ),
 )
 

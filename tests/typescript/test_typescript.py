@@ -14,6 +14,7 @@ import calls_around
 import mutations
 import servers
 import support
+from census_calls import CALLS
 
 pytestmark = pytest.mark.slow
 
@@ -78,6 +79,11 @@ def test_zod_refuses_each_wrong_example(project, name):
     lines = map(json.loads, (project / name / "examples/rejected.jsonl").read_text().splitlines())
     calls = [[line["tool"], line["arguments"]] for line in lines if line["tool"] in offered]
     assert calls and through_zod(project / name, calls) == [None] * len(calls)
+
+
+def test_zod_gives_the_verdicts_on_figures(project):
+    parsed = through_zod(project / "census", [call for call, _ in CALLS])
+    assert [each is None for each in parsed] == [bool(faults) for _, faults in CALLS]
 
 
 def test_a_loop_of_the_ai_sdk_with_two_rejections_and_a_correction(project, town):

@@ -21,6 +21,7 @@ from geocontract.validation.checker import (
     Each,
     EachValue,
     FieldName,
+    First,
     Forbid,
     Inside,
     LayerName,
@@ -128,6 +129,12 @@ _SUMMARISE = [
         "keep",
         when={"group_by": False, "per_ref": False},
         message="This keeps groups, and the call makes none. Group the features, or leave it out.",
+    ),
+    First("metrics", [FieldName("field", of="layer")], when={"keep": True}),
+    Forbid(
+        "keep",
+        when={"field": "temporal"},
+        message="This compares a number, and the first metric is a date. Put a number first.",
     ),
 ]
 _DESCRIBE = [

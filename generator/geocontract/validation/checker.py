@@ -209,13 +209,15 @@ class Inside(Check):
     """Checks of one member of an object, which also see what the keys around it name."""
 
     checks: Sequence[Check]
+    tells_around: ClassVar[bool] = False
 
     def run(self, call: Checker) -> None:
         around = call.sent, call.path, call.named
         for steps, item in self.items(call.value(self.key)):
             path = (*around[1], self.key, *steps) if self.key else (*around[1], *steps)
             members = item if isinstance(item, dict) else {}
-            call.sent, call.path, call.named = {**members, ITSELF: item}, path, {**around[2]}
+            call.sent, call.path = {**members, ITSELF: item}, path
+            call.named = around[2] if self.tells_around else {**around[2]}
             call.run(self.checks)
         call.sent, call.path, call.named = around
 
@@ -229,6 +231,16 @@ class Each(Inside):
 
     def items(self, value: Any) -> list[tuple[Path, Any]]:
         return [((n,), item) for n, item in enumerate(value)] if type(value) is list else []
+
+
+@dataclass(frozen=True)
+class First(Each):
+    """Checks of the first item of an array. What they name, the checks that follow see too."""
+
+    tells_around = True
+
+    def items(self, value: Any) -> list[tuple[Path, Any]]:
+        return super().items(value)[:1]
 
 
 @dataclass(frozen=True)
