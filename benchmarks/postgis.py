@@ -1,18 +1,24 @@
 """`runner.call` on PostGIS, beside the naive query and beside SQL tuned by hand."""
 
+import argparse
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import psycopg
 import shapely
 
-from benchmarks import layers, measure, points
+from benchmarks import latency, layers, measure, points
 from benchmarks.layers import Database
 from benchmarks.points import EPSG, LARGE, NEAREST, PAGE, RADIUS_M, SMALL, Found, Place
-from geocontract import Runner
+from geocontract import Runner, Toolset
 from geocontract.cli.options import load_toolset
 
 DEPOTS, JOIN_M = 1000, 500
+FIRST = {
+    "point": ("Point", "spot"),
+    "line": ("LineString", "ST_MakeLine(spot, ST_Translate(spot, 0.001, 0.001))"),
+}
 _HERE = "ST_SetSRID(ST_MakePoint(%(lon)s, %(lat)s), 4326)"
 
 
@@ -66,7 +72,7 @@ def compare(runner: Runner, database: Database, crs: str, question: str) -> None
     ours_s, tuned_s, small_s = (seconds / len(places) for seconds in times)
     work = f"PostGIS {crs} {question}"
     measure.faster(f"{work}, against unindexed", ours_s, measure.race(2, naive)[0], 200)
-    measure.slower(f"{work}, against hand-tuned", ours_s, tuned_s, 2, 0.001)
+    measure.slower(f"{work}, against hand-tuned", ours_s, tuned_s, 2, 0.0005)
     measure.slower(f"{work}, against a tenth the rows", ours_s, small_s, 2)
 
 
@@ -93,7 +99,54 @@ def compare_join(runner: Runner, database: Database, crs: str) -> None:
     measure.slower(f"PostGIS {crs} join, against a tenth the rows", ours_s, small_s, 2)
 
 
-def main(database: Database, folder: Path) -> None:
+def compare_afar(toolset: Toolset, folder: Path, database: Database, latency_ms: float) -> None:
+    """Both rivals go through a relay that delays each round trip."""
+    table, places = f"lonlat_{LARGE}", points.places(40)
+    with (
+        latency.relay(database, folder, latency_ms / 1000) as url,
+        toolset.connect(url) as runner,
+        psycopg.connect(url, autocommit=True, prepare_threshold=None) as far,
+    ):
+        far.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
+        ours = points.at_each(places, partial(points.ask, runner, table, "radius"))
+        text = statement(table, 4326, "radius", tuned=True)
+        tuned = points.at_each(places, partial(ask, far, table, text))
+        points.agree(ours(), tuned())
+        ours_s, tuned_s = (seconds / len(places) for seconds in measure.race(5, ours, tuned))
+    work = f"PostGIS radius, {latency_ms:g} ms away, against hand-tuned"
+    measure.slower(work, ours_s, tuned_s, 2, 0.0005)
+
+
+def compare_first_calls(database: Database, folder: Path, sizes: list[int]) -> None:
+    """Each on a new runner. The tables are equally dense, and are made by the server."""
+    spec = {}
+    for kind, (name, shape) in FIRST.items():
+        for size in sizes:
+            width = 4 * (size / LARGE) ** 0.5
+            spot = (
+                f"ST_Point(-74 + (random() - 0.5) * {width}, 41 + (random() - 0.5) * {width}, 4326)"
+            )
+            database.execute(
+                f"""SELECT setseed(0); CREATE UNLOGGED TABLE {kind}_{size} AS
+                SELECT id, 'feature' AS name, {shape}::geometry({name}, 4326) AS geom
+                FROM (SELECT id, {spot} AS spot FROM generate_series(1, {size}) id) spots;
+                ALTER TABLE {kind}_{size} ADD PRIMARY KEY (id);
+                CREATE INDEX ON {kind}_{size} USING gist (geom); ANALYZE {kind}_{size}"""
+            )
+            spec[f"{kind}_{size}"] = layers.declared(kind, 4326, [-180, -90, 180, 90])
+    toolset = load_toolset(layers.generate(folder, format=2, layers=spec))
+
+    def first_call(layer: str) -> None:
+        with toolset.connect(layers.DATABASE_URL) as runner:
+            points.ask(runner, layer, "radius", (-74, 41))
+
+    for kind in FIRST:
+        small_s, large_s = measure.race(5, *(partial(first_call, f"{kind}_{n}") for n in sizes))
+        work = f"PostGIS first call, {sizes[1]:,} {kind}s against {sizes[0]:,}"
+        measure.slower(work, large_s, small_s, 2)
+
+
+def compare_warm_calls(database: Database, folder: Path, latency_ms: float) -> None:
     sizes = {f"{name}_{n}": (epsg, n) for name, epsg in EPSG.items() for n in (LARGE, SMALL)}
     for name, (epsg, count) in sizes.items():
         points.dataset(count, epsg).load(database, name)
@@ -104,8 +157,27 @@ def main(database: Database, folder: Path) -> None:
             for question in points.QUESTIONS:
                 compare(runner, database, crs, question)
             compare_join(runner, database, crs)
+    compare_afar(toolset, folder, database, latency_ms)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["warm", "first"], help="One kind of call.")
+    parser.add_argument("--latency-ms", type=float, default=5, help="Added to each round trip.")
+    parser.add_argument(
+        "--rows", type=int, nargs=2, default=[LARGE, 20 * LARGE], help="For the first calls."
+    )
+    given = parser.parse_args()
+    with (
+        layers.connect() as database,
+        tempfile.TemporaryDirectory() as warm,
+        tempfile.TemporaryDirectory() as first,
+    ):
+        if given.only != "first":
+            compare_warm_calls(database, Path(warm), given.latency_ms)
+        if given.only != "warm":
+            compare_first_calls(database, Path(first), given.rows)
 
 
 if __name__ == "__main__":
-    with layers.connect() as connection, tempfile.TemporaryDirectory() as temporary:
-        main(connection, Path(temporary))
+    main()
