@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from geocontract.backends.postgis import inspection, row_security
-from geocontract.backends.postgis.columns import literal
 from geocontract.backends.postgis.scopes import Scoped
 from geocontract.backends.postgis.statement import all_of
 from geocontract.backends.postgis.table import Table
@@ -104,7 +103,7 @@ class TableCache:
             finally:
                 own.lock.release()
         if kept.snapshot and kept.snapshot == transaction.snapshot:
-            transaction.assume(f"{SNAPSHOT} = {literal(kept.snapshot, 'text')}", lambda: None)
+            transaction.assume(f"{SNAPSHOT} = '{kept.snapshot}'", lambda: None)
             return kept.unchanged
         transaction.assume(kept.premise, partial(_forget, own, shared))
         return kept.table

@@ -9,6 +9,7 @@ the snapshot that it reads, and is not run unless they hold.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any, Self
 
 import psycopg
@@ -23,8 +24,9 @@ from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
 
 NEEDS_POSTGIS = "These tools need PostGIS 3.2 or later."
-SNAPSHOT = """(SELECT now::text FROM txid_current_snapshot() now
-  WHERE NOT pg_is_in_recovery() OR txid_snapshot_xmin(now) = txid_snapshot_xmax(now))"""
+SNAPSHOT = """CASE WHEN NOT pg_is_in_recovery()
+  OR txid_snapshot_xmin(txid_current_snapshot()) = txid_snapshot_xmax(txid_current_snapshot())
+  THEN txid_current_snapshot()::text END"""
 """The same twice only if nothing was written in between.
 
 A replica's does not list the transactions that are running, so there it is null while some are.
@@ -41,7 +43,6 @@ _SETTINGS = {
     "extra_float_digits": "1",
     "client_min_messages": "error",
 }
-_FIXED = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in _SETTINGS.items())
 # At a stricter level, a call that waits while a table is reloaded would find it empty: TRUNCATE
 # and DROP do not keep the old rows for an earlier snapshot.
 _BEGIN = "BEGIN READ ONLY, ISOLATION LEVEL READ COMMITTED"
@@ -200,13 +201,21 @@ class Transaction:
     def _apply_settings(self) -> RawCursor[Any]:
         """To the transaction that the connection is in. The first column is its snapshot."""
         limit_ms = round(min(max(1, self.deadline.remaining_s * 1000), 2**31 - 1))
-        given = [f"set_config(${n}, ${n + 1}, true)" for n in range(1, 2 * len(self.settings), 2)]
-        path = f"""concat_ws(',', nullif(current_setting('search_path'), ''),
-    {literal(self.postgis_schema, "text")})"""
-        ours = {"search_path": path, "statement_timeout": f"'{limit_ms}'"}
-        ours |= {name: literal(value, "text") for name, value in self._local.items()}
-        last = [f"set_config('{name}', {value}, true)" for name, value in ours.items()]
-        return RawCursor(self.connection).execute(
-            f"SELECT {', '.join([SNAPSHOT, *given, _FIXED, *last])}",
-            [text for setting in self.settings.items() for text in setting],
-        )
+        given = [*self.settings.items(), ("statement_timeout", str(limit_ms))]
+        texts = [text for setting in given for text in setting]
+        setup = _setup(len(given), self.postgis_schema, tuple(self._local.items()))
+        return RawCursor(self.connection).execute(setup, texts)
+
+
+@cache
+def _setup(given: int, schema: str | None, local: tuple[tuple[str, str], ...]) -> str:
+    """The name and the value of each `given` setting are parameters. Later settings win."""
+    path = f"concat_ws(',', nullif(current_setting('search_path'), ''), {literal(schema, 'text')})"
+    settings = [(f"${2 * n + 1}", f"${2 * n + 2}") for n in range(given)]
+    settings += [
+        (f"'{name}'", literal(value, "text")) for name, value in (_SETTINGS | dict(local)).items()
+    ]
+    calls = (
+        f"set_config({name}, {value}, true)" for name, value in [*settings, ("'search_path'", path)]
+    )
+    return f"SELECT {SNAPSHOT}, {', '.join(calls)}"
