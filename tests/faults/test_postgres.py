@@ -9,7 +9,7 @@ import pytest
 
 import datasets
 from faults.scene import ask, assert_failed, assert_right, load, logged, wells
-from geocontract.backends.postgis.servers import POOL_SIZE
+from geocontract.backends.postgis.pool import POOL_SIZE
 from servers import Postgres, execute, wait_until
 
 pytestmark = pytest.mark.slow
@@ -288,7 +288,10 @@ def test_either_of_two_servers_is_killed_and_calls_go_on(toolset, primary, admin
 
 def test_one_of_two_servers_hangs_and_calls_go_on(toolset, primary, pair):
     replica, both = pair
-    with toolset.connect(both, timeout=4) as runner, ThreadPoolExecutor(1) as pool:
+    with (
+        toolset.connect(f"{both}?connect_timeout=2", timeout=4) as runner,
+        ThreadPoolExecutor(1) as pool,
+    ):
         spread(runner, primary, replica)
         with replica.frozen():
             for _ in range(POOL_SIZE + 1):

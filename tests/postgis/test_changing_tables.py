@@ -12,7 +12,7 @@ import datasets
 import support
 from backends.oracle import GEOD, reproject
 from datasets import ids, ok, region
-from geocontract.backends.postgis import inspection
+from geocontract.backends.postgis import inspection, row_facts
 from servers import Relay, execute, wait_until
 
 ROWS = 3000
@@ -85,7 +85,7 @@ def url(stored):
 def runner(request, toolset, url, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(inspection, "MOST_SCANNED", 100)
-        monkeypatch.setattr(inspection, "_SAMPLED", 10)
+        monkeypatch.setattr(row_facts, "_SAMPLED", 10)
     with toolset.connect(url, timeout=60) as connected:
         yield connected
 

@@ -10,7 +10,7 @@ import datasets
 import support
 from datasets import ids, region
 from geocontract import Scope
-from geocontract.backends.postgis.servers import POOL_SIZE
+from geocontract.backends.postgis.pool import POOL_SIZE
 from geocontract.cli.calls import _planned
 from servers import execute
 

@@ -8,7 +8,7 @@ import psycopg
 from psycopg import errors
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.postgis.servers import POOL_SIZE, Down, Hung, LoginRefused, Pool
+from geocontract.backends.postgis.pool import POOL_SIZE, Down, Hung, LoginRefused, Pool
 from geocontract.backends.postgis.session import PostgisSession
 from geocontract.backends.postgis.table_cache import TableCache
 from geocontract.backends.postgis.transaction import NEEDS_POSTGIS, Stale, Transaction

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geocontract.backends.postgis import antimeridian, shapes
-from geocontract.backends.postgis.columns import literal
+from geocontract.backends.postgis.statement import literal
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Extent

@@ -1,4 +1,4 @@
-"""Opens a layer: do its rows match the spec, and what may a search take for granted of them?
+"""Opens a layer: what may a search take for granted of its rows, and on what premises?
 
 A large table is not scanned. Its constraints, its index and its first rows are asked instead.
 """
@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from geocontract.backends import checks, meshes, stored_shapes
-from geocontract.backends.checks import Facts, Rows
-from geocontract.backends.postgis import key_checks, query_planner, shapes, spatial_refs
-from geocontract.backends.postgis.columns import literal
+from geocontract.backends import checks
+from geocontract.backends.postgis import key_checks, query_planner, row_facts, shapes, spatial_refs
 from geocontract.backends.postgis.extremes import SIDES, Extremes, grid
-from geocontract.backends.postgis.source import CURVES, Source
-from geocontract.backends.postgis.statement import all_of
+from geocontract.backends.postgis.source import Source
+from geocontract.backends.postgis.statement import literal
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Extent
@@ -22,8 +20,6 @@ from geocontract.geo import crs, crs_bounds
 
 MOST_SCANNED = 500_000
 _MOST_WIDE = 100
-_SAMPLED = 10_000
-_LARGE_BYTES = 8000
 _MOST_LARGE = 2000
 # About a quarter of what ST_IsValid gets through.
 _CHECKED_BYTES_PER_S = 10**7
@@ -41,7 +37,7 @@ class Opened:
 
 def inspect(transaction: Transaction, origin: Source) -> Opened:
     places = inspect(transaction, origin.locator) if origin.locator else None
-    origin = replace(origin, locator=places and places.table.origin)
+    origin = replace(origin, locator=places.table.origin if places else None)
     layer, column = origin.layer, origin.geometry_column
     estimate = query_planner.estimated_rows(transaction, origin.sql)
     table = Table(
@@ -52,8 +48,8 @@ def inspect(transaction: Transaction, origin: Source) -> Opened:
         is_large=estimate > MOST_SCANNED and bool(column.srid or places),
         only_points=not layer.has_own_geometry or column.type.rstrip("ZM") == "Point",
     )
-    premises = key_checks.require(transaction, origin, is_large=table.is_large)
-    facts = _scan(transaction, table)
+    premises = key_checks.require(transaction, origin, row_facts.sampled(table))
+    facts = row_facts.scan(transaction, table)
     if layer.has_own_geometry:
         shaped = _Shapes(transaction, table, facts)
         table, facts, premises = shaped.table, shaped.facts, premises + shaped.premises
@@ -83,7 +79,7 @@ def is_valid(transaction: Transaction, table: Table) -> bool:
     """Whether no shape needs a fix. False too if that is slow to learn."""
     is_quick = 0 < table.stored_bytes < _CHECKED_BYTES_PER_S * transaction.deadline.remaining_s
     unfit = f"{table.located('t')} AND NOT {shapes.needs_no_fix(table.straight('t'))}"
-    return is_quick and transaction.value(f"SELECT {_none(table, unfit)}")
+    return is_quick and transaction.value(f"SELECT {table.has_none(unfit)}")
 
 
 class _Shapes:
@@ -116,7 +112,7 @@ class _Shapes:
         if not (srid := table.origin.geometry_column.srid):
             srid = self.facts["least_srid"]
             other = f"ST_SRID({table.raw('t')}) <> {srid or -1}"
-            self.premises.append(_none(table, f"{other} AND {table.located('t')}"))
+            self.premises.append(table.has_none(f"{other} AND {table.located('t')}"))
         # With no shape to give an SRID, any CRS will do.
         self.table = replace(table, crs=_in_database(table.crs, srid) if srid else LONLAT)
 
@@ -124,23 +120,24 @@ class _Shapes:
         transaction, table, facts = self._transaction, self.table, self.facts
         boxes: tuple[str, ...] = ()
         if facts["outside"]:
-            suspects = f"(SELECT * FROM ({_sample(table)}) t WHERE {_is_outside(table)})"
-            boxes = _impossible(transaction, table, suspects, facts["rows"] - facts["unlocated"])
+            boxes = row_facts.impossible(
+                transaction, table, None, facts["rows"] - facts["unlocated"]
+            )
         if table.is_large and not table.is_geography:
-            suspects = self._extremes().outside(_limits(table.crs))
-            boxes = _impossible(transaction, table, suspects, table.rows)
+            suspects = self._extremes().outside(row_facts.limits(table.crs))
+            boxes = row_facts.impossible(transaction, table, suspects, table.rows)
         if boxes:
             self.table = replace(table, origin=replace(table.origin, impossible=boxes))
-            self.facts = _scan(transaction, self.table)
+            self.facts = row_facts.scan(transaction, self.table)
 
     def _find_extent(self, stored: Extremes) -> Extent | None:
         """Gives the box that holds every row, and will hold most that are added."""
         table, facts = self.table, self.facts
         extent = None if facts["XMin"] is None else tuple(facts[side] for side in SIDES)
         if table.is_large and not (table.is_geography and extent):
-            extent = stored.extent(self._transaction, _limits(table.crs))
+            extent = stored.extent(self._transaction, row_facts.limits(table.crs))
         if extent is None:
-            self.premises.append(_none(table, table.located("t")))
+            self.premises.append(table.has_none(table.located("t")))
             return None
         self.table = replace(table, extent=extent, in_domain=_in_domain(table.crs, extent))
         if table.is_geography:
@@ -174,7 +171,7 @@ class _Shapes:
         else:
             return
         select = f"""SELECT DISTINCT id::text, ST_MemSize(g) AS size FROM {rows} t
-          WHERE ST_MemSize(g) > {_LARGE_BYTES} ORDER BY size DESC LIMIT {_MOST_LARGE}"""
+          WHERE ST_MemSize(g) > {row_facts.LARGE_BYTES} ORDER BY size DESC LIMIT {_MOST_LARGE}"""
         large = tuple(row["id"] for row in self._transaction.records(select))
         self.table = replace(self.table, large=large)
 
@@ -183,103 +180,14 @@ class _Shapes:
         table, version = self.table, self._transaction.value("SELECT postgis_geos_version()")
         if tuple(map(int, version.split(".")[:2])) >= (3, 10):
             return
-        self.premises.append(_none(table, f"NOT ST_IsValid({table.straight('t')}, 0)"))
+        self.premises.append(table.has_none(f"NOT ST_IsValid({table.straight('t')}, 0)"))
         if table.origin.is_cut or not self._transaction.value(f"SELECT {self.premises[-1]}"):
             problem = "it has shapes that need a repair, for which PostGIS needs GEOS 3.10 or later"
             raise checks.mismatch(table.layer, problem)
 
 
-def _none(table: Table, test: str) -> str:
-    return f"NOT EXISTS (SELECT FROM {table.source} t WHERE {test})"
-
-
 def _in_database(system: Crs, srid: int) -> Crs:
     return system if system == srid else spatial_refs.SpatialRef(system, srid)
-
-
-def _sample(table: Table) -> str:
-    """Each row's geometry `g`, and the name of an integer field in which it has a `fraction`."""
-    fractions = [
-        f"CASE WHEN {all_of([is_fraction, *column.is_present(field)])} THEN {name} END"
-        for field in table.layer.fields.values()
-        if field.column and field.type == "integer"
-        if (column := table.origin.column("t", field.column, field.join)).stored.type == "number"
-        for is_fraction in [f"{column.sql} <> trunc({column.sql})"]
-        for name in [literal(field.name, "text")]
-    ]
-    return f"""SELECT {table.raw("t")} AS g, coalesce({", ".join([*fractions, "NULL"])}) AS fraction
-      FROM {table.source} t LIMIT {_SAMPLED if table.is_large else "ALL"}"""
-
-
-def _scan(transaction: Transaction, table: Table) -> dict[str, Any]:
-    """Fails if the rows do not match the spec."""
-    layer, column, located = table.layer, table.origin.geometry_column, "NOT ST_IsEmpty(g)"
-    reads_shapes, is_points = layer.has_own_geometry, layer.kind == "point"
-    asks_srid, asks_kind = reads_shapes and not column.srid, reads_shapes and not column.kind
-    # Each fact, and whether the rows must be asked for it.
-    wanted: dict[str, tuple[str, bool]] = {
-        "rows": ("count(*)", True),
-        "unlocated": (f"count(*) FILTER (WHERE ({located}) IS NOT TRUE)", True),
-        "least_srid": (f"min(ST_SRID(g)) FILTER (WHERE {located})", asks_srid),
-        "most_srid": (f"max(ST_SRID(g)) FILTER (WHERE {located})", asks_srid),
-        **{
-            str(kind): (f"count(*) FILTER (WHERE {located} AND ST_Dimension(g) = {n})", asks_kind)
-            for n, kind in enumerate(checks.KINDS)
-        },
-        "meshes": (f"bool_or(GeometryType(g) ~* '^({'|'.join(meshes.WKB_TYPES)})')", asks_kind),
-        "fraction": ("min(fraction)", True),
-        "curved": (f"bool_or(GeometryType(g) ~ '{CURVES}')", table.origin.is_curved),
-        "multiple": ("bool_or(ST_IsCollection(g) OR ST_NPoints(g) > 1)", is_points),
-        "bytes": ("sum(ST_MemSize(g))", not is_points),
-        "large": (f"bool_or(ST_MemSize(g) > {_LARGE_BYTES})", not is_points),
-        "outside": (f"bool_or({_is_outside(table)})", reads_shapes),
-        **{side: (f"ST_{side}(ST_Extent(g))", reads_shapes) for side in SIDES},
-    }
-    asked = [f'{fact if needed else "NULL"} AS "{name}"' for name, (fact, needed) in wanted.items()]
-    (facts,) = transaction.records(f"SELECT {', '.join(asked)} FROM ({_sample(table)}) t")
-    srids = {facts["least_srid"], facts["most_srid"]} - {None}
-    # Two SRIDs for one CRS are still a mixture, since PostGIS will not compare them.
-    crss = [spatial_refs.crs_of(transaction, min(srids), layer)] if len(srids) == 1 else srids
-    found = Facts(crss=dict.fromkeys(crss, ""), meshes=Rows(facts["meshes"] or 0))
-    if not table.is_large:  # Its first rows may all be of another kind.
-        found.kinds.update({kind: Rows(facts[kind] or 0) for kind in checks.KINDS})
-    _judge(table, found)
-    if facts["fraction"]:
-        checks.require(layer, [checks.unreadable_values(layer.fields[facts["fraction"]])])
-    return facts
-
-
-def _judge(table: Table, found: Facts) -> None:
-    stored = replace(table.origin.tables.stored, crs=table.layer.crs)
-    checks.require(table.layer, checks.judge_rows(table.layer, stored, found))
-
-
-def _limits(system: Crs) -> Extent:
-    """Every impossible position lies outside this box, and few others do."""
-    east, north = crs.WORLD_AND_ROUNDING
-    if crs.is_in_degrees(system):
-        return -east, -north, east + 180, north
-    xy = crs.transform(grid(crs_bounds.of(system)), LONLAT, system)
-    xy = xy[(np.abs(xy) < 2 * crs_bounds.HALF_THE_GLOBE_M / crs.unit_metres(system)).all(axis=1)]
-    (x0, y0), (x1, y1) = xy.min(axis=0).tolist(), xy.max(axis=0).tolist()
-    return x0, y0, x1, y1
-
-
-def _is_outside(table: Table) -> str:
-    corners = ", ".join(map(repr, _limits(table.crs)))
-    return f"NOT ST_IsEmpty(g) AND NOT g @ ST_MakeEnvelope({corners})"
-
-
-def _impossible(transaction: Transaction, table: Table, rows: str, among: int) -> tuple[str, ...]:
-    """The boxes of those `rows` that have such a position. Fails if they are most of `among`."""
-    select = f"SELECT Box2D(g)::text AS box, ST_AsBinary(ST_Points(g)) AS vertices FROM {rows} t"
-    found, suspects = transaction.records(select), Facts()
-    vertices = np.array([row["vertices"] for row in found], dtype=object)
-    judged = stored_shapes.shapes(vertices, table.crs, suspects, str)
-    facts = Facts(impossible=suspects.impossible)
-    facts.kinds[table.layer.kind] = Rows(among - facts.impossible.count)
-    _judge(table, facts)
-    return tuple({row["box"] for row, shape in zip(found, judged, strict=True) if shape is None})
 
 
 def _with_margin(extent: Extent, system: Crs) -> Extent:

@@ -18,11 +18,11 @@ from geocontract.backends.inventory import BATCH_ROWS, Batch, Discovery, Place, 
 from geocontract.backends.postgis import (
     key_checks,
     layer_tables,
-    servers,
+    pool,
     spatial_refs,
     system_catalog,
 )
-from geocontract.backends.postgis.columns import BY_CODE_POINT, SQL_TYPES, StoredColumn
+from geocontract.backends.postgis.column_sql import BY_CODE_POINT, SQL_TYPES, StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
 from geocontract.backends.postgis.row_security import BYPASSED, HIDDEN
 from geocontract.backends.postgis.scopes import Scoped
@@ -63,7 +63,7 @@ WHERE classoid = 'pg_class'::regclass AND objoid = $1::bigint::oid
 @contextmanager
 def connect(url: str, layers: Mapping[str, Layer]) -> Iterator["Database"]:
     try:
-        with psycopg.connect(**servers.options_of(url)) as connection:
+        with psycopg.connect(**pool.options_of(url)) as connection:
             transaction = Transaction(connection, Deadline(math.inf), {})
             try:
                 transaction.find_postgis()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from geocontract.backends import checks
 from geocontract.backends.checks import Facts, Problem, Rows
 from geocontract.backends.postgis import query_planner
-from geocontract.backends.postgis.columns import StoredColumn
+from geocontract.backends.postgis.column_sql import StoredColumn
 from geocontract.backends.postgis.scopes import denied
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import all_of
@@ -16,7 +16,7 @@ from geocontract.contract.layers import Join, Layer
 _SHOWN = 6
 
 
-def require(transaction: Transaction, origin: Source, *, is_large: bool) -> list[str]:
+def require(transaction: Transaction, origin: Source, sampled: str) -> list[str]:
     """Fails on a fault. Gives the premises that none appears, where no constraint prevents it."""
     layer, relation, ids = origin.layer, origin.relation, origin.id("t")
     faults = dict(_repeats(transaction, origin))
@@ -32,7 +32,7 @@ def require(transaction: Transaction, origin: Source, *, is_large: bool) -> list
         facts.repeated_ids = Rows(transaction.value(f"SELECT EXISTS ({premises[-1]})"))
     stored = replace(origin.tables.stored, crs=layer.crs)
     checks.require(layer, checks.judge_rows(layer, stored, facts))
-    if origin.locator and not is_large:
+    if origin.locator and _seems_mostly_unknown(transaction, origin, sampled):
         checks.require(layer, _unknown(transaction, origin))
     return [f"NOT EXISTS ({select})" for select in premises]
 
@@ -73,7 +73,8 @@ def _repeats(transaction: Transaction, origin: Source) -> Iterator[tuple[str, Jo
         )
         raise denied(f"{cause}; make that key unique there, or give {origin.layer.name} a policy")
     if not is_unique:
-        yield _repeated(rows, key.text), places.layer
+        is_seen = f"{key.text} IN (SELECT {key.text} FROM {places.sql} t)"
+        yield _repeated(rows, key.text, is_seen if places.scope else "true"), places.layer
 
 
 def _is_constrained(origin: Source, key: StoredColumn) -> bool:
@@ -85,10 +86,19 @@ def _repeated(rows: str, key: str, *tests: str) -> str:
     WHERE {all_of([f"{key} IS NOT NULL", *tests])} GROUP BY 1 HAVING count(*) > 1"""
 
 
+def _every_row(origin: Source) -> str:
+    layer = replace(origin.layer, skips_other_geometries=False)
+    return f"{replace(origin, tables=replace(origin.tables, layer=layer)).sql} t"
+
+
+def _seems_mostly_unknown(transaction: Transaction, origin: Source, sampled: str) -> bool:
+    """By the first `sampled` rows, so that a large table is scanned only if it looks wrong."""
+    first = f"SELECT {origin.unknown_key('t')} AS key FROM {_every_row(origin)} LIMIT {sampled}"
+    return bool(transaction.value(f"SELECT avg((key <> '')::int) > 0.5 FROM ({first}) first"))
+
+
 def _unknown(transaction: Transaction, origin: Source) -> Iterator[Problem]:
-    layer, key = origin.layer, origin.unknown_key("t")
-    every_row = replace(origin.tables, layer=replace(layer, skips_other_geometries=False))
-    rows = f"{replace(origin, tables=every_row).sql} t"
+    layer, key, rows = origin.layer, origin.unknown_key("t"), _every_row(origin)
     select = f"SELECT {key} AS value, count(*) AS n FROM {rows} WHERE {key} <> '' GROUP BY 1"
     if unknown := _counted(transaction, select):
         features = f"(SELECT greatest(count(*), 1)::float8 FROM {origin.places.sql} t)"

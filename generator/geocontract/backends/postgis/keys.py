@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from geocontract.backends.postgis.columns import BY_CODE_POINT, StoredColumn, literal
+from geocontract.backends.postgis.column_sql import BY_CODE_POINT, StoredColumn
+from geocontract.backends.postgis.statement import literal
 from geocontract.contract.layers import LOOSELY, LocatedBy
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from geocontract.backends import checks, meshes
 from geocontract.backends.postgis import spatial_refs, system_catalog
-from geocontract.backends.postgis.columns import StoredColumn, literal
-from geocontract.backends.postgis.statement import quoted
+from geocontract.backends.postgis.column_sql import StoredColumn
+from geocontract.backends.postgis.statement import literal, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import Layer

@@ -50,7 +50,7 @@ class Scoped:
         security, by = tables.own.security, layer.located_by
         return Source(
             tables=tables,
-            locator=by and self._bare(by.layer),
+            locator=self._bare(by.layer) if by else None,
             scope=self.access.rows.get(layer.name, {}),
             joined_scopes={name: sources for name, sources in joined.items() if sources},
             is_private=bool(settings) and (security.applies or security.may_read(settings)),

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from geocontract.backends import checks
 from geocontract.backends.postgis import antimeridian, keys, shapes
-from geocontract.backends.postgis.columns import StoredColumn, literal
+from geocontract.backends.postgis.column_sql import StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
-from geocontract.backends.postgis.statement import all_of, let, quoted
+from geocontract.backends.postgis.statement import all_of, let, literal, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
 from geocontract.contract.layers import LONLAT, Layer
 

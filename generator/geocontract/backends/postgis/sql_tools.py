@@ -10,7 +10,7 @@ import psycopg
 
 from geocontract.backends import checks
 from geocontract.backends.postgis import shapes, system_catalog
-from geocontract.backends.postgis.columns import SQL_TYPES, StoredColumn, zone_name
+from geocontract.backends.postgis.column_sql import SQL_TYPES, StoredColumn, zone_name
 from geocontract.backends.postgis.rows import ROW
 from geocontract.backends.postgis.statement import Sql, Statement, quoted
 from geocontract.backends.postgis.table import Table

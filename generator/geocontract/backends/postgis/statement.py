@@ -1,4 +1,4 @@
-"""SQL under construction. Values enter only as parameters."""
+"""SQL under construction. A call's values enter only as parameters."""
 
 import re
 from collections.abc import Iterable
@@ -16,6 +16,11 @@ _PARAMETER, _STEP = re.compile("\0\\$(\\d+)\0"), re.compile("\0([a-z]+_\\d+)\0")
 def quoted(*parts: str) -> str:
     """An identifier. These come only from the spec and the database's own catalogue."""
     return sql.Identifier(*parts).as_string()
+
+
+def literal(value: Any, sql_type: str) -> str:
+    """For what the spec or the application gives. A call's arguments are always parameters."""
+    return f"{sql.Literal(value).as_string()}::{sql_type}"
 
 
 def all_of(conditions: Iterable[str]) -> str:

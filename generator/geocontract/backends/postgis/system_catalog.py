@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 from geocontract.backends.checks import Column, kind_of, mismatch
-from geocontract.backends.postgis.columns import literal
 from geocontract.backends.postgis.row_security import BENEATH, RowSecurity
-from geocontract.backends.postgis.statement import quoted
+from geocontract.backends.postgis.statement import literal, quoted
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract import wording
 from geocontract.contract.layers import LONLAT, FieldType, Layer, LayerKind
@@ -54,7 +53,7 @@ _VERSION = """(SELECT string_agg(concat_ws(' ', oid, xmin, row_security_active(o
   (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = c.oid),
   (SELECT sum(xmin::text::bigint) FROM pg_depend
    WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid)), ',' ORDER BY oid)
-  FROM pg_class c WHERE oid = ANY(ARRAY[{}]::oid[]))"""
+  FROM pg_class c WHERE oid = ANY(ARRAY[{}]::oid[] || {}::oid[]))"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,12 +122,13 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
         whose = f"the table of its join {wording.literal(join)}" if join else "its table"
         raise mismatch(layer, f"{whose} does not exist; check `table`, and its letter case")
     (found,) = records
-    beneath = transaction.records(BENEATH, [found["oid"]])
+    # The version is of the very snapshot in which the policies are read.
+    named = ", ".join(f"to_regclass({literal(name, 'text')})" for name in _spellings(table))
+    version = _VERSION.format(named, "ARRAY(SELECT oid FROM found WHERE NOT is_child)")
+    select = f"WITH found AS ({BENEATH}) SELECT *, {version} AS version FROM found"
+    beneath = transaction.records(select, [found["oid"]])
     live, security = [each for each in beneath if not each["is_copied"]], RowSecurity.of(beneath)
-    watched = [f"to_regclass({literal(name, 'text')})" for name in _spellings(table)]
-    watched += [str(each["oid"]) for each in beneath if not each["is_child"]]
-    version = _VERSION.format(", ".join(f"{each}::oid" for each in watched))
-    premise = f"{version} = {literal(transaction.value(f'SELECT {version}'), 'text')}"
+    version = _VERSION.format(named, f"ARRAY{[e['oid'] for e in beneath if not e['is_child']]}")
     columns = transaction.records(_COLUMNS, [found["oid"]])
 
     def those(test: str) -> frozenset[str]:
@@ -161,7 +161,7 @@ def describe(transaction: Transaction, layer: Layer, join: str | None = None) ->
         is_volatile=any(each["relkind"] == "f" or each["is_volatile"] for each in live),
         depends_on_caller=found["relkind"] in "vf" or security.applies,
         security=security,
-        premise=premise,
+        premise=f"{version} = '{beneath[0]['version']}'",
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from geocontract.backends.postgis.columns import SQL_TYPES, date_part
+from geocontract.backends.postgis.column_sql import SQL_TYPES, date_part
 from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
@@ -79,6 +79,10 @@ class Table:
             return self.known_unlocated
         select = f"SELECT count(*) FROM {self.source} t WHERE ({self.located('t')}) IS NOT TRUE"
         return int(transaction.value(select))
+
+    def has_none(self, test: str) -> str:
+        """`test` is over the row `t`."""
+        return f"NOT EXISTS (SELECT FROM {self.source} t WHERE {test})"
 
     def stored(self, row: str) -> str:
         """Only for the index: its box holds the row's shape, but it may be another shape."""

@@ -19,7 +19,7 @@ from psycopg.adapt import Loader
 from psycopg.rows import dict_row
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.postgis.columns import literal
+from geocontract.backends.postgis.statement import literal
 from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
 
-from psycopg import sql
-
 from geocontract.backends import checks
-from geocontract.backends.postgis.statement import all_of
+from geocontract.backends.postgis.statement import all_of, literal
 from geocontract.contract import time_zones
 from geocontract.contract.layers import UTC, Field, FieldType
 
@@ -41,11 +39,6 @@ _DATE_PARTS = {
 
 Bind = Callable[[Any, str], str]
 """Gives the SQL for a value of some SQL type."""
-
-
-def literal(value: Any, sql_type: str) -> str:
-    """For what the spec or the application gives. A call's arguments are always parameters."""
-    return f"{sql.Literal(value).as_string()}::{sql_type}"
 
 
 def zone_name(timezone: str) -> str:

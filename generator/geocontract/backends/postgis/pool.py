@@ -20,12 +20,7 @@ T = TypeVar("T")
 POOL_SIZE = 8
 _POLL_S = 0.05
 _GRACE_S = 2.0
-_DEFAULTS = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 30_000,
-    "application_name": "geocontract",
-    "load_balance_hosts": "random",
-}
+_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "application_name": "geocontract"}
 # Behind a pooler, the name of a prepared statement may stand for another client's query.
 _FIXED = {"client_encoding": "utf8", "prepare_threshold": None, "autocommit": True}
 # libpq gives no SQLSTATE for a failure to connect. Other words count as a server that is down.
@@ -41,6 +36,10 @@ class Down(Exception):
 
 class LoginRefused(Down):
     """The server is up, and waiting will not help."""
+
+
+class Hung(Down):
+    """It stopped answering, and another host may yet answer."""
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -69,17 +68,13 @@ def _within(seconds: float, exchange: PQGen[T]) -> PQGen[T]:
     raise TimeoutError("the server does not answer")
 
 
-class Hung(Down):
-    """Another host may yet answer."""
-
-
 class Pool:
     def __init__(self, url: str) -> None:
         self._opened: list[_Connection] = []
         self._refusal: psycopg.Error | None = None
         """Why the latest attempt to connect that failed did so."""
         options, pool = options_of(url), self
-        self._has_other_hosts = "," in str(options.get("host")) + str(options.get("hostaddr"))
+        self._has_other_hosts = "load_balance_hosts" in options
 
         # The pool connects on a thread of its own, and keeps the outcome to itself.
         class Watched(_Connection):
@@ -152,4 +147,6 @@ def options_of(url: str) -> dict[str, Any]:
         raise GeocontractError(
             "percent-encode the password in the database URL: @ is %40, / is %2F"
         )
+    if any("," in str(given.get(key)) for key in ("host", "hostaddr")):
+        given.setdefault("load_balance_hosts", "random")
     return {**_DEFAULTS, **given, **_FIXED}
