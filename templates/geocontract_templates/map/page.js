@@ -182,8 +182,13 @@ function show(scene) {
 }
 
 matchMedia("(prefers-color-scheme: dark)").onchange = () => repaint();
-// What is painted while printing stays a drawing, and is not turned to pixels.
-addEventListener("beforeprint", () => repaint());
+// Paper is light. What is painted while printing stays a drawing, and is not turned to pixels.
+for (const [event, scheme] of Object.entries({ beforeprint: "light", afterprint: "" })) {
+  addEventListener(event, () => {
+    document.body.style.colorScheme = scheme;
+    repaint();
+  });
+}
 if (embedded) show(embedded);
 else {
   connect(
