@@ -3,14 +3,12 @@
 import json
 import threading
 import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
-
-import numpy as np
 
 from geocontract.backends import checks
 from geocontract.backends.deadline import Deadline
@@ -37,14 +35,6 @@ _Outcome = tuple[LoadedLayer | None, LoadedLayer | tuple[str, ...]]
 """The layer that locates a layer, and that layer or why it cannot be loaded."""
 
 
-@dataclass(frozen=True)
-class _Version:
-    loaded: LoadedLayer
-    stamps: list[Stamp]
-    is_copy: bool = False
-    """Whether it holds only the rows of one caller."""
-
-
 class FileBackend:
     def __init__(self, data: Path, layers: Mapping[str, Layer]) -> None:
         # Not resolved: new data is often released by pointing a link at another folder.
@@ -52,7 +42,7 @@ class FileBackend:
         self._cache = FileCache(self._data)
         self._filtered_by: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
         self._asked: set[str] = set()
-        self._copies: OrderedDict[str, _Version] = OrderedDict()
+        self._copies: dict[str, LoadedLayer] = {}
         self._copies_lock = threading.Lock()
 
     def run(
@@ -66,14 +56,9 @@ class FileBackend:
             with _not_counted(deadline):
                 self._check(access)
         selection = window.bounded(query)
-        if selection and (name := selection.layer.name) not in self._asked:
-            self._asked.add(name)
+        if selection and selection.layer.name not in self._asked:
             with suppress(window.Outside):
-                session = self._session(deadline, access, selection)
-                answer = work(session)
-                if session.window and session.window.rows >= window.HUGE:
-                    self._asked.discard(name)
-                return answer
+                return work(self._session(deadline, access, selection))
         return work(self._session(deadline, access))
 
     def _session(
@@ -81,52 +66,36 @@ class FileBackend:
     ) -> WindowSession:
         """If it can, it reads of the layer of `near` only what that selection needs."""
         # One call sees one version of each layer, whatever happens to the files meanwhile.
-        pinned: dict[str, _Version] = {}
+        pinned: dict[str, LoadedLayer] = {}
         views: dict[str, tuple[Table, Mask | None]] = {}
 
-        def version(name: str) -> _Version:
+        def loaded(name: str) -> LoadedLayer:
+            session.require_whole(layer := self._layers[name])
             if name not in pinned:
-                # The rows that it locates would count in the whole.
-                if session.window and session.window.selection.layer.name == name:
-                    raise window.Outside
-                self._asked.add(name)
-                layer = self._layers[name]
-                by = version(layer.located_by.layer) if layer.located_by else None
-                pinned[name] = self._version(layer, by, access.rows)
+                by = loaded(layer.located_by.layer) if layer.located_by else None
+                pinned[name] = self._loaded(layer, by, access.rows)
             return pinned[name]
-
-        def opened(name: str) -> tuple[Table, Mask | None]:
-            found = version(name)
-            if found.loaded.has_unreadable_rows:
-                message = f"Some rows of {name} cannot be read, and are blank or missing."
-                session.notes.append(Note(code="unreadable_value", message=message))
-            return found.loaded.table, None if found.is_copy else found.loaded.visible(access.rows)
 
         def view(layer: Layer) -> tuple[Table, Mask | None]:
             if (name := layer.name) not in views:
                 is_narrowed = access.rows or len(layer.fields) < len(self._layers[name].fields)
                 with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
-                    views[name] = opened(name)
+                    views[name] = loaded(name).table, loaded(name).visible(access.rows)
+                if loaded(name).has_unreadable_rows:
+                    message = f"Some rows of {name} cannot be read, and are blank or missing."
+                    session.notes.append(Note(code="unreadable_value", message=message))
             return views[name]
 
-        session = WindowSession(
-            lambda layer: view(layer)[0], deadline, lambda layer: view(layer)[1]
-        )
+        session = WindowSession(lambda each: view(each)[0], deadline, lambda each: view(each)[1])
         if near:
             layer = self._layers[near.layer.name]
-            with _not_counted(deadline), self._cache.unchanged(layer) as stamp:
-                session.window = window.read(self._data, layer, near, access.rows, session)
-            if session.window and layer.name in pinned:
-                raise window.Outside
-            if session.window:
-                (part := session.window.loaded).number(stamp)
-                # With a mask, every row that is used passes the session's guard.
-                mask = part.visible(access.rows)
-                views[layer.name] = (
-                    part.table,
-                    np.ones(len(part.files), bool) if mask is None else mask,
-                )
-                session.require_nearest()
+            with _not_counted(deadline), self._cache.unchanged(layer):
+                part = window.read(self._data, layer, near, access.rows, session)
+            if part and layer.name not in pinned:
+                if part.rows < window.HUGE:
+                    self._asked.add(layer.name)
+                views[layer.name] = part.loaded.table, part.visible
+                session.look_through(part)
         return session
 
     def ping(self, deadline: Deadline) -> None:
@@ -142,59 +111,56 @@ class FileBackend:
         self._cache.clear()
         self._copies.clear()
 
-    def _version(self, layer: Layer, by: _Version | None, filters: Filters) -> _Version:
+    def _loaded(self, layer: Layer, by: LoadedLayer | None, filters: Filters) -> LoadedLayer:
+        self._asked.add(layer.name)
         rows = RowFilters(self._cache, self._layers, filters)
         if not (by and by.is_copy) and not rows.narrow_a_join(layer):
             try:
-                found = self._shared(layer, by.loaded if by else None, filters.get(layer.name, ()))
-                if not (rows.narrow(layer) and found.loaded.has_mixed_ids):
-                    return found
+                shared = self._shared(layer, by, filters.get(layer.name, ()))
+                if not (rows.narrow(layer) and shared.has_mixed_ids):
+                    return shared
             except checks.Mismatch:
                 # The fault may lie in the rows of others.
                 if not rows.narrow(layer):
                     raise
         return self._copy(layer, by, rows, json.dumps([layer.name, filters], sort_keys=True))
 
-    def _shared(self, layer: Layer, by: LoadedLayer | None, columns: Collection[str]) -> _Version:
-        def load() -> _Outcome:
+    def _shared(
+        self, layer: Layer, by: LoadedLayer | None, columns: Collection[str]
+    ) -> LoadedLayer:
+        def load(stamp: Stamp) -> _Outcome:
             self._filtered_by[layer.name] |= frozenset(columns)
             files = reader.read(self._data, layer, self._filtered_by[layer.name])
             try:
-                found = LoadedLayer(files, by)
+                return by, LoadedLayer(files, [stamp], by)
             except checks.Mismatch as error:
                 return by, error.problems  # Kept, or every call would read the file again.
-            found.table.prepare()
-            return by, found
 
         def will_do(kept: _Outcome) -> bool:
             return kept[0] is by and (isinstance(kept[1], tuple) or kept[1].has(columns))
 
-        stamp, (_, found) = self._cache.get("shared", layer, load, will_do)
+        _, found = self._cache.get("shared", layer, load, will_do)
         if isinstance(found, tuple):
             raise checks.mismatch(layer, *found)
         if not found.has(columns):
             raise denied()  # It has gone since it was checked.
-        found.number(stamp)
-        return _Version(found, [stamp])
+        return found
 
-    def _copy(self, layer: Layer, by: _Version | None, rows: RowFilters, key: str) -> _Version:
-        places = by.loaded if by else None
+    def _copy(
+        self, layer: Layer, by: LoadedLayer | None, rows: RowFilters, key: str
+    ) -> LoadedLayer:
         kept = self._copies.get(key)
-        if not (
-            kept and kept.loaded.located_by is places and all(s.is_current for s in kept.stamps)
-        ):
+        if not (kept and kept.located_by is by and all(each.is_current for each in kept.stamps)):
             files, features = rows.files(layer)
             # The files were read one by one, and must be of one moment.
             for stamp in (*rows.stamps, *(by.stamps if by else ())):
                 stamp.require_current()
-            kept = _Version(LoadedLayer(files, places, features), rows.stamps, is_copy=True)
-            kept.loaded.table.prepare()
-            kept.loaded.number(rows.stamps[0])
+            kept = LoadedLayer(files, rows.stamps, by, features, is_copy=True)
         with self._copies_lock:
-            is_new, self._copies[key] = self._copies.get(key) is not kept, kept
-            self._copies.move_to_end(key)
+            is_new = self._copies.pop(key, None) is not kept
+            self._copies[key] = kept
             while is_new and len(self._copies) > 2 and _are_too_many(self._copies.values()):
-                self._copies.popitem(last=False)
+                del self._copies[next(iter(self._copies))]
         return kept
 
     def _check(self, access: Access) -> None:
@@ -210,16 +176,16 @@ class FileBackend:
                 raise denied()
 
     def _filterable(self, layer: Layer) -> Collection[str]:
-        def read() -> list[str]:
+        def read(_: Stamp) -> list[str]:
             request = registry.find(registry.locate(self._data, layer), layer)
             stored = registry.read(replace(request, columns=(), geometry=False)).stored
             return [name for name, column in stored.columns.items() if column.type]
 
-        return self._cache.get("columns", layer, read)[1]
+        return self._cache.get("columns", layer, read)
 
 
-def _are_too_many(copies: Collection[_Version]) -> bool:
-    rows = sum(len(each.loaded.files) for each in copies)
+def _are_too_many(copies: Collection[LoadedLayer]) -> bool:
+    rows = sum(len(each.files) for each in copies)
     return len(copies) > _MOST_COPIES or rows > _MOST_COPIED_ROWS
 
 

@@ -40,13 +40,18 @@ class LoadedLayer:
     def __init__(
         self,
         files: LayerFiles,
+        stamps: Sequence[Stamp] = (),
         located_by: "LoadedLayer | None" = None,
         features: Array | None = None,
+        *,
+        is_copy: bool = False,
     ) -> None:
         """Raises `CallFailed` if the data would make an answer wrong.
 
-        `features` are the feature ids of those that locate its rows, if they are known already.
+        Its own is the first of the `stamps`. A copy holds only the rows of one caller, and may
+        come with the feature ids of the `features` that locate them.
         """
+        self.stamps, self.is_copy = stamps, is_copy
         self.located_by, layer = located_by, files.layer
         checks.require(layer, checks.judge(layer, files.stored))
         files = files.kept_by(located_by.files) if located_by and features is None else files
@@ -58,9 +63,8 @@ class LoadedLayer:
                 self._feature_rows, problems = files.feature_rows(located_by.files)
                 checks.require(layer, problems)
             else:
-                self._feature_rows = to_numpy(
-                    pc.index_in(features, pa.array(located_by.files.own.fids))
-                )
+                fids = pa.array(located_by.files.own.fids)
+                self._feature_rows = to_numpy(pc.index_in(features, fids))
             self._geometry = located_by.inner_points[self._feature_rows]
         else:
             self._geometry = _geometry(files, facts)
@@ -73,6 +77,9 @@ class LoadedLayer:
         self.table = Table(
             layer, self._sorted(to_numpy(ids)), columns, self._sorted(self._geometry)
         )
+        self.table.prepare()
+        if stamps and self._has_row_numbers:
+            self.table.numbering = cache(stamps[0].digest)
         if located_by:
             self.table.locator = located_by.files.layer
             self.table.places = located_by._table_rows[self._sorted(self._feature_rows)]
@@ -94,12 +101,7 @@ class LoadedLayer:
     def has(self, columns: Collection[str]) -> bool:
         return all(column in self.files.own.cells for column in columns)
 
-    def number(self, stamp: Stamp) -> None:
-        """Tie its ids to the contents of its file, if they mean nothing without them."""
-        if self.table.numbering is None and self._has_row_numbers:
-            self.table.numbering = cache(stamp.digest)
-
-    @cached_property
+    @property
     def _has_row_numbers(self) -> bool:
         """Whether its ids are ones that writing the file again may give to other rows."""
         layer, fids, key = self.files.layer, self.files.own.fids, self.files.stored.key
@@ -137,7 +139,11 @@ class LoadedLayer:
         """The rows of the table that `filters` leave, unless they leave all."""
         by = self.located_by.files.layer.name if self.located_by else ""
         own, theirs = (filters.get(name, {}) for name in (self.files.layer.name, by))
-        return self._masks(_tests(own), _tests(theirs)) if own or theirs else None
+        return (
+            self._masks(_tests(own), _tests(theirs))
+            if (own or theirs) and not self.is_copy
+            else None
+        )
 
     def _mask(self, own: _Tests, theirs: _Tests) -> Mask:
         mask = self._passing(own)

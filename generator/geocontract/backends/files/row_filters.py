@@ -39,8 +39,11 @@ class RowFilters:
         return any(self._sharing(layer, join) for join in layer.joins.values())
 
     def files(self, layer: Layer, within: tuple[str, ...] = ()) -> tuple[LayerFiles, Array | None]:
-        """And each row's feature, by its feature id, if the layer that locates it is filtered."""
-        whole = self._whole(layer, within)
+        """And each row's feature, by its feature id, if the layer that locates it is filtered.
+
+        `within` names the layers whose joins led here, so that a join on one's own table ends.
+        """
+        whole = self._whole(layer, is_every_row=bool(within))
         lookups = {
             name: self._lookup(layer, layer.joins[name], lookup, within)
             for name, lookup in whole._lookups.items()
@@ -70,13 +73,13 @@ class RowFilters:
         by = layer.located_by
         return self._layers[by.layer] if by and self._filters.get(by.layer) else None
 
-    def _whole(self, layer: Layer, within: tuple[str, ...] = ()) -> LayerFiles:
+    def _whole(self, layer: Layer, *, is_every_row: bool = False) -> LayerFiles:
         columns = set(self._filters.get(layer.name, ()))
         stamp, files = self._cache.get(
-            ("stored", bool(within)),
+            ("stored", is_every_row),
             layer,
-            lambda: reader.read(self._cache.data, layer, columns),
-            lambda kept: columns <= kept.own.cells.keys(),
+            lambda stamp: (stamp, reader.read(self._cache.data, layer, columns)),
+            lambda kept: columns <= kept[1].own.cells.keys(),
         )
         self.stamps.append(stamp)
         checks.require(layer, checks.columns(layer, files.stored))
@@ -95,7 +98,7 @@ class RowFilters:
     ) -> Contents:
         is_seen = np.ones(len(lookup.fids), dtype=bool)
         for other in map(_every_row, self._sharing(layer, join)):
-            whole = self._whole(other, (other.name,))
+            whole = self._whole(other, is_every_row=True)
             if not np.array_equal(whole.own.fids, lookup.fids):
                 raise denied()  # They read one file in two ways.
             is_seen &= self._passing(whole)
@@ -119,11 +122,11 @@ class RowFilters:
     def _table(self, layer: Layer, source: Layer | Join) -> tuple[str, str | None]:
         """Where it is within its file."""
 
-        def find() -> tuple[str, str | None]:
+        def find(_: Stamp) -> tuple[str, str | None]:
             request = registry.find(registry.locate(self._cache.data, source), source)
             return request.file.member, request.layer
 
-        return self._cache.get(("table", source is layer, source.name), layer, find)[1]
+        return self._cache.get(("table", source is layer, source.name), layer, find)
 
 
 def denied() -> CallFailed:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from geocontract.backends.files.formats import geojson, plain_tables, registry
 from geocontract.backends.files.formats.file import File, Unreadable
@@ -86,19 +86,19 @@ class FileCache:
         self,
         role: Hashable,
         layer: Layer,
-        read: Callable[[], T],
+        read: Callable[[Stamp], T],
         will_do: Callable[[T], bool] = lambda _: True,
-    ) -> tuple[Stamp, T]:
+    ) -> T:
         key = role, layer.name
         with self._locks[key]:
             if (kept := self._kept.get(key)) and will_do(kept[1]) and kept[0].is_current:
-                return kept
+                return cast("T", kept[1])
             # The old version goes first, so that two are not in memory at once.
             del kept
             self._kept.pop(key, None)
             with self.unchanged(layer) as stamp:
-                found = stamp, read()
-            self._kept[key] = found
+                found = read(stamp)
+            self._kept[key] = stamp, found
             return found
 
     @contextmanager

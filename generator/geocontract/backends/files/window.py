@@ -42,6 +42,7 @@ class Outside(Exception):
 class Window:
     selection: Selection
     loaded: LoadedLayer
+    visible: Mask
     radius_m: float
     """It has every row within this of the selection's target."""
     rows: int
@@ -53,7 +54,23 @@ class Window:
 class WindowSession(FileSession):
     """Raises `Outside` rather than answer from a window what may lie beyond it."""
 
-    window: Window | None = None
+    _window: Window | None = None
+
+    def look_through(self, window: Window) -> None:
+        self._window, relation = window, window.selection.relation
+        if relation and relation.count:
+            # The last of the nearest must lie in the window, or a nearer one may not.
+            found = self.features(Find(window.selection, Page(1, relation.count - 1), only=()))
+            if not found.distances_m or found.distances_m[0] > window.radius_m:
+                raise Outside
+
+    def require_whole(self, layer: Layer) -> None:
+        if self._window_on(layer):
+            raise Outside
+
+    def numbering(self, layer: Layer) -> str | None:
+        self.require_whole(layer)
+        return super().numbering(layer)
 
     def unlocated(self, layer: Layer) -> int:
         window = self._window_on(layer)
@@ -69,9 +86,8 @@ class WindowSession(FileSession):
         super()._require_readable(layer, field)
 
     def _window_on(self, layer: Layer) -> Window | None:
-        return (
-            self.window if self.window and self.window.selection.layer.name == layer.name else None
-        )
+        window = self._window
+        return window if window and window.selection.layer.name == layer.name else None
 
     def _narrow(self, selection: Selection, rows: Indices) -> Indices:
         if window := self._window_on(selection.layer):
@@ -81,13 +97,6 @@ class WindowSession(FileSession):
             if not within:
                 raise Outside
         return super()._narrow(selection, rows)
-
-    def require_nearest(self) -> None:
-        """The last of the nearest features must lie in the window, or a nearer one may not."""
-        if self.window and (relation := self.window.selection.relation) and relation.count:
-            found = self.features(Find(self.window.selection, Page(1, relation.count - 1), only=()))
-            if not found.distances_m or found.distances_m[0] > self.window.radius_m:
-                raise Outside
 
 
 def bounded(query: Query) -> Selection | None:
@@ -129,9 +138,13 @@ def read(
     if key and key.type not in ("integer", "string"):
         return None
     try:
-        return Window(selection, LoadedLayer(files), radius_m, rows, unread)
+        loaded = LoadedLayer(files)
     except checks.Mismatch:
         return None  # The whole is judged.
+    # With a mask, every row that is used passes `_narrow`.
+    mask = loaded.visible(filters)
+    visible = np.ones(len(files), dtype=bool) if mask is None else mask
+    return Window(selection, loaded, visible, radius_m, rows, unread)
 
 
 def _index(request: Request, layer: Layer) -> tuple[int, int, Callable[[Floats], Contents]]:
