@@ -11,7 +11,9 @@ import support
 
 HERE = Path(__file__).parent
 FIVE_TOOLS = (HERE / "five_tools/spec.yaml").read_text(encoding="utf-8")
-RELEASED = {tool["name"]: tool for tool in json.loads((HERE / "five_tools/released.json").read_bytes())}
+RELEASED = {
+    tool["name"]: tool for tool in json.loads((HERE / "five_tools/released.json").read_bytes())
+}
 
 HALL = {"type": "Reference", "ref": "region:town_hall"}
 SPOT = {"type": "Point", "coordinates": [325800, 673900], "epsg": 27700}

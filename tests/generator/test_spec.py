@@ -163,8 +163,16 @@ ONE_FAULT = [
     (tool("n: {type: boolean}", "rules: [{when: {n: 3}, note: x}]"), "bad-value", "never 3"),
     (tool("n: {type: boolean}", "rules: [{when: {n: true}}]"), "missing-key", "does nothing"),
     (tool("n: {type: boolean}", "rules: [{when: {n: true}, forbid: n}]"), "bad-value", "omitted"),
-    (tool("n: {type: string, pattern: '^a+$', example: a}"), "unbounded", "does not limit its length"),
-    (tool("n: {type: string, pattern: '^a|b$', example: a}"), "unbounded", "does not limit its length"),
+    (
+        tool("n: {type: string, pattern: '^a+$', example: a}"),
+        "unbounded",
+        "does not limit its length",
+    ),
+    (
+        tool("n: {type: string, pattern: '^a|b$', example: a}"),
+        "unbounded",
+        "does not limit its length",
+    ),
     (tool("n: {type: string, pattern: '^[a$'}"), "bad-value", "never closed"),
     (tool("n: {type: boolean, many: false}"), "bad-value", "does not apply"),
     (
