@@ -99,7 +99,8 @@ def _enclosed(world: WorldMap) -> str:
     is_cap, turn = "crosses AND winding <> 0", 2 * world.east
     shift = f"crosses::int * laps + lap * CASE WHEN {is_cap} THEN winding ELSE 1 END"
     copies = f"""SELECT ST_MakeLine(ST_Point(x + {turn} * ({shift}), y) ORDER BY lap, n) AS ring
-          FROM {_edges("outline", world)}, {_LAPS} GROUP BY CASE WHEN {is_cap} THEN 0 ELSE lap END"""
+          FROM {_edges("outline", world)}, {_LAPS}
+          GROUP BY CASE WHEN {is_cap} THEN 0 ELSE lap END"""
     beyond = f"CASE WHEN middle < 0 THEN {-2 * world.north} ELSE {2 * world.north} END"
     over = ", ".join(f"ST_Point(ST_X(ST_{end}Point(ring)), {beyond})" for end in ("End", "Start"))
     closed = f"""CASE WHEN {is_cap} THEN ST_MakeLine(ARRAY[ring, {over}, ST_StartPoint(ring)])
