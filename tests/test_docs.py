@@ -20,7 +20,7 @@ from geocontract.spec import bounds, syntax
 from geocontract.validation.formats import FORMATS
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text(name):
@@ -43,9 +43,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_first_screen_is_real(toolsets):
-    (line,), shown = blocks("README.md", "yaml"), blocks("README.md", "json")
-    definition, rejection = (json.loads(f"{{{block}}}") for block in shown)
-    assert line in support.spec_text("demo")
+    (lines,), shown = blocks("README.md", "yaml"), blocks("README.md", "json")
+    definition, rejection, _ = (json.loads(f"{{{block}}}") for block in shown)
+    assert [line for line in lines.splitlines() if line not in support.spec_text("demo")] == []
     query = toolsets("demo").definitions("anthropic")[1]["input_schema"]["properties"]
     assert definition == {"radius_m": query["radius_m"]}
     region = {"type": "Point", "coordinates": [55.95, -3.19], "epsg": 4326}
@@ -56,9 +56,22 @@ def test_the_first_screen_is_real(toolsets):
 
 
 @pytest.mark.slow
+def test_the_first_question_has_the_answer_shown(town, tmp_path):
+    shutil.copytree(town, tmp_path / "demo/data")
+    shutil.copytree(ROOT / "generated", tmp_path / "generated")
+    _, *arguments = shlex.split(blocks("README.md", "sh")[1].replace("\\\n", ""))
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "geocontract", *arguments], cwd=tmp_path
+    )
+    shown = json.loads(f"{{{blocks('README.md', 'json')[2]}}}")
+    assert json.loads(printed)["overall"] == pytest.approx(shown["overall"])
+    assert (tmp_path / "people.html").exists()
+
+
+@pytest.mark.slow
 def test_the_way_from_data_to_an_answer(town, tmp_path):
     shutil.copytree(town, tmp_path / "data")
-    for line in blocks("README.md", "sh")[2].splitlines():
+    for line in blocks("README.md", "sh")[3].splitlines():
         command = [sys.executable, "-m", *shlex.split(line, comments=True)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     assert json.loads(done.stdout)["returned"] == 3
@@ -83,7 +96,7 @@ def test_every_key_and_code_is_described():
     schema = syntax.json_schema()
     sections = [schema, *(s for name, s in schema["$defs"].items() if name != "Lint")]
     keys = {key for section in sections for key in section["properties"]} | FORMATS.keys()
-    reference = text("docs/spec.md") + text("docs/own-tools.md")
+    reference = text("docs/spec.md") + text("docs/own-tools.md") + text("docs/services.md")
     assert {key for key in keys if f"`{key}`" not in reference} == set()
     source = "".join(map(text, (ROOT / "generator").rglob("*.py")))
     notes = re.findall(r'(?:note\(\s*|Note\(code=)"(\w+)"', source)
