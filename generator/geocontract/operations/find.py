@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from geocontract.operations import (
-    advice,
-    answer_rows,
-)
+from geocontract.operations import advice, answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply

@@ -49,7 +49,7 @@ def of_query(query: Query, reader: Reader) -> Matches:
     if isinstance(query, Relate):
         return _of_relate(query, replace(reader, locators=()))
     if isinstance(query, SqlQuery):
-        query = sql._as_find(query)
+        query = sql.as_find(query)
     if isinstance(query, Find) and query.top:
         top = Top(query.top, query.order_by, query.descending)
         return _of_selection(replace(query.selection, top=top), reader)
@@ -222,7 +222,7 @@ def _of_measure(query: Measure, reader: Reader) -> Matches:
     origin, goal = words.name(query.one), words.name(query.other)
     starts, ends = reader.features(query.one), reader.features(query.other)
     if query.between_centroids:
-        one, other = map(Point, measure._centroids(query, session))
+        one, other = map(Point, measure.ends(query, session))
     else:
         one, other = (geometries.together([shape for _, shape in side]) for side in (starts, ends))
     what = "Distance between centroids" if query.between_centroids else "Distance"
@@ -233,7 +233,7 @@ def _of_measure(query: Measure, reader: Reader) -> Matches:
         links=[(one, other)],
         features_label=f"From {origin}{_stand_ins(query.one, reader)}",
         others_label=f"To {goal}{_stand_ins(query.other, reader)}",
-        links_label=f"Distance: {words.length(measure._distance_m(query, session))}",
+        links_label=f"Distance: {words.length(measure.distance_m(query, session))}",
         whole_layers=_whole_layers(query.one, query.other),
     )
 
@@ -248,7 +248,7 @@ def _of_relate(query: Relate, reader: Reader) -> Matches:
     if is_apart:
         page = EVERY_ROW if query.predicate == "nearest" else Page(_MOST_LINKS)
         found = reader.session.pairs(replace(query, page=page))
-        pairs, matched = relate._rows(query, found, units), found.matched
+        pairs, matched = relate.rows(query, found, units), found.matched
     if query.predicate == "nearest":
         key = units.distance_name
         gaps = {pair["left"]["ref"]: pair[key] for pair in pairs}

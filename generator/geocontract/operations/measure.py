@@ -3,11 +3,7 @@
 from geocontract.backends.protocol import Session
 from geocontract.contract.predicates import BEARING
 from geocontract.declarations.checks import ENDS
-from geocontract.operations import (
-    advice,
-    answer_rows,
-    bearings,
-)
+from geocontract.operations import advice, answer_rows, bearings
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
@@ -24,7 +20,7 @@ def plan(call: Planner) -> Measure:
 
 
 def answer(query: Measure, reply: Reply) -> Answer:
-    metres, units = _distance_m(query, reply.session), reply.surface.units
+    metres, units = distance_m(query, reply.session), reply.surface.units
     if not metres and not query.between_centroids:
         _note_same_layer(query.one, query.other, reply)
     advice.on_locations(reply, query.one, query.other, "nearest")
@@ -44,19 +40,19 @@ def _bearing(query: Measure, reply: Reply) -> float | None:
             reply.note("bearing_of_sets", f"{message} For so many it takes rule centroid.")
             return None
         reply.note("bearing_of_sets", message)
-    origin, end = _centroids(query, reply.session)
+    origin, end = ends(query, reply.session)
     return bearings.from_origin(origin, [end])[0]
 
 
-def _distance_m(query: Measure, session: Session) -> float:
+def distance_m(query: Measure, session: Session) -> float:
     if not query.between_centroids:
         return session.distance_m(query.one, query.other)
     from geocontract.backends import centroids
 
-    return centroids.distance_m(*_centroids(query, session))
+    return centroids.distance_m(*ends(query, session))
 
 
-def _centroids(query: Measure, session: Session) -> list[tuple[float, float]]:
+def ends(query: Measure, session: Session) -> list[tuple[float, float]]:
     return [bearings.centroid(end, session) for end in (query.one, query.other)]
 
 

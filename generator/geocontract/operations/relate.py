@@ -3,10 +3,7 @@
 from geocontract.contract import limits
 from geocontract.contract.surface import Units
 from geocontract.declarations.checks import SIDES
-from geocontract.operations import (
-    advice,
-    answer_rows,
-)
+from geocontract.operations import advice, answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
@@ -21,23 +18,23 @@ def plan(call: Planner) -> Relate:
 
 def answer(query: Relate, reply: Reply) -> Answer:
     found = reply.session.pairs(query)
-    rows = reply.page_of(_rows(query, found, reply.surface.units))
+    page = reply.page_of(rows(query, found, reply.surface.units))
     advice.on_no_geometry(reply, query.left, query.right)
     advice.on_locations(reply, query.left, query.right, query.predicate)
     return {
-        "pairs": rows,
-        **reply.paging(rows, found.matched, query.page),
+        "pairs": page,
+        **reply.paging(page, found.matched, query.page),
         "matched": min(found.matched, limits.COUNTED_PAIRS),
         "matched_is_exact": found.matched <= limits.COUNTED_PAIRS,
     }
 
 
-def _rows(query: Relate, found: Pairs, units: Units) -> list[Answer]:
-    rows = []
+def rows(query: Relate, found: Pairs, units: Units) -> list[Answer]:
+    listed = []
     for left, right, metres in found.rows:
         row: Answer = {"left": answer_rows.named(query.left.layer, left)}
         row["right"] = answer_rows.named(query.right.layer, right)
         if metres is not None:
             row[units.distance_name] = answer_rows.distances([metres], units)[0]
-        rows.append(row)
-    return rows
+        listed.append(row)
+    return listed

@@ -43,7 +43,7 @@ def features(query: SqlQuery, reply: Reply) -> Answer:
     found = reply.session.sql_rows(query)
     columns = _columns(query, found)
     fields = {name: values for name, values in found.columns.items() if name not in columns}
-    return find.page(_as_find(query), replace(found, columns=fields), reply, **columns)
+    return find.page(as_find(query), replace(found, columns=fields), reply, **columns)
 
 
 def rows(query: SqlQuery, reply: Reply) -> Answer:
@@ -58,6 +58,6 @@ def _columns(query: SqlQuery, found: Features) -> dict[str, list[Any]]:
     return {name: [*map(answer_rows.plain, found.columns[name])] for name in query.call.sql.columns}
 
 
-def _as_find(query: SqlQuery) -> Find:
+def as_find(query: SqlQuery) -> Find:
     call = query.call
     return Find(Selection(call.layers[str(call.sql.layer)], sql=call), query.page)
