@@ -41,6 +41,11 @@ def bow_tie(polygon):
     return shapely.Polygon(xy[[0, 2, 1, 3, 4]])
 
 
+def out_and_back(line):
+    xy = shapely.get_coordinates(shapely.get_parts(line)[0])
+    return shapely.LineString([*xy, *xy[-2::-1]])
+
+
 @pytest.fixture(scope="module", params=TILED)
 def world(request, tmp_path_factory):
     site, rng = SITES[request.param], random.Random(request.param)
@@ -50,10 +55,17 @@ def world(request, tmp_path_factory):
         shapes = [random_shape(rng, site, kind, site.epsg) for _ in range(30)]
         if kind == "polygon":
             shapes[:10] = map(bow_tie, shapes[:10])
+        if kind == "line":
+            shapes[:10] = map(out_and_back, shapes[:10])
         if site.epsg == TILED[request.param]:
             # Some lie exactly on borders.
             corners = [shapely.get_coordinates(zone)[:2] for zone in zones]
-            on_borders = {"point": lambda xy: shapely.Point(xy[0]), "line": shapely.LineString}
+            on_borders = {
+                "point": lambda xy: shapely.Point(xy[0]),
+                "line": lambda xy: shapely.LineString(
+                    xy[[0, 1, 0] if xy[0, 1] < xy[1, 1] else [0, 1]]
+                ),
+            }
             shapes += list(map(on_borders[kind], corners)) if kind in on_borders else zones[:3]
         amounts = {"amount": ("integer", [rng.randrange(1, 1000) for _ in shapes])}
         layers[kind] = Layer(kind, site.epsg, shapes, amounts)

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from geocontract.contract.layers import LONLAT, Crs
-from geocontract.geo import antimeridian, crs, crs_bounds
+from geocontract.geo import antimeridian, crs, crs_bounds, set_operations
 from geocontract.geo.crs import Array as Array  # noqa: PLC0414
 
 
@@ -51,7 +51,9 @@ def _clipped(geometries: Array, source: Crs, target: Crs, whole: bool) -> Array:
     low_x, low_y, high_x, high_y = shapely.bounds(geometries).T
     leaves = (low_x < west) | (low_y < south) | (high_x > east) | (high_y > north)
     geometries = geometries.copy()
-    cut = None if whole else shapely.intersection(valid(geometries[leaves]), shapely.box(*box))
+    cut = (
+        None if whole else set_operations.intersection(valid(geometries[leaves]), shapely.box(*box))
+    )
     geometries[leaves] = cut
     return geometries
 
@@ -63,8 +65,8 @@ def _unwrapped(geometries: Array, source: Crs, west: float) -> Array:
     geometries = geometries.copy()
     reaches = shapely.bounds(geometries)[:, 0] < west
     split = valid(geometries[reaches])
-    turned = shapely.intersection(split, shapely.box(-180, -90, west, 90))
+    turned = set_operations.intersection(split, shapely.box(-180, -90, west, 90))
     turned = shapely.transform(turned, lambda xy: xy + np.array([360, 0]))
-    kept = shapely.intersection(split, shapely.box(west, -90, 180, 90))
-    geometries[reaches] = shapely.union(kept, turned)
+    kept = set_operations.intersection(split, shapely.box(west, -90, 180, 90))
+    geometries[reaches] = set_operations.union(kept, turned)
     return geometries

@@ -17,6 +17,7 @@ from geocontract.backends.geometry.arrays import (
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.backends.geometry.overlay import Overlay
+from geocontract.geo import set_operations
 from geocontract.geo.crs import Floats
 from geocontract.query.plan import SLIVER
 
@@ -107,7 +108,7 @@ class Clipping:
         lines, which = self._overlay.features(rows)
         lines = lines[which]
         work = shapely.get_num_coordinates(lines) + shapely.get_num_coordinates(zones)
-        pieces = in_batches(shapely.intersection, work, self._deadline, lines, zones)
+        pieces = in_batches(set_operations.intersection, work, self._deadline, lines, zones)
         shares = self._measured(rows, pieces)
         if not self._cedes:
             return shares
@@ -116,14 +117,22 @@ class Clipping:
         rims = in_batches(
             shapely.intersection, work[shared], self._deadline, lines[shared], borders
         )
+        has_rim = shapely.length(rims) > 0
         taken: dict[int, shapely.Geometry] = {}
-        for n in np.flatnonzero(shapely.length(rims))[
-            pairs[shared][shapely.length(rims) > 0].argsort()
-        ]:
-            at, earlier = shared[n], taken.get(rows[shared[n]], shapely.LineString())
-            ceded, taken[rows[at]] = rims[n] & earlier, rims[n] | earlier
-            shares[at] -= self._measured(rows[[at]], np.array([ceded]))[0] if ceded.length else 0
-            lengths[at] -= ceded.length
+        for _, at, rim in sorted(
+            zip(pairs[shared][has_rim], shared[has_rim], rims[has_rim], strict=True)
+        ):
+            earlier = taken.get(rows[at], shapely.LineString())
+            taken[rows[at]] = rim | earlier
+            if (common := rim & earlier).length:
+                ceded = np.array([common])
+                ceded = (
+                    ceded
+                    if lines[at].is_simple
+                    else set_operations.intersection(lines[[at]], ceded)
+                )
+                shares[at] -= self._measured(rows[[at]], ceded)[0]
+                lengths[at] -= ceded[0].length
         return np.where(lengths >= self._slivers[pairs], shares, np.nan)
 
     def _measured(self, rows: Indices, pieces: Array) -> Floats:
