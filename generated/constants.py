@@ -6,7 +6,7 @@ from typing import Final
 # The tool surface
 NAME: Final = "kelpie_bay"
 VERSION: Final = "1.0.0"
-DIGEST: Final = "fdd0aa4467db6927"
+DIGEST: Final = "09a80b16d0208bbf"
 TOOLS: Final = (
     "find_features",
     "spatial_query",

@@ -233,10 +233,7 @@ class SpatialMeasureArguments(Checked, checks=checks.SPATIAL_MEASURE, catalogue=
     ]
     to_ref: Annotated[str, Field(description="The other end.", max_length=256)]
     rule: Annotated[
-        MeasureRule,
-        Field(
-            description="Where to measure. edge: closest points; centroid: centres. Default: edge."
-        ),
+        MeasureRule, Field(description="edge: closest points; centroid: centres. Default: edge.")
     ] = "edge"
 
 
@@ -308,8 +305,7 @@ MeasurableField: TypeAlias = Literal[
 
 class Metric(Arguments):
     stat: Annotated[
-        MetricStat,
-        Field(description="Never sum age or height_m. A mean of age is weighted for you."),
+        MetricStat, Field(description="Never sum age or height_m. A mean weights age by people.")
     ]
     field: MeasurableField
 
@@ -347,7 +343,7 @@ class SpatialSummariseArguments(
     per_ref: Annotated[
         str | None,
         Field(
-            description="A layer or other ref. Each of its features is a zone. A sum or mean takes a cut feature by its share inside.",
+            description="A layer or other ref, whose features are zones. What only touches one is left out. A sum or mean takes a cut feature by its share, other figures whole.",
             max_length=256,
         ),
     ] = None
@@ -397,7 +393,7 @@ class Figure(Arguments):
     stat: Annotated[
         FigureStat,
         Field(
-            description="own: its own field. count to max: of the features of ref in it; a sum or mean takes a cut one by its share. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref. Never sum age or height_m. A mean of age is weighted for you."
+            description="own: its own field. count to max: of the features of ref in it, not just touching; a sum or mean takes a cut one by its share, the rest whole. distance: to the nearest of ref. covered: its area or length inside ref, or within the radius of ref. Never sum age or height_m. A mean weights age by people."
         ),
     ]
     ref: Annotated[
@@ -407,7 +403,7 @@ class Figure(Arguments):
     predicate: Annotated[
         FigurePredicate | None,
         Field(
-            description="centre and nearest give each feature of ref, whole, to one row: the one that holds its centre, or is nearest to it. If omitted: intersects."
+            description="centre and nearest give each feature of ref, whole, to one row: the one holding, or nearest to, its centre. If omitted: intersects."
         ),
     ] = None
     radius_m: Annotated[
@@ -437,14 +433,11 @@ class SpatialRankArguments(Checked, checks=checks.SPATIAL_RANK, catalogue=checks
         str | None, Field(description="A result_ref that narrows the layer.", max_length=256)
     ] = None
     merge_by: Annotated[
-        GroupableField | None,
-        Field(description="Features that share its value are one row, as a street's blocks."),
+        GroupableField | None, Field(description="Features that share its value are one row.")
     ] = None
     figures: Annotated[
         list[Figure],
-        Field(
-            description="One or two things to work out for each row.", max_length=2, min_length=1
-        ),
+        Field(description="What to work out for each row.", max_length=2, min_length=1),
     ]
     combine: Annotated[
         Combine | None,
@@ -454,16 +447,10 @@ class SpatialRankArguments(Checked, checks=checks.SPATIAL_RANK, catalogue=checks
     ] = None
     scale: Annotated[
         float | None,
-        Field(
-            description="Multiplies a ratio, as 1000 for a rate per thousand.",
-            gt=0.0,
-            le=1000000000.0,
-        ),
+        Field(description="Multiplies a ratio, such as by 1000.", gt=0.0, le=1000000000.0),
     ] = None
     keep: Annotated[Keep | None, Field(description="The rows to keep, by their number.")] = None
-    order: Annotated[SpatialRankOrder, Field(description="Which first. Default: highest.")] = (
-        "highest"
-    )
+    order: Annotated[SpatialRankOrder, Field(description="Default: highest.")] = "highest"
     top: Annotated[
         int | None,
         Field(description="Keep only the first so many, in result_ref too.", ge=1, le=100000),

@@ -69,12 +69,12 @@ def test_no_description_names_a_parameter_that_is_not_there(layers):
 def test_what_does_not_add_up_is_said_where_a_model_chooses():
     for name in ("spatial_summarise", "spatial_rank"):
         said = json.dumps(tools(draft())[name]["schema"])
-        assert "Never sum age or income. A mean of income is weighted" in said
+        assert "Never sum age or income. A mean weights income by people." in said
         assert "takes one year of visits at a time" in said
     prompt = files_of(spec())["prompt.md"]
     assert "- `income`: number. Does not add up; its mean is weighted by `people`.\n" in prompt
     assert "- `age`: number. Does not add up.\n" in prompt
-    assert "It. A table with no position, so no spatial call can use it.\nRows that" in prompt
+    assert "no position: filter, summarise or rank it by its own fields.\nRows that" in prompt
 
 
 def test_a_name_that_adds_up_in_another_layer_is_not_forbidden():

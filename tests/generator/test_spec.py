@@ -220,6 +220,7 @@ ONE_FAULT = [
     (layer("fields: {area_m2: {type: number}}"), "bad-name", "reserved"),
     (layer("fields: {high: {type: number, unit: m}}"), "unit-in-name", "high_m"),
     (layer("fields: {day: {type: date, values: [2024-02-30]}}"), "bad-value", "YYYY-MM-DD"),
+    (layer("fields: {n: {type: number}, t: {type: string, weight: n}}"), "bad-value", "a number"),
     (layer("file: /data/a.shp"), "bad-value", "relative"),
     (layer().replace("  a:", "  result:"), "bad-name", "reserved"),
     (

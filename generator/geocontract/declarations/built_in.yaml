@@ -136,7 +136,6 @@ spatial_measure:
       type: string
       values: {edge: closest points, centroid: centres}
       default: edge
-      description: Where to measure.
 
 spatial_relate:
   operation: relate
@@ -183,8 +182,8 @@ spatial_summarise:
       needs: positions
       omitted: not set
       description: >-
-        A layer or other ref. Each of its features is a zone.
-        A sum or mean takes a cut feature by its share inside.
+        A layer or other ref, whose features are zones. What only touches one is left out.
+        A sum or mean takes a cut feature by its share, other figures whole.
     $radius:
       <<: *radius
       needs: per_ref
@@ -206,7 +205,7 @@ spatial_summarise:
           stat:
             type: string
             values: $stats
-            description: "[Never sum $rates.](rates)[ A mean of $weighted is weighted for you.](weighted)"
+            description: "[Never sum $rates.](rates)[ A mean weights $weighted.](weighted)"
           field: {type: string, role: field, values: $measurable}
     keep: &keep
       type: object
@@ -239,12 +238,12 @@ spatial_rank:
       role: field
       values: $groupable
       omitted: not set
-      description: Features that share its value are one row, as a street's blocks.
+      description: Features that share its value are one row.
     figures:
       type: array
       min_items: 1
       max_items: 2
-      description: One or two things to work out for each row.
+      description: What to work out for each row.
       items:
         type: object
         parameters:
@@ -252,10 +251,10 @@ spatial_rank:
             type: string
             values: $figures
             description: >-
-              own: its own field.[ count to max: of the features of ref in it; a sum or mean
-              takes a cut one by its share. distance: to the nearest of ref.
+              own: its own field.[ count to max: of the features of ref in it, not just touching;
+              a sum or mean takes a cut one by its share, the rest whole. distance: to the nearest of ref.
               covered: its area or length inside ref, or within the radius of ref.](positions)[
-              Never sum $rates.](rates)[ A mean of $weighted is weighted for you.](weighted)
+              Never sum $rates.](rates)[ A mean weights $weighted.](weighted)
           ref:
             <<: *place
             needs: positions
@@ -269,7 +268,7 @@ spatial_rank:
             omitted: intersects
             description: >-
               centre and nearest give each feature of ref, whole, to one row:
-              the one that holds its centre, or is nearest to it.
+              the one holding, or nearest to, its centre.
           $radius:
             <<: *radius
             needs: positions
@@ -287,9 +286,9 @@ spatial_rank:
       exclusive_min: 0
       max: 1e9
       omitted: not set
-      description: Multiplies a ratio, as 1000 for a rate per thousand.
+      description: Multiplies a ratio, such as by 1000.
     keep: {<<: *keep, description: "The rows to keep, by their number."}
-    order: {type: string, values: [highest, lowest], default: highest, description: Which first.}
+    order: {type: string, values: [highest, lowest], default: highest}
     top: *top
     limit: *limit
     offset: *offset

@@ -158,8 +158,9 @@ def _field(
         context.findings.known(written.weight, numbers, path[:-1], (*path, "weight"), "number")
     if written.format and (problem := _format_problem(written.format, bare)):
         context.findings.report((*path, "format"), "bad-value", problem)
-    if written.flags and not bare.numeric:
-        context.findings.report((*path, "flags"), "bad-value", "only a number has `flags`")
+    for key in ("flags", "weight"):
+        if getattr(written, key) and not bare.numeric:
+            context.findings.report((*path, key), "bad-value", f"only a number has `{key}`")
     listed = values.choices(written.values, fields.operand(bare), (*path, "values"), context)
     return replace(
         bare,

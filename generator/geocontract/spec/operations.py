@@ -95,8 +95,8 @@ def _facts(layers: list[Layer], predicates: list[str], context: Context) -> dict
         "groupable": names(fields.groupable),
         "measurable": names(fields.measurable),
         "numeric": names(fields.numeric),
-        "rates": _always(lambda f: not f.additive, numbers, "a rate, mean or the like"),
-        "weighted": _always(lambda f: f.weight, numbers, "a field with a weight"),
+        "rates": _always(_rate, numbers, "or", "a rate, mean or the like"),
+        "weighted": _always(_weighted, numbers, "and", "a field by its weight"),
         "separated": _separated([layer for layer in layers if layer.separate_by]),
         "positions": positions,
         "distances": set(predicates) & set(DISTANCE_PREDICATES),
@@ -119,20 +119,24 @@ def _facts(layers: list[Layer], predicates: list[str], context: Context) -> dict
     }
 
 
-def _always(holds: Callable[[Field], object], among: list[Field], kind: str) -> str:
-    """The names for which it `holds`, unless another layer has the same name and it does not."""
-    names = {field.name for field in among if holds(field)}
-    is_unclear = len(names) > _NAMED or any(f.name in names and not holds(f) for f in among)
-    return kind if is_unclear else wording.listing(sorted(names)) if names else ""
+def _rate(field: Field) -> str:
+    return "" if field.additive else field.name
+
+
+def _weighted(field: Field) -> str:
+    return f"{field.name} by {field.weight}" if field.weight else ""
+
+
+def _always(say: Callable[[Field], str], among: list[Field], conjunction: str, kind: str) -> str:
+    """What there is to `say` of fields, or their `kind` if two of one name would differ."""
+    said = {field.name: say(field) for field in among if say(field)}
+    if len(said) > _NAMED or any(said.get(field.name, "") != say(field) for field in among):
+        return kind
+    return wording.listing(sorted(said.values()), conjunction) if said else ""
 
 
 def _separated(layers: list[Layer]) -> str:
-    """A scope may hide such a field, whose name is then not said."""
-    said = [
-        f"one {wording.listing(keys, 'and')} of {layer.name}"
-        for layer in layers
-        if (keys := [key for key in layer.separate_by if key in layer.fields])
-    ]
+    said = [f"one {wording.listing(each.separate_by, 'and')} of {each.name}" for each in layers]
     return "one year, or the like, of some layers" if len(said) > _NAMED else ", and ".join(said)
 
 
