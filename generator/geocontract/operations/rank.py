@@ -84,7 +84,7 @@ def _overall(ranking: Ranking, found: Ranked) -> Answer:
     is_ratio, meaningless = ranking.combine == "ratio", set[str]()
     if is_ratio:
         meaningless.add("sum")
-    if any(figure.field and not figure.field.additive for figure in ranking.figures):
+    if not all(map(_adds_up, ranking.figures)):
         meaningless |= {"sum", "ratio"}
     if found.caveats.mixed_overall:
         meaningless |= {*COMBINING, "ratio"}
@@ -95,6 +95,11 @@ def _overall(ranking: Ranking, found: Ranked) -> Answer:
         for name, value in found.overall.items()
     }
     return overall | {"count": found.overall["count"]}
+
+
+def _adds_up(figure: Figure) -> bool:
+    is_total = figure.stat == "sum" or figure.stat not in STATS
+    return is_total and (figure.field is None or figure.field.additive)
 
 
 def _is_integer(ranking: Ranking) -> bool:
