@@ -410,3 +410,22 @@ def test_parts_of_dates_across_changes_of_summer_time(fixed, field, part):
     assert groups(offset=1, limit=2) == by_value[1:3]
     assert groups(order="lowest") == sorted(by_value, key=lambda group: group[1])
     assert groups(order="highest") == sorted(by_value, key=lambda group: -group[1])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_distances_of_thousands_of_features(kind, tmp_path, request):
+    """So many are searched for in clusters."""
+    rng, origin = np.random.default_rng(0), np.array([500_000, 5_600_000])
+    spots = shapely.points(origin + rng.uniform(0, 9000, (5000, 2)))
+    homes = shapely.buffer(spots, rng.uniform(2, 60, len(spots)), quad_segs=1)
+    paths = origin + rng.uniform(0, 9000, (60, 1, 2)) + rng.normal(0, 150, (60, 3, 2))
+    others = {"point": shapely.points(paths[:, 0]), "line": shapely.linestrings(paths)}
+    others = others.get(kind, shapely.polygons(paths))
+    layers = {"homes": Layer("polygon", 32631, [*homes]), "others": Layer(kind, 32631, [*others])}
+    expected = shapely.distance(homes[:, None], others).min(axis=1) / 0.9996
+    toolset = datasets.toolset_of(layers, tmp_path / "tools", format=2)
+    with toolset.connect(datasets.store("files", layers, tmp_path, request)) as runner:
+        figures = [{"stat": "distance", "ref": "others"}]
+        overall = ok(runner, "spatial_rank", layer="homes", figures=figures)["overall"]
+    assert overall["sum"] == pytest.approx(expected.sum(), rel=2e-6)
+    assert overall["max"] == pytest.approx(expected.max(), rel=1e-5)

@@ -396,3 +396,9 @@ def test_a_result_that_rests_on_row_numbers_lapses_when_its_file_changes(tmp_pat
         assert ok(runner, "spatial_query", **asked)["result_ref"] != old
         (error,) = runner.call("find_features", {"layer": "posts", "among_ref": old})["errors"]
     assert (error["code"], "lapsed" in error["message"]) == ("unknown_ref", True)
+
+
+@pytest.mark.parametrize("stat", ["mean", "median", "min", "max"])
+def test_only_totals_have_an_overall_sum(runner, stat):
+    answer = rank(runner, "wards", {"stat": stat, "ref": "tracts", "field": "people"})
+    assert (answer["overall"]["sum"], answer["overall"]["max"]) == (None, max(by_row(answer)[:2]))

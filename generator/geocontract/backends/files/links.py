@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.geometry import buffers, clipping, joins
+from geocontract.backends.geometry import buffers, clipping, joins, membership
 from geocontract.backends.geometry.arrays import Indices, in_batches
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.backends.geometry.operand import Narrowing, Operand, Pairs
@@ -39,9 +39,9 @@ class Linker:
 
     def pairs(self) -> Pairs:
         link, zones, table = self._link, self._zones, self._table
-        if link.predicate == "inside" and table.kind != "point":
+        if link.predicate == "inside" and table.kind == "line":
             owners, clipped = self._clipped
-            at = clipped.shares(clipped.place)[0] if table.kind == "line" else slice(None)
+            at = clipped.shares(clipped.place)[0]
             return owners[clipped.place[at]], clipped.rows[at]
         if link.predicate == "nearest":
             members = self._members
@@ -55,13 +55,11 @@ class Linker:
             return self._unrelated(zones.rows[place], rows)
         test = "intersects" if link.predicate == "inside" else converse(link.predicate)
         overlay = Overlay(zones, test, table, self._deadline)
-        place, rows = overlay.pairs(self._narrow)
-        kept = (
-            clipping.first_on_borders(overlay, place, rows)
-            if link.predicate == "inside"
-            else slice(None)
+        inside = membership.of_points if table.kind == "point" else membership.of_polygons
+        place, rows = (inside if link.predicate == "inside" else Overlay.pairs)(
+            overlay, self._narrow
         )
-        return self._unrelated(zones.rows[place[kept]], rows[kept])
+        return self._unrelated(zones.rows[place], rows)
 
     def distances(self) -> tuple[Indices, Floats]:
         return self._nearest(self._members)[1:]
@@ -93,9 +91,7 @@ class Linker:
             kept = self._families[owners[place]] != self._families[rows]
             place, rows = place[kept], rows[kept]
         parts_borders = self._link.predicate == "inside"
-        return owners, clipping.Clipping(
-            overlay, self._table, place, rows, deadline, parts_borders=parts_borders
-        )
+        return owners, clipping.Clipping(overlay, place, rows, parts_borders=parts_borders)
 
     def _nearest(self, shapes: Operand) -> tuple[Indices, Indices, Floats]:
         """`shapes` stand for the members."""

@@ -63,18 +63,18 @@ def in_batches(
     return np.concatenate([work(*(each[part] for each in arguments)) for part in parts])
 
 
-def kd_order(points: Array, deadline: Deadline) -> Indices:
-    """An order in which neighbours are close: each half lies on one side of the other."""
+def kd_order(points: Array, deadline: Deadline, leaf: int = 2) -> Indices:
+    """Each half lies on one side of the other, down to runs of `leaf`, so neighbours are close."""
     size = 1 << (len(points) - 1).bit_length()
     # The padding is NaN, which sorts last.
-    padded = np.full((size, points.shape[1]), np.nan, dtype=np.float32)
-    padded[: len(points)] = points - points.min(axis=0, initial=np.inf)
+    padded = np.full((points.shape[1], size), np.nan, dtype=np.float32)
+    padded[:, : len(points)] = (points - points[:1]).T
     order = np.arange(size)
-    while size > 2:
+    while size > leaf:
         deadline.check()
-        blocks = padded[order].reshape(-1, size, points.shape[1])
-        widest = (np.fmax.reduce(blocks, axis=1) - np.fmin.reduce(blocks, axis=1)).argmax(axis=1)
-        halves = blocks[np.arange(len(blocks)), :, widest].argpartition(size // 2, axis=1)
+        blocks = padded.take(order, axis=1).reshape(len(padded), -1, size)
+        widest = (np.fmax.reduce(blocks, axis=2) - np.fmin.reduce(blocks, axis=2)).argmax(axis=0)
+        halves = blocks[widest, np.arange(len(widest))].argpartition(size // 2, axis=1)
         order, size = np.take_along_axis(order.reshape(-1, size), halves, 1).ravel(), size // 2
     return order[order < len(points)]
 

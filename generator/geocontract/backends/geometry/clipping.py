@@ -8,28 +8,16 @@ from geocontract.backends.geometry.arrays import (
     BATCH_VERTICES,
     Array,
     Indices,
-    Mask,
     batches,
     in_batches,
     kd_order,
     run_starts,
 )
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
-from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.backends.geometry.overlay import Overlay
 from geocontract.geo import set_operations
 from geocontract.geo.crs import Floats
 from geocontract.query.plan import SLIVER
-
-
-def first_on_borders(overlay: Overlay, place: Indices, rows: Indices) -> Mask:
-    """Of pairs of a zone and a point, in order: all but those that cede a point on a border."""
-    kept = np.ones(len(rows), dtype=bool)
-    at = np.flatnonzero(np.bincount(rows)[rows] > 1)
-    at = at[~overlay.holds(place[at], rows[at], "contains")]
-    at = at[overlay.holds(place[at], rows[at], "touches")]
-    kept[np.delete(at, np.unique(rows[at], return_index=True)[1])] = False
-    return kept
 
 
 class Clipping:
@@ -40,15 +28,9 @@ class Clipping:
     """
 
     def __init__(
-        self,
-        overlay: Overlay,
-        table: GeometryColumn,
-        place: Indices,
-        rows: Indices,
-        deadline: Deadline,
-        *,
-        parts_borders: bool,
+        self, overlay: Overlay, place: Indices, rows: Indices, *, parts_borders: bool
     ) -> None:
+        table, deadline = overlay.table, overlay.deadline
         self._overlay, self._table, self._deadline = overlay, table, deadline
         self._is_lines = table.kind == "line"
         self._cedes = self._is_lines and parts_borders

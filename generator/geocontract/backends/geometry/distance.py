@@ -10,8 +10,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.geometry.arrays import Indices, Mask, dot, norm, run_starts, spread
-from geocontract.backends.geometry.edgetree import EdgeTree, on_ellipsoid
+from geocontract.backends.geometry.arrays import (
+    Indices,
+    Mask,
+    dot,
+    kd_order,
+    norm,
+    offsets,
+    run_starts,
+    spread,
+)
+from geocontract.backends.geometry.edgetree import EdgeTree, enclosing, on_ellipsoid
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
 from geocontract.backends.geometry.gnomonic import enclosed
 from geocontract.geo.crs import WGS84, Floats, geodesics, lonlat_of
@@ -21,11 +30,14 @@ _BATCH = 16_384
 # Between two parallels every pair of edges is about as close as the next. Only when one question
 # has more than a batch of such pairs are the farther ones dropped, down to this many.
 _MOST_TIES = 4096
+_NEIGHBOURS = 16
 
 _trees: WeakKeyDictionary[GeodesicShapes, EdgeTree] = WeakKeyDictionary()
 
 Groups = tuple[Indices, Indices]
 """A number for each shape on two sides. Shapes with the same number are never compared."""
+Starts = tuple[Indices, Indices, Indices]
+"""Questions in order, each with a pair of nodes to search under. One may have several."""
 
 
 def between(
@@ -48,7 +60,8 @@ def between(
         trees = _tree(a, deadline), _tree(b, deadline)
         roots = trees[0].roots[in_a[apart]], trees[1].roots[in_b[apart]]
         groups = np.full(len(apart), -1), np.arange(len(b))
-        metres[apart] = _search(*trees, *roots, np.full(len(apart), cap_m), groups, deadline)[0]
+        starts, caps = (np.arange(len(apart)), *roots), np.full(len(apart), cap_m)
+        metres[apart] = _search(*trees, starts, caps, groups, deadline)[0]
     return metres
 
 
@@ -67,9 +80,10 @@ def nearest(
     caps = np.full(len(a), cap_m)
     caps[one[counts]] = 0
     trees = _tree(a, deadline), _tree(b, deadline)
-    found = _search(
-        *trees, trees[0].roots, np.full(len(a), trees[1].top(deadline)), caps, groups, deadline
-    )
+    starts = np.arange(len(a)), trees[0].roots, np.full(len(a), trees[1].top(deadline))
+    if len(a) > _NEIGHBOURS**2 and (groups[0] < 0).all():
+        starts = _shared_starts(*trees, deadline)
+    found = _search(*trees, starts, caps, groups, deadline)
     return with_zeros(*found, one[counts], other[counts])
 
 
@@ -97,24 +111,48 @@ def _overlapping(a: GeodesicShapes, b: GeodesicShapes) -> tuple[Indices, Indices
     return np.concatenate([inner_a, outer_a]), np.concatenate([outer_b, inner_b])
 
 
+def _shared_starts(a: EdgeTree, b: EdgeTree, deadline: Deadline) -> Starts:
+    """Neighbours would all take the same way down `b`, so that is taken once for each cluster."""
+    order = kd_order(a.nodes.sphere[a.roots, :3], deadline, _NEIGHBOURS)
+    centre, radius = enclosing(
+        a.nodes.sphere[a.roots[order]], np.arange(0, len(order), _NEIGHBOURS)
+    )
+    best, asked = np.full(len(radius), np.inf), np.arange(len(radius))
+    q = np.full(len(asked), b.top(deadline))
+    while True:
+        other = b.nodes.sphere[q]
+        np.minimum.at(best, asked, norm(centre[asked] - other[:, 4:]) + radius[asked])
+        gap = norm(centre[asked] - other[:, :3]) - radius[asked] - other[:, 3]
+        near = gap <= _with_slack(best[asked])
+        asked, q, is_larger = asked[near], q[near], (other[:, 3] > radius[asked])[near]
+        counts = np.bincount(asked)
+        opens = is_larger & (b.nodes.children[q] > 0) & (counts[asked] < _NEIGHBOURS)
+        if not opens.any():
+            break
+        pair, q = spread(
+            np.where(opens, b.nodes.first[q], q), np.where(opens, b.nodes.children[q], 1)
+        )
+        asked = asked[pair]
+    cluster = order.argsort() // _NEIGHBOURS
+    shape, at = spread(offsets(counts)[cluster], counts[cluster])
+    return shape, a.roots[shape], q[at]
+
+
 def _search(
-    a: EdgeTree,
-    b: EdgeTree,
-    from_a: Indices,
-    from_b: Indices,
-    caps_m: Floats,
-    groups: Groups,
-    deadline: Deadline,
+    a: EdgeTree, b: EdgeTree, starts: Starts, caps_m: Floats, groups: Groups, deadline: Deadline
 ) -> tuple[Floats, Indices]:
     """For each question, the distance between the edges under two nodes, and b's owner there."""
     metres, which = np.full(len(caps_m), np.inf), np.full(len(caps_m), -1)
-    for asked, edge_a, edge_b in _descend(a, b, from_a, from_b, caps_m, groups, deadline):
+    for asked, edge_a, edge_b in _descend(a, b, starts, caps_m, groups, deadline):
         here, there = _closest_points(
             a.start[edge_a], a.end[edge_a], b.start[edge_b], b.end[edge_b]
         )
         chords, least = norm(on_ellipsoid(here) - on_ellipsoid(there)), np.full(len(metres), np.inf)
         np.minimum.at(least, asked, chords)
         rivals = np.flatnonzero(chords <= _with_slack(least[asked]))
+        # Two edges that meet often give the same vertex, which is slow to measure again.
+        keys = np.column_stack([asked[rivals], b.owner[edge_b[rivals]], chords[rivals]])
+        rivals = rivals[np.diff(keys, axis=0, prepend=-1).any(axis=1)]
         found = _metres(lonlat_of(here[rivals]), lonlat_of(there[rivals]))
         asked, owner = asked[rivals], b.owner[edge_b[rivals]]
         order = np.lexsort((owner, found, asked))
@@ -131,17 +169,11 @@ def _with_slack(chords: Floats) -> Floats:
 
 
 def _descend(
-    a: EdgeTree,
-    b: EdgeTree,
-    from_a: Indices,
-    from_b: Indices,
-    caps_m: Floats,
-    groups: Groups,
-    deadline: Deadline,
+    a: EdgeTree, b: EdgeTree, starts: Starts, caps_m: Floats, groups: Groups, deadline: Deadline
 ) -> Iterator[tuple[Indices, ...]]:
     """The pairs of edges that could be closest, each with its question, a batch at a time."""
     best, leaves, waiting = caps_m.astype(float), [], 0
-    stack = [(np.arange(len(best)), from_a, from_b)]
+    stack = [starts]
     while stack:
         deadline.check()
         asked, p, q = stack.pop()
@@ -179,10 +211,12 @@ def _descend(
 
 def _closest_points(a: Floats, b: Floats, c: Floats, d: Floats) -> tuple[Floats, Floats]:
     """On the arcs from a to b and from c to d. Unless they cross, one of the two is an end."""
-    pole_ab, pole_cd = _pole(a, b), _pole(c, d)
+    pole_ab = _pole(a, b)
+    if (c == d).all():
+        return _foot(c, a, b, pole_ab), c
+    pole_cd = _pole(c, d)
     options = [(p, _foot(p, c, d, pole_cd)) for p in ([a] if (a == b).all() else [a, b])]
-    if (c != d).any() or len(options) > 1:
-        options += [(_foot(p, a, b, pole_ab), p) for p in ([c] if (c == d).all() else [c, d])]
+    options += [(_foot(p, a, b, pole_ab), p) for p in (c, d)]
     here, there = np.array([pair[0] for pair in options]), np.array([pair[1] for pair in options])
     pick = np.array([norm(p - q) for p, q in options]).argmin(axis=0), np.arange(len(a))
     # Arcs on one great circle straddle each other by rounding alone, so they must also be close.

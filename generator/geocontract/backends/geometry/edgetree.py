@@ -90,15 +90,9 @@ class EdgeTree:
             rank = np.arange(len(group)) - starts.repeat(np.diff(starts, append=len(group)))
             first = np.flatnonzero(rank % _FAN_OUT == 0)
             count = np.diff(first, append=len(group))
-            centres, radii = level.sphere[:, :3], level.sphere[:, 3:4]
-            low = np.minimum.reduceat(centres - radii, first)
-            centre = (low + np.maximum.reduceat(centres + radii, first)) / 2
-            reach = norm(centres - centre.repeat(count, axis=0)) + radii[:, 0]
             # An only child stands in for its parent, which saves a step on the way down.
             parents = Nodes(
-                np.column_stack(
-                    [centre, np.maximum.reduceat(reach, first), level.sphere[first, 4:]]
-                ),
+                np.column_stack([*enclosing(level.sphere, first), level.sphere[first, 4:]]),
                 np.where(count == 1, level.first[first], self._size + first),
                 np.where(count == 1, level.children[first], count),
                 level.edge[first],
@@ -106,6 +100,15 @@ class EdgeTree:
             self._append(level)
             level, group = parents, group[first]
         return level
+
+
+def enclosing(spheres: Floats, first: Indices) -> tuple[Floats, Floats]:
+    """The centre and radius of a sphere around each run of spheres."""
+    centres, radii = spheres[:, :3], spheres[:, 3:4]
+    low = np.minimum.reduceat(centres - radii, first)
+    centre = (low + np.maximum.reduceat(centres + radii, first)) / 2
+    reach = norm(centres - centre.repeat(np.diff(first, append=len(spheres)), axis=0)) + radii[:, 0]
+    return centre, np.maximum.reduceat(reach, first)
 
 
 def on_ellipsoid(vectors: Floats) -> Floats:

@@ -25,6 +25,9 @@ from geocontract.backends.geometry.overlay import Overlay
 from geocontract.geo import crs_bounds, edges
 from geocontract.geo.crs import Floats
 
+# Neighbours go in one batch, where they share much of their search.
+_RUN = 4096
+
 
 def pairs_within(
     probe: Operand, radius_m: float, table: GeometryColumn, narrow: Narrowing, deadline: Deadline
@@ -73,8 +76,10 @@ def nearest(
     one, other = _touching(a, b, deadline)
     counts = numbers[0][one] != numbers[1][other]
     apart = np.delete(np.arange(len(a)), one[counts])
+    if len(apart) > _RUN:
+        apart = apart[kd_order(a.source.boxes(a.rows[apart])[:, :2], deadline, _RUN)]
     for part in batches(a.source.vertices(a.rows[apart]), deadline):
-        if len(at := apart[part]):
+        if len(at := np.sort(apart[part])):
             some, ignored = a.take(at).geodesic, (numbers[0][at], numbers[1])
             metres[at], which[at] = distance.nearest(some, b.geodesic, ignored, cap_m, deadline)
     return distance.with_zeros(metres, which, one[counts], other[counts])

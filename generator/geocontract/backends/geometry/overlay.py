@@ -1,5 +1,6 @@
 """The predicates that take no distance, on the plane of one CRS."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -25,8 +26,8 @@ class Overlay:
     def __init__(
         self, probe: Operand, predicate: str, table: GeometryColumn, deadline: Deadline
     ) -> None:
-        self._probe, self._predicate, self._table = probe, predicate, table
-        self._deadline = deadline
+        self._probe, self._predicate, self.table = probe, predicate, table
+        self.deadline = deadline
         self.crs = crs_bounds.common_frame(
             probe.source.crs, probe.source.kind == "point", table.crs
         )
@@ -35,9 +36,11 @@ class Overlay:
 
     def pairs(self, narrow: Narrowing) -> Pairs:
         """Those for which the predicate holds, in order."""
+        return joined(_where(self.holds(*pairs), pairs) for pairs in self.candidates(narrow))
+
+    def candidates(self, narrow: Narrowing) -> Iterator[Pairs]:
         order = np.arange(len(self._probe))
-        found = self._probe.candidates(order, self._search, self._table, narrow, self._deadline)
-        return joined(_where(self.holds(*pairs), pairs) for pairs in found)
+        return self._probe.candidates(order, self._search, self.table, narrow, self.deadline)
 
     def holds(self, place: Indices, rows: Indices, predicate: str | None = None) -> Mask:
         """`predicate` may be another one, which must need no more of either shape."""
@@ -49,23 +52,20 @@ class Overlay:
             test = "covered_by" if test == "covers" else converse(test)
             sides, sizes = sides[::-1], sizes[::-1]
         (first, in_first), (second, in_second) = sides
-        # On copies, since a prepared geometry cannot be shared between threads.
-        first = shapely.transform(first, lambda xy: xy)
-        shapely.prepare(first)
-        work, pairs = sizes[1] + sizes[0] // 100, (first[in_first], second[in_second])
-        return in_batches(getattr(shapely, test), work, self._deadline, *pairs)
+        work, pairs = sizes[1] + sizes[0] // 100, (prepared(first)[in_first], second[in_second])
+        return in_batches(getattr(shapely, test), work, self.deadline, *pairs)
 
     def _search(self, places: Indices) -> Pairs:
         probes = self.probes(places)[0]
         present = np.flatnonzero(shapely.get_num_coordinates(probes))
         places, probes = places[present], probes[present]
-        if self.crs == self._table.crs:
-            box, rows = self._table.planar_index.query(shapely.bounds(probes))
+        if self.crs == self.table.crs:
+            box, rows = self.table.planar_index.query(shapely.bounds(probes))
             return places[box], rows
         # Densified, so that its geodesic edges follow the straight ones.
         dense = GeodesicShapes.of(reproject.densified(probes, self.crs), self.crs)
         source, boxes = search_boxes(dense.boxes, crs_bounds.STEP_M)
-        box, rows = self._table.geodesic_index.query(boxes)
+        box, rows = self.table.geodesic_index.query(boxes)
         return places[source[box]], rows
 
     def probes(self, place: Indices) -> tuple[Array, Indices]:
@@ -78,12 +78,19 @@ class Overlay:
 
     def features(self, rows: Indices) -> tuple[Array, Indices]:
         used, which = np.unique(rows, return_inverse=True)
-        return self._moved(self._table, used, converse(self._predicate)), which
+        return self._moved(self.table, used, converse(self._predicate)), which
 
     def _moved(self, source: GeometryColumn, rows: Indices, subject_of: str) -> Array:
         whole = must_be_whole(subject_of)
         move = partial(reproject.moved, source=source.crs, target=self.crs, whole=whole)
-        return in_batches(move, source.vertices(rows), self._deadline, source.geometries(rows))
+        return in_batches(move, source.vertices(rows), self.deadline, source.geometries(rows))
+
+
+def prepared(shapes: Array) -> Array:
+    """Copies, since a prepared geometry cannot be shared between threads."""
+    copies = shapely.transform(shapes, lambda xy: xy)
+    shapely.prepare(copies)
+    return copies
 
 
 def _where(kept: Mask, pairs: Pairs) -> Pairs:
