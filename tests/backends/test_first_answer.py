@@ -13,7 +13,8 @@ import datasets
 from backends.oracle import reproject
 from datasets import Layer, ok, ref, region
 from geocontract import Scope
-from geocontract.backends.files import reader, window
+from geocontract.backends.files import large_files, reader
+from geocontract.backends.files.formats import parquet
 
 COUNT = 4000
 HERE = region("POINT (15 60)")
@@ -61,7 +62,9 @@ def stored(request, tmp_path_factory):
         "serial": ("integer", list(range(len(shapes)))),
     }
     dots = Layer(kind, int(epsg), shapes, columns, {"extent": [14, 59, 16, 61]})
+    zones = [shapely.box(14.2, 59.5, 15, 60), shapely.box(14.8, 59.8, 15.5, 60.3)]
     layers = {"dots": dots, "marks": Layer("point", 4326, ["POINT(14.5 60.5)"])}
+    layers["zones"] = Layer("polygon", 4326, zones)
     data = datasets.store("files", layers, folder / "data", request)
     if form != "gpkg":
         (data / "dots.gpkg").unlink()
@@ -78,7 +81,7 @@ def stored(request, tmp_path_factory):
 def wholes(monkeypatch):
     """The layers that were read whole."""
     names, read = [], reader.read
-    monkeypatch.setattr(window, "LARGE", 1000)
+    monkeypatch.setattr(large_files, "LARGE", 1000)
     monkeypatch.setattr(reader, "read", lambda *given: names.append(given[1].name) or read(*given))
     return names
 
@@ -108,12 +111,46 @@ def test_under_a_scope(stored, wholes):
 
 
 def test_a_huge_file_is_loaded_only_when_a_question_needs_it(stored, wholes, monkeypatch):
-    monkeypatch.setattr(window, "HUGE", COUNT)
+    monkeypatch.setattr(large_files, "HUGE", COUNT)
     near = {"layer": "dots", "region": HERE, "predicate": "dwithin", "radius_m": 9000}
     with stored[0].connect(stored[1]) as runner:
         found = ok(runner, "spatial_query", **near)
         asked = {"layer": "dots", "among_ref": found["result_ref"], "group_by": "n"}
         groups = ok(runner, "spatial_summarise", **asked)
         assert (groups["overall"]["count"], wholes) == (found["matched"], [])
-        assert ok(runner, "spatial_summarise", layer="dots")["overall"]["count"] == COUNT + 2
+        assert ok(runner, "find_features", layer="dots")["matched"] == COUNT + 2
         assert ok(runner, "spatial_summarise", **asked) == groups
+
+
+SERIAL = [{"stat": stat, "field": "serial"} for stat in ("sum", "mean", "median", "max")]
+TOTALS = [
+    {},
+    {"where": RARE, "metrics": SERIAL},
+    {"where": [{"field": "serial", "op": "lt", "value": 0}], "metrics": SERIAL},
+    {"group_by": "n", "metrics": SERIAL, "keep": {"op": "gt", "value": 400_000}},
+    {"per_ref": "zones", "metrics": SERIAL},
+    {"per_ref": "zones", "group_by": "n", "metrics": SERIAL[:1], "radius_m": 3000},
+    {"per_ref": "marks:1", "metrics": SERIAL[:1], "radius_m": 9000},
+]
+RANKS = [
+    {"stat": "sum", "ref": "dots", "field": "serial"},
+    {"stat": "count", "ref": "dots", "predicate": "nearest"},
+]
+
+
+@pytest.mark.parametrize("stored", STORES[2:], indirect=True)
+@pytest.mark.parametrize("rows", [{}, {"dots": {"n": [0, 1]}, "zones": {}, "marks": {}}])
+def test_a_huge_file_is_totalled_in_batches(stored, wholes, monkeypatch, rows):
+    calls = [("spatial_summarise", {"layer": "dots"} | each) for each in TOTALS]
+    calls += [("spatial_rank", {"layer": "zones", "figures": [each]}) for each in RANKS]
+
+    def answers():
+        with stored[0].connect(stored[1], scope=lambda _: Scope(rows=rows)) as runner:
+            return [ok(runner, tool, **arguments) for tool, arguments in calls]
+
+    loaded = answers()
+    wholes.clear()
+    monkeypatch.setattr(large_files, "HUGE", COUNT)
+    monkeypatch.setattr(parquet, "_BATCH_ROWS", 1500)
+    assert answers() == loaded
+    assert "dots" not in wholes

@@ -1,6 +1,8 @@
 """The time that one call may take."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from geocontract.backends import cancellation
 from geocontract.contract import wording
@@ -19,6 +21,13 @@ class Deadline:
 
     def extend(self, seconds: float) -> None:
         self._end += seconds
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For reading files, which would fail every retry alike if it counted."""
+        left = self._end - time.monotonic()
+        yield
+        self._end = time.monotonic() + left
 
     def check(self) -> None:
         if self.remaining_s <= 0:

@@ -186,4 +186,4 @@ def _cut_line(line: Geometry, world: WorldMap) -> Geometry:
             at = kept / radian
             crossing = atan((tan_a * np.sin(b - at) + tan_b * np.sin(at - a)) / np.sin(b - a))
         found.append(np.dstack([kept, np.where(kept == x, y, crossing * radian)]))
-    return shapely.line_merge(shapely.multilinestrings(shapely.linestrings(np.vstack(found))))
+    return shapely.line_merge(shapely.MultiLineString(list(np.vstack(found))))

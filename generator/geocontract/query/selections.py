@@ -404,6 +404,10 @@ class Selection(_Stored):
         used += self.sql.targets if self.sql else []
         return [parent for parent in used if isinstance(parent, Selection)]
 
+    def chain(self) -> list["Selection"]:
+        """This selection, the one that it is among, and so on."""
+        return [self, *(self.among.chain() if self.among else ())]
+
     def lineage(self) -> dict[str, "Selection"]:
         """This selection and all that it builds on, each once, parents first."""
         return self.ancestors() | {self.key: self}

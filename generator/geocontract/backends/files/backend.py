@@ -2,30 +2,29 @@
 
 import json
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from geocontract.backends import checks
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files import reader, window
+from geocontract.backends.files import reader
 from geocontract.backends.files.formats import registry
+from geocontract.backends.files.large_files import LargeFile, NeedsWholeLayer
 from geocontract.backends.files.loaded import Filters, LoadedLayer
 from geocontract.backends.files.row_filters import RowFilters, denied
+from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.stamps import FileCache, Stamp
-from geocontract.backends.files.table import Table
+from geocontract.backends.files.table import View
 from geocontract.backends.files.window import WindowSession
-from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.protocol import FULL_ACCESS, Access, Session
 from geocontract.contract.layers import Layer
-from geocontract.contract.notes import Note
 from geocontract.errors import CallFailed
 from geocontract.query.queries import Query
-from geocontract.query.selections import Selection
 
 T = TypeVar("T")
 # The copies that were used last are kept, within both limits.
@@ -42,6 +41,7 @@ class FileBackend:
         self._cache = FileCache(self._data)
         self._filtered_by: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
         self._asked: set[str] = set()
+        """The layers that are loaded whole for any further question."""
         self._copies: dict[str, LoadedLayer] = {}
         self._copies_lock = threading.Lock()
 
@@ -53,50 +53,44 @@ class FileBackend:
         access: Access = FULL_ACCESS,
     ) -> T:
         if access.settings or access.rows:
-            with _not_counted(deadline):
+            with deadline.paused():
                 self._check(access)
-        selection = window.bounded(query)
-        if selection and selection.layer.name not in self._asked:
-            with suppress(window.Outside):
-                return work(self._session(deadline, access, selection))
-        return work(self._session(deadline, access))
-
-    def _session(
-        self, deadline: Deadline, access: Access, near: Selection | None = None
-    ) -> WindowSession:
-        """If it can, it reads of the layer of `near` only what that selection needs."""
         # One call sees one version of each layer, whatever happens to the files meanwhile.
         pinned: dict[str, LoadedLayer] = {}
-        views: dict[str, tuple[Table, Mask | None]] = {}
+        views: dict[str, View] = {}
+        large_files: dict[str, LargeFile | None] = {}
 
         def loaded(name: str) -> LoadedLayer:
-            session.require_whole(layer := self._layers[name])
             if name not in pinned:
+                layer = self._layers[name]
                 by = loaded(layer.located_by.layer) if layer.located_by else None
                 pinned[name] = self._loaded(layer, by, access.rows)
             return pinned[name]
 
-        def view(layer: Layer) -> tuple[Table, Mask | None]:
+        def view_of(layer: Layer) -> View:
             if (name := layer.name) not in views:
                 is_narrowed = access.rows or len(layer.fields) < len(self._layers[name].fields)
-                with _not_counted(deadline), _unexplained(layer) if is_narrowed else nullcontext():
-                    views[name] = loaded(name).table, loaded(name).visible(access.rows)
-                if loaded(name).has_unreadable_rows:
-                    message = f"Some rows of {name} cannot be read, and are blank or missing."
-                    session.notes.append(Note(code="unreadable_value", message=message))
+                with deadline.paused(), _unexplained(layer) if is_narrowed else nullcontext():
+                    views[name] = loaded(name).view(access.rows)
             return views[name]
 
-        session = WindowSession(lambda each: view(each)[0], deadline, lambda each: view(each)[1])
-        if near:
-            layer = self._layers[near.layer.name]
-            with _not_counted(deadline), self._cache.unchanged(layer):
-                part = window.read(self._data, layer, near, access.rows, session)
-            if part and layer.name not in pinned:
-                if part.rows < window.HUGE:
-                    self._asked.add(layer.name)
-                views[layer.name] = part.loaded.table, part.visible
-                session.look_through(part)
-        return session
+        def large_file(layer: Layer) -> LargeFile | None:
+            if layer.name not in large_files:
+                large_files[layer.name] = self._large_file(self._layers[layer.name], deadline)
+            return large_files[layer.name]
+
+        with suppress(NeedsWholeLayer):
+            session = WindowSession(view_of, deadline, large_file, access.rows)
+            if (file := session.open_window(query)) and not file.is_huge:
+                self._asked.add(file.layer.name)
+            return work(session)
+        return work(FileSession(view_of, deadline))
+
+    def _large_file(self, layer: Layer, deadline: Deadline) -> LargeFile | None:
+        if layer.name in self._asked:
+            return None
+        with deadline.paused():
+            return self._cache.get("large", layer, partial(LargeFile.of, self._data, layer))
 
     def ping(self, deadline: Deadline) -> None:
         paths = (
@@ -196,11 +190,3 @@ def _unexplained(layer: Layer) -> Iterator[None]:
         yield
     except checks.Mismatch as error:
         raise checks.mismatch(layer, "the cause is in the server's log") from error
-
-
-@contextmanager
-def _not_counted(deadline: Deadline) -> Iterator[None]:
-    """Loading happens once, and would fail every retry alike if it counted."""
-    started = time.monotonic()
-    yield
-    deadline.extend(time.monotonic() - started)

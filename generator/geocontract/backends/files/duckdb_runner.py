@@ -1,8 +1,10 @@
-"""Runs a plan's SQL in DuckDB, over tables in memory."""
+"""Runs a plan's SQL in DuckDB, over tables in memory or streams of rows."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -10,20 +12,39 @@ import pyarrow as pa
 
 from geocontract.backends.deadline import Deadline
 
+_STREAMED_MEMORY = "1.5GB"
 
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
+
+def _connect(**settings: str) -> duckdb.DuckDBPyConnection:
     # One thread adds in one order, so the same call always rounds the same way.
-    settings = {"threads": "1", "temp_directory": ""}
+    settings |= {"threads": "1"}
     settings |= {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
     return duckdb.connect(config={**settings}).execute("SET enable_external_access = false")
 
 
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    return _connect(temp_directory="")
+
+
+@contextmanager
+def _spilling() -> Iterator[duckdb.DuckDBPyConnection]:
+    with (
+        TemporaryDirectory() as folder,
+        _connect(temp_directory=folder, memory_limit=_STREAMED_MEMORY) as database,
+    ):
+        yield database
+
+
 def records(
-    select: str, tables: Mapping[str, pa.Table], deadline: Deadline
+    select: str, tables: Mapping[str, pa.Table | pa.RecordBatchReader], deadline: Deadline
 ) -> list[dict[str, Any]]:
     deadline.check()
-    with _database().cursor() as cursor, deadline.cancellation.interrupting(cursor.interrupt):
+    fits = all(isinstance(table, pa.Table) for table in tables.values())
+    with (
+        _database().cursor() if fits else _spilling() as cursor,
+        deadline.cancellation.interrupting(cursor.interrupt),
+    ):
         for name, table in tables.items():
             # Given a table and not a stream, DuckDB would load pyarrow.dataset and pandas.
             cursor.register(name, table.__arrow_c_stream__())
@@ -33,6 +54,8 @@ def records(
             rows = cursor.execute(select).fetchall()
         except duckdb.InterruptException:
             raise deadline.passed() from None
+        except duckdb.OutOfMemoryException as error:
+            raise MemoryError from error
         finally:
             timer.cancel()
             timer.join()

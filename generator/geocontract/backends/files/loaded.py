@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +23,9 @@ from geocontract.backends.files.formats.contents import (
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stamps import Stamp
 from geocontract.backends.files.stored_column import StoredColumn
-from geocontract.backends.files.table import Table
+from geocontract.backends.files.table import Table, View
 from geocontract.backends.geometry.arrays import Array, Mask
+from geocontract.contract.layers import GEOMETRY_KEYS, Layer
 from geocontract.geo import reproject
 
 Filters = Mapping[str, Mapping[str, Sequence[str]]]
@@ -78,6 +80,7 @@ class LoadedLayer:
             layer, self._sorted(to_numpy(ids)), columns, self._sorted(self._geometry)
         )
         self.table.prepare()
+        self.table.has_unreadable_rows = any(p.rule == UNREADABLE_ROWS for p in files.own.problems)
         if stamps and self._has_row_numbers:
             self.table.numbering = cache(stamps[0].digest)
         if located_by:
@@ -131,19 +134,12 @@ class LoadedLayer:
         is_guessed = kind == "f" or (kind == "O" and is_untyped)
         return is_guessed and any(str(each).removesuffix(".0").isdigit() for each in self.table.ids)
 
-    @property
-    def has_unreadable_rows(self) -> bool:
-        return any(problem.rule == UNREADABLE_ROWS for problem in self.files.own.problems)
-
-    def visible(self, filters: Filters) -> Mask | None:
-        """The rows of the table that `filters` leave, unless they leave all."""
+    def view(self, filters: Filters) -> View:
         by = self.located_by.files.layer.name if self.located_by else ""
         own, theirs = (filters.get(name, {}) for name in (self.files.layer.name, by))
-        return (
-            self._masks(_tests(own), _tests(theirs))
-            if (own or theirs) and not self.is_copy
-            else None
-        )
+        if self.is_copy or not (own or theirs):
+            return View(self.table, None)
+        return View(self.table, self._masks(_tests(own), _tests(theirs)))
 
     def _mask(self, own: _Tests, theirs: _Tests) -> Mask:
         mask = self._passing(own)
@@ -161,6 +157,11 @@ class LoadedLayer:
             values, which = self._encoded[column]
             mask &= np.append(to_numpy(pc.is_in(values, pa.array(texts, TEXT))), False)[which]
         return mask
+
+
+def without_geometry(layer: Layer) -> Layer:
+    unset: dict[str, Any] = dict.fromkeys(GEOMETRY_KEYS)
+    return replace(layer, geometry="none", skips_other_geometries=False, **unset)
 
 
 def _geometry(files: LayerFiles, facts: Facts) -> Array:

@@ -17,11 +17,11 @@ from geocontract.backends.files import reader
 from geocontract.backends.files.formats import cells, registry
 from geocontract.backends.files.formats.contents import TEXT, Contents, to_numpy
 from geocontract.backends.files.formats.file import Unreadable
-from geocontract.backends.files.loaded import Filters
+from geocontract.backends.files.loaded import Filters, without_geometry
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stamps import FileCache, Stamp
 from geocontract.backends.geometry.arrays import Array, Mask
-from geocontract.contract.layers import GEOMETRY_KEYS, Join, Layer
+from geocontract.contract.layers import Join, Layer
 from geocontract.errors import CallFailed
 
 
@@ -144,12 +144,5 @@ def _inode(data: Path, source: Layer | Join) -> tuple[int, int] | None:
 def _every_row(layer: Layer) -> Layer:
     """With only what decides who sees a row, and no row skipped."""
     by = layer.located_by
-    return replace(
-        layer,
-        geometry="none",
-        fields={},
-        joins={name: join for name, join in layer.joins.items() if by and name == by.join},
-        skip_rows={},
-        skips_other_geometries=False,
-        **dict.fromkeys(GEOMETRY_KEYS),  # type: ignore[arg-type]
-    )
+    joins = {name: join for name, join in layer.joins.items() if by and name == by.join}
+    return replace(without_geometry(layer), fields={}, joins=joins, skip_rows={})

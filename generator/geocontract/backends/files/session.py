@@ -12,7 +12,7 @@ from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.leaves import Leaves
-from geocontract.backends.files.table import Table
+from geocontract.backends.files.table import Table, View
 from geocontract.backends.geometry import joins
 from geocontract.backends.geometry.arrays import NONE, Array, Indices, Mask, distinct, in_batches
 from geocontract.backends.geometry.operand import Narrowing, Operand
@@ -25,7 +25,6 @@ from geocontract.errors import CallFailed
 from geocontract.geo import centroids, crs_bounds
 from geocontract.geo.crs import Floats
 from geocontract.query import compiler, subsets
-from geocontract.query.date_parts import DatePart
 from geocontract.query.plan import Aggregate, Column, Plan, Sort
 from geocontract.query.queries import Find, Query, Relate, SqlQuery, operands
 from geocontract.query.rows import Features, Named, Pairs, SqlProblem
@@ -44,18 +43,20 @@ _Match = tuple[Indices, Floats | None]
 
 
 class FileSession(PlannedSession):
-    def __init__(
-        self,
-        table_of: Callable[[Layer], Table],
-        deadline: Deadline,
-        visible_of: Callable[[Layer], Mask | None] = lambda _: None,
-    ) -> None:
-        """`visible_of` marks the rows of a table that the caller may see, unless that is all."""
+    def __init__(self, view_of: Callable[[Layer], View], deadline: Deadline) -> None:
         self.notes: list[Note] = []
-        self.table_of = table_of
-        self._visible_of = visible_of
-        self.deadline = deadline
+        self._view_of, self.deadline = view_of, deadline
         self._matches: dict[tuple[str, bool], _Match] = {}
+
+    def view_of(self, layer: Layer) -> View:
+        view = self._view_of(layer)
+        if view.table.has_unreadable_rows:
+            message = f"Some rows of {layer.name} cannot be read, and are blank or missing."
+            self.notes.append(Note(code="unreadable_value", message=message))
+        return view
+
+    def table_of(self, layer: Layer) -> Table:
+        return self.view_of(layer).table
 
     def features(self, query: Find) -> Features:
         layer = query.selection.layer
@@ -189,7 +190,7 @@ class FileSession(PlannedSession):
         return len(self.operand(selection)) > 0
 
     def unlocated(self, layer: Layer) -> int:
-        table, visible = self.table_of(layer), self._visible_of(layer)
+        table, visible = self.view_of(layer)
         if visible is None or not table.unlocated:
             return table.unlocated
         return int(np.count_nonzero(visible & ~table.located))
@@ -204,12 +205,10 @@ class FileSession(PlannedSession):
 
     def _require_readable(self, layer: Layer, field: Field) -> None:
         """One unreadable value would make a filter, an order, a group or a total wrong."""
-        field = field.of if isinstance(field, DatePart) else field
-        if field.column:
-            misfits = self.table_of(layer).columns[field.name].misfits
-            visible = self._visible_of(layer)
-            if misfits is not None and (visible is None or (misfits & visible).any()):
-                raise checks.mismatch(layer, checks.unreadable_values(field).text)
+        declared, (table, visible) = layer.fields[field.name], self.view_of(layer)
+        misfits = table.columns[field.name].misfits if declared.column else None
+        if misfits is not None and (visible is None or (misfits & visible).any()):
+            raise checks.mismatch(layer, checks.unreadable_values(declared).text)
 
     def _named(self, selection: Selection, rows: Indices) -> list[Named]:
         ids, labels = self.column(selection, "id", rows), self.column(selection, "label", rows)
@@ -218,8 +217,8 @@ class FileSession(PlannedSession):
     def operand(self, target: Target) -> Operand:
         if isinstance(target, Shape):
             return Operand.of_shape(target)
-        table = self.table_of(target.layer)
-        if target.is_whole and self._visible_of(target.layer) is None:
+        table, visible = self.view_of(target.layer)
+        if target.is_whole and visible is None:
             return Operand(table, table.rows)
         return Operand.of_rows(table, self.rows(target))
 
@@ -232,8 +231,8 @@ class FileSession(PlannedSession):
         """Apply all of a selection but its spatial test. Every row that is used passes here."""
         if selection.sql:
             raise _needs_a_database(selection.sql)
-        table = self.table_of(selection.layer)
-        if (visible := self._visible_of(selection.layer)) is not None:
+        table, visible = self.view_of(selection.layer)
+        if visible is not None:
             rows = rows[visible[rows]]
         if selection.id is not None:
             rows = Operand(table, table.rows_with_id(selection.id)).narrow(rows)

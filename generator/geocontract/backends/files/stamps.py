@@ -41,6 +41,20 @@ class Stamp:
     def is_current(self) -> bool:
         return self._state == list(map(_state, self._names))
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """If a file changed while it was read, neither its rows nor its faults can be believed."""
+        try:
+            with registry.reading():
+                yield
+        except Unreadable as error:
+            # The caller is told the layer, and not the path.
+            whose = f"the join {error.join} of " if error.join else ""
+            message = f"The file of {whose}the layer {self._layer.name} {error.problem}."
+            raise CallFailed(error.code, f"{message} `geocontract verify` says more.") from error
+        finally:
+            self.require_current()
+
     def require_current(self) -> None:
         if not self.is_current:
             raise self._being_written()
@@ -62,12 +76,11 @@ class Stamp:
     def digest(self) -> str:
         """Of the bytes of the layer's own files, so that a copy elsewhere has the same."""
         found = hashlib.sha256()
-        with _failing_the_call(self._layer), registry.reading():
+        with self.reading():
             for path in sorted(map(Path, filter(_state, self._own))):
                 if path.is_file():
                     with path.open("rb") as stream:
                         found.update(hashlib.file_digest(stream, "sha256").digest())
-        self.require_current()
         return found.hexdigest()[:16]
 
     def _being_written(self) -> CallFailed:
@@ -96,35 +109,15 @@ class FileCache:
             # The old version goes first, so that two are not in memory at once.
             del kept
             self._kept.pop(key, None)
-            with self.unchanged(layer) as stamp:
+            stamp = Stamp(self.data, layer)
+            stamp.require_finished(self._seen)
+            with stamp.reading():
                 found = read(stamp)
             self._kept[key] = stamp, found
             return found
 
-    @contextmanager
-    def unchanged(self, layer: Layer) -> Iterator[Stamp]:
-        """If a file changed while it was read, neither its rows nor its faults can be believed."""
-        stamp = Stamp(self.data, layer)
-        stamp.require_finished(self._seen)
-        try:
-            with _failing_the_call(layer):
-                yield stamp
-        finally:
-            stamp.require_current()
-
     def clear(self) -> None:
         self._kept.clear()
-
-
-@contextmanager
-def _failing_the_call(layer: Layer) -> Iterator[None]:
-    """Turns a failure to read into one that names the layer, and not the path."""
-    try:
-        yield
-    except Unreadable as error:
-        whose = f"the join {error.join} of " if error.join else ""
-        message = f"The file of {whose}the layer {layer.name} {error.problem}."
-        raise CallFailed(error.code, f"{message} `geocontract verify` says more.") from error
 
 
 def _has_writer(name: str) -> bool:

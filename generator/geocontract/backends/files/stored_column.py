@@ -15,6 +15,9 @@ class StoredColumn:
         self._files, self._field, self._order = files, field, order
         self._is_used = False
 
+    def prepare(self) -> None:
+        _ = self._whole
+
     def take(self, rows: Indices) -> Values:
         return self._whole[0].take(rows)
 

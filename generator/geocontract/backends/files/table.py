@@ -1,6 +1,7 @@
 """One layer in memory, in order of id, so that sorting row numbers sorts by id."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.files.columns import Values
 from geocontract.backends.files.date_parts import date_part
 from geocontract.backends.files.stored_column import StoredColumn
-from geocontract.backends.geometry.arrays import Array, Indices
+from geocontract.backends.geometry.arrays import Array, Indices, Mask
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.contract.layers import Field, Layer
 from geocontract.query.date_parts import DatePart
@@ -25,6 +26,7 @@ class Table(GeometryColumn):
         self.locator: Layer | None = None
         self.numbering: Callable[[], str] | None = None
         """If its ids are row numbers, a digest of the file that they count in."""
+        self.has_unreadable_rows = False
         self.layer = layer
         self.ids = ids
         self.columns = columns
@@ -53,3 +55,9 @@ class Table(GeometryColumn):
             scale, digits = measure_scale(field)
             found = (self.sizes(rows, deadline) / scale).round(digits)
         return Values.of_numbers(found)
+
+
+class View(NamedTuple):
+    table: Table
+    visible: Mask | None
+    """The rows that a caller may see, unless that is all."""

@@ -2,9 +2,10 @@
 
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -40,6 +41,9 @@ _TYPES: dict[FieldType, tuple[str, ...]] = {
 _WKB_NAMES = ("geometry", "geom", "wkb_geometry", "the_geom", "wkb", "shape")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_PARTITION = re.compile(r"([^/=]*)=([^/]*)/")
+_NO_BOX = [np.nan] * 4
+_BATCH_ROWS = 2**17
 _LOGS = {"_delta_log", ".hoodie"}
 
 
@@ -49,45 +53,27 @@ Pick = Callable[[Floats], Array]
 
 def read(request: Request, pick: Pick | None = None) -> Contents:
     with _reading():
-        parts = [
-            _part(file, partitions, request, pick) for file, partitions in _files(request.file)
-        ]
-        if len({part.crs for part in parts}) > 1:
-            raise Unreadable("has parts in different CRSs", "give each its own folder")
-        table = pa.concat_tables([part.cells for part in parts], promote_options="permissive")
-        schema = pa.unify_schemas([part.schema for part in parts], promote_options="permissive")
-        columns = {field.name: _column(field.type) for field in schema}
-        starts = np.cumsum([0, *(part.size for part in parts)])
-        kinds = {kind for part in parts for kind in part.kinds}
-        shapes = [part.wkb for part in parts]
-        return Contents(
-            stored=Stored(
-                columns=columns, crs=parts[0].crs, kind=kinds.pop() if len(kinds) == 1 else None
-            ),
-            cells={name: _cells(table[name], columns[name]) for name in table.column_names},
-            fids=np.concatenate([part.rows + at for part, at in zip(parts, starts, strict=False)]),
-            wkb=None
-            if None in shapes
-            else shapes[0]
-            if len(parts) == 1
-            else pa.concat_arrays(shapes),
-        )
+        return _joined(list(_parts(request, pick, in_batches=pick is not None)))
 
 
-def indexed_rows(request: Request, id_column: str | None) -> int:
-    """All, if every row group has a box and no row lacks an id. Otherwise none."""
-    rows = 0
+def batches(request: Request, pick: Pick | None) -> Iterator[Contents]:
+    with _reading():
+        yield from (_joined([part]) for part in _parts(request, pick, in_batches=True))
+
+
+def size(request: Request, id_column: str | None) -> tuple[int, bool]:
+    """Its rows, and whether every row group has a box and no row lacks an id."""
+    rows, is_indexed = 0, True
     with _reading():
         for file, _ in _files(request.file):
             with _opened(file) as opened:
                 name, about = _geometry(opened, request)
-                for group, columns in _groups(opened):
+                rows += opened.metadata.num_rows
+                for columns in _groups(opened):
                     ids = columns[id_column].statistics if id_column in columns else None
                     is_filled = not id_column or (ids and ids.null_count == 0)
-                    if about is None or not is_filled or not _box(columns, name, about):
-                        return 0
-                    rows += group.num_rows
-    return rows
+                    is_indexed &= bool(is_filled and about and _box(columns, name, about))
+    return rows, is_indexed
 
 
 @contextmanager
@@ -120,7 +106,7 @@ def _files(file: File) -> list[tuple[File, dict[str, str]]]:
     return [
         (
             File(file.path, f"{file.member}/{name}") if file.member else File(file.path / name),
-            dict(map(unquote, step.split("=", 1)) for step in name.parent.parts if "=" in step),
+            {unquote(key): unquote(text) for key, text in _PARTITION.findall(str(name))},
         )
         for name in names
     ]
@@ -128,7 +114,7 @@ def _files(file: File) -> list[tuple[File, dict[str, str]]]:
 
 def _opened(file: File) -> pq.ParquetFile:
     # Parquet is read from its end, and an archive's member cannot be wound back cheaply.
-    return pq.ParquetFile(io.BytesIO(file.read()) if file.member else file.path)
+    return pq.ParquetFile(io.BytesIO(file.read()) if file.member else file.path, pre_buffer=False)
 
 
 @dataclass(frozen=True)
@@ -136,67 +122,98 @@ class _Part:
     schema: pa.Schema
     """Of all its columns but those of geometry."""
     cells: pa.Table
-    size: int
     rows: Array
-    """Which of its rows were read."""
+    """Their numbers, counted through all the files."""
     wkb: pa.Array | None = None
     crs: Crs | None = None
     kinds: frozenset[LayerKind | None] = frozenset()
 
 
-def _part(file: File, partitions: dict[str, str], request: Request, pick: Pick | None) -> _Part:
-    with _opened(file) as opened:
-        meta, geometries = opened.metadata, _geometry_columns(opened)
-        schema = pa.schema(f for f in opened.schema_arrow if f.name not in geometries)
-        wanted = [f.name for f in schema if _column(f.type).type and request.wants(f.name)]
-        name, about = _geometry(opened, request)
-        if pick and about is not None:
-            rows, table = _picked(opened, [*wanted, name], about, pick)
-        else:
-            rows = np.arange(meta.num_rows)
-            table = opened.read(wanted if about is None else [*wanted, name])
-    cells = table.select(wanted)
-    for key in (key for key in partitions if key not in schema.names):
-        value = pa.scalar(None if partitions[key] == _NULL_PARTITION else partitions[key], TEXT)
-        schema = schema.append(pa.field(key, TEXT))
-        cells = cells.append_column(key, pa.repeat(value, len(rows)))
-    if about is None:
-        return _Part(schema, cells, meta.num_rows, rows)
-    wkb = _wkb(whole(table[name]), about.get("encoding", "WKB"))
-    system = _crs(about, meta.metadata or {})
-    is_spherical = about.get("edges", "planar") != "planar" or about.get("Type") == "Geography"
-    if is_spherical:
+def _joined(parts: list[_Part]) -> Contents:
+    if len({part.crs for part in parts}) > 1:
+        raise Unreadable("has parts in different CRSs", "give each its own folder")
+    table = pa.concat_tables([part.cells for part in parts], promote_options="permissive")
+    schema = pa.unify_schemas([part.schema for part in parts], promote_options="permissive")
+    columns = {field.name: _column(field.type) for field in schema}
+    kinds = {kind for part in parts for kind in part.kinds}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    shapes = [part.wkb for part in parts]
+    return Contents(
+        stored=Stored(columns=columns, crs=parts[0].crs, kind=kind, reads_text=True),
+        cells={name: _cells(table[name], columns[name]) for name in table.column_names},
+        fids=np.concatenate([part.rows for part in parts]),
+        wkb=None if None in shapes else whole(pa.chunked_array(shapes)),
+    )
+
+
+def _parts(request: Request, pick: Pick | None, *, in_batches: bool) -> Iterator[_Part]:
+    """At least one for each file."""
+    first_row = 0
+    for file, partitions in _files(request.file):
+        with _opened(file) as opened:
+            geometries = _geometry_columns(opened)
+            schema = pa.schema(f for f in opened.schema_arrow if f.name not in geometries)
+            wanted = [f.name for f in schema if _column(f.type).type and request.wants(f.name)]
+            added = {key: text for key, text in partitions.items() if key not in schema.names}
+            schema = pa.schema([*schema, *(pa.field(key, TEXT) for key in added)])
+            name, about = _geometry(opened, request)
+            names = wanted if about is None else [*wanted, name]
+            if in_batches:
+                tables = _batches(opened, names, about or {}, pick if about else None)
+            else:
+                tables = iter([(np.arange(opened.metadata.num_rows), opened.read(names))])
+            for rows, table in tables:
+                cells = table.select(wanted)
+                for key, text in added.items():
+                    value = pa.scalar(None if text == _NULL_PARTITION else text, TEXT)
+                    cells = cells.append_column(key, pa.repeat(value, len(rows)))
+                part = _Part(schema, cells, rows + first_row)
+                yield part if about is None else _with_shapes(part, table[name], about, opened)
+            first_row += opened.metadata.num_rows
+
+
+def _with_shapes(
+    part: _Part, stored: pa.ChunkedArray, about: dict[str, Any], opened: pq.ParquetFile
+) -> _Part:
+    wkb = _wkb(whole(stored), about.get("encoding", "WKB"))
+    if about.get("edges", "planar") != "planar" or about.get("Type") == "Geography":
         wkb = _straightened(wkb)
     kinds = frozenset(map(kind_of, about.get("geometry_types", ())))
-    return _Part(schema, cells, meta.num_rows, rows, wkb, system, kinds)
+    return replace(part, wkb=wkb, crs=_crs(about, opened.metadata.metadata or {}), kinds=kinds)
 
 
-def _picked(
-    opened: pq.ParquetFile, wanted: list[str], about: dict[str, Any], pick: Pick
-) -> tuple[Array, pa.Table]:
-    """The last of the `wanted` columns is the geometry."""
-    groups, covering = list(_groups(opened)), about.get("covering", {}).get("bbox", {})
-    boxes = np.array([_box(columns, wanted[-1], about) for _, columns in groups]).reshape(-1, 4)
-    starts = np.cumsum([0, *(group.num_rows for group, _ in groups)])
-    rows, tables = [np.arange(0)], [opened.schema_arrow.empty_table().select(wanted)]
-    for at in np.flatnonzero(pick(boxes)).tolist():
-        kept = np.arange(starts[at + 1] - starts[at])
-        if covering:
-            paths = [".".join(covering[corner]) for corner in _CORNERS]
-            flat = opened.read_row_group(at, paths).flatten()
+def _batches(
+    opened: pq.ParquetFile, names: list[str], about: dict[str, Any], pick: Pick | None
+) -> Iterator[tuple[Array, pa.Table]]:
+    """The numbers of some rows, and their cells. To `pick`, the last column is the geometry."""
+    groups = np.arange(opened.num_row_groups)
+    sizes = np.array([opened.metadata.row_group(at).num_rows for at in groups.tolist()], dtype=int)
+    paths = []
+    if pick:
+        boxes = [_box(columns, names[-1], about) or _NO_BOX for columns in _groups(opened)]
+        groups = groups[pick(np.array(boxes).reshape(-1, 4))]
+        covering = about.get("covering", {}).get("bbox", {})
+        paths = [".".join(covering[corner]) for corner in _CORNERS if covering]
+    yield np.arange(0), opened.schema_arrow.empty_table().select(names)
+    ends, done = sizes[groups].cumsum(), 0
+    passed_over = sizes.cumsum()[groups] - ends
+    for batch in opened.iter_batches(
+        _BATCH_ROWS, groups.tolist(), list(dict.fromkeys(names + paths))
+    ):
+        table, rows = pa.table(batch), np.arange(done, done := done + len(batch))
+        rows += passed_over[ends.searchsorted(rows, "right")]
+        if pick and paths:
+            flat = table.flatten()
             own = np.column_stack([flat[path].to_numpy() for path in paths]).astype(float)
             own[:, ::2].sort()
-            kept = np.flatnonzero(pick(own))
-        if len(kept):
-            rows.append(kept + starts[at])
-            tables.append(opened.read_row_group(at, wanted).select(wanted).take(kept))
-    return np.concatenate(rows), pa.concat_tables(tables[1:] or tables)
+            table, rows = table.filter(kept := pick(own)), rows[kept]
+        yield rows, table.select(names)
 
 
-def _groups(opened: pq.ParquetFile) -> Iterator[tuple[pq.RowGroupMetaData, dict[str, Any]]]:
-    """Each row group, and its columns by their paths."""
+def _groups(opened: pq.ParquetFile) -> Iterator[dict[str, Any]]:
+    """The columns of each row group, by their paths."""
     for group in map(opened.metadata.row_group, range(opened.num_row_groups)):
-        yield group, {c.path_in_schema: c for c in map(group.column, range(group.num_columns))}
+        yield {c.path_in_schema: c for c in map(group.column, range(group.num_columns))}
 
 
 def _box(columns: dict[str, Any], name: str, about: dict[str, Any]) -> list[float] | None:
@@ -205,14 +222,14 @@ def _box(columns: dict[str, Any], name: str, about: dict[str, Any]) -> list[floa
     paths = [".".join(covering.get(corner, (name, corner[0]))) for corner in _CORNERS]
     stats: list[Any] = [path in columns and columns[path].statistics for path in (*paths, name)]
     if any(each and each.null_count for each in stats):
-        return [np.nan] * 4
+        return _NO_BOX
     if all(each and each.has_min_max for each in stats[:4]):
         # A box across the antimeridian has its west last.
         x = [end for each in stats[:4:2] for end in (each.min, each.max)]
         return [min(x), stats[1].min, max(x), stats[3].max]
-    own = name in columns and columns[name].geo_statistics
-    box = [getattr(own, corner, None) for corner in _CORNERS]
-    return None if None in box else box if own.xmin <= own.xmax else [np.nan] * 4
+    own: Any = name in columns and columns[name].geo_statistics
+    box: list[Any] = [getattr(own, corner, None) for corner in _CORNERS]
+    return None if None in box else box if own.xmin <= own.xmax else _NO_BOX
 
 
 def _geometry(opened: pq.ParquetFile, request: Request) -> tuple[str, dict[str, Any] | None]:
