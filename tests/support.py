@@ -43,8 +43,15 @@ def in_format_2(spec):
 
 
 def cases(name):
-    lines = (TESTS / f"cases/{name}.jsonl").read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
+    """Recorded calls, which lie beside the real data. There are none without it."""
+    if not os.environ.get("GEOCONTRACT_TEST_DATA"):
+        return []
+    text = public_data(f"../cases/{name}").read_text(encoding="utf-8")
+    return (
+        json.loads(text)["cases"]
+        if name.endswith(".json")
+        else [*map(json.loads, text.splitlines())]
+    )
 
 
 def files_of(spec):

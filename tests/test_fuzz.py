@@ -50,11 +50,13 @@ def test_specs_with_damaged_bytes(text, data):
 
 
 @pytest.mark.parametrize("name", ["cambridge", "world", "backoffice"])
-def test_calls(toolsets, name):
-    calls = [case for case in support.cases("boundary") if case["spec"] == name]
-    calls += (
-        [] if name == "backoffice" else [c for case in support.cases(name) for c in case["calls"]]
-    )
+def test_calls(toolsets, packages, name):
+    calls = [case for case in support.cases("boundary.jsonl") if case["spec"] == name]
+    if name != "backoffice":
+        calls += [call for case in support.cases(f"{name}.jsonl") for call in case["calls"]]
+    calls += [
+        json.loads(path.read_bytes()) for path in sorted(packages(name).glob("examples/*.json"))
+    ]
     seeds = {}
     for call in calls:
         if isinstance(call["arguments"], dict):

@@ -1,6 +1,5 @@
 """Cases in which a tempting shortcut gives a wrong answer."""
 
-import json
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.geometry import joins
 from geocontract.backends.geometry.operand import Operand
 
-CASES = json.loads((support.TESTS / "cases/geodesy.json").read_text())["cases"]
+CASES = support.cases("geodesy.json")
 KINDS = {"POI": "point", "LIN": "line", "POL": "polygon"}
 
 

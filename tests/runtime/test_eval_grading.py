@@ -85,7 +85,7 @@ def test_answers_compare_as_a_person_would(wanted, options, right, wrong):
 
 @pytest.mark.parametrize("name", ["cambridge", "world"])
 def test_every_recorded_answer_matches_itself_alone(name):
-    asked = questions.read(support.TESTS / f"cases/{name}.jsonl")
+    asked = questions.read(support.public_data(f"../cases/{name}.jsonl"))
     for one, other in itertools.product(asked, asked):
         assert grading.is_right(json.dumps(one.answer), other) == (one.answer == other.answer)
 
