@@ -10,7 +10,7 @@ import pytest
 
 from datasets import toolset_of, write_file
 from faults.scene import COUNT, ask, assert_failed, assert_right, load, names, wells
-from geocontract.backends.files import reader, window
+from geocontract.backends.files import large_files, reader
 
 FORMATS = [".gpkg", ".shp", ".geojson", ".fgb"]
 TOOLS = {"spatial_query": {"operation": "query"}}
@@ -81,7 +81,7 @@ def test_cut_short_anywhere(toolset, tmp_path, part):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_cut_short_when_only_a_window_is_read(toolset, data, monkeypatch):
-    monkeypatch.setattr(window, "LARGE", COUNT)
+    monkeypatch.setattr(large_files, "LARGE", COUNT)
     whole = (file := data / "wells.gpkg").read_bytes()
     for size in cuts(whole):
         file.write_bytes(whole[:size])

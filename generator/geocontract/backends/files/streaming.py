@@ -167,7 +167,8 @@ class _StreamedLeaves(Leaves):
             add(leaves := Leaves(batch))
             return leaves.tables.popitem()[1]
 
-        tables, file = map(table, batches), self._files.enter_context(tempfile.TemporaryFile())
+        tables = map(table, batches)
+        file = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         first = next(tables)
         with pa.ipc.new_stream(file, first.schema) as writer:
             for each in chain([first], tables):
