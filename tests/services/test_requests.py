@@ -147,6 +147,7 @@ FAILURES = {
     "no body": (b"", 200, {}, False, "its reply is empty"),
     "no item": ({"items": []}, 200, {}, False, "found nothing"),
     "error as success": ({"error": "Quota used"}, 200, {}, False, "Quota used"),
+    "error beside rows": ({"items": [MILL], "errors": ["Cut short"]}, 200, {}, False, "Cut short"),
     "other form": ({"items": [{"name": "a", "rank": "high"}]}, 200, {}, False, "result.rank"),
 }
 
@@ -164,6 +165,11 @@ def test_an_empty_list_is_an_answer_and_says_so(runner, service):
     service.replies([])
     answer = runner.call("list", {})
     assert (answer["result"], [note["code"] for note in answer["notes"]]) == ([], ["nothing_found"])
+
+
+def test_an_error_beside_an_empty_list_is_no_empty_answer(runner, service):
+    service.replies({"items": [], "status": "REQUEST_DENIED", "error_message": "Bad key"})
+    assert "reported an error: Bad key" in runner.call("look", MILL)["message"]
 
 
 def test_a_reply_with_none_of_the_declared_keys_is_no_empty_answer(runner, service):

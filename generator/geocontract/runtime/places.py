@@ -101,7 +101,7 @@ def _positions(node: Any) -> Any:
     if not isinstance(node, list):
         raise TypeError
     if node and not isinstance(node[0], list):
-        return [float(number) for number in node[:2]]
+        return [float(str(number)) for number in node[:2]]
     return list(map(_positions, node))
 
 

@@ -28,7 +28,8 @@ from geocontract.runtime.service_requests import Request
 MOST_BYTES = 8_000_000
 """Of a request's body, and of a reply once it is unpacked."""
 _HEADERS = {"Accept": "application/json, */*;q=0.5", "User-Agent": "geocontract"}
-_ERROR = "error.message, error"
+_ERROR = "error.message, error, error_message, errors[0].message, errors[0]"
+"""Where services put an error that they send as a success."""
 _REASON = f"{_ERROR}, message, detail, description, title"
 _MESSAGE_LENGTH = 300
 # A reply may hold a shorter text by chance, so that is hidden only as a whole word.
@@ -131,20 +132,27 @@ class Client:
 
     def result(self, reader: Reader, response: httpx.Response, content: bytes) -> Any:
         tool = reader.tool
-        if not (tool.http and tool.returns):
-            return None
+        assert tool.http
         try:
             reply = self._masked(json.loads(content)) if content else None
-            picked, error = jmespath.search(tool.http.pick or "@", reply), _said(_ERROR, reply)
+            picked = jmespath.search(tool.http.pick or "@", reply)
         except (jmespath.exceptions.JMESPathError, TypeError) as unfit:
             problem = f"sent what `pick` cannot read ({wording.echo(str(unfit))})"
             raise self._failure("data_mismatch", problem, tool) from None
         except (ValueError, RecursionError):
+            if not tool.returns:
+                return None
             kind = response.headers.get("Content-Type", "text").partition(";")[0]
             raise self._failure("data_mismatch", f"sent {kind} that is not JSON", tool) from None
-        if picked is None and not tool.returns.nullable:
-            empty = ": nothing in its reply fits `pick`" if content else ": its reply is empty"
-            raise self._failure("data_mismatch", f"found nothing{error or empty}", tool)
+        if (error := _said(_ERROR, reply)) and not _shows_errors(tool):
+            raise self._failure("data_mismatch", f"reported an error{error}", tool)
+        if picked is None and tool.returns and not tool.returns.nullable:
+            empty = "nothing in its reply fits `pick`" if content else "its reply is empty"
+            raise self._failure("data_mismatch", f"found nothing: {empty}", tool)
+        return self._declared(reader, picked) if tool.returns else None
+
+    def _declared(self, reader: Reader, picked: Any) -> Any:
+        tool = reader.tool
         try:
             value = reader.result(picked)
         except CallFailed as unstored:
@@ -153,13 +161,12 @@ class Client:
         except ArgumentRejected as broken:
             path, code, message = map(broken.errors[0].get, ("field", "code", "message"))
             what = message if code == "invalid_geometry" else f"does not fit `returns` ({code})"
-            problem = f"sent a reply in which {path} {what}{error}"
-            raise self._failure("data_mismatch", problem, tool) from None
+            raise self._failure(
+                "data_mismatch", f"sent a reply whose {path} {what}", tool
+            ) from None
         if value in (None, [], {}):
-            # Some services report an error as a success, with none of the usual keys.
-            if error or picked:
-                problem = f"sent none of what `returns` declares{error}"
-                raise self._failure("data_mismatch", problem, tool)
+            if picked:
+                raise self._failure("data_mismatch", "sent none of what `returns` declares", tool)
             if tool.effect == "read":
                 reader.note("nothing_found", "The service found nothing.")
         return value
@@ -194,6 +201,11 @@ def _echoes(secret: str, url: httpx.URL | None) -> re.Pattern[str]:
     long = (part for part in parts if len(part) >= _UNMISTAKABLE)
     spelt = (each for part in long for each in (part, quote(part, safe=""), quote_plus(part)))
     return re.compile("|".join(map(re.escape, spelt)))
+
+
+def _shows_errors(tool: Tool) -> bool:
+    """Whether the author made the service's own word on errors a part of the result."""
+    return bool(tool.returns and tool.returns.members.keys() & {"error", "error_message", "errors"})
 
 
 def _reason(content: bytes) -> str:
