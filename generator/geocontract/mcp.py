@@ -13,11 +13,10 @@ from geocontract.contract.scope import MAP_TOOL
 from geocontract.emit.schema import constraints
 from geocontract.errors import ArgumentRejected, CallFailed, needs_extra
 from geocontract.export import pages
-from geocontract.operations import feature_collection
 from geocontract.runtime import instructions, map_tools, provider_messages
 from geocontract.runtime.hooks import Caller, check_hook
 from geocontract.runtime.maps import Viewer
-from geocontract.runtime.runner import Runner
+from geocontract.runtime.runner import GEOJSON_LIMIT, Runner
 from geocontract.runtime.sync_async import on_the_loop
 from geocontract.runtime.turns import ToolCall, Turn
 from geocontract.runtime.views import View
@@ -168,7 +167,7 @@ class _Service:
         if not path.startswith(self._prefix) or options is None:
             message = f"A resource is {self._prefix}REF, with limit and simplify_m as numbers."
             raise MCPError(mcp_types.INVALID_PARAMS, message)
-        sent = {"limit": feature_collection.LIMIT, "simplify_m": 0, **options}
+        sent = {"limit": GEOJSON_LIMIT, "simplify_m": 0, **options}
         sent["ref"] = unquote(path.removeprefix(self._prefix))
         with _as_protocol_error():
             principal = await self._pipeline.identify(self._caller(request), on_the_loop)

@@ -120,11 +120,22 @@ def test_a_summary_has_the_words_of_its_field_and_lists_its_groups(runner):
     assert scenes.legend(layer) == {"A": "1"}
 
 
+def test_one_zone_shades_what_it_counted_by_the_whole_figures(runner):
+    total = {"layer": "tracts", "metrics": [{"stat": "sum", "field": "people"}]}
+    scene, zone = drawn(runner, "spatial_summarise", **total, per_ref="wards:2")
+    assert zone["label"] == "Total people of census tracts, estimated: 4,500"
+    assert scenes.legend(scene["layers"][1]) == {"West": "1,000", "East": "4,000"}
+
+
 def test_a_summary_around_a_region_is_authorized_for_what_it_counted(runner):
     around = {"layer": "wells", "per_ref": "region:hall", "radius_m": 1000}
     scene, layer = drawn(runner, "spatial_summarise", **around)
-    assert scene["title"] == "Hall, by number of wells within 1,000 m"
-    assert (scenes.legend(layer), len(scenes.shapes(scene, "region"))) == ({"hall": "2"}, 2)
+    assert scene["title"] == "Number of wells within 1,000 m of hall"
+    assert (layer["label"], layer["rows"][0]["name"]) == (
+        "Number of wells within 1,000 m: 2",
+        "Hall",
+    )
+    assert len(scenes.shapes(scene, "match")) == 2
     with pytest.raises(CallFailed, match="not permitted"):
         runner.map([runner.call("spatial_summarise", around)["result_ref"]], "wells")
 

@@ -7,28 +7,19 @@ from pyproj import Geod, Transformer
 
 import datasets
 from geocontract.errors import GeocontractError
-from geocontract.export import geojson
-from geocontract.export.matches import Matches
+from geocontract.export import geojson, saving
 
 GEOD = Geod(ellps="WGS84")
 
 
-def matches(*shapes):
-    features = [
-        ({"ref": f"a:{i}", "name": "Été"}, shapely.from_wkt(s)) for i, s in enumerate(shapes)
-    ]
-    return Matches("Title", features, [shapely.Point(0, 0)], 5)
-
-
-def written(tmp_path, shape):
-    geojson.write(matches(shape), tmp_path / "out.geojson")
-    (feature,) = json.loads((tmp_path / "out.geojson").read_bytes())["features"]
-    return shapely.geometry.shape(feature["geometry"])
+def collection(*shapes):
+    rows = [({"ref": f"a:{i}", "name": "Été"}, shapely.from_wkt(s)) for i, s in enumerate(shapes)]
+    return geojson.collection(rows)
 
 
 def test_a_gis_reads_the_matches(tmp_path):
     path = tmp_path / "out.geojson"
-    geojson.write(matches("POINT Z (1 2 3)", None, "POINT EMPTY"), path)
+    path.write_text(json.dumps(collection("POINT Z (1 2 3)", None, "POINT EMPTY")))
     table = pyogrio.read_dataframe(path)
     assert table.crs == "EPSG:4326"
     assert list(table["ref"]) == ["a:0", "a:1", "a:2"]
@@ -36,8 +27,9 @@ def test_a_gis_reads_the_matches(tmp_path):
     assert list(table.geometry) == [shapely.Point(1, 2), None, None]
 
 
-def test_rings_follow_the_right_hand_rule(tmp_path):
-    shape = written(tmp_path, "POLYGON ((0 0, 0 9, 9 9, 9 0, 0 0), (1 1, 2 1, 2 2, 1 1))")
+def test_rings_follow_the_right_hand_rule():
+    (feature,) = collection("POLYGON ((0 0, 0 9, 9 9, 9 0, 0 0), (1 1, 2 1, 2 2, 1 1))")["features"]
+    shape = shapely.geometry.shape(feature["geometry"])
     assert shape.exterior.is_ccw
     assert not shape.interiors[0].is_ccw
 
@@ -68,5 +60,5 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     path.write_text("old")
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(GeocontractError, match="No space"):
-        geojson.write(matches("POINT (1 2)"), path)
+        saving.replace(path, b"new")
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]

@@ -295,14 +295,10 @@ def test_the_picture_in_the_docs_can_be_made_again(browser, node, toolsets, town
         chat.tab(browser, 720) as page,
     ):
         host = chat.Chat(page, client, node[1])
-        near = {"predicate": "within", "region": datasets.ref("region:harbour_quarter")}
-        plots = host.ask("spatial_query", layer="parcels", **near)["result_ref"]
-        far = [{"stat": "distance", "ref": "flood_zones"}]
-        ranked = host.ask("spatial_rank", layer="parcels", among_ref=plots, figures=far)
-        title = "How far are the plots of the harbour quarter from a flood zone?"
-        host.show(ranked["result_ref"], "region:town_hall", title=title)
-        page.mouse.move(*host.pixel(0.4, 0.7))
-        expect(host["#tip"]).to_contain_text("Distance (m) from flood zones")
+        people = {"layer": "census", "metrics": [{"stat": "sum", "field": "people"}]}
+        total = host.ask("spatial_summarise", **people, per_ref="region:town_hall", radius_m=500)
+        host.show(total["result_ref"], title="How many people live within 500 m of the town hall?")
+        expect(host["#legend"]).to_contain_text(f"{total['overall']['sum_people']:,.0f}")
         page.screenshot(
             path=path,
             clip={"x": 0, "y": 0, "width": 720, "height": host["#rows"].bounding_box()["y"]},

@@ -149,7 +149,7 @@ def test_merged_polygons_lose_their_shared_border(export):
 
 def test_one_zone_shows_what_was_counted_in_it(export):
     scene, (zone,) = export("spatial_summarise", BY_WARD | {"per_ref": "wards:3"})
-    assert zone["properties"]["count"] == len(scenes.shapes(scene, "region")) == 3
+    assert zone["properties"]["count"] == len(scenes.shapes(scene, "match")) == 3
 
 
 def test_a_map_shows_only_what_is_in_scope(export, tmp_path):

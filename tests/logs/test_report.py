@@ -93,7 +93,7 @@ def test_optional_parameters_are_counted_by_name_too(entry, write):
         ("where", 1, 3, 0),
     ]
     unused = [row["parameter"] for row in found["unused"]]
-    assert unused == ["among_ref", "match", "offset", "order_by"]
+    assert unused == ["among_ref", "fields", "match", "offset", "order_by", "top", "where[].part"]
     assert len(found["uncalled"]) == 6
 
 

@@ -38,7 +38,7 @@ def test_an_application_tool_has_nothing_to_draw(workplace, packages):
     options = "--tools", packages("backoffice"), "--hooks", shop.__file__, *FILES
     ran = support.cli("call", "get_order", order, *options)
     assert ran.exit_code == 0
-    assert "out.html is not written: get_order is run by the application" in ran.stderr
+    assert "out.html is not written: get_order returns no features" in ran.stderr
 
 
 def test_a_file_of_an_earlier_call_says_so(project):

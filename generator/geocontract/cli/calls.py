@@ -3,7 +3,6 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +10,12 @@ import click
 
 from geocontract.cli import lines, options, terminal
 from geocontract.cli.connection import connect, connection_options, load
-from geocontract.cli.exports import NO_CONTEXT, Exports
-from geocontract.contract.surface import Tool
-from geocontract.errors import ArgumentRejected, CallFailed, GeocontractError
-from geocontract.operations import matches
+from geocontract.cli.exports import NO_CONTEXT, Exports, why_not
+from geocontract.errors import ArgumentRejected, CallFailed
 from geocontract.operations.answer_rows import Answer
-from geocontract.operations.planner import NO_SUCH_RESULT, Plan, Planner
+from geocontract.operations.planner import NO_SUCH_RESULT
 from geocontract.runtime import answers
 from geocontract.runtime.hooks import Caller
-from geocontract.runtime.pipeline import Principal
-from geocontract.runtime.runner import Runner
 
 
 @click.command()
@@ -68,7 +63,6 @@ def call(
     if map_context and not drawing:
         raise click.UsageError("--map-context needs --map")
     exports = Exports(geojson, drawing, map_context)
-    exports.check_paths()
     with redirect_stdout(sys.stderr):
         toolset, runner, context = connect(**settings)
     tools = toolset._contents.surface.tools
@@ -80,23 +74,23 @@ def call(
         # What a handler prints must not be taken for an answer.
         with redirect_stdout(sys.stderr):
             reply = runner.call(name, sent, caller)
-        if not _why_not_exported(reply, tools):
+        if not why_not(reply, tools):
             last[:] = sent, reply
         return reply
 
     def heard(reply: Answer) -> None:
         nonlocal passed_over
-        passed_over = _why_not_exported(reply, tools)
+        passed_over = why_not(reply, tools)
         _hint_at_results(reply, settings["results"])
 
     with runner:
-        exports.check_layers(toolset._contents.surface, settings["data"])
+        exports.check(toolset._contents.surface, settings["data"])
         try:
             all_ok = lines.answer_all(tool, arguments, toolset.version, answer, heard)
         finally:  # Ctrl-C is a common way to end calls that are typed in.
             if last and exports.paths:
                 with redirect_stdout(sys.stderr):
-                    _export(exports, runner, caller, *last)
+                    exports.write(runner, caller, *last)
     for path in exports.paths if passed_over else ():
         outcome = f"shows an earlier call of {last[1]['tool']}" if last else "is not written"
         terminal.say(f"{path} {outcome}: {passed_over}.", err=True)
@@ -104,50 +98,10 @@ def call(
         sys.exit(options.FINDINGS)
 
 
-def _why_not_exported(reply: Answer, tools: dict[str, Tool]) -> str:
-    """Empty if there is something to export."""
-    if reply["status"] != "ok":
-        return "the last call " + ("failed" if reply["status"] == "failed" else "was rejected")
-    if (tool := tools[reply["tool"]]).returns_places:
-        return "" if _places(reply["result"]) else f"{tool.name} returned no place"
-    why = "is run by the application" if tool.has_handler else "only describes the data"
-    why = "returns plain rows" if tool.sql else "calls a service" if tool.http else why
-    return "" if matches.has_shapes(tool) else f"{tool.name} {why}, so it has no features"
-
-
-def _places(value: Any) -> list[str]:
-    """The ref of each place in what a handler or a service returned."""
-    if isinstance(value, dict) and value.keys() >= {"ref", "geometry", "longitude", "latitude"}:
-        return [value["ref"]]
-    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [ref for each in inside for ref in _places(each)]
-
-
-def _export(exports: Exports, runner: Runner, caller: Any, sent: Any, reply: Answer) -> None:
-    viewer = runner._viewer(caller)
-    surface = viewer.executor.surface
-    if matches.has_shapes(tool := surface.tools[reply["tool"]]):
-        plan = _planned(runner, tool.name, sent, viewer.principal)
-        exports.write(viewer, plan, partial(matches.of_query, plan.query))
-    else:
-        planner = Planner(tool, {}, surface, viewer.executor.results.load)
-        places: list[Any] = [planner.resolve("result", ref) for ref in _places(reply["result"])]
-        exports.write(viewer, Plan(None, []), partial(matches.of_places, places))
-
-
 def _hint_at_results(reply: Answer, store: str | None) -> None:
     if store is None and any(e["message"] == NO_SUCH_RESULT for e in reply.get("errors", ())):
         fix = "To keep it, give every command the same --results FILE."
         terminal.say(f"A result_ref ends with the command that made it. {fix}", err=True)
-
-
-def _planned(runner: Runner, tool: str, sent: Any, principal: Principal) -> Plan:
-    plan = runner._pipeline.prepare(tool, sent, principal)[2]
-    if plan is None or principal.view.surface.tools[tool].has_handler:
-        raise GeocontractError(f"{tool} is run by the application, so it has no query")
-    if plan.query is None:
-        raise GeocontractError(f"this call of {tool} reads no data, so it has no query")
-    return plan
 
 
 @click.command()
@@ -169,15 +123,8 @@ def explain(
     unused = {name: print for name, each in declared.items() if each.has_handler}
     with toolset.connect(handlers=unused, scope=found.of_runner.get("scope"), **settings) as runner:
         try:
-            viewer = runner._viewer(Caller(found.context, None) if found.context else None)
-            if tool in declared and declared[tool].http:
-                click.echo(runner._pipeline.request(tool, arguments, viewer.principal))
-                return
-            plan = _planned(runner, tool, arguments, viewer.principal)
-            steps = viewer.executor.run(
-                plan, lambda session: session.explain(plan.query, analyze=analyze)
-            )
-            click.echo("\n".join(steps))
+            principal = runner._principal(found.context and Caller(found.context, None))
+            click.echo(runner._pipeline.explain(tool, arguments, principal, analyze))
         except ArgumentRejected as rejected:
             reply = answers.rejected(tool, toolset.version, rejected)
             click.echo(json.dumps(reply))

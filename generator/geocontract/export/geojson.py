@@ -1,21 +1,15 @@
-"""The matches as a GeoJSON file (RFC 7946)."""
+"""Features as GeoJSON (RFC 7946)."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import shapely
 from shapely import Geometry
 
-from geocontract.export import saving
-from geocontract.export.matches import Feature, Matches
 from geocontract.geo import crs
 
-
-def write(matches: Matches, path: Path) -> None:
-    """No region or link is written, so that a GIS opens the file as one layer."""
-    text = json.dumps(collection(matches.both_sides), ensure_ascii=False, allow_nan=False)
-    saving.replace(path, f"{text}\n".encode())
+Feature = tuple[dict[str, Any], Geometry | None]
+"""Its properties, `ref` among them, and its shape in lon/lat, cut at the antimeridian."""
 
 
 def collection(rows: list[Feature], simplify_m: float = 0) -> dict[str, Any]:

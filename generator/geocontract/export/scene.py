@@ -45,6 +45,10 @@ class MapLayer:
     is_framed: bool = True
     """Whether the first view must hold it."""
 
+    @property
+    def is_shaded(self) -> bool:
+        return self.role == "match" and bool(self.figures)
+
     @cached_property
     def firsts(self) -> list[int]:
         """The first row of each shape."""
@@ -117,15 +121,16 @@ class Sheet:
         is_world, said = isinstance(self.view, views.World), list(notes)
         behind = [MapLayer("graticule", "", _graticule(), is_framed=False)] if is_world else []
         # The first plain colour is blue, which would be lost on the first ramp.
-        plain, ramps = count(any(layer.figures for layer in layers)), cycle(shades.RAMPS)
+        plain, ramps = count(any(layer.is_shaded for layer in layers)), cycle(shades.RAMPS)
         found = []
         for layer in [*layers, *behind]:
             colour = _COLOURS.get(layer.role, "street")
             if layer.role == "match" and not layer.figures:
                 colour = f"plain{next(plain) % 5}"
-            drawn, remarks = self._layer(layer, next(ramps) if layer.figures else "")
+            drawn, remarks = self._layer(layer, next(ramps) if layer.is_shaded else "")
             found.append(drawn | {"colour": colour})
-            said += [f"{layer.label}: {remark}." for remark in remarks if layer.label]
+            if remarks and layer.label and not self.is_blank:
+                said.append(f"{layer.label.partition(':')[0]}: {'; '.join(remarks)}.")
         (left, bottom), (right, top) = (self._frame_m / self._step_m).tolist()
         scene = {
             "title": title,
@@ -141,7 +146,7 @@ class Sheet:
 
     def _layer(self, layer: MapLayer, ramp: str) -> tuple[dict[str, Any], list[str]]:
         """With what a reader must be told of it."""
-        figures = [layer.figures[row] for row in layer.firsts] if layer.figures else []
+        figures = [layer.figures[row] for row in layer.firsts] if ramp else []
         classes = shades.classes(figures, ramp)
         shade_of = {layer.firsts[at]: n for n, shade in enumerate(classes) for at in shade.rows}
         outlines = _array(self._reaches[layer]) if layer.radius_m else self._placed(layer.outlines)
@@ -170,16 +175,16 @@ class Sheet:
             "headings": list(layer.columns),
             "rows": rows,
         }
-        frame = shapely.box(*self._frame_m.ravel()).buffer(2 * tolerance_m + self._step_m)
-        counts = {
-            "with no shape to draw": (shapely.get_num_coordinates(_array(layer.shapes)) == 0).sum(),
-            "far from the rest, and wholly or partly outside the first view": (
-                ~shapely.covers(frame, shapely.envelope([*outlines, *specks]))
-            ).sum(),
-        }
-        remarks = [f"{n:,} {what}" for what, n in counts.items() if n and layer.columns]
+        remarks = []
+        shapeless = (shapely.get_num_coordinates(_array(layer.shapes)) == 0).sum()
+        if shapeless and layer.columns:
+            remarks.append(f"{shapeless:,} with no shape to draw")
+        frame = shapely.box(*self._frame_m.ravel()).buffer(self._step_m * _STEPS / 100)
+        strays = (~shapely.covers(frame, shapely.envelope([*outlines, *specks]))).sum()
+        if strays and layer.columns and layer.is_framed:
+            remarks.append(f"{strays:,} far from the rest, and not all in the first view")
         if thinned := len(layer.shapes) - len(layer.kept):
-            remarks.insert(0, f"{thinned:,} are only dots on the map, and are not in the table")
+            remarks.append(f"{thinned:,} are only dots on the map, and are not in the table")
         if tolerance_m > self._step_m:
             remarks.append(f"outlines are simplified by up to {shades.text(tolerance_m, 2)} m")
         return drawn, remarks

@@ -233,7 +233,7 @@ def plural(layer: Layer) -> str:
 
 def heading(words: str) -> str:
     """A ref keeps its spelling."""
-    return words if ":" in words.partition(" ")[0] else words[:1].upper() + words[1:]
+    return words if re.match(r"\w+:\S", words) else words[:1].upper() + words[1:]
 
 
 def _bare(field: Field) -> str:

@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import shapely
+
 from geocontract.backends.protocol import Session
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.surface import Surface
-from geocontract.export.matches import Feature
+from geocontract.export import geojson
+from geocontract.export.geojson import Feature
+from geocontract.geo import reproject
 from geocontract.operations import answer_rows
 from geocontract.operations.captions import Captions
 from geocontract.query.queries import Find, Page, Relate
@@ -58,15 +63,27 @@ class Reader:
 
 
 def shapes(target: Target, session: Session, limit: int | None = None) -> list[Any]:
-    import numpy as np
-
-    from geocontract.geo import reproject
-
     if isinstance(target, Selection) and not target.layer.is_spatial:
         return [None] * min(session.count(target), limit or EVERY_ROW.limit)
     stored = [target.flat] if isinstance(target, Shape) else session.shapes(target, limit)
     source = target.epsg if isinstance(target, Shape) else target.layer.crs
     return list(reproject.moved(np.array(stored, dtype=object), source, LONLAT))
+
+
+def collection(
+    target: Target, limit: int, simplify_m: float, surface: Surface, session: Session
+) -> dict[str, Any]:
+    """The first features by id, as GeoJSON for an application's own map."""
+    if isinstance(target, Shape):
+        rows, matched = [{"ref": target.ref}], 1
+    else:
+        # Shapes come in order of id, and this puts the rows in that order too.
+        target = target if target.is_whole else Selection(target.layer, among=target)
+        found = session.features(query := Find(target, Page(limit)))
+        rows, matched = answer_rows.features(query, found, surface.units), found.matched
+    features = list(zip(rows, shapes(target, session, limit), strict=True))
+    counts = {"matched": matched, "truncated": len(rows) < matched}
+    return geojson.collection(features, simplify_m) | counts
 
 
 def grouped(found: list[Feature], key: str) -> dict[Any, Any]:
@@ -80,16 +97,10 @@ def grouped(found: list[Feature], key: str) -> dict[Any, Any]:
 
 def _dissolved(first: Any, *more: Any) -> Any:
     """Polygons that share a border are not a valid multipolygon until it is removed."""
-    if not more:
-        return first
-    import shapely
-
-    return shapely.make_valid(together([first, *more]), method="structure")
+    return shapely.make_valid(together([first, *more]), method="structure") if more else first
 
 
 def together(parts: list[Any]) -> Any:
-    import shapely
-
     present = [shape for shape in parts if shape is not None]
     if len(present) == 1:
         return present[0]

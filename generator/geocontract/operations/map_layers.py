@@ -1,4 +1,4 @@
-"""The matches of an answer as the layers of a map, in words that a person can read."""
+"""Features as the layers of a map, with tables that a person can read."""
 
 import json
 from collections import Counter
@@ -6,51 +6,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from geocontract.contract.layers import Field, Layer
-from geocontract.export import links
-from geocontract.export.matches import Feature, Matches
-from geocontract.export.scene import MapLayer
-from geocontract.operations import captions
+import shapely
+
+from geocontract.backends.protocol import Session
+from geocontract.contract.layers import LONLAT, Field, Layer
+from geocontract.export.geojson import Feature
+from geocontract.export.scene import MapLayer, Sheet
+from geocontract.operations import captions, geometries
 from geocontract.operations.captions import Captions
 from geocontract.operations.geometries import PLACE
+from geocontract.query.selections import Relation, Selection, Shape
 
 # Circles round more things, of which some may be far away, must not set the view.
 _MOST_FRAMED_CIRCLES = 4
 _MOST_CIRCLES = 1000
 
 
-def of(found: Matches, words: Captions) -> list[MapLayer]:
-    own = _with_rows(found.features_label, found.features, words, found.columns, found.merged_by)
-    own = replace(own, figures=found.figures, about=found.about)
-    rows_of = Counter(id(shape) for shape in own.shapes if shape is not None)
-    if max(rows_of.values(), default=0) > 1 and found.figures:
-        own = replace(own, about=f"{own.about} Where rows share a place, it shows the first.")
-    elif max(rows_of.values(), default=0) > 1:
-        counts = [rows_of[id(shape)] for shape in own.shapes]
-        own = replace(own, figures=counts, about="The number of rows in each place.")
-    # A shaded map is of its rows, however far the things that were counted spread.
-    is_framed = not (found.figures and rows_of)
-    others = MapLayer("region", found.others_label, found.regions, is_framed=is_framed)
-    if found.partners:
-        others = replace(_with_rows(found.others_label, found.partners, words), role="region")
-    joins = [links.between(*pair) for pair in found.links]
-    layers = [own, others, MapLayer("link", found.links_label, joins)]
-    centres = own if found.radius_is_of_features else others
-    if found.radius_m and len(centres.shapes) <= _MOST_CIRCLES:
-        is_framed = centres.is_framed and len(centres.shapes) <= _MOST_FRAMED_CIRCLES
-        reach = MapLayer("reach", f"Within {words.length(found.radius_m)}", centres.shapes)
-        layers.append(replace(reach, radius_m=found.radius_m, is_framed=is_framed))
-    return [layer for layer in layers if layer.shapes]
-
-
-def _with_rows(
+def with_rows(
     label: str,
     found: list[Feature],
     words: Captions,
     figures: dict[str, list[Any]] | None = None,
     merged_by: Field | None = None,
 ) -> MapLayer:
-    """Its table has a column that names each row, and then its figures or else its fields."""
+    """Its table has a column that names each row, and then its `figures` or else its fields."""
     rows, columns = [row for row, _ in found], dict[str, Sequence[Any]]()
     sample, refs = rows[0] if rows else {}, [row.get("ref", "") for row in rows]
     layer = words.surface.layers.get(sample.get("ref", "").partition(":")[0])
@@ -67,18 +46,59 @@ def _with_rows(
     if PLACE in sample:
         columns["place"] = [row[PLACE] for row in rows]
         names = [str(row[PLACE] or "") for row in rows]
-    for heading, cells in (figures or _fields(rows, layer, words)).items():
+    for heading, cells in (figures or (_fields(rows, layer, words) if layer else {})).items():
         columns[f"{heading} " if heading in columns else heading] = cells
     columns = {captions.heading(heading): cells for heading, cells in columns.items()}
-    return MapLayer("match", label, [shape for _, shape in found], names, refs, columns)
+    shapes = [shape for _, shape in found]
+    return MapLayer("match", captions.heading(label), shapes, names, refs, columns)
 
 
-def _fields(rows: list[dict[str, Any]], layer: Layer | None, words: Captions) -> dict[str, Any]:
+def shaded(layer: MapLayer, figures: Sequence[Any] = (), about: str = "") -> MapLayer:
+    """With no figures, rows that share a shape, as located ones do, shade it by their number."""
+    rows_of = Counter(id(shape) for shape in layer.shapes if shape is not None)
+    if max(rows_of.values(), default=0) > 1:
+        rule = "Where rows share a place, it shows the first."
+        about = f"{about} {rule if figures else 'The number of rows in each place.'}".strip()
+        figures = figures or [rows_of[id(shape)] for shape in layer.shapes]
+    return replace(layer, figures=figures, about=about)
+
+
+def reach(centres: MapLayer, radius_m: float | None, words: Captions) -> list[MapLayer]:
+    """The ground within a radius of some shapes, unless there are too many."""
+    if not radius_m or len(centres.shapes) > _MOST_CIRCLES:
+        return []
+    is_framed = centres.is_framed and len(centres.shapes) <= _MOST_FRAMED_CIRCLES
+    label = f"Within {words.length(radius_m)}"
+    return [MapLayer("reach", label, centres.shapes, radius_m=radius_m, is_framed=is_framed)]
+
+
+def backdrop(layer: Layer, sheet: Sheet, most: int | None, session: Session) -> list[MapLayer]:
+    """Empty if the layer has nothing near the first view, or more than `most` features."""
+    if sheet.is_blank or not layer.is_spatial:
+        return []
+    west, south, east, north = layer.extent
+    spans = [(west, east)] if west <= east else [(west, 180), (-180, east)]
+    extent = shapely.union_all([shapely.box(w, south, e, north) for w, e in spans])
+    selection, ground = Selection(layer), sheet.surroundings
+    if not extent.covered_by(ground):
+        # Far outside its extent, a layer's CRS may have no coordinates for the page.
+        if not (window := extent.buffer(0.01, join_style="mitre") & ground).area:
+            return []
+        page = Shape(json.loads(shapely.to_geojson(window.buffer(0))) | {"epsg": LONLAT})
+        selection = Selection(layer, relation=Relation("intersects", page))
+    count = session.count(selection)
+    if not count or (most is not None and count > most):
+        return []
+    label = captions.heading(captions.plural(layer))
+    return [MapLayer("backdrop", label, geometries.shapes(selection, session), is_framed=False)]
+
+
+def _fields(rows: list[dict[str, Any]], layer: Layer, words: Captions) -> dict[str, Any]:
     columns, units = {}, words.units
-    if layer and units.distance_name in rows[0]:
+    if units.distance_name in rows[0]:
         columns[f"distance ({units.distance})"] = [row[units.distance_name] for row in rows]
-    for name, field in layer.fields.items() if layer else ():
-        if layer and name != layer.label and not field.centroid:
+    for name, field in layer.fields.items():
+        if name != layer.label and not field.centroid:
             columns[words.field(field)] = _cells([row[name] for row in rows], field)
     return columns
 

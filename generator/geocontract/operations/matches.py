@@ -3,17 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+from shapely import Point
 
 from geocontract.contract.layers import Field
 from geocontract.contract.predicates import DISTANCE_PREDICATES, converse
-from geocontract.contract.surface import Tool
-from geocontract.export import shades
-from geocontract.export.matches import Feature, Matches
+from geocontract.export import links, shades
+from geocontract.export.geojson import Feature
+from geocontract.export.scene import MapLayer
 from geocontract.operations import (
     captions,
     geometries,
+    map_layers,
     measure,
     rank,
     relate,
@@ -29,13 +32,19 @@ from geocontract.query.selections import Ranking, Relation, Selection, Shape, Ta
 
 # More would be a blot, and slow to draw.
 _MOST_LINKS = 1000
-# More would hide the shading, which matters unless there is only one row.
-_MOST_BESIDE = 100
+# Of what was counted. More would hide the shading, which one zone does not have.
+_MOST_BESIDE, _MOST_IN_ONE_ZONE = 100, 10_000
 _SIDE = "_side"
 
 
-def has_shapes(tool: Tool) -> bool:
-    return bool(tool.sql.layer) if tool.sql else tool.operation not in (None, "describe")
+@dataclass(frozen=True)
+class Matches:
+    title: str
+    features: list[Feature]
+    """For GeoJSON. They include no region or link, so that a GIS opens them as one layer."""
+    layers: list[MapLayer]
+    no_backdrops: frozenset[str] = frozenset()
+    """The layers that are drawn in full already, or that would not be seen."""
 
 
 def of_query(query: Query, reader: Reader) -> Matches:
@@ -69,32 +78,24 @@ def of_ref(target: Target, reader: Reader) -> Matches:
 def of_places(places: Sequence[Shape], reader: Reader) -> Matches:
     names = [captions.heading(reader.words.name(place)) for place in places]
     found = [
-        ({"ref": place.ref, "label": name}, *geometries.shapes(place, reader.session))
+        ({"ref": place.ref, "label": name}, geometries.shapes(place, reader.session)[0])
         for place, name in zip(places, names, strict=True)
     ]
-    return Matches(names[0], found, features_label=names[0])
+    return Matches(names[0], found, [map_layers.with_rows(names[0], found, reader.words)])
 
 
 def _of_selection(selection: Selection, reader: Reader) -> Matches:
     """The whole match, not one page of it, with what it was compared with."""
     found, relation, words = reader.features(selection), selection.relation, reader.words
-    target, radius_m = (relation.target, relation.radius_m) if relation else (None, None)
-    # A distance from a located row is from its stand-in point.
-    regions = (
-        (replace(reader, locators=()) if radius_m else reader).features(target, ())
-        if target
-        else []
-    )
-    return Matches(
-        title=captions.heading(words.name(selection)),
-        features=found,
-        selection=selection,
-        regions=[shape for _, shape in regions],
-        radius_m=radius_m,
-        features_label=_counted(selection, found, reader),
-        others_label=captions.heading(words.name(target)) if target else "",
-        whole_layers=_whole_layers(selection, target),
-    )
+    layers, whole = [_listed_features(selection, found, reader)], _whole_layers(selection)
+    if relation:
+        # A distance from a located row is from its stand-in point.
+        of_regions = replace(reader, locators=()) if relation.radius_m else reader
+        shapes = [shape for _, shape in of_regions.features(relation.target, ())]
+        regions = MapLayer("region", captions.heading(words.name(relation.target)), shapes)
+        layers += [regions, *map_layers.reach(regions, relation.radius_m, words)]
+        whole |= _whole_layers(relation.target)
+    return Matches(captions.heading(words.name(selection)), found, layers, whole)
 
 
 def _of_zones(query: Summarise, zones: Target, reader: Reader) -> Matches:
@@ -120,23 +121,44 @@ def _of_zones(query: Summarise, zones: Target, reader: Reader) -> Matches:
     if query.group_by:
         by = query.date_part or query.group_by.name
         columns[f"by {captions.spaced(by)}"] = [
-            _listed(row["groups"], first, query.group_by) for row in rows
+            _groups_in_words(row["groups"], first, query.group_by) for row in rows
         ]
     shapes = geometries.grouped(reader.features(zones, ()), "ref")
-    near = Relation("intersects" if query.radius_m is None else "dwithin", zones, query.radius_m)
-    drawn = Matches(
-        title=captions.heading(words.ordered(words.name(zones, 1), headings[first], keep)),
-        features=[(row, shapes.get(row["ref"])) for row in rows],
-        columns=columns,
-        radius_m=query.radius_m,
-        radius_is_of_features=True,
-    )
+    features = [(row, shapes.get(row["ref"])) for row in rows]
     field = query.metrics[0].field if query.metrics else None
-    beside = Selection(query.selection.layer, among=query.selection, relation=near)
-    return _shaded(drawn, zones, beside, field, found.caveats, reader)
+    near = Relation("intersects" if query.radius_m is None else "dwithin", zones, query.radius_m)
+    inside = Selection(query.selection.layer, among=query.selection, relation=near)
+    name, is_one = words.name(zones, 1), isinstance(zones, Shape) or zones.id is not None
+    named = [(row | {"label": captions.heading(name)}, shape) for row, shape in features]
+    own = map_layers.with_rows(headings[first], named if is_one else features, words, columns)
+    own = _shaded(own, columns[headings[first]], field, found.caveats)
+    if is_one and own.figures:
+        title = f"{headings[first]} {'of' if within else 'in'} {name}"
+        own = replace(own, role="region", label=f"{own.label}: {shades.text(own.figures[0])}")
+        others = _in_one_zone(inside, field, reader)
+    else:
+        title, others = words.ordered(name, headings[first], keep), _beside(zones, inside, reader)
+    layers = [own, *others, *map_layers.reach(own, query.radius_m, words)]
+    shaded = query.selection if is_one and field and field.column else zones
+    return Matches(captions.heading(title), features, layers, _hidden_by(shaded, reader))
 
 
-def _listed(groups: list[Answer], figure: str, by: Field) -> str:
+def _in_one_zone(counted: Selection, field: Field | None, reader: Reader) -> list[MapLayer]:
+    """One figure makes no map, so what was counted is shaded, by what each feature holds."""
+    if reader.session.count(counted) > _MOST_IN_ONE_ZONE:
+        return []
+    found, words = reader.features(counted), reader.words
+    if not (field and field.column):
+        layer = map_layers.with_rows(words.name(counted), found, words)
+        return [replace(map_layers.shaded(layer), is_framed=False)]
+    label = f"{captions.plural(counted.layer)}, by {words.field(field)}"
+    figures = [row[field.name] for row, _ in found]
+    layer = map_layers.shaded(map_layers.with_rows(label, found, words), figures)
+    # A few may be far larger than the zone, as countries are.
+    return [replace(layer, is_framed=len(found) > 5)]
+
+
+def _groups_in_words(groups: list[Answer], figure: str, by: Field) -> str:
     meanings = {choice.value: choice.meaning for choice in by.values}
     named = ((meanings.get(each["value"]) or each["value"], each[figure]) for each in groups)
     return "; ".join(
@@ -158,16 +180,17 @@ def _of_ranking(ranking: Ranking, reader: Reader) -> Matches:
     for at, figure in enumerate(ranking.figures if ranking.combine else ()):
         columns[words.figure(figure, layer)] = [row["figures"][at] for row in rows]
     figure = next((each for each in ranking.figures if each.target), ranking.figures[0])
-    drawn = Matches(
-        title=captions.heading(words.kept(ranking if ranking.keep else scaled)),
-        features=[(row | places.get(row.get("ref"), {}), shapes.get(row[key])) for row in rows],
-        columns=columns,
-        merged_by=ranking.merge_by,
-        radius_m=figure.radius_m if figure.stat == "covered" else None,
-    )
-    field = None if ranking.combine else figure.field
-    rest = Selection(layer, ranking=ranking) if ranking.keep or ranking.top else ranking.selection
-    return _shaded(drawn, rest, figure.target, field, found.caveats, reader)
+    ranked = [(row | places.get(row.get("ref"), {}), shapes.get(row[key])) for row in rows]
+    legend, figures = next(iter(columns.items()))
+    own = map_layers.with_rows(legend, ranked, words, columns, ranking.merge_by)
+    own = _shaded(own, figures, None if ranking.combine else figure.field, found.caveats)
+    kept = Selection(layer, ranking=ranking) if ranking.keep or ranking.top else ranking.selection
+    others = _beside(kept, figure.target, reader)
+    if others and figure.stat == "covered":
+        others += map_layers.reach(others[0], figure.radius_m, words)
+    title = captions.heading(words.kept(ranking if ranking.keep else scaled))
+    hidden = _hidden_by(kept, reader) | _whole_layers(figure.target if others else None)
+    return Matches(title, ranked, [own, *others], hidden)
 
 
 def _legible_scale(ranking: Ranking, values: list[Any]) -> int:
@@ -180,44 +203,33 @@ def _legible_scale(ranking: Ranking, values: list[Any]) -> int:
     return int(1000 ** min(math.ceil(-math.log10(most) / 3), 3)) if most < 0.01 else 1
 
 
-def _shaded(
-    drawn: Matches,
-    rows: Target,
-    beside: Target | None,
-    field: Field | None,
-    caveats: Caveats,
-    reader: Reader,
-) -> Matches:
-    """By its first column. `beside` is what was counted, and is drawn if there is little of it."""
-    if isinstance(beside, Selection) and (
-        beside.layer is getattr(rows, "layer", None)
-        or beside.layer.located_by
-        or reader.session.count(beside) > _MOST_BESIDE * (1 if drawn.features[1:] else 100)
-    ):
-        beside = None
-    legend, figures = next(iter(drawn.columns.items()))
+def _shaded(layer: MapLayer, figures: list[Any], field: Field | None, caveats: Caveats) -> MapLayer:
+    """With what a reader must know of the figures."""
+    if 0 in caveats.mixed:
+        return replace(layer, about="Not shaded, as one total would mix rows that are kept apart.")
     about = [field.description] if field and field.description else []
     if caveats.is_split:
-        legend, about = f"{legend}, estimated", [*about, totals.ESTIMATED]
+        layer, about = replace(layer, label=f"{layer.label}, estimated"), [*about, totals.ESTIMATED]
     if lacking := caveats.lacking.get(0):
         about.append(f"Left out, as they have no value: {lacking:,}.")
-    if 0 in caveats.mixed:
-        figures, about = [], ["It is not shaded, as one total would mix rows that are kept apart."]
-    return replace(
-        drawn,
-        figures=figures,
-        about=" ".join(about),
-        selection=rows if isinstance(rows, Selection) else None,
-        regions=geometries.shapes(beside, reader.session) if beside else [],
-        features_label=captions.heading(legend),
-        others_label=captions.heading(reader.words.name(beside, 2)) if beside else "",
-        whole_layers=_whole_layers(rows, beside),
-    )
+    return map_layers.shaded(layer, figures, " ".join(about))
+
+
+def _beside(rows: Target, counted: Target | None, reader: Reader) -> list[MapLayer]:
+    """What was counted for the rows, if there is little of it."""
+    if counted is None:
+        return []
+    if isinstance(counted, Selection) and (
+        (isinstance(rows, Selection) and counted.layer is rows.layer)
+        or counted.layer.located_by
+        or reader.session.count(counted) > _MOST_BESIDE
+    ):
+        return []
+    label = captions.heading(reader.words.name(counted))
+    return [MapLayer("region", label, geometries.shapes(counted, reader.session), is_framed=False)]
 
 
 def _of_measure(query: Measure, reader: Reader) -> Matches:
-    from shapely import Point
-
     words, session = reader.words, reader.session
     origin, goal = words.name(query.one), words.name(query.other)
     starts, ends = reader.features(query.one), reader.features(query.other)
@@ -226,15 +238,15 @@ def _of_measure(query: Measure, reader: Reader) -> Matches:
     else:
         one, other = (geometries.together([shape for _, shape in side]) for side in (starts, ends))
     what = "Distance between centroids" if query.between_centroids else "Distance"
+    start = map_layers.with_rows(f"From {origin}{_stand_ins(query.one, reader)}", starts, words)
+    end = map_layers.with_rows(f"To {goal}{_stand_ins(query.other, reader)}", ends, words)
+    distance = f"Distance: {words.length(measure.distance_m(query, session))}"
+    link = MapLayer("link", distance, [links.between(one, other)])
     return Matches(
         title=f"{what} from {origin} to {goal}",
-        features=_marked(starts, "from"),
-        partners=_marked(ends, "to"),
-        links=[(one, other)],
-        features_label=f"From {origin}{_stand_ins(query.one, reader)}",
-        others_label=f"To {goal}{_stand_ins(query.other, reader)}",
-        links_label=f"Distance: {words.length(measure.distance_m(query, session))}",
-        whole_layers=_whole_layers(query.one, query.other),
+        features=_marked(starts, "from") + _marked(ends, "to"),
+        layers=[start, replace(end, role="region"), link],
+        no_backdrops=_whole_layers(query.one, query.other),
     )
 
 
@@ -260,18 +272,16 @@ def _of_relate(query: Relate, reader: Reader) -> Matches:
             for row, shape in rights
             if row["ref"] in chosen
         ]
-    links = _links(pairs[:_MOST_LINKS], lefts, rights)
+    lines = _links(pairs[:_MOST_LINKS], lefts, rights)
     first = "the first " if matched > _MOST_LINKS else ""
-    return Matches(
-        title=captions.heading(_title(query, reader.words)),
-        features=_marked(lefts, "left"),
-        partners=_marked(rights, "right"),
-        radius_m=radius_m,
-        links=links,
-        features_label=_counted(query.left, lefts, reader),
-        others_label=_counted(query.right, rights, reader),
-        links_label=f"Pairs, by their shortest lines: {first}{len(links):,}",
-    )
+    layers = [
+        _listed_features(query.left, lefts, reader),
+        partners := replace(_listed_features(query.right, rights, reader), role="region"),
+        MapLayer("link", f"Pairs, by their shortest lines: {first}{len(lines):,}", lines),
+        *map_layers.reach(partners, radius_m, reader.words),
+    ]
+    features = _marked(lefts, "left") + _marked(rights, "right")
+    return Matches(captions.heading(_title(query, reader.words)), features, layers)
 
 
 def _title(query: Relate, words: captions.Captions) -> str:
@@ -293,21 +303,19 @@ def _candidates(query: Relate) -> tuple[Selection, Selection]:
     )
 
 
-def _links(
-    pairs: list[Answer], lefts: list[Feature], rights: list[Feature]
-) -> list[tuple[Any, Any]]:
+def _links(pairs: list[Answer], lefts: list[Feature], rights: list[Feature]) -> list[Any]:
     starts, ends = geometries.grouped(lefts, "ref"), geometries.grouped(rights, "ref")
     return [
-        (starts[left], ends[right])
+        links.between(starts[left], ends[right])
         for pair in pairs
         # The data may have changed since the pairs were found.
         if (left := pair["left"]["ref"]) in starts and (right := pair["right"]["ref"]) in ends
     ]
 
 
-def _counted(selection: Selection, found: list[Feature], reader: Reader) -> str:
-    name = captions.heading(captions.plural(selection.layer))
-    return f"{name}: {len(found):,}{_stand_ins(selection, reader)}"
+def _listed_features(selection: Selection, found: list[Feature], reader: Reader) -> MapLayer:
+    label = f"{captions.plural(selection.layer)}: {len(found):,}{_stand_ins(selection, reader)}"
+    return map_layers.shaded(map_layers.with_rows(label, found, reader.words))
 
 
 def _stand_ins(target: Target, reader: Reader) -> str:
@@ -317,6 +325,13 @@ def _stand_ins(target: Target, reader: Reader) -> str:
 
 def _whole_layers(*drawn: Target | None) -> frozenset[str]:
     return frozenset(t.layer.name for t in drawn if isinstance(t, Selection) and t.is_whole)
+
+
+def _hidden_by(shaded: Target, reader: Reader) -> frozenset[str]:
+    """A whole layer of shaded polygons would cover any others."""
+    if isinstance(shaded, Selection) and shaded.is_whole and shaded.layer.geometry == "polygon":
+        return frozenset(n for n, of in reader.surface.layers.items() if of.geometry == "polygon")
+    return _whole_layers(shaded)
 
 
 def _marked(found: list[Feature], side: str) -> list[Feature]:

@@ -59,4 +59,8 @@ def failure(tool: Tool, raised: Exception) -> ArgumentRejected | CallFailed:
     if errors and all(mismatches.fits(_FIELD_ERROR, error) for error in errors):
         return ArgumentRejected(errors[: limits.ERRORS_PER_CALL])
     logger.error("The handler of %s raised", tool.name, exc_info=raised)
+    return internal()
+
+
+def internal() -> CallFailed:
     return CallFailed("internal", "The tool failed. The cause is in the server's log.")

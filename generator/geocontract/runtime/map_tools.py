@@ -9,20 +9,21 @@ from collections import OrderedDict
 from dataclasses import replace
 from typing import Any
 
+import shapely
+
 from geocontract.contract import refs, wording
 from geocontract.contract.layers import LONLAT
 from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.scope import MAP_TOOL
 from geocontract.contract.surface import Tool
 from geocontract.errors import CallFailed, rejection
+from geocontract.export import views
 from geocontract.operations.answer_rows import Answer
 from geocontract.query.selections import Shape
-from geocontract.runtime import hooks
 from geocontract.runtime.maps import SHOW_MAP, Viewer
 from geocontract.runtime.pipeline import Pipeline, Principal
 from geocontract.runtime.sync_async import Waiting
 from geocontract.validation import stringified
-from geocontract.validation.arguments import Arguments
 from geocontract.validation.verdict import Verdict
 
 PART_LENGTH = 120_000
@@ -61,11 +62,6 @@ MAP_DRAW = Tool(
 TOOLS = {tool.name: tool for tool in (SHOW_MAP, MAP_DATA, MAP_DRAW)}
 
 
-class DrawArguments(Arguments):
-    kind: str
-    geometry: dict[str, Any]
-
-
 class MapTools:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
@@ -73,8 +69,6 @@ class MapTools:
         self._scenes: OrderedDict[str, tuple[object, str]] = OrderedDict()
 
     async def answer(self, name: str, sent: Any, principal: Principal, wait: Waiting) -> Answer:
-        if MAP_TOOL in principal.view.hidden.tools:
-            raise hooks.denied()
         viewer = Viewer(principal, self._pipeline.hooks, wait)
         if self._pipeline.decode_stringified:
             sent = stringified.decode(TOOLS[name].arguments, sent, lambda it, _: it, Verdict())
@@ -109,17 +103,13 @@ def _packed(scene: bytes) -> tuple[str, str]:
 
 
 async def _show(viewer: Viewer, sent: dict[str, Any]) -> Answer:
-    counts = await viewer.counts(*await viewer.admit(sent))
-    held = wording.count(sum(counts), sum(counts), "feature")
+    counts = (await viewer.admit(sent))[2]
+    held = wording.count(total := sum(counts.values()), total, "feature")
     message = f"The map holds {held}. Where the chat draws no maps, they can be read as GeoJSON."
-    return {"message": message, "features": dict(zip(sent["refs"], counts, strict=True))}
+    return {"message": message, "features": counts}
 
 
 async def _draw(viewer: Viewer, sent: dict[str, Any]) -> Answer:
-    import shapely
-
-    from geocontract.export import views
-
     kind, points, centre = sent["kind"], sent["points_m"], sent.get("centre")
     if centre and abs(centre[1]) > 90:
         raise rejection("centre[1]", "out_of_range", "A latitude is from -90 to 90.")
@@ -130,6 +120,6 @@ async def _draw(viewer: Viewer, sent: dict[str, Any]) -> Answer:
         problem = "It crosses itself, encloses nothing, or lies off the earth."
         raise rejection("points_m", "invalid_geometry", problem)
     geometry = json.loads(shapely.to_geojson(shape)) | {"epsg": LONLAT}
-    await viewer.permit(MAP_DRAW, DrawArguments(kind=kind, geometry=geometry))
+    await viewer.permit(MAP_DRAW, {"kind": kind, "geometry": geometry})
     key = await viewer.wait(viewer.executor.results.save, Shape(geometry, f"the drawn {kind}"))
     return {"ref": refs.to_result(key)}

@@ -80,7 +80,7 @@ class Pipeline:
         tool, sent, owner = call.name, call.arguments, None
         if isinstance(sent, BaseModel):
             sent = to_json(sent, defaults=False)
-        if provider and isinstance(sent, str) and not sent.strip():
+        if isinstance(sent, str) and not sent.strip():
             sent = {}  # As OpenAI-compatible servers write a call with no arguments.
         spelling = None if provider is None else self.view.contents.provider(provider).spelling
         started, version = time.perf_counter(), self.view.surface.version
@@ -101,10 +101,7 @@ class Pipeline:
                 answer = answers.failed(tool, version, failure)
             except Exception:
                 logger.exception("%s failed", tool)
-                internal = CallFailed(
-                    "internal", "The tool failed. The cause is in the server's log."
-                )
-                answer = answers.failed(tool, version, internal)
+                answer = answers.failed(tool, version, handlers.internal())
             except BaseException:
                 # Cancelled, perhaps after a handler has acted, so the log must still show it.
                 cancelled = answers.failed(tool, version, CallFailed("timeout", "Cancelled."))
@@ -114,7 +111,7 @@ class Pipeline:
             await self._record(answer, sent, owner, started, wait)
         return answer
 
-    def prepare(
+    def _prepare(
         self, name: Any, sent: Any, principal: Principal
     ) -> tuple[Call, Answer, Plan | None]:
         view, executor = principal.view, principal.executor
@@ -123,18 +120,30 @@ class Pipeline:
         plan = executor.plan(view.surface.tools[name], values) if executor else None
         return call, answers.ok(call, values), plan
 
-    def request(self, name: str, sent: Any, principal: Principal) -> str:
-        """What a call would send to its service, for `explain`. Nothing is sent."""
-        call, answer, plan = self.prepare(name, sent, principal)
+    def planned(self, name: str, sent: Any, principal: Principal) -> Plan:
+        plan = self._prepare(name, sent, principal)[2]
+        if plan is None or principal.view.surface.tools[name].has_handler:
+            raise GeocontractError(f"{name} is run by the application, so it has no query")
+        if plan.query is None:
+            raise GeocontractError(f"this call of {name} reads no data, so it has no query")
+        return plan
+
+    def explain(self, name: str, sent: Any, principal: Principal, analyze: bool) -> str:
+        """A call's query and its plan, or its request to a service, which is not sent."""
+        call, answer, plan = self._prepare(name, sent, principal)
         tool, executor = principal.view.surface.tools[name], principal.executor
-        if plan and executor:
-            executor.answer(tool, plan, answer)  # Rejects a ref that names nothing.
-        return str(service_requests.of(tool, answers.values(call), executor))
+        if tool.http:
+            if plan and executor:
+                executor.answer(tool, plan, answer)  # Rejects a ref that names nothing.
+            return str(service_requests.of(tool, answers.values(call), executor))
+        query = (plan := self.planned(name, sent, principal)).query
+        assert executor
+        return "\n".join(executor.run(plan, lambda it: it.explain(query, analyze=analyze)))
 
     async def _answer(self, name: Any, sent: Any, principal: Principal, wait: Waiting) -> Answer:
         answer: Answer
         with telemetry.step("validate", self._known(name)):
-            call, answer, plan = await wait(self.prepare, name, sent, principal)
+            call, answer, plan = await wait(self._prepare, name, sent, principal)
         if self.hooks.authorize is not None:
             layers = plan.layers if plan else frozenset()
             await self.hooks.permit(AccessRequest(call, principal.context, layers), wait)

@@ -1,17 +1,20 @@
 """The object through which an application answers calls."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from geocontract.backends.deadline import Deadline
 from geocontract.errors import CallFailed, GeocontractError
-from geocontract.operations import feature_collection
 from geocontract.operations.answer_rows import Answer
 from geocontract.runtime import provider_messages
-from geocontract.runtime.maps import Viewer
-from geocontract.runtime.pipeline import Pipeline
+from geocontract.runtime.pipeline import Pipeline, Principal
 from geocontract.runtime.sync_async import Waiting, finish, in_this_thread, on_the_loop
 from geocontract.runtime.turns import ToolCall, Turn
+
+if TYPE_CHECKING:
+    from geocontract.runtime.maps import Viewer
+
+GEOJSON_LIMIT = 5000
 
 
 class Runner:
@@ -24,12 +27,11 @@ class Runner:
 
     def definitions(self, provider: str, context: Any = None, *, cache: bool = False) -> list[Any]:
         """A fresh copy of the list that `provider` takes as `tools`, in this caller's scope."""
-        view = finish(self._pipeline.identify(context, in_this_thread)).view
-        return view.definitions(provider, cache=cache)
+        return self._principal(context).view.definitions(provider, cache=cache)
 
     def prompt(self, context: Any = None) -> str:
         """The catalogue of the layers and fields in this caller's scope, for a system prompt."""
-        return finish(self._pipeline.identify(context, in_this_thread)).view.prompt()
+        return self._principal(context).view.prompt()
 
     def geojson(
         self,
@@ -37,7 +39,7 @@ class Runner:
         context: Any = None,
         *,
         simplify_m: float | None = None,
-        limit: int = feature_collection.LIMIT,
+        limit: int = GEOJSON_LIMIT,
     ) -> dict[str, Any]:
         """Any ref as a FeatureCollection in lon/lat. Raises `ArgumentRejected` or `CallFailed`."""
         sent = {"ref": ref, "limit": limit, "simplify_m": simplify_m or 0}
@@ -109,9 +111,13 @@ class Runner:
     async def __aexit__(self, *_: object) -> None:
         await on_the_loop(self.close)
 
-    def _viewer(self, context: Any) -> Viewer:
-        principal = finish(self._pipeline.identify(context, in_this_thread))
-        return Viewer(principal, self._pipeline.hooks, in_this_thread)
+    def _principal(self, context: Any) -> Principal:
+        return finish(self._pipeline.identify(context, in_this_thread))
+
+    def _viewer(self, context: Any) -> "Viewer":
+        from geocontract.runtime.maps import Viewer  # Loads shapely.
+
+        return Viewer(self._principal(context), self._pipeline.hooks, in_this_thread)
 
     def _turn(self, provider: str, response: Any) -> Turn:
         shape = self._contents.provider(provider).messages

@@ -46,7 +46,7 @@ export function marksOf(layer) {
 
 /** From the bottom up: areas, lines and dots, with the first rows over later ones. */
 export function stacked(/** @type {Mark[]} */ marks) {
-  const roles = ["graticule", "backdrop", "reach", "link", "match", "region"];
+  const roles = ["graticule", "backdrop", "link", "match", "reach", "region"];
   /** @param {Mark} mark */
   const height = ({ dimension, layer }) => roles.indexOf(layer.role) - 10 * dimension;
   return marks.toReversed().sort((one, other) => height(one) - height(other));
@@ -72,7 +72,9 @@ export function markAt(marks, view, pixel) {
       .filter((mark) => mark.points.some((each) => gap(each, point) < 1.5 * reach))
       .sort((one, other) => away(one) - away(other))[0] ??
     near.findLast((mark) =>
-      mark.dimension === 2 ? holds(mark, point) : tester.isPointInStroke(mark.path, ...point),
+      mark.dimension === 2 && mark.layer.role !== "region"
+        ? holds(mark, point)
+        : tester.isPointInStroke(mark.path, ...point),
     )
   );
 }
@@ -120,21 +122,17 @@ function styleOf({ layer, dimension, shade }, size, crowd, colour) {
   const plain = { fill: own, stroke: own, radius };
   if (layer.role === "graticule") return { ...plain, width: 0.6 };
   if (layer.role === "backdrop") {
-    const width = dimension === 2 ? Math.min(size / 80, 0.6) : 0.8;
-    return {
-      fill: dimension === 2 ? colour("land") : own,
-      stroke: own,
-      width,
-      radius: dimension ? 1 : 1.6,
-    };
+    if (dimension < 2)
+      return { ...plain, width: size < SPECK ? 0 : 0.8, radius: dimension ? 0 : 2 };
+    return { ...plain, fill: colour("land"), width: Math.min(size / 80, 0.6) };
   }
-  if (layer.role === "reach") return { ...plain, alpha: 0.05, width: 1.2, dash: 4 };
+  if (layer.role === "reach") return { ...plain, alpha: 0, width: 1.8, dash: 5 };
   if (layer.role === "link") return { ...plain, width: 1 };
   if (!dimension) return { ...plain, stroke: colour(shade ? "soft" : "ground"), width: dot / 5 };
   if (size < SPECK) return { ...plain, width: 0 };
   if (dimension === 1) return { ...plain, width: shade ? 1.8 + 2.6 * shade.weight : 2.2 };
   if (shade) return { ...plain, stroke: colour("ground"), width: Math.min(size / 40, 1.2) };
-  if (layer.role === "region") return { ...plain, alpha: 0, width: 1.5 };
+  if (layer.role === "region") return { ...plain, alpha: 0, width: layer.marks[1] ? 1.2 : 2.2 };
   return { ...plain, alpha: 0.3, width: Math.min(size / 15, 1.2) };
 }
 
@@ -146,9 +144,11 @@ export function paint(pen, view, seen, colour) {
   const draw = (/** @type {Mark} */ mark) => {
     const crowd = mark.layer.specks.path.length ? Infinity : (seen.get(mark.layer)?.length ?? 0);
     const style = styleOf(mark, span(mark, view), crowd, colour);
-    // Without a casing, a pale line would be lost.
-    if (mark.shade && mark.dimension === 1 && style.width && crowd <= 1000) {
-      trace(pen, view, mark, { ...style, stroke: colour("soft"), width: style.width + 1 });
+    // Without a casing, a pale line would be lost, and so would a radius over shading.
+    const isPale = mark.shade && mark.dimension === 1 && style.width && crowd <= 1000;
+    if (isPale || mark.layer.role === "reach") {
+      const casing = { stroke: colour(isPale ? "soft" : "ground"), width: style.width + 1.5 };
+      trace(pen, view, mark, { ...style, ...casing, dash: 0 });
     }
     trace(pen, view, mark, style);
   };

@@ -22,7 +22,7 @@ function writer(cells) {
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,
     // A year takes no comma.
-    useGrouping: sizes.some((size) => size > 2200),
+    useGrouping: !sizes.every((size) => Number.isInteger(size) && size > 1500 && size < 2200),
   });
   return (/** @type {Cell} */ cell) => {
     if (typeof cell !== "number") return cell ?? "–";
