@@ -68,13 +68,10 @@ class Clipping:
         columns = ", ".join([sides(search), *(f"{size} AS b{name}" for name in sizes)])
         self.pairs = f"SELECT {columns} {found}"
         """Of polygons, with no share."""
-        is_flat = "false" if sizes or is_lines else _is_flat(rows, search.crs)
+        is_flat = "false" if is_lines else _is_flat(rows, search.crs)
         columns += f""", is_whole, near, {is_flat} AS is_flat{", body, sliver" * is_lines},
     NOT is_whole AND {own.is_wide("found.shape")} AS is_wide"""
-        self._whole = next((f"b{name}" for name in sizes), "size")
-        if not sizes:
-            cut = f"WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size}"
-            columns += f", CASE {cut} END AS size"
+        columns += f", CASE WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size} END AS whole"
         self._step = statement.step("pieces", f"SELECT {columns} {found}")
 
     def shares(self, columns: list[str], *, is_distinct: bool) -> str:
@@ -83,7 +80,7 @@ class Clipping:
         `is_distinct` says that no feature has two zones with the same columns.
         """
         names = ", ".join(columns)
-        rows = f"(SELECT *, {self._whole} AS whole FROM {self._step})"
+        rows = self._step
         if not is_distinct:
             of_lines = ", min(sliver) AS sliver, (array_agg(body))[1] AS body, min(a_id) AS first"
             rows = f"""(SELECT {names}, bool_or(is_whole) AS is_whole, bool_or(is_wide) AS is_wide,
@@ -94,7 +91,8 @@ class Clipping:
         size = self._common.size("near", self._field, "is_wide")
         part, is_in = f"CASE WHEN is_flat THEN ST_Area(near) ELSE {size} END", "true"
         if self._is_lines:
-            rows = f"(SELECT *, ST_Intersection(body, near) AS piece FROM {rows} cut OFFSET 0)"
+            piece = shapes.intersection("body", "near")
+            rows = f"(SELECT *, {piece} AS piece FROM {rows} cut OFFSET 0)"
             part = self._common.size("piece", self._field)
         if self._cedes:
             rows = self._with_ceded(rows, "a_id, a_key" if is_distinct else "first")
@@ -106,18 +104,19 @@ class Clipping:
 
     def _with_ceded(self, rows: str, order: str) -> str:
         """And the stretches of each line that lie on the border of an earlier zone too."""
-        rim = self._common.of_kind("ST_Intersection(body, ST_Boundary(near))")
+        rim = self._common.of_kind(shapes.intersection("body", "ST_Boundary(near)"))
         earlier = (
             f"PARTITION BY b_key ORDER BY {order} ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW"
         )
         taken = f"ST_Collect(rim) FILTER (WHERE NOT ST_IsEmpty(rim)) OVER ({earlier})"
-        return f"""(SELECT *, ST_Intersection(rim, {self._common.of_kind(taken)}) AS ceded
-    FROM (SELECT *, {rim} AS rim FROM {rows} cut OFFSET 0) cut)"""
+        return f"""(SELECT *, {shapes.intersection("rim", "taken")} AS ceded
+    FROM (SELECT *, {self._common.of_kind(taken)} AS taken
+      FROM (SELECT *, {rim} AS rim FROM {rows} cut OFFSET 0) cut) cut)"""
 
 
 def _is_flat(rows: Rows, system: Crs) -> str:
     """Whether a polygon's shares are the same on its map, where they cost far less to measure."""
     extent = rows.table and system == rows.measures.crs and rows.table.extent
-    if not (extent and (metric := planar.around(system, extent)) and metric.is_true):
+    if not (extent and (metric := planar.around(system, extent))):
         return "false"
     return f"({shapes.diagonal('body')} < {_FLAT_M / metric.most!r} AND {metric.holds('body')})"

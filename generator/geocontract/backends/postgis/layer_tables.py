@@ -60,7 +60,7 @@ def describe(transaction: Transaction, layer: Layer) -> LayerTables:
         kind=geometry.kind if geometry and not layer.skips_other_geometries else None,
         key=own.primary_key,
         joins={join: lookup.columns for join, lookup in lookups.items()},
-        needs_id=own.primary_key is None and (layer.is_spatial or not own.has_row_ids),
+        needs_id=own.primary_key is None and (layer.has_own_geometry or not own.has_row_ids),
         needs_distinct_ids=not own.has_row_ids,
         has_geometry_column=bool(own.geometries),
     )

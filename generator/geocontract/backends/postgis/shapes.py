@@ -38,6 +38,15 @@ def valid(geometry: str) -> str:
       ELSE ST_CollectionExtract({fixed}) END"""
 
 
+def intersection(shape: str, zone: str) -> str:
+    """A stretch that a line runs twice, as a bus route may, is still there twice."""
+    edges = f"""SELECT ST_CollectionExtract(ST_Collect(ST_Intersection(edge.geom, {zone})), 2)
+        FROM ST_DumpSegments({shape}) edge WHERE edge.geom && {zone}"""
+    return f"""coalesce(
+      CASE WHEN ST_Dimension({shape}) = 1 AND NOT ST_IsSimple({shape}) THEN ({edges}) END,
+      ST_Intersection({shape}, {zone}))"""
+
+
 def moved(geometry: str, source: Crs, target: Crs, *, is_points: bool, whole: bool) -> str:
     """The geometry in another CRS, with its edges where they were.
 
@@ -64,14 +73,18 @@ def densified(geometry: str, system: Crs) -> str:
 
 def _clipped(geometry: str, source: Crs, target: Crs, is_points: bool, whole: bool) -> str:
     def part(name: str, *box: float) -> str:
-        return f"ST_Intersection({name if is_points else valid(name)}, {envelope(*box)})"
+        if is_points:
+            return f"ST_Intersection({name}, {envelope(*box)})"
+        return let("fixed", valid(name), intersection("fixed", envelope(*box)))
 
     west, south, east, north = domain = crs_bounds.of(target)
     if east > 180 and crs_bounds.of(source)[2] > 180:
         geometry = f"ST_ShiftLongitude({geometry})"
     elif east > 180:
         turned = f"ST_Translate({part('split', -180, -90, west, 90)}, 360, 0)"
-        joined = f"ST_CollectionExtract(ST_Union({part('split', west, -90, 180, 90)}, {turned}))"
+        halves = f"ST_CollectionExtract(ST_Collect({part('split', west, -90, 180, 90)}, {turned}))"
+        dissolved = "CASE WHEN ST_Dimension(halves) = 2 THEN ST_UnaryUnion(halves) ELSE halves END"
+        joined = let("halves", halves, dissolved)
         geometry = let(
             "split", geometry, f"CASE WHEN ST_XMin(split) < {west} THEN {joined} ELSE split END"
         )

@@ -51,7 +51,7 @@ class Source:
 
     @property
     def id_column(self) -> str:
-        """Empty for a table with no position and no key, whose rows go by their values."""
+        """Empty for a table with no geometry and no key, whose rows go by their values."""
         return self.layer.id or self.relation.primary_key or ""
 
     @property
@@ -200,6 +200,9 @@ class Source:
             columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
         if not self.id_column:
             # Unlike a row's number, a digest of its values never comes to name another row.
+            by = self.layer.located_by
+            own.update(by.columns if by and not by.join else ())
+            own.update(join.column for join in self.layer.joins.values())
             values = ", ".join(self._inner(name).zoneless for name in sorted(filter(None, own)))
             added = {**added, _ID: f"('x' || md5(ROW({values})::text))::bit(52)::bigint"}
         columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
