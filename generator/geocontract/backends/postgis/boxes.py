@@ -1,7 +1,10 @@
 """SQL for what a spatial index is searched with: a box, a circle or a point."""
 
+import math
+
 from geocontract.backends.postgis import shapes
 from geocontract.backends.postgis.measures import Measures
+from geocontract.backends.postgis.statement import Bind, let
 from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import crs, crs_bounds
 
@@ -33,12 +36,29 @@ def around(shape: str, measures: Measures, metres: str, system: Crs) -> str:
     box = shapes.envelope("x0", "y0", "x1", "y1")
     if system == LONLAT:
         return f"(SELECT {box} FROM ({corners}) box)"
-    outline = f"ST_Segmentize({box}, greatest(x1 - x0, y1 - y0, 1.6) / 32)"
+    drawn = _projected(box, "greatest(x1 - x0, y1 - y0)", system)
+    return f"(SELECT {drawn} FROM ({corners} OFFSET 0) box WHERE x0 < x1 AND y0 < y1)"
+
+
+def around_point(lon: float, lat: float, metres: float, system: Crs, bind: Bind) -> str | None:
+    """The same, worked out here. None if it would wrap, or leave the domain of `system`."""
+    up = metres / crs_bounds.SHORTEST_DEGREE_M + 1e-7
+    poleward = math.cos(math.radians(min(abs(lat) + up, 90)))
+    across = metres / (crs_bounds.EQUATOR_DEGREE_M * poleward) + 1e-7
+    corners = x0, y0, x1, y1 = lon - across, lat - up, lon + across, lat + up
+    west, south, east, north = crs_bounds.of(system)
+    if not (west < x0 and x1 < min(east, 180) and south < y0 and y1 < north):
+        return None
+    box = shapes.envelope(*(bind(each, "float8") for each in corners))
+    return box if system == LONLAT else _projected(box, bind(x1 - x0, "float8"), system)
+
+
+def _projected(box: str, degrees: str, system: Crs) -> str:
+    """A lon/lat box, whose longer side is so many `degrees`."""
+    outline = f"ST_Segmentize({box}, greatest({degrees}, 1.6) / 32)"
     # The margin covers the bends between those steps, and a datum shift that does not reverse.
     margin = f"0.005 * {shapes.diagonal('drawn')} + {1 / crs.unit_metres(system)!r}"
-    return f"""(SELECT ST_Expand(drawn, {margin}) FROM (
-      SELECT {shapes.transform(outline, LONLAT, system)} AS drawn FROM ({corners} OFFSET 0) box
-      WHERE x0 < x1 AND y0 < y1 OFFSET 0) projected)"""
+    return let("drawn", shapes.transform(outline, LONLAT, system), f"ST_Expand(drawn, {margin})")
 
 
 def meets_circle(column: str, lonlat: str, metres: str) -> str:

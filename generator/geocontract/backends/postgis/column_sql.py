@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, Self
 
 from geocontract.backends import checks
-from geocontract.backends.postgis.statement import all_of, literal
+from geocontract.backends.postgis.statement import Bind, all_of, literal
 from geocontract.contract import time_zones
 from geocontract.contract.layers import UTC, Field, FieldType
 
@@ -36,9 +36,6 @@ _DATE_PARTS = {
     "weekday": "extract(isodow FROM {})::int",
     "hour": "extract(hour FROM {})::int",
 }
-
-Bind = Callable[[Any, str], str]
-"""Gives the SQL for a value of some SQL type."""
 
 
 def zone_name(timezone: str) -> str:

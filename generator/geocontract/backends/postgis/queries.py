@@ -2,26 +2,31 @@
 
 from dataclasses import replace
 
-from geocontract.backends.postgis import measures
+from geocontract.backends.postgis import boxes, measures
 from geocontract.backends.postgis.joins import NEAREST_FIRST, PAIR_ORDER, Join
 from geocontract.backends.postgis.rows import ROW, Rows
 from geocontract.backends.postgis.selections import Compiler
-from geocontract.backends.postgis.statement import Statement
+from geocontract.backends.postgis.statement import Statement, all_of
+from geocontract.backends.postgis.table import Table
+from geocontract.contract.layers import LONLAT
+from geocontract.geo import crs_bounds
 from geocontract.query.queries import Find, Page, Relate
-from geocontract.query.selections import Target
+from geocontract.query.selections import Shape, Target
 
 # Up to this many features, it is quicker to measure all than to find those of the page first.
 _MEASURED = 2000
 
 
 def features(query: Find, compiler: Compiler) -> str:
-    """Columns matched, id, distance, lon, lat and field0 on. An empty page is a row of nulls."""
+    """Columns matched, id, distance, lon, lat and field0 on. An empty page has no id, or no row."""
     selection, statement = query.selection, compiler.statement
     table, order, ranks = compiler.table_of(selection.layer), "_id, _key", {}
     order = f"_distance, {order}" if query.by_distance else order
     if query.order_by:
         ranks["_rank"] = table.value(ROW, query.order_by)
         order = f"{_by_rank(query)}, {order}"
+    elif flat := _around_a_point(query, table, compiler):
+        return flat
     if selection.relation is None or selection.is_planned:
         counted = listed = f"({compiler.rows(selection).with_columns(**ranks).select()})"
     elif selection.relation.predicate == "dwithin":
@@ -30,25 +35,55 @@ def features(query: Find, compiler: Compiler) -> str:
         counted = listed = statement.step("match", compiler.matches(selection, **ranks))
 
     # Fields, which may be costly to measure, are read for the page alone.
-    fields, columns, joined = query.fields.values(), ["true AS is_found"], ""
-    for number, field in enumerate(fields):
-        value = (
-            measures.coordinate("found.centroid", field)
-            if field.centroid
-            else table.value(ROW, field)
-        )
-        columns.append(f"{value} AS field{number}")
-    if query.with_centroids or any(field.centroid for field in fields):
-        centroid = table.measures.centroid(table.geometry(ROW))
-        joined = f", LATERAL (SELECT {centroid} AS centroid OFFSET 0) found"
-        columns += ["ST_X(found.centroid) AS lon", "ST_Y(found.centroid) AS lat"]
+    centroid = table.measures.centroid(table.geometry(ROW))
     distance, page = "_distance" if query.by_distance else "NULL", paging(query.page, statement)
     return f"""SELECT matched, _id AS id, {distance} AS distance, fields.*
 FROM (SELECT count(*) AS matched FROM {counted} counted) total
 LEFT JOIN (SELECT * FROM {listed} listed ORDER BY {order} {page}) page ON true
-LEFT JOIN LATERAL (SELECT {", ".join(columns)} FROM {table.source} {ROW}{joined}
+LEFT JOIN LATERAL (SELECT {_fields(query, table)}
+  FROM {table.source} {ROW}, LATERAL (SELECT {centroid} AS centroid OFFSET 0) found
   WHERE {table.key(ROW)} = page._key LIMIT 1) fields ON true
 ORDER BY {order}"""
+
+
+def _fields(query: Find, table: Table) -> str:
+    """Of a row, and of its `found.centroid`. That is not measured unless it is read."""
+    values = [
+        measures.coordinate("found.centroid", field) if field.centroid else table.value(ROW, field)
+        for field in query.fields.values()
+    ]
+    columns = [f"{value} AS field{number}" for number, value in enumerate(values)]
+    position = ["ST_X(found.centroid) AS lon", "ST_Y(found.centroid) AS lat"]
+    return ", ".join(columns + position if query.with_centroids else columns)
+
+
+def _around_a_point(query: Find, table: Table, compiler: Compiler) -> str | None:
+    """The first page of points in a radius, as one flat SELECT, which is far quicker to plan."""
+    selection, relation, bind = query.selection, query.selection.relation, compiler.statement.bind
+    if not (relation and relation.predicate == "dwithin" and relation.azimuth is None):
+        return None
+    point, radius_m = relation.target, crs_bounds.cap_m(relation.radius_m)
+    if not (isinstance(point, Shape) and (point.geometry["type"], point.epsg) == ("Point", LONLAT)):
+        return None
+    is_plain = table.only_points and table.in_domain and not table.is_geography
+    if not (is_plain and query.page.limit) or query.page.offset or selection.is_planned:
+        return None
+    lon, lat = map(float, point.geometry["coordinates"][:2])
+    if not (box := boxes.around_point(lon, lat, radius_m + 0.001, table.crs, bind)):
+        return None
+    rows, spot = (
+        compiler.rows(replace(selection, relation=None)),
+        table.measures.lonlat(table.raw(ROW)),
+    )
+    origin = f"ST_Point({bind(lon, 'float8')}, {bind(lat, 'float8')}, {LONLAT})::geography"
+    tests = all_of([f"{rows.indexed} && {box}", *rows.conditions, *rows.by_place().listed])
+    return f"""SELECT count(*) OVER () AS matched, {table.sortable_id(ROW)} AS id, found.distance,
+  {_fields(query, table)}
+FROM {table.source} {ROW}, LATERAL (
+  SELECT {spot} AS centroid, {measures.distance(origin, f"{spot}::geography")} AS distance
+  OFFSET 0) found
+WHERE {tests} AND found.distance <= {bind(radius_m, "float8")}
+ORDER BY distance, id, {rows.key} LIMIT {bind(query.page.limit, "bigint")}"""
 
 
 def _by_rank(query: Find) -> str:

@@ -46,7 +46,7 @@ class PostgisSession(PlannedSession):
             ids=[row["id"] for row in page],
             columns={name: [row[f"field{number}"] for row in page] for number, name in fields},
             distances_m=[row["distance"] for row in page] if query.by_distance else None,
-            matched=rows[0]["matched"],
+            matched=rows[0]["matched"] if rows else 0,
             centroids=[None if row["lon"] is None else (row["lon"], row["lat"]) for row in located],
         )
 

@@ -1,7 +1,7 @@
 """SQL under construction. A call's values enter only as parameters."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,6 +10,9 @@ from psycopg import sql
 
 # No identifier or literal can hold a NUL, so it marks the places that `finish` fills.
 _PARAMETER, _STEP = re.compile("\0\\$(\\d+)\0"), re.compile("\0([a-z]+_\\d+)\0")
+
+Bind = Callable[[Any, str], str]
+"""Gives the SQL for a value of some SQL type."""
 
 
 @cache

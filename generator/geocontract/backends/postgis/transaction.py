@@ -130,8 +130,8 @@ class Transaction:
 
     def value(self, text: str, parameters: Sequence[Any] = ()) -> Any:
         """Of a query that gives one row of one column."""
-        ((value,),) = (row.values() for row in self.records(text, parameters))
-        return value
+        (row,) = self.records(text, parameters)
+        return [*row.values()][-1]
 
     def records(self, text: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         if not self._premises or text.startswith("EXPLAIN"):
@@ -154,7 +154,7 @@ class Transaction:
                     forget()
             raise Stale
         self._is_confirmed = True
-        return [row for row in rows if row.pop("_holds") and row.pop("_is_row")]
+        return [row for row in rows if row["_is_row"]]
 
     def _excuse(self) -> None:
         """Raises `Stale` if an error may have come from a changed table, or from a hidden row."""
