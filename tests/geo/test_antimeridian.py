@@ -1,5 +1,6 @@
 """Shapes are cut at the antimeridian, in memory and in SQL alike."""
 
+import hashlib
 import random
 
 import numpy as np
@@ -91,9 +92,12 @@ def in_memory(shape, system=4326):
 
 
 def in_postgis(database, shape, system=4326):
-    found = f"(SELECT {shapes.valid('c')} FROM (SELECT {in_sql.cut('g', system)} AS c OFFSET 0) c)"
-    tests = f"{in_sql.needs_cut('g', system)}, {in_sql.suspects('g', system)}"
-    select = f"SELECT ST_AsEWKB({found}), {tests} FROM ST_GeomFromWKB(%s, {system}) g"
+    world, key = antimeridian.world_map(system), hashlib.md5(shape.wkb).hexdigest()
+    cut = in_sql.cut("g", world, in_sql.cut_in_memory({key: shape.wkb}, system, has_bands=True))
+    tests = [in_sql.needs_cut("g", world), in_sql.suspects("g", world)]
+    read = f"SELECT CASE WHEN {tests[0]} THEN {cut} ELSE g END AS c OFFSET 0"
+    select = f"""SELECT ST_AsEWKB({shapes.valid("c")}), {", ".join(tests)}
+      FROM ST_GeomFromWKB(%s, {system}) g, LATERAL ({read}) read"""
     wkb, needs_cut, is_suspect = database.execute(select, [shape.wkb]).fetchone()
     assert is_suspect or not needs_cut
     found = shapely.from_wkb(wkb)

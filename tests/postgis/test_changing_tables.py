@@ -140,6 +140,7 @@ def test_a_long_edge_is_found_where_it_bows_out_of_its_box(runner, url, layer, d
         ("wells", "POINT(350 10)", (-10, 10)),
         ("roads", "CIRCULARSTRING(5.1 55.1, 5.101 55.101, 5.102 55.1)", (5.101, 55.101)),
         ("roads", "LINESTRING(179.99 0, -179.99 0)", (180, 0)),
+        ("roads", "LINESTRING(200 0, 200.01 0)", (-160, 0)),
         ("globe_roads", "LINESTRING(179.99 0, -179.99 0)", (180, 0)),
     ],
 )
@@ -154,10 +155,11 @@ def test_a_new_kind_of_shape_is_found(runner, url, layer, wkt, place):
     )
 
 
-def test_a_row_far_outside_the_zone_of_its_crs_is_found(runner, url):
-    assert ids(near(runner, "masts", 55, 50)) == []
-    add(url, "masts", reproject([shapely.Point(55, 50)], 4326, 32632)[0], 32632)
-    assert ids(near(runner, "masts", 55, 50)) == [0]
+@pytest.mark.parametrize("place", [(55, 50), (65, 5)])
+def test_a_row_far_outside_the_zone_of_its_crs_is_found(runner, url, place):
+    assert ids(near(runner, "masts", *place)) == []
+    add(url, "masts", reproject([shapely.Point(place)], 4326, 32632)[0], 32632)
+    assert ids(near(runner, "masts", *place)) == [0]
 
 
 @pytest.mark.parametrize("wkt", ["POINT(10 95)", "POINT(-9999 -9999)", "POINT EMPTY"])

@@ -21,6 +21,7 @@ INSERT INTO towns VALUES (1, '01007', 'Åre-Øst', 'POINT(1 1)'), (2, '12001', '
 CREATE TABLE counts (id int PRIMARY KEY, state int, county int, geoid text, town text);
 INSERT INTO counts VALUES (1, 1, 7, '0500US01007', 'ARE ØST'), (2, 12, 1, '0500US12001', 'Βόλος'),
   (3, NULL, 1, '', '');
+CREATE TABLE calls AS SELECT unnest(ARRAY[1, 1, 2]) AS town, 'noise' AS kind;
 CREATE TABLE sales (
   id int PRIMARY KEY, tenant int, code int, until timestamptz, geom geometry(Point, 4326));
 INSERT INTO sales SELECT n, n % 2, n, 'infinity' FROM generate_series(1, 5000) n;
@@ -45,6 +46,7 @@ LAYERS = {
     },
     "towns": WORLD | {"fields": {"code": TEXT, "name": TEXT}},
     **{name: {"table": "counts", "located_by": by} for name, by in KEYS.items()},
+    "calls": {"located_by": {"layer": "towns", "column": "town"}, "fields": {"kind": TEXT}},
     "sales": WORLD | {"fields": {"code": {"type": "integer"}, "until": MOMENT}},
     "ponds": WORLD | {"geometry": "polygon"},
 }
@@ -98,6 +100,13 @@ def test_a_table_with_no_position_and_no_key(runner, url):
     execute(url, "UPDATE budget SET office = office WHERE office = 'roads'")
     (row,) = ok(runner, "find", layer="budget", among_ref=first)["features"]
     assert row["office"] == "roads"
+
+
+def test_a_located_table_with_no_key(runner):
+    groups = ok(runner, "summarise", layer="calls", per_ref="towns", order="value")["groups"]
+    assert [each["count"] for each in groups] == [2, 1, 0, 0]
+    refs = {each["ref"] for each in ok(runner, "find", layer="calls")["features"]}
+    assert sorted(ok(runner, "find", layer="calls", among_ref=r)["matched"] for r in refs) == [1, 2]
 
 
 @pytest.mark.parametrize("layer", ["padded", "prefixed", "named"])

@@ -2,7 +2,6 @@
 
 An edge whose ends are over half a turn apart goes the short way, and a ring that then circles the
 globe holds the nearer pole. A band of latitude is the exception: see `_is_band`.
-`backends.postgis.antimeridian` is the same in SQL.
 """
 
 import math

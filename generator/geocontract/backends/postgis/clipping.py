@@ -71,7 +71,9 @@ class Clipping:
         is_flat = "false" if is_lines else _is_flat(rows, search.crs)
         columns += f""", is_whole, near, {is_flat} AS is_flat{", body, sliver" * is_lines},
     NOT is_whole AND {own.is_wide("found.shape")} AS is_wide"""
-        columns += f", CASE WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size} END AS whole"
+        columns += (
+            f", CASE WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size} END AS whole"
+        )
         self._step = statement.step("pieces", f"SELECT {columns} {found}")
 
     def shares(self, columns: list[str], *, is_distinct: bool) -> str:

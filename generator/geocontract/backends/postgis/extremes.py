@@ -44,19 +44,16 @@ class Extremes:
     is_searchable: bool
 
     def extent(self, transaction: Transaction, limits: Extent) -> Extent | None:
-        """Of rows that all lie within `limits`. On each side, that of the row nearest to it."""
+        """That of the row nearest to each side of `limits`, and of any beyond them."""
         table, (x0, y0, x1, y1) = self.table, limits
-        g, rows = table.raw("t"), f"{table.source} t"
-        sides = [f"ST_{side}(ST_Extent({g}))" for side in SIDES]
+        rows = self.rows("true")
         if self.is_searchable:
-            lines = [(x0, y0, x0, y1), (x0, y0, x1, y0), (x1, y0, x1, y1), (x0, y1, x1, y1)]
-            sides = [
-                f"""(SELECT ST_{side}({g}) FROM {rows} WHERE {table.located("t")}
-      ORDER BY {table.stored("t")} <#> {_box(*line)} LIMIT 1)"""
-                for side, line in zip(SIDES, lines, strict=True)
-            ]
-        select = f"SELECT ARRAY[{', '.join(sides)}]{'' if self.is_searchable else f' FROM {rows}'}"
-        west, south, east, north = transaction.value(select)
+            sides = [(x0, y0, x0, y1), (x0, y0, x1, y0), (x1, y0, x1, y1), (x0, y1, x1, y1)]
+            nearest = f"{table.located('t')} ORDER BY {table.stored('t')} <#>"
+            ends = [self.rows(f"{nearest} {_box(*side)} LIMIT 1") for side in sides]
+            rows = f"({' UNION ALL '.join([*ends, self.outside(limits)])})"
+        corners = ", ".join(f"ST_{side}(ST_Extent(g))" for side in SIDES)
+        west, south, east, north = transaction.value(f"SELECT ARRAY[{corners}] FROM {rows} t")
         return None if west is None else (west, south, east, north)
 
     def outside(self, box: Extent) -> str:
@@ -100,7 +97,7 @@ class Extremes:
         )
         if table.is_geography or (x1 - x0 > world.east and not table.only_points):
             found.append(self.longer(world.east, box))
-        rows, test = " UNION ALL ".join(found), antimeridian.needs_cut("g", table.crs)
+        rows, test = " UNION ALL ".join(found), antimeridian.needs_cut("g", world)
         return f"(SELECT * FROM ({rows}) t WHERE {test})" if found else None
 
     def least_side(self, box: Extent) -> float:

@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from geocontract.backends import checks
-from geocontract.backends.postgis import key_checks, query_planner, row_facts, shapes, spatial_refs
+from geocontract.backends.postgis import (
+    antimeridian,
+    key_checks,
+    query_planner,
+    row_facts,
+    shapes,
+    spatial_refs,
+)
 from geocontract.backends.postgis.extremes import SIDES, Extremes, grid
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import literal
@@ -17,9 +24,9 @@ from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Extent
 from geocontract.geo import crs, crs_bounds
+from geocontract.geo.antimeridian import world_map
 
 MOST_SCANNED = 500_000
-_MOST_WIDE = 100
 _MOST_LARGE = 2000
 # About a quarter of what ST_IsValid gets through.
 _CHECKED_BYTES_PER_S = 10**7
@@ -147,21 +154,21 @@ class _Shapes:
         return box
 
     def _find_crossings(self, rows: str | None) -> None:
-        """Most shapes that span the map, as Russia does, are stored cut already."""
-        if rows is None:
+        origin, world = self.table.origin, world_map(self.table.crs)
+        if not (rows and world):
             return
-        origin, digest = self.table.origin, "md5(ST_AsBinary(g))"
-        is_kept = f"ST_OrderingEquals({origin.cut('g')}, ST_Force2D(g)) AS is_kept"
-        found = self._transaction.records(
-            f"SELECT {digest}, {is_kept} FROM {rows} t LIMIT {_MOST_WIDE}"
-        )
-        if len(found) < _MOST_WIDE and all(row["is_kept"] for row in found):
-            known = literal([row["md5"] for row in found], "text[]")
-            self.premises.append(
-                f"NOT EXISTS (SELECT FROM {rows} t WHERE {digest} <> ALL({known}))"
-            )
+        digest, is_past = shapes.digest("g"), antimeridian.is_past("g", world)
+        crossing, past = f"FROM {rows} t WHERE NOT {is_past}", f"FROM {rows} t WHERE {is_past}"
+        select = f"SELECT {digest}, ST_AsBinary(ST_Force2D({origin.straight('g')})) AS wkb"
+        found = {r["md5"]: r["wkb"] for r in self._transaction.records(f"{select} {crossing}")}
+        has_bands = not self.table.is_geography
+        cuts = antimeridian.cut_in_memory(found, self.table.crs, has_bands=has_bands)
+        if cuts or self._transaction.value(f"SELECT EXISTS (SELECT {past})"):
+            self.table = replace(self.table, origin=replace(origin, cuts=cuts))
         else:
-            self.table = replace(self.table, origin=replace(origin, is_cut=True))
+            self.premises.append(f"NOT EXISTS (SELECT {past})")
+        known = literal([*found], "text[]")
+        self.premises.append(f"NOT EXISTS (SELECT {crossing} AND {digest} <> ALL({known}))")
 
     def _find_large(self, stored: Extremes, box: Extent) -> None:
         if self.table.is_large and self._is_searchable:
@@ -181,7 +188,7 @@ class _Shapes:
         if tuple(map(int, version.split(".")[:2])) >= (3, 10):
             return
         self.premises.append(table.has_none(f"NOT ST_IsValid({table.straight('t')}, 0)"))
-        if table.origin.is_cut or not self._transaction.value(f"SELECT {self.premises[-1]}"):
+        if not self._transaction.value(f"SELECT {self.premises[-1]}"):
             problem = "it has shapes that need a repair, for which PostGIS needs GEOS 3.10 or later"
             raise checks.mismatch(table.layer, problem)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from geocontract.backends.postgis import clipping, queries
+from geocontract.backends.postgis import clipping, queries, shapes
 from geocontract.backends.postgis.measures import Measures
 from geocontract.backends.postgis.rows import ROW, Rows
 from geocontract.backends.postgis.selections import Compiler
@@ -118,7 +118,7 @@ class Leaves:
         from geocontract.backends.geometry.operand import Operand
 
         # A row's address may change between two statements, so a buffer is known by its shape.
-        digest, zones = f"md5(ST_AsBinary({zones.raw}))", zones.located()
+        digest, zones = shapes.digest(zones.raw), zones.located()
         found = self._compiler.run(queries.shapes(zones.with_columns(_digest=digest)))
         stored = {row["_digest"]: row["wkb"] for row in found}
         owners, polygons = np.arange(0), np.empty(0, object)

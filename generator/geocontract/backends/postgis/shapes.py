@@ -23,6 +23,10 @@ def diagonal(geometry: str) -> str:
     return f"ST_Length(ST_BoundingDiagonal({geometry}))"
 
 
+def digest(geometry: str) -> str:
+    return f"md5(ST_AsBinary({geometry}))"
+
+
 def needs_no_fix(geometry: str) -> str:
     is_plain = f"GeometryType({geometry}) !~ '^G' AND ST_NDims({geometry}) = 2"
     return f"CASE WHEN {is_plain} THEN ST_IsValid({geometry}, 0) ELSE false END"

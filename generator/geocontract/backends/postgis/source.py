@@ -11,9 +11,10 @@ from geocontract.backends import checks
 from geocontract.backends.postgis import antimeridian, keys, shapes
 from geocontract.backends.postgis.column_sql import StoredColumn
 from geocontract.backends.postgis.layer_tables import LayerTables
-from geocontract.backends.postgis.statement import all_of, let, literal, quoted
+from geocontract.backends.postgis.statement import all_of, literal, quoted
 from geocontract.backends.postgis.system_catalog import GeometryColumn, Relation
 from geocontract.contract.layers import LONLAT, Layer
+from geocontract.geo.antimeridian import world_map
 
 # The columns that a subquery adds. The space keeps them clear of a table's own.
 _BOX, _SHAPE, _UNKNOWN = "geocontract box", "geocontract shape", "geocontract unknown"
@@ -36,8 +37,8 @@ class Source:
     """Those by which it locates another layer, if that is not by its id."""
     impossible: tuple[str, ...] = ()
     """The boxes, as text, of shapes that the CRS cannot hold. Those rows have no geometry."""
-    is_cut: bool = False
-    """Whether some shape crosses or passes the antimeridian."""
+    cuts: Mapping[str, str] | None = None
+    """By digest, the shapes that cross the antimeridian, cut. None if none crosses or passes it."""
     is_curved: bool = False
     """Whether some shape may be."""
 
@@ -121,7 +122,8 @@ class Source:
 
     def geometry(self, row: str) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
-        return self._valid(self.raw(row))
+        straight = self.straight(self.raw(row))
+        return straight if self.layer.kind == "point" else shapes.valid(straight)
 
     @property
     def is_scoped(self) -> bool:
@@ -137,15 +139,16 @@ class Source:
         if self.impossible:
             boxes = literal(list(self.impossible), "text[]")
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
-        if not self.is_cut:
+        if self.cuts is None:
             return f"({self._select({_BOX: stored, _SHAPE: shape}, [])})"
-        # The index finds the rows that stay as they are. The rest are cut, once for a statement.
-        system, is_geography = self.layer.crs, self.geometry_column.is_geography
-        crosses = antimeridian.needs_cut(f"({shape})::geometry", system)
+        # The index finds the rows that stay as they are. The rest are moved, once for a statement.
+        world, is_geography = world_map(self.layer.crs), self.geometry_column.is_geography
+        assert world
+        crosses = antimeridian.needs_cut(f"({shape})::geometry", world)
         staying = self._select({_BOX: stored, _SHAPE: shape}, [f"{crosses} IS NOT TRUE"])
-        cut = let("parts", self.cut(f"{stored}::geometry"), self._valid("parts"))
-        cut = f"{cut}::geography" if is_geography else cut
-        tests = [crosses] if is_geography else [antimeridian.suspects(stored, system), crosses]
+        cut = antimeridian.cut(f"{stored}::geometry", world, self.cuts)
+        cut = f"({cut})::geography" if is_geography else cut
+        tests = [crosses] if is_geography else [antimeridian.suspects(stored, world), crosses]
         moved = self._select(
             {_BOX: "cut.shape", _SHAPE: "cut.shape"},
             tests,
@@ -153,14 +156,10 @@ class Source:
         )
         return f"({staying}\n    UNION ALL (WITH moved AS MATERIALIZED ({moved}) TABLE moved))"
 
-    def cut(self, raw: str) -> str:
-        flat, has_bands = f"ST_Force2D({self.straight(raw)})", not self.geometry_column.is_geography
-        return antimeridian.cut(flat, self.layer.crs, has_bands=has_bands)
-
     @cached_property
     def _is_plain(self) -> bool:
         is_narrowed = self.scope or self.tables.kept("own")
-        is_moved = self.locator or self.impossible or self.is_cut
+        is_moved = self.locator or self.impossible or self.cuts is not None
         return bool(self.geometry_column.name) and not (
             self.tables.lookups or is_narrowed or is_moved
         )
@@ -168,10 +167,6 @@ class Source:
     @cached_property
     def _joined(self) -> list[tuple[str | None, str | None]]:
         return [(each.join, each.column) for each in self.layer.fields.values() if each.join]
-
-    def _valid(self, raw: str) -> str:
-        straight = self.straight(raw)
-        return straight if self.layer.kind == "point" else shapes.valid(straight)
 
     def _inner(self, name: str, join: str | None = None) -> StoredColumn:
         """As the subquery itself sees it."""
@@ -200,11 +195,10 @@ class Source:
             columns.append(f'{self._inner(str(name), lookup_name).sql} AS "geocontract {number}"')
         if not self.id_column:
             # Unlike a row's number, a digest of its values never comes to name another row.
-            by = self.layer.located_by
-            own.update(by.columns if by and not by.join else ())
-            own.update(join.column for join in self.layer.joins.values())
-            values = ", ".join(self._inner(name).zoneless for name in sorted(filter(None, own)))
-            added = {**added, _ID: f"('x' || md5(ROW({values})::text))::bit(52)::bigint"}
+            values = [self._inner(name).zoneless for name in sorted(filter(None, own))]
+            values += [self._inner(str(name), lookup).zoneless for lookup, name in self._joined]
+            row = f"ROW({', '.join([*values, added.get(_PLACE, 'NULL')])})"
+            added = {**added, _ID: f"('x' || md5({row}::text))::bit(52)::bigint"}
         columns += [f"{value} AS {quoted(name)}" for name, value in added.items()]
         tables = [f"{self.relation.name} own"]
         for number, (name, lookup) in enumerate(self.tables.lookups.items()):
