@@ -108,7 +108,11 @@ class Checked(Arguments):
 
 def one_of(*values: float) -> AfterValidator:
     """For fractions, which `Literal` cannot hold."""
-    return AfterValidator(partial(_among, values))
+
+    def listed(value: float) -> Any:  # Pydantic puts its name in the place of an error.
+        return _among(values, value)
+
+    return AfterValidator(listed)
 
 
 def from_json(model: type[BaseModel], sent: Any) -> BaseModel:

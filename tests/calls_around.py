@@ -1,6 +1,7 @@
 """Seeded calls of a generated package's tools, many of which fail only a check past the schema."""
 
 import copy
+import importlib.util
 import json
 import random
 import sys
@@ -10,7 +11,6 @@ from pydantic import ValidationError
 
 import instances
 import mutations
-import support
 
 OPERANDS = [1, 7, 24, 2.5, True, "a", "é", "STRASSE", "2024-02-29", "2023-02-29", [1, 2], ["a"]]
 OPERANDS += ["2024-03-15T09:30:00Z", "2024-03-15T09:30:00", ["2024-02-29"], [True]]
@@ -18,10 +18,11 @@ OPERANDS += ["2024-03-15T09:30:00Z", "2024-03-15T09:30:00", ["2024-02-29"], [Tru
 
 @cache
 def _modules(folder):
-    toolset = support.load(folder)
-    example = json.loads(next((folder / "examples").glob("*.json")).read_bytes())
-    model = type(toolset.validate(example["tool"], example["arguments"]).arguments)
-    return sys.modules[model.__module__]
+    """Imported under a name of its own, so that no toolset's classes are replaced."""
+    name = f"alone_{len(sys.modules)}"
+    found = importlib.util.spec_from_file_location(name, folder / "__init__.py")
+    found.loader.exec_module(sys.modules.setdefault(name, importlib.util.module_from_spec(found)))
+    return sys.modules[name].models
 
 
 def models_of(folder):

@@ -1,29 +1,4 @@
 """The names that the `models.py` of earlier releases imports. Later ones have their own copies."""
 
-from geocontract.validation.arguments import Arguments
-from geocontract.validation.formats import (
-    DateText,
-    DateTimeText,
-    DurationText,
-    EmailText,
-    HostnameText,
-    Ipv4Text,
-    Ipv6Text,
-    TimeText,
-    UriText,
-    UuidText,
-)
-
-__all__ = [
-    "Arguments",
-    "DateText",
-    "DateTimeText",
-    "DurationText",
-    "EmailText",
-    "HostnameText",
-    "Ipv4Text",
-    "Ipv6Text",
-    "TimeText",
-    "UriText",
-    "UuidText",
-]
+from geocontract.validation.arguments import Arguments as Arguments  # noqa: PLC0414
+from geocontract.validation.formats import *  # noqa: F403  The alias of each format.

@@ -149,7 +149,7 @@ def _without(whole: View, warn: Callable[[str, str], None], hidden: Hidden) -> V
     def render(path: str) -> str:
         from geocontract.emit.scoped import text
 
-        return text(contents, validator, path)
+        return text(contents, path)
 
     for layer in sorted(hidden.unnamed):
         warn(_UNNAMED, layer)

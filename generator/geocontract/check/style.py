@@ -7,7 +7,6 @@ from geocontract.check import english, similar_tools
 from geocontract.check.outline import Entry, Outline
 from geocontract.check.rules import quote
 from geocontract.contract.parameters import Parameter
-from geocontract.declarations.registry import BUILT_IN
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 from geocontract.spec.syntax import Lint
 
@@ -33,7 +32,7 @@ _JOBS = {"create", "add", "get", "read", "list", "search", "update", "edit", "de
 
 def check(tools: list[Outline], at: KeyPath, settings: Lint) -> Iterator[Diagnostic]:
     """`at` is where the list of tools stands."""
-    count = sum(not (tool.operation and BUILT_IN[tool.operation].describes_data) for tool in tools)
+    count = sum(tool.operation != "describe" for tool in tools)
     if count > settings.max_tools:
         message = (
             f"{count} tools are offered, over the limit of {settings.max_tools}; "

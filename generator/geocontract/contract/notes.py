@@ -4,7 +4,5 @@ from typing import TypedDict
 
 
 class Note(TypedDict):
-    """Advice that goes with a valid call."""
-
     code: str
     message: str

@@ -118,9 +118,21 @@ class Parameter:
         """A geometry as the closed objects that it may be, by their `type` tag."""
         return {tag: _branch(tag, self.frames) for tag in self.geometries}
 
+    def option(self, kind: str) -> "Parameter | None":
+        return next((option for option in self.any_of if option.type == kind), None)
+
     def branch_for(self, value: object) -> "Parameter | None":
         tag = value.get("type") if isinstance(value, dict) else None
         return self.branches.get(tag) if isinstance(tag, str) else None
+
+    def inside(self, value: Any) -> list[tuple[Any, "Parameter", Any]]:
+        """The index or key, declaration and value of each part of `value` that it declares."""
+        if self.type == "array" and self.items and isinstance(value, list):
+            return [(index, self.items, item) for index, item in enumerate(value)]
+        if self.type in ("object", "map") and isinstance(value, dict):
+            members = dict.fromkeys(value, self.items) if self.items else self.members
+            return [(key, members[key], item) for key, item in value.items() if key in members]
+        return []
 
     def holds(self, *types: str) -> bool:
         """Whether it, or anything declared inside it, has one of these types."""

@@ -123,6 +123,11 @@ class Surface:
     extent: Extent | None = None
     """Where the shapes given to the application's own tools are expected to lie."""
 
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """What the validator works out from it, kept for as long as it is."""
+        return {}
+
     @property
     def offered(self) -> list[Tool]:
         """The tools that a model is told about."""

@@ -9,7 +9,7 @@ from geocontract.contract.parameters import REFERENCE
 from geocontract.contract.surface import Surface, Tool
 from geocontract.geo import extents
 from geocontract.validation import fields, mismatches
-from geocontract.validation.checker import MESSAGES, Catalogue, Expected
+from geocontract.validation.checker import MESSAGES, Expected
 from geocontract.validation.rules import Judge
 from geocontract.validation.verdict import Verdict
 
@@ -23,10 +23,8 @@ class Checks(Judge):
     results: Mapping[str, Layer] | None = None
     """By the path of its ref, the layer that a result turned out to be of."""
 
-    def __init__(
-        self, tool: Tool, surface: Surface, known: Catalogue, sent: dict[str, Any], verdict: Verdict
-    ) -> None:
-        Judge.__init__(self, known, sent, verdict)
+    def __init__(self, tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict):
+        Judge.__init__(self, fields.catalogue(surface), sent, verdict)
         self.tool, self.surface = tool, surface
 
     def layer_of_result(self, key: str) -> str | None:
@@ -69,26 +67,25 @@ class Checks(Judge):
 
     def region(self, name: str, near: Layer | None, *, measured: bool) -> bool:
         """A ref or an inline geometry. Returns whether it is known to be made of points."""
-        region, verdict = self.valid.get(name), self.verdict
-        if region and region["type"] == REFERENCE:
+        if not (region := self.valid.get(name)):
+            is_open = [*self.verdict.within(name).values()] == ["invalid_geometry"]
+            if near and is_open and not self.verdict.full:
+                from geocontract.validation import geometry
+
+                geometry.reconsider(self.sent[name], name, self.surface.frames, near, self.verdict)
+            return False
+        if region["type"] == REFERENCE:
             found = self.place(f"{name}.ref", region["ref"], near, measured=measured)
             if isinstance(found, Region):
                 return bool(found.geometry["type"].endswith("Point"))
             return found is not None and found.geometry == "point"
-        if region and near and region["type"] == "Point" and _lies_in(near, region):
-            return True
-        if region:
+        if not (near and region["type"] == "Point" and _lies_in(near, region)):
             from geocontract.validation import geometry
 
-            geometry.check(region, name, self.surface.frames, near, verdict)
-            if measured and verdict.is_valid(name):
-                geometry.check_measurable(region, name, verdict)
-            return bool(region["type"].endswith("Point"))
-        if near and name in self.sent and "invalid_geometry" in verdict.within(name).values():
-            from geocontract.validation import geometry
-
-            geometry.reconsider(self.sent[name], name, self.surface.frames, near, verdict)
-        return False
+            geometry.check(region, name, self.surface.frames, [near] if near else [], self.verdict)
+            if measured and self.verdict.is_valid(name):
+                geometry.check_measurable(region, name, self.verdict)
+        return bool(region["type"].endswith("Point"))
 
     def note_within_point(self) -> None:
         if self.valid.get("predicate") == "within":

@@ -52,10 +52,12 @@ def summarise(call: Checks) -> None:
 def rank(call: Checks) -> None:
     layer = call.declared()
     for index, figure in enumerate(call.valid.get("figures", ())):
+        if "ref" not in figure:
+            continue
         path, has_radius = f"figures[{index}]", call.surface.units.radius_name in figure
         stat, predicate = figure["stat"], figure.get("predicate")
         measured = has_radius or stat == "distance" or predicate == "nearest"
-        other = call.place(f"{path}.ref", figure.get("ref"), layer, measured=measured)
+        other = call.place(f"{path}.ref", figure["ref"], layer, measured=measured)
         if stat not in OF_FEATURES or predicate == "nearest" or isinstance(other, Region):
             continue
         needs_area = (other and other.geometry == "point") or predicate in ("within", "centre")

@@ -1,5 +1,6 @@
 """The refs and shapes in a call of the application's own tool, and their checks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +11,8 @@ from geocontract.contract.parameters import BBOX_SIDES, REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations.call_checks import Checks
 from geocontract.errors import ArgumentRejected, rejection
-from geocontract.validation import check_tables, mismatches, parts, rules
-from geocontract.validation.checker import ITSELF, MESSAGES
+from geocontract.validation import check_tables, fields, mismatches, parts, rules
+from geocontract.validation.checker import ITSELF, MESSAGES, Checker
 
 
 @dataclass(frozen=True)
@@ -44,40 +45,30 @@ def check(call: Checks) -> None:
             geometry.check_bbox(value, path, surface.frames, expected_areas(surface), verdict)
         elif verdict.errors and not mismatches.fits(expected, value):
             continue
-        elif ref := _as_ref(path, expected, value, surface):
-            call.run_at(ref.path, {ITSELF: ref.text}, check_tables.of_ref(expected))
+        elif _is_reference(expected, value):
+            call.run_at(path, value, check_tables.of_ref(expected, "ref"))
         elif expected.branch_for(value):
             from geocontract.validation import geometry
 
-            near = geometry.area_meant(value, surface.frames, expected_areas(surface))
-            geometry.check(value, path, surface.frames, near, verdict)
+            geometry.check(value, path, surface.frames, expected_areas(surface), verdict)
+        elif isinstance(value, str):
+            call.run_at(path, {ITSELF: value}, check_tables.of_ref(expected))
 
 
 def refs_in(tool: Tool, arguments: dict[str, Any], surface: Surface) -> Iterator[Ref]:
+    """Those of a valid call."""
     for path, expected, value in parts.of(tool.arguments, arguments):
-        if ref := _as_ref(path, expected, value, surface):
-            yield ref
+        if _is_reference(expected, value):
+            yield Ref(f"{path}.ref", value["ref"], is_place=True, many=expected.many)
+        for check in check_tables.of_ref(expected) if isinstance(value, str) else ():
+            # Where other text would do, only what reads as a ref is one.
+            check.run(reader := Checker(fields.catalogue(surface), {ITSELF: value}))
+            if reader.named or re.match(f"(?s){refs.RESULT}:.", value):
+                yield Ref(path, value, False, tuple(check.layers), check.many)
 
 
-def _as_ref(path: str, expected: Parameter, value: Any, surface: Surface) -> Ref | None:
-    if expected.branch_for(value) and value["type"] == REFERENCE:
-        return Ref(f"{path}.ref", value["ref"], is_place=True, many=expected.many)
-    if not isinstance(value, str) or not any(each.role == "ref" for each in expected.options):
-        return None
-    (check,) = check_tables.of_ref(expected)
-    ref = Ref(path, value, False, tuple(check.layers), check.many)
-    # Where other text would do, only what reads as a ref is one.
-    is_text = any(not each.role and mismatches.fits(each, value) for each in expected.options)
-    return None if is_text and not _reads_as(ref, surface) else ref
-
-
-def _reads_as(ref: Ref, surface: Surface) -> bool:
-    try:
-        parsed = refs.parse(ref.text, surface, ref.path)
-    except ArgumentRejected:
-        return False
-    in_layer = isinstance(parsed, refs.LayerRef) and parsed.layer.name in ref.layers
-    return not ref.layers or in_layer or isinstance(parsed, refs.ResultRef)
+def _is_reference(expected: Parameter, value: Any) -> bool:
+    return bool(expected.branch_for(value)) and value["type"] == REFERENCE
 
 
 def _has_four_numbers(box: Any) -> bool:

@@ -10,7 +10,6 @@ from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations import answer_schemas, checks, examples, references
 from geocontract.declarations.call_checks import Checks
 from geocontract.validation import fields
-from geocontract.validation.stringified import Choose
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,6 @@ class Declaration:
     """JSON Schema for each key of its answer."""
     example: Callable[[Tool, Surface], dict[str, Any]] = lambda *_: {}
     """The arguments of a worked call. Required ones that it leaves out are filled in."""
-    option_meant: Choose = lambda member, _: member
-    """Which form of a union to expect, where a host has turned a value into a string."""
-    describes_data: bool = False
-    """It tells a model what the other tools can be asked, and answers no question itself."""
     without_predicates: tuple[str, ...] = ()
     """Predicates that it never offers."""
     reads: Callable[[Layer], object] = lambda _: True
@@ -36,10 +31,8 @@ def _is_spatial(layer: Layer) -> bool:
 
 
 BUILT_IN = {
-    "find": Declaration(checks.find, answer_schemas.find, examples.find, fields.option_meant),
-    "query": Declaration(
-        checks.query, answer_schemas.query, examples.query, fields.option_meant, reads=_is_spatial
-    ),
+    "find": Declaration(checks.find, answer_schemas.find, examples.find),
+    "query": Declaration(checks.query, answer_schemas.query, examples.query, reads=_is_spatial),
     "measure": Declaration(
         checks.measure, answer_schemas.measure, examples.measure, reads=_is_spatial
     ),
@@ -50,18 +43,14 @@ BUILT_IN = {
         without_predicates=tuple(NEGATIONS),
         reads=_is_spatial,
     ),
-    "summarise": Declaration(
-        checks.summarise, answer_schemas.summarise, examples.summarise, fields.option_meant
-    ),
+    "summarise": Declaration(checks.summarise, answer_schemas.summarise, examples.summarise),
     "rank": Declaration(
         checks.rank,
         answer_schemas.rank,
         examples.rank,
         reads=lambda layer: layer.is_spatial or fields.numeric(layer),
     ),
-    "describe": Declaration(
-        checks.describe, answer_schemas.describe, examples.describe, describes_data=True
-    ),
+    "describe": Declaration(checks.describe, answer_schemas.describe, examples.describe),
 }
 _IN_SQL = Declaration(references.check, answer_schemas.sql)
 _WITH_HANDLER = Declaration(references.check, answer_schemas.handler)

@@ -1,9 +1,8 @@
 """The one path that every call takes."""
 
-import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,7 +16,6 @@ from geocontract.declarations.registry import declaration_of
 from geocontract.errors import rejection
 from geocontract.validation import (
     check_tables,
-    fields,
     json_input,
     mismatches,
     parts,
@@ -71,8 +69,8 @@ class Validator:
         else:
             sent, is_clean = json_input.admit(arguments)
         if decode_stringified and is_clean:
-            option_meant = declaration_of(tool).option_meant
-            sent = stringified.decode(tool.arguments, sent, option_meant, verdict)
+            is_built_in = bool(tool.operation)
+            sent = stringified.decode(tool.arguments, sent, verdict, is_built_in=is_built_in)
             is_clean = not isinstance(sent, dict) or json_input.admit(sent)[1]
 
         model = self._model(name, sent) if is_clean and isinstance(sent, dict) else None
@@ -117,9 +115,8 @@ def _is_point(value: Any) -> bool:
 
 def check_meaning(tool: Tool, surface: Surface, sent: dict[str, Any], verdict: Verdict) -> None:
     """What no schema can state: rules, refs, valid shapes and the fields of one layer."""
-    tables = _tables_of(surface)
-    call = Checks(tool, surface, tables.catalogue, sent, verdict)
-    call.run(tables.of(tool, surface))
+    call = Checks(tool, surface, sent, verdict)
+    call.run(_table(tool, surface))
     call.valid = verdict.valid(tool.defaults | sent)
     if tool.rules:
         rules.add_notes(tool.arguments, call.valid, verdict)
@@ -130,37 +127,17 @@ def check_with_results(
     tool: Tool, surface: Surface, arguments: dict[str, Any], results: Mapping[str, Layer]
 ) -> None:
     """Check a valid call again, given by its path the layer of each result. Raises if rejected."""
-    tables, verdict = _tables_of(surface), Verdict()
-    call = Checks(tool, surface, tables.catalogue, arguments, verdict)
+    call = Checks(tool, surface, arguments, verdict := Verdict())
     call.results = results
     # Not the spec's rules, which would take the defaults among `arguments` for sent.
-    call.run(tables.of(tool, surface)[len(list(rules.checks(tool.arguments))) :])
+    call.run(_table(tool, surface)[len(list(rules.checks(tool.arguments))) :])
     for ref in references.refs_in(tool, arguments, surface):
         call.run_at(ref.path, {ITSELF: ref.text}, [Ref(ITSELF, is_place=ref.is_place)])
     verdict.raise_if_rejected()
 
 
-class _Tables:
-    """The checks of one surface, made when they are first needed."""
-
-    def __init__(self, surface: Surface) -> None:
-        self.catalogue = fields.catalogue(surface)
-        self._tools: dict[str, tuple[Tool, list[Check]]] = {}
-
-    def of(self, tool: Tool, surface: Surface) -> list[Check]:
-        known = self._tools.get(tool.name)
-        if not known or known[0] is not tool:
-            known = tool, check_tables.of_tool(tool, surface, self.catalogue)
-            self._tools[tool.name] = known
-        return known[1]
-
-
-_TABLES: dict[int, _Tables] = {}
-
-
-def _tables_of(surface: Surface) -> _Tables:
-    """Kept for as long as the surface is, which cannot be hashed."""
-    if not (tables := _TABLES.get(id(surface))):
-        tables = _TABLES[id(surface)] = _Tables(surface)
-        weakref.finalize(surface, _TABLES.pop, id(surface), None)
-    return tables
+def _table(tool: Tool, surface: Surface) -> list[Check]:
+    # The tool is kept too, so that no other can get its id.
+    if id(tool) not in surface.memo:
+        surface.memo[id(tool)] = tool, check_tables.of_tool(tool, surface)
+    return cast("list[Check]", surface.memo[id(tool)][1])

@@ -1,9 +1,21 @@
 """Measures tool schemas against a provider's published limits."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from geocontract.emit.dialect import Limits
+
+_WORDS = {
+    "tools": ("tools", "split the spec"),
+    "optional_parameters": ("optional parameters in all", "`omit` or require some"),
+    "unions": ("union types in all", "offer fewer tools"),
+    "levels": ("levels of nesting", "flatten it"),
+    "properties": ("properties", "split it"),
+    "enum_values": ("enumerated values", "offer fewer"),
+    "name_and_enum_characters": ("characters of names and values", "shorten them"),
+    "long_enum_characters": ("characters in one long enumeration", "shorten its values"),
+}
 
 
 def nodes(schema: Mapping[str, Any], level: int = 0) -> Iterator[tuple[int, Mapping[str, Any]]]:
@@ -29,47 +41,33 @@ def exceeded(
     schemas: Mapping[str, Mapping[str, Any]], limits: Limits
 ) -> Iterator[tuple[str | None, str]]:
     """What is over a limit, in words, with the tool to blame or None for the whole list."""
-    optional = unions = 0
+    totals: Counter[str] = Counter(tools=len(schemas))
     for tool, schema in schemas.items():
         levels, inside = zip(*nodes(schema), strict=True)
         names = [name for node in inside for name in node.get("properties", ())]
         enums = [node["enum"] for node in inside if "enum" in node]
-        sizes = [sum(len(v) for v in enum if isinstance(v, str)) for enum in enums]
-        long = [
-            size
-            for size, enum in zip(sizes, enums, strict=True)
-            if len(enum) > (limits.long_enum_values or 0)
-        ]
-        optional += len(names) - sum(len(node.get("required", ())) for node in inside)
-        unions += sum("anyOf" in node or isinstance(node.get("type"), list) for node in inside)
-        for count, limit, what, fix in (
-            (max(levels), limits.levels, "levels of nesting", "flatten it"),
-            (len(names), limits.properties, "properties", "split it"),
-            (sum(map(len, enums)), limits.enum_values, "enumerated values", "offer fewer"),
-            (
-                sum(map(len, names)) + sum(sizes),
-                limits.name_and_enum_characters,
-                "characters of names and values",
-                "shorten them",
-            ),
-            (
-                max(long, default=0),
-                limits.long_enum_characters,
-                "characters in one long enumeration",
-                "shorten its values",
-            ),
-        ):
-            if limit is not None and count > limit:
-                yield tool, f"at most {limit} {what}, and `{tool}` has {count}; {fix}"
-    for count, limit, what, fix in (
-        (len(schemas), limits.tools, "tools", "split the spec"),
-        (
-            optional,
-            limits.optional_parameters,
-            "optional parameters in all",
-            "`omit` or require some",
-        ),
-        (unions, limits.unions, "union types in all", "offer fewer tools"),
-    ):
-        if limit is not None and count > limit:
-            yield None, f"at most {limit} {what}, and there are {count}; {fix}"
+        long = [enum for enum in enums if len(enum) > (limits.long_enum_values or 0)]
+        totals["optional_parameters"] += len(names) - sum(
+            len(n.get("required", ())) for n in inside
+        )
+        totals["unions"] += sum("anyOf" in n or isinstance(n.get("type"), list) for n in inside)
+        counts = {
+            "levels": max(levels),
+            "properties": len(names),
+            "enum_values": sum(map(len, enums)),
+            "name_and_enum_characters": sum(map(_characters, [names, *enums])),
+            "long_enum_characters": max(map(_characters, long), default=0),
+        }
+        yield from ((tool, said) for said in _over(counts, limits, f"`{tool}` has"))
+    yield from ((None, said) for said in _over(totals, limits, "there are"))
+
+
+def _characters(values: list[Any]) -> int:
+    return sum(len(value) for value in values if isinstance(value, str))
+
+
+def _over(counts: Mapping[str, int], limits: Limits, holder: str) -> Iterator[str]:
+    for key, count in counts.items():
+        if (limit := getattr(limits, key)) is not None and count > limit:
+            what, fix = _WORDS[key]
+            yield f"at most {limit} {what}, and {holder} {count}; {fix}"

@@ -74,12 +74,7 @@ class Describer:
         ]
 
     def _render(
-        self,
-        parameter: Parameter,
-        rules: list[Any],
-        caps: bool,
-        null_for_omitted: bool,
-        brief: bool,
+        self, parameter: Parameter, rules: list[Any], caps: bool, nulls: bool, brief: bool
     ) -> str:
         text = self._templates.text(
             "descriptions/parameter.txt.jinja",
@@ -92,7 +87,7 @@ class Describer:
             verb="It is" if id(parameter) in self._returned else "Give",
             brief=brief,
             omitted=None if parameter.omitted == UNSET else parameter.omitted,
-            null_for_omitted=null_for_omitted,
+            null_for_omitted=nulls,
         )
         return one_line(text)
 

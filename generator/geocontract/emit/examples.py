@@ -16,20 +16,21 @@ from geocontract.validation.verdict import Verdict
 _Arguments = dict[str, Any]
 
 
+def unchecked(tool: Tool, surface: Surface) -> _Arguments:
+    if tool.example is not None:
+        return tool.example
+    return samples.completed(tool.arguments, declaration_of(tool).example(tool, surface), surface)
+
+
 def worked(
     tool: Tool, surface: Surface, validator: Validator, findings: Findings
 ) -> _Arguments | None:
     """The arguments of the example, or None after reporting why there can be none."""
     if not tool.operation:
         _check_declared(tool, surface, findings)
-    if tool.example is not None:
-        example = tool.example
-    elif not findings.damaged(("tools", tool.name)):
-        example = samples.completed(
-            tool.arguments, declaration_of(tool).example(tool, surface), surface
-        )
-    else:
+    if tool.example is None and findings.damaged(("tools", tool.name)):
         return None
+    example = unchecked(tool, surface)
     for error in errors_of(tool, example, validator):
         if tool.example is not None:
             values.report(**error, path=("tools", tool.name, "example"), findings=findings)

@@ -16,16 +16,11 @@ def python(files: dict[str, str]) -> dict[str, str]:
         folder = Path(temporary)
         for name, text in files.items():
             (folder / name).write_bytes(text.encode())
+        # The sources are named so that no ignore file above the folder can hide them.
+        given = ["--no-cache", "--config", SETTINGS, *files.keys() - {SETTINGS}]
         for command in (["check", "--select=I,F401", "--fix-only"], ["format"]):
-            ruff = [sys.executable, "-m", "ruff", *command, "--no-cache"]
-            # The sources are named so that no ignore file above the folder can hide them.
-            sources = [name for name in files if name != SETTINGS]
-            done = subprocess.run(
-                [*ruff, "--config", SETTINGS, *sources],
-                cwd=folder,
-                capture_output=True,
-                check=False,
-            )
+            ruff = [sys.executable, "-m", "ruff", *command, *given]
+            done = subprocess.run(ruff, cwd=folder, capture_output=True, check=False)
             if done.returncode:
                 output = (done.stderr + done.stdout).decode(errors="replace").strip()
                 raise GeocontractError(f"ruff could not format the generated Python: {output}")

@@ -41,15 +41,12 @@ class Draft:
         self.validator = Validator(surface, self.models.load())
         # A spatial example is checked against these, so it needs them to be valid.
         unsure = any(findings.damaged((key,)) for key in ("layers", "frames", "regions", "extent"))
-        self.examples = {
-            name: example
-            for name, tool in surface.tools.items()
-            if not (
-                unsure
-                and any(p.geometries or p.role or tool.operation for _, p in tool.arguments.walk())
-            )
-            and (example := examples.worked(tool, surface, self.validator, findings)) is not None
-        }
+        self.examples: dict[str, dict[str, Any]] = {}
+        for name, tool in surface.tools.items():
+            if unsure and (tool.operation or any(p.geometries or p.role for p in tool.declared)):
+                continue
+            if (example := examples.worked(tool, surface, self.validator, findings)) is not None:
+                self.examples[name] = example
         available = templates.providers()
         self.dialects = {
             name: templates.dialect(name)
@@ -73,11 +70,9 @@ class Draft:
     @property
     def not_strict(self) -> dict[str, list[str]]:
         """By strict provider, the tools that are emitted without `strict`."""
-        strict = (name for name, dialect in self.dialects.items() if dialect.compiles)
-        found = {
-            n: [tool["name"] for tool in self.entries[n] if not tool["strict"]] for n in strict
-        }
-        return {name: tools for name, tools in found.items() if tools}
+        strict = {n: tools for n, tools in self.entries.items() if self.dialects[n].compiles}
+        loose = {n: [t["name"] for t in tools if not t["strict"]] for n, tools in strict.items()}
+        return {name: tools for name, tools in loose.items() if tools}
 
 
 def generate(resolved: Resolved, templates: Templates) -> dict[str, str]:
@@ -106,11 +101,10 @@ def render(draft: Draft, resolved: Resolved, templates: Templates) -> dict[str, 
         arguments = schema.for_tool(tool, CANONICAL, draft.describers[name])
         about = {"$schema": schema.DRAFT, "title": name, "description": tool.description}
         files[f"schemas/{name}.json"] = pretty(about | arguments)
-        example = templates.data(
-            "examples/call.json.jinja", tool=name, arguments=draft.examples[name]
-        )
-        files[f"examples/{name}.json"] = pretty(example)
-        wrong_calls += rejected.calls(tool, draft.examples[name], surface, draft.validator)
+        example = draft.examples[name]
+        call = templates.data("examples/call.json.jinja", tool=name, arguments=example)
+        files[f"examples/{name}.json"] = pretty(call)
+        wrong_calls += rejected.calls(tool, example, surface, draft.validator)
     files["examples/rejected.jsonl"] = "".join(json.dumps(call) + "\n" for call in wrong_calls)
 
     for name in dict.fromkeys(resolved.written.outputs):

@@ -96,7 +96,7 @@ class Models:
         schema = self._object(tool.arguments, "" if tool.operation else stem)
         schema["description"] = f"The arguments of {tool.name}."
         if tool.operation:
-            checks = check_tables.of_tool(tool, surface, self.tables.catalogue)
+            checks = check_tables.of_tool(tool, surface)
         else:
             checks = check_tables.of_object(tool.arguments)
         return self._class(f"{stem}Arguments", schema, tool.arguments, checks, stem)

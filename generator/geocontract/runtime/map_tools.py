@@ -71,7 +71,7 @@ class MapTools:
     async def answer(self, name: str, sent: Any, principal: Principal, wait: Waiting) -> Answer:
         viewer = Viewer(principal, self._pipeline.hooks, wait)
         if self._pipeline.decode_stringified:
-            sent = stringified.decode(TOOLS[name].arguments, sent, lambda it, _: it, Verdict())
+            sent = stringified.decode(TOOLS[name].arguments, sent, Verdict())
         viewer.check(TOOLS[name], sent)
         run = {MAP_TOOL: _show, MAP_DATA.name: self._part, MAP_DRAW.name: _draw}[name]
         heading = {"status": "ok", "tool": name, "schema_version": principal.view.surface.version}

@@ -52,8 +52,7 @@ def stored(
     if shape.geom_type not in (kinds := expected.members["geometry"].enum):
         raise NotAPlace(f"is a {shape.geom_type}, and not a {wording.choices(kinds)}")
     plain = json.loads(shapely.to_geojson(shape)) | {"epsg": LONLAT}
-    near = geometry.area_meant(plain, (LONLAT,), references.expected_areas(surface))
-    geometry.check(plain, "place", (LONLAT,), near, verdict)
+    geometry.check(plain, "place", (LONLAT,), references.expected_areas(surface), verdict)
     if verdict.errors:
         raise NotAPlace(f"is refused. {verdict.errors[0]['message'].partition('. ')[0]}")
     place = Shape(plain, name)

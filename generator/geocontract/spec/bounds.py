@@ -34,7 +34,7 @@ def resolve(written: dict[str, syntax.Bound], units: Units, findings: Findings) 
     for name, entry in written.items():
         path = ("bounds", name)
         check_name(path, findings)
-        bound = Bound(entry.min, entry.max, entry.default)
+        bound = entry.into(Bound)
         given = [n for n in (bound.min, bound.max, bound.default) if n is not None]
         unit = name.removeprefix("radius_")
         if unit != name and unit in unit_table.METRES and unit != units.distance:

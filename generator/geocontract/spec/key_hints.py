@@ -2,7 +2,10 @@
 
 from collections.abc import Collection
 
+from geocontract.contract import wording
 from geocontract.spec import document
+from geocontract.spec.diagnostics import KeyPath
+from geocontract.spec.findings import Findings
 from geocontract.validation.formats import FORMATS
 
 # Maps a foreign key to our candidates. The first that is valid in the section is suggested.
@@ -54,6 +57,15 @@ def unquote(value: object) -> str | None:
     if isinstance(value, str) and isinstance(document.scalar(value), int | float):
         return f'the quotes make `"{value}"` text, so remove them'
     return None
+
+
+def report_type(written: str, known: list[str], at: KeyPath, findings: Findings) -> None:
+    if findings.lost(written, ("types",)):
+        findings.drop(at)
+    else:
+        fix = type_hint(written, known) or wording.suggestion(written, known)
+        message = f"`{wording.echo(written)}` is not allowed for `type`; {fix}"
+        findings.report(at, "bad-value", message)
 
 
 def type_hint(written: str, types: Collection[str]) -> str | None:

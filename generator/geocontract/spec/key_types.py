@@ -39,3 +39,14 @@ Values = Annotated[Any, AfterValidator(_values), WithJsonSchema({"type": ["array
 
 class Section(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
+
+    def into(self, kind: type[T], /, **resolved: Any) -> T:
+        """A record of the contract. What is not `resolved` is the key of the same name."""
+        names = kind.__annotations__
+        return kind(**{name: _frozen(value) for name, value in self if name in names} | resolved)
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(value) if isinstance(value, list) else value

@@ -35,7 +35,8 @@ from geocontract.spec import (
 from geocontract.spec.context import Context, check_name
 from geocontract.spec.diagnostics import KeyPath
 from geocontract.spec.findings import Findings
-from geocontract.validation import fields
+from geocontract.validation import expectations, fields, mismatches
+from geocontract.validation.verdict import Verdict
 
 RESERVED_LAYERS = (refs.REGION, refs.RESULT)
 
@@ -78,26 +79,18 @@ def _layer(name: str, written: layer_syntax.Layer, context: Context) -> Layer:
     if not written.located_by and written.geometry != "none":
         for axis in ("longitude", "latitude"):
             found.setdefault(axis, Field(name=axis, type="number", centroid=axis, unit="deg"))
-    return Layer(
+    return written.into(
+        Layer,
         name=name,
         description=prose.fill(written.description, (*path, "description"), context),
         geometry=written.geometry or "point",
         epsg=crs if isinstance(crs, int) else 0,
         crs_definition=crs if isinstance(crs, str) else None,
         extent=extent,
-        id=written.id,
-        label=written.label,
-        geometry_column=written.geometry_column,
-        x_column=written.x_column,
-        y_column=written.y_column,
-        wkt_column=written.wkt_column,
-        lat_lon_column=written.lat_lon_column,
         skips_other_geometries=written.other_geometries == "skip",
-        skip_rows=sources.by_column(written.skip_rows),
         located_by=sources.located_by(written, path, findings),
         joins=sources.joins(written, path, findings),
         fields=found,
-        separate_by=tuple(written.separate_by),
         **sources.location(name, written, path, findings),
     )
 
@@ -162,19 +155,16 @@ def _field(
         if getattr(written, key) and not bare.numeric:
             context.findings.report((*path, key), "bad-value", f"only a number has `{key}`")
     listed = values.choices(written.values, fields.operand(bare), (*path, "values"), context)
-    return replace(
-        bare,
+    return written.into(
+        Field,
+        name=name,
+        type=bare.type,
+        type_name=bare.type_name,
         column=written.column or name,
         unit=written.unit and naming.check_unit(name, written.unit, path, context),
         values=listed or bare.values,
         description=prose.fill(written.description, (*path, "description"), context),
-        flags=tuple(written.flags),
-        join=written.join,
-        format=written.format,
-        nulls=tuple(written.nulls),
-        list_values=written.list_values,
         additive=written.additive and not written.weight,
-        weight=written.weight,
         timezone=context.spec.timezone if bare.temporal else UTC,
     )
 
@@ -193,13 +183,11 @@ def _of_type(name: str, written: layer_syntax.LayerField, path: KeyPath, context
         where = ("types", kind, "values")
         listed = values.choices(types[kind].values, fields.operand(bare), where, context)
         return replace(bare, values=listed)
-    if findings.lost(kind, ("types",)):
-        findings.drop(at)
+    if kind in types:
+        problem = "a field's named type is text or a number with `values`"
+        findings.report(at, "bad-value", f"`{kind}` is not allowed for `type`; {problem}")
     else:
-        known = [*layer_syntax.FIELD_TYPES, *usable]
-        fix = key_hints.type_hint(kind, known) or wording.suggestion(kind, known)
-        fix = "a field's named type is text or a number with `values`" if kind in types else fix
-        findings.report(at, "bad-value", f"`{wording.echo(kind)}` is not allowed for `type`; {fix}")
+        key_hints.report_type(kind, [*layer_syntax.FIELD_TYPES, *usable], at, findings)
     findings.drop(path)
     return Field(name=name, type="string")
 
@@ -242,8 +230,7 @@ def check_crs(given: Crs, path: KeyPath, findings: Findings) -> None:
 
 def region(name: str, written: syntax.Region, layers: dict[str, Layer], context: Context) -> Region:
     """A saved region passes the checks of an inline one, against the layer that suits it best."""
-    from geocontract.validation import expectations, geometry, mismatches
-    from geocontract.validation.verdict import Verdict
+    from geocontract.validation import geometry  # Loads pyproj.
 
     path, findings = ("regions", name), context.findings
     at, shape = (*path, "geometry"), written.geometry.model_dump()
@@ -259,9 +246,7 @@ def region(name: str, written: syntax.Region, layers: dict[str, Layer], context:
         valid = [layer for layer in layers.values() if not findings.damaged(("layers", layer.name))]
         verdict = Verdict()
         others = () if findings.damaged(("layers",)) else context.frames
-        geometry.check(
-            shape, "geometry", others, geometry.area_meant(shape, others, valid), verdict
-        )
+        geometry.check(shape, "geometry", others, valid, verdict)
         for error in verdict.errors:
             findings.report(at, "bad-value", f"{error['code']}: {error['message']}")
     description = prose.fill(written.description, (*path, "description"), context)

@@ -96,12 +96,8 @@ def _has_known_type(written: syntax.Parameter, path: KeyPath, context: Context) 
         findings.report((*path, "one_of"), "bad-value", "give `type` or `one_of`, not both")
     elif kind is None or kind in known:
         return True
-    elif findings.lost(kind, ("types",)):
-        findings.drop((*path, "type"))
     else:
-        fix = key_hints.type_hint(kind, known) or wording.suggestion(kind, known)
-        message = f"`{wording.echo(kind)}` is not allowed for `type`; {fix}"
-        findings.report((*path, "type"), "bad-value", message)
+        key_hints.report_type(kind, known, (*path, "type"), findings)
     return False
 
 
@@ -119,9 +115,8 @@ def _typed(
         case "boolean":
             return Parameter(name=name, type="boolean")
         case "array" | "map":
-            return _collection(
-                Parameter(name=name, type=written.type), written, path, context, depth
-            )
+            collection = Parameter(name=name, type=written.type)
+            return _collection(collection, written, path, context, depth)
         case "object":
             return _object(name, written, path, context, depth)
         case "geometry" | "region":
@@ -207,9 +202,8 @@ def _object(
     if written.open and not context.is_result:
         context.findings.report((*path, "open"), "bad-value", "only an object of `returns` is open")
     parameter = Parameter(name=name, type="object", parameters=members, open=bool(written.open))
-    return replace(
-        parameter, rules=rules.resolve_all(written.rules or [], parameter, path, context)
-    )
+    among = rules.resolve_all(written.rules or [], parameter, path, context)
+    return replace(parameter, rules=among)
 
 
 def _check_referents(layer: str | None, path: KeyPath, context: Context) -> None:

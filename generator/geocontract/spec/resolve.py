@@ -86,7 +86,7 @@ def resolve(
     findings = Findings(includes.merged(document.parse(source, file), storage))
     spec = recover(findings)
     _check_heading(spec, findings)
-    units = Units(distance=spec.units.distance, area=spec.units.area, custom=spec.units.custom)
+    units = spec.units.into(Units)
     predicates = tuple(dict.fromkeys(spec.predicates or PREDICATES))
     written_tools = spec.tools or _default_tools(spec, predicates, findings)
     frames = spec.frames or default_frames(layers.epsg_codes(spec))

@@ -62,7 +62,8 @@ def _fields(
 ) -> dict[str, Field]:
     named = [(layers[name], layers[name].fields[field]) for name, field in hidden.fields]
     columns = {_column(layer, field) for owner, field in named if owner is layer}
-    sources = {None: layer, **layer.joins}
+    sources: dict[str | None, Layer | Join] = {None: layer}
+    sources.update(layer.joins.items())
     for owner, field in named:
         if field.column and not field.join:
             columns |= {(n, field.column) for n, each in sources.items() if _may_share(each, owner)}

@@ -38,35 +38,14 @@ def location(
     if (mark := written.delimiter) and (mark in '"\r\n\0' or not mark.isascii()):
         message = 'a delimiter is one ASCII character, such as `";"` or `"\\t"`'
         findings.report((*path, "delimiter"), "bad-value", message)
-    return {
-        "file": written.file,
-        "file_layer": written.file_layer,
-        "table": written.table or name,
-        "read_options": ReadOptions(
-            encoding=written.encoding,
-            delimiter=written.delimiter,
-            decimal=written.decimal,
-            header_row=written.header_row,
-            header_rows=written.header_rows,
-            footer=written.footer,
-            fill_down=tuple(written.fill_down),
-            bad_rows=by_column(written.bad_rows),
-            partial=written.partial,
-        ),
-    }
-
-
-def by_column(written: dict[str, list[str]]) -> dict[str, tuple[str, ...]]:
-    return {column: tuple(values) for column, values in written.items()}
+    return {"table": written.table or name, "read_options": written.into(ReadOptions)}
 
 
 def joins(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -> dict[str, Join]:
     found = {}
     for name, join in written.joins.items():
-        at = (*path, "joins", name)
-        check_name(at, findings)
-        stored = location(name, join, at, findings)
-        found[name] = Join(name=name, key=join.key, column=join.column, **stored)
+        check_name(at := (*path, "joins", name), findings)
+        found[name] = join.into(Join, name=name, **location(name, join, at, findings))
     return found
 
 
@@ -85,15 +64,8 @@ def located_by(written: layer_syntax.Layer, path: KeyPath, findings: Findings) -
     if by.ignore and not _is_portable(by.ignore):
         message = "give a plain regular expression, such as `^US`, with no escape but \\d and \\s"
         findings.report((*at, "ignore"), "bad-value", message)
-    return LocatedBy(
-        layer=by.layer,
-        column=columns[0] if len(columns) == 1 else columns,
-        join=by.join,
-        key=tuple(by.key),
-        digits=tuple(by.digits or ()),
-        ignore=by.ignore,
-        match=by.match,
-    )
+    column = columns[0] if len(columns) == 1 else columns
+    return by.into(LocatedBy, column=column, digits=tuple(by.digits or ()))
 
 
 def _is_portable(pattern: str) -> bool:

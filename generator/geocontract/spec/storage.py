@@ -68,16 +68,13 @@ def _git(name: str, *command: str) -> bytes:
         name = f"{revision}:{posixpath.normpath(path)}"
     arguments = ["git", *command, "--end-of-options", name]
     try:
-        with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as git:
-            assert git.stdout and git.stderr
-            shown = git.stdout.read(_MOST_READ)
-            git.stdout.close()
-            complaint = git.stderr.read().decode(errors="replace").strip().removeprefix("fatal: ")
+        git = subprocess.run(arguments, capture_output=True, check=False)
     except OSError as error:
         raise GeocontractError(f"cannot run git to read {name}: {error.strerror}") from error
-    if git.returncode and not shown:
+    if git.returncode:
+        complaint = git.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
         raise GeocontractError(f"{name} is not a file, and git cannot show it: {complaint}")
-    return shown
+    return git.stdout
 
 
 def _matches(path: list[str], pattern: list[str]) -> bool:

@@ -9,21 +9,15 @@ from geocontract.spec import document, key_hints, prose
 from geocontract.spec.context import Context
 from geocontract.spec.diagnostics import KeyPath, RuleId
 from geocontract.spec.findings import Findings
-from geocontract.validation import expectations, mismatches
+from geocontract.validation import expectations, mismatches, parts
 
 
 def as_typed(value: Any, expected: Parameter, path: KeyPath, context: Context) -> Any:
     """Where text is expected, `1.10` and `true` mean what was typed."""
     if isinstance(value, list | dict):
-        expected = mismatches.closest_option(expected, value) or expected
-    if expected.items and isinstance(value, list):
-        return [as_typed(v, expected.items, (*path, i), context) for i, v in enumerate(value)]
-    if isinstance(value, dict):
-        members = dict.fromkeys(value, expected.items) if expected.items else expected.members
-        return {
-            key: as_typed(item, members[key], (*path, key), context) if key in members else item
-            for key, item in value.items()
-        }
+        return parts.mapped(
+            expected, value, lambda step, part, item: as_typed(item, part, (*path, step), context)
+        )
     node = context.findings.document.find(path) if expected.type == "string" else None
     return node.text if node and node.text and value is not None else value
 

@@ -10,13 +10,12 @@ from typing import Any
 from geocontract.contract.figures import COMBINING, NUMERIC_PARTS, STATS
 from geocontract.contract.parameters import COMPARISONS, REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
-from geocontract.validation import rules
+from geocontract.validation import fields, rules
 from geocontract.validation.checker import (
     ITSELF,
     MESSAGES,
     TEXT_OPS,
     Box,
-    Catalogue,
     Check,
     Each,
     EachValue,
@@ -209,7 +208,7 @@ def _rank(radius: str) -> list[Check]:
     ]
 
 
-def of_tool(tool: Tool, surface: Surface, catalogue: Catalogue) -> list[Check]:
+def of_tool(tool: Tool, surface: Surface) -> list[Check]:
     """The rules of a tool, and if it is built in, those of its checks that a call could fail."""
     by_operation: dict[str | None, list[Check]] = {
         "find": [LayerName("layer"), *_LISTING],
@@ -223,6 +222,7 @@ def of_tool(tool: Tool, surface: Surface, catalogue: Catalogue) -> list[Check]:
     built_in = by_operation.get(tool.operation, [])
     offered = tool.arguments.members["layer"].enum if "layer" in tool.arguments.members else []
     layers = offered if tool.operation and len(offered) < len(surface.layers) else ()
+    catalogue = fields.catalogue(surface)
     entries = [*catalogue.layers.values(), *catalogue.regions.values()]
     described = [e.traits for e in entries] + [f.traits for e in entries for f in e.fields.values()]
     traits = set(" ".join(described).split())

@@ -1,7 +1,7 @@
 """What can be done with each field of a layer, and why a value does not fit one."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from geocontract.contract.layers import Field, Layer, Region
 from geocontract.contract.parameters import Parameter
@@ -27,10 +27,12 @@ def numeric(layer: Layer) -> dict[str, Field]:
 
 def catalogue(surface: Surface) -> checker.Catalogue:
     """The layers and saved regions, with the traits that checks ask about."""
-    return checker.Catalogue(
-        layers={name: _layer(layer) for name, layer in surface.layers.items()},
-        regions={name: _region(region) for name, region in surface.regions.items()},
-    )
+    if "catalogue" not in surface.memo:
+        surface.memo["catalogue"] = checker.Catalogue(
+            layers={name: _layer(layer) for name, layer in surface.layers.items()},
+            regions={name: _region(region) for name, region in surface.regions.items()},
+        )
+    return cast(checker.Catalogue, surface.memo["catalogue"])
 
 
 def _layer(layer: Layer) -> checker.Layer:
@@ -65,11 +67,6 @@ def operand(field: Field) -> Parameter:
         shape = TEXT_FORMATS[field.type]
         return Parameter(name="value", type="string", format=shape, values=field.values)
     return Parameter(name="value", type=field.type, unit=field.unit, values=field.values)
-
-
-def option_meant(declared: Parameter, entry: dict[str, Any]) -> Parameter:
-    """A condition's value may really be text. Only its op can say that it must be an array."""
-    return (entry.get("op") in LIST_OPS and _option(declared, "array")) or declared
 
 
 def explain(
@@ -109,13 +106,9 @@ def _parameter(expected: Expected, field: Field) -> Parameter:
     return operand(field)
 
 
-def _option(declared: Parameter, kind: str) -> Parameter | None:
-    return next((option for option in declared.any_of if option.type == kind), None)
-
-
 def _capped(expected: Parameter, declared: Parameter) -> Parameter:
     """`expected` with the limits that the schema sets on any value of its type."""
-    option = _option(declared, expected.type)
+    option = declared.option(expected.type)
     if not option or expected.format:
         return expected
     return replace(

@@ -1,7 +1,7 @@
 """Checks on an inline geometry whose structure is already known to be right."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,43 +17,39 @@ from geocontract.validation.verdict import Verdict
 
 FAR_M = 100_000
 
-_Misreading = tuple[RejectionCode, str]
+
+class _Misreading(NamedTuple):
+    near: Area | Layer
+    code: RejectionCode
+    message: str
 
 
 def check(
     geometry: dict[str, Any],
     path: str,
     frames: tuple[int, ...],
-    near: Area | Layer | None,
+    areas: Sequence[Area | Layer],
     verdict: Verdict,
 ) -> None:
-    """Reject a misread or invalid geometry, and note one that lies outside the layer."""
+    """Reject a misread or invalid geometry, and note one that lies outside all the `areas`."""
     paths = _paths(geometry)
     xy, epsg = np.concatenate(paths), int(geometry["epsg"])
     box = _box(xy, epsg)
-    if near and (misread := _placed(xy, epsg, box, frames, near, verdict)):
-        verdict.reject(path, *misread)
-        return
-    problem = _invalidity(geometry, paths, epsg) if box else _impossible(epsg)
-    if problem:
+    if misread := _placed(xy, epsg, box, frames, areas, verdict):
+        verdict.reject(path, misread.code, misread.message)
+    elif problem := _invalidity(geometry, paths, epsg) if box else _impossible(epsg):
         verdict.reject(path, "invalid_geometry", problem)
 
 
 def reconsider(
-    geometry: dict[str, Any],
-    path: str,
-    frames: tuple[int, ...],
-    near: Area | Layer,
-    verdict: Verdict,
+    geometry: dict[str, Any], path: str, frames: tuple[int, ...], near: Layer, verdict: Verdict
 ) -> None:
     """An open triangle is too short for the schema, yet a misreading outranks an open ring."""
     # Only the first error among coordinates is recorded, so the rest must be looked at here.
-    if verdict.full or len(verdict.within(path)) > 1:
-        return
     if _is_positions(geometry["coordinates"], nesting(geometry["type"])):
         xy, epsg, closer = np.concatenate(_paths(geometry)), int(geometry["epsg"]), Verdict()
-        if misread := _placed(xy, epsg, _box(xy, epsg), frames, near, closer):
-            closer.reject(path, *misread)
+        if misread := _placed(xy, epsg, _box(xy, epsg), frames, [near], closer):
+            closer.reject(path, misread.code, misread.message)
             verdict.refine(path, closer)
 
 
@@ -65,35 +61,10 @@ def _is_positions(value: Any, depth: int) -> bool:
     return len(value) > 1 and all(type(n) in (int, float) and carries(n) for n in value)
 
 
-def note_if_outside(geometry: dict[str, Any], near: Area | Layer, verdict: Verdict) -> None:
+def note_if_outside(geometry: dict[str, Any], near: Layer, verdict: Verdict) -> None:
     box = _box(np.concatenate(_paths(geometry)), geometry["epsg"])
     if box and extents.gap_m(box, near.extent) > 0:
         _note_outside(near, None, verdict)
-
-
-def area_meant(
-    geometry: dict[str, Any], frames: tuple[int, ...], areas: Sequence[Area | Layer]
-) -> Area | Layer | None:
-    """The one to check against: the nearest, unless that is far and a misreading finds another."""
-    xy, epsg = np.concatenate(_paths(geometry)), int(geometry["epsg"])
-    return _meant(xy, epsg, _box(xy, epsg), frames, areas)
-
-
-def _meant(
-    xy: Floats,
-    epsg: int,
-    box: Extent | None,
-    frames: tuple[int, ...],
-    areas: Sequence[Area | Layer],
-) -> Area | Layer | None:
-    nearest = min(areas, key=lambda area: _gap_m(box, area), default=None)
-    if nearest is None or _gap_m(box, nearest) <= FAR_M:
-        return nearest
-    return next((area for area in areas if _misreading(xy, epsg, frames, area)), nearest)
-
-
-def _gap_m(box: Extent | None, area: Area | Layer) -> float:
-    return extents.gap_m(box, area.extent) if box else np.inf
 
 
 def check_bbox(
@@ -104,11 +75,11 @@ def check_bbox(
     xy, closer = np.array([(west, south), (east, north)], dtype=float), Verdict()
     possible = all(abs(sides[side]) <= most for side, most in BBOX_SIDES.items())
     box = (west, min(south, north), east, max(south, north)) if possible else None
-    near = _meant(xy, LONLAT, box, frames, areas)
-    if near and (misread := _placed(xy, LONLAT, box, frames, near, verdict)):
-        cause = "with its axes swapped" if misread[0] == "swapped_axes" else "in another CRS"
+    if misread := _placed(xy, LONLAT, box, frames, areas, verdict):
+        cause = "with its axes swapped" if misread.code == "swapped_axes" else "in another CRS"
         advice = "Give longitudes as west and east, and latitudes as south and north, in degrees."
-        closer.reject(path, misread[0], f"This box lies in {near.name} only {cause}. {advice}")
+        message = f"This box lies in {misread.near.name} only {cause}. {advice}"
+        closer.reject(path, misread.code, message)
         verdict.refine(path, closer)
     elif possible and (problem := checker.box_problem(sides)):
         verdict.reject(path, "invalid_geometry", problem)
@@ -154,12 +125,17 @@ def _placed(
     epsg: int,
     box: Extent | None,
     frames: tuple[int, ...],
-    near: Area | Layer,
+    areas: Sequence[Area | Layer],
     verdict: Verdict,
 ) -> _Misreading | None:
-    """The misreading to reject, if there is one. Other positions outside the layer get a note."""
-    gap = _gap_m(box, near)
-    misread = _misreading(xy, epsg, frames, near) if gap > FAR_M else None
+    """The misreading to reject, if there is one. Other positions outside the areas get a note."""
+    if not areas:
+        return None
+    gaps = [extents.gap_m(box, area.extent) if box else np.inf for area in areas]
+    gap, near, misread = min(gaps), areas[gaps.index(min(gaps))], None
+    if gap > FAR_M:
+        misread = next(filter(None, (_misreading(xy, epsg, frames, area) for area in areas)), None)
+        near = misread.near if misread else near
     if misread and (box is None or extents.width(near.extent) <= 180):
         return misread
     if box and gap > 0:
@@ -176,26 +152,25 @@ def _misreading(
 
     if lands(xy[:, ::-1], epsg):
         order = "longitude, latitude" if crs.is_geographic(epsg) else "easting, northing"
-        return "swapped_axes", (
-            f"These positions lie in {near.name} only with their axes swapped. "
-            f"Give each as [{order}]."
-        )
+        problem = f"These positions lie in {near.name} only with their axes swapped."
+        return _Misreading(near, "swapped_axes", f"{problem} Give each as [{order}].")
     # Whoever gives a possible position in lon/lat has named the CRS that it is in.
     if epsg == LONLAT and _box(xy, epsg):
         return None
     if others := [code for code in frames if code != epsg and lands(xy, code)]:
-        return "wrong_frame", (
+        message = (
             f"In EPSG:{epsg} these positions are nowhere near {near.name}, but they lie there "
             f"in {wording.listing(f'EPSG:{code}' for code in others)}. "
             "Set epsg to the CRS that the coordinates are in."
         )
+        return _Misreading(near, "wrong_frame", message)
     return None
 
 
 def _note_outside(near: Area | Layer, misread: _Misreading | None, verdict: Verdict) -> None:
     extent = ", ".join(map(wording.number, near.extent))
     message = f"The region lies outside {near.name} (west, south, east, north: {extent})."
-    verdict.note("outside_extent", f"{message} {misread[1]}" if misread else message)
+    verdict.note("outside_extent", f"{message} {misread.message}" if misread else message)
 
 
 def _impossible(epsg: int) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sized
+from collections.abc import Iterable
 from typing import Any
 
 import jiter
@@ -46,41 +46,33 @@ def admit(arguments: Any) -> tuple[Any, bool]:
 
 def is_clean(value: Any) -> bool:
     """Whether `carries` holds for every scalar inside. Raises past a limit, or for a bad key."""
-    if not isinstance(value, (dict, list)):
-        return carries(value)
-    walk = _Walk()
-    walk.visit(value, 0)
-    return walk.clean
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.clean = True
-        # A lower bound on the bytes of JSON, which stops the walk early on a huge value.
-        self._bytes = 0
-
-    def visit(self, container: dict[Any, Any] | list[Any], depth: int) -> None:
-        if depth >= limits.ARGUMENT_LEVELS:
-            raise _too_deep()
-        self._count(container)
-        if isinstance(container, dict):
-            for key in container:
-                if not isinstance(key, str) or not carries(self._count(key)):
-                    message = "Every key must be text, with no NUL or lone surrogate in it."
-                    raise rejection("arguments", "malformed_json", message)
-        for item in container.values() if isinstance(container, dict) else container:
-            if isinstance(item, float):  # Coordinates make up most of a large call.
-                self.clean &= math.isfinite(item)
-            elif isinstance(item, (list, dict)):
-                self.visit(item, depth + 1)
+    # A lower bound on the bytes of JSON, which stops the walk early on a huge value.
+    clean, size, level = True, 0, [value]
+    for depth in range(limits.ARGUMENT_LEVELS + 1):
+        level, items = [], level
+        for item in items:
+            if type(item) is float:  # Coordinates make up most of a large call.
+                clean &= math.isfinite(item)
+                continue
+            size += len(item) if isinstance(item, (str, list, dict)) else 0
+            if size > limits.ARGUMENT_BYTES:
+                raise _too_large()
+            if not isinstance(item, (list, dict)):
+                clean &= carries(item)
+            elif depth == limits.ARGUMENT_LEVELS:
+                raise _too_deep()
             else:
-                self.clean &= carries(self._count(item) if isinstance(item, str) else item)
+                level += item if isinstance(item, list) else [*_keys(item), *item.values()]
+        if not level:
+            break
+    return clean
 
-    def _count(self, item: Sized) -> Sized:
-        self._bytes += len(item)
-        if self._bytes > limits.ARGUMENT_BYTES:
-            raise _too_large()
-        return item
+
+def _keys(value: dict[Any, Any]) -> Iterable[str]:
+    if all(isinstance(key, str) and carries(key) for key in value):
+        return value
+    message = "Every key must be text, with no NUL or lone surrogate in it."
+    raise rejection("arguments", "malformed_json", message)
 
 
 def _too_large() -> ArgumentRejected:

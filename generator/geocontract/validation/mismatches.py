@@ -69,9 +69,9 @@ def find(expected: Parameter, value: Any, path: str = "") -> Iterator[Mismatch]:
                 yield from find(member, value.get(name, ABSENT), path_to(path, name))
         if not expected.open:
             yield from _unknown_keys(expected, value, path)
-    elif expected.items:
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from find(expected.items, item, path_to(path, step))
+    else:
+        for step, member, item in expected.inside(value):
+            yield from find(member, item, path_to(path, step))
 
 
 def _widened(mismatch: Mismatch, union: Parameter, path: str) -> Mismatch:

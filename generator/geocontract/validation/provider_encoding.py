@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from geocontract.contract.parameters import Parameter
-from geocontract.validation import mismatches
+from geocontract.validation import mismatches, parts
 
 
 def number_as_text(value: Any) -> str:
@@ -41,23 +41,17 @@ class Spelling:
     """A map is declared, and may be sent, as an array of `{key, value}`."""
 
     def encode(self, expected: Parameter, value: Any) -> Any:
-        if value is None:
-            return None
-        expected = mismatches.closest_option(expected, value) or expected
-        expected = expected.branch_for(value) or expected
-        if expected.items and expected.type == "map":
-            mapping = {key: self.encode(expected.items, item) for key, item in value.items()}
-            pairs = [{"key": key, "value": item} for key, item in mapping.items()]
-            return pairs if self.maps_as_pairs else mapping
-        if expected.items:
-            return [self.encode(expected.items, item) for item in value]
+        expected = parts.form(expected, value)
+        if not isinstance(value, list | dict):
+            return number_as_text(value) if value is not None and self.is_text(expected) else value
+        value = parts.mapped(expected, value, lambda _, member, item: self.encode(member, item))
+        if expected.type == "map" and self.maps_as_pairs:
+            return [{"key": key, "value": item} for key, item in value.items()]
         if expected.type == "object":
             return {
-                name: self.encode(member, value.get(name))
-                for name, member in expected.members.items()
-                if name in value or self.null_for_omitted
+                n: value.get(n) for n in expected.members if n in value or self.null_for_omitted
             }
-        return number_as_text(value) if self.is_text(expected) else value
+        return value
 
     def decode(self, expected: Parameter, value: Any) -> Any:
         """A copy of `value` in canonical spelling. Whatever is wrong with it stays wrong."""
@@ -67,23 +61,14 @@ class Spelling:
             return value if decoded == parsed else json.dumps(decoded, ensure_ascii=False)
         if expected.any_of:
             return self._decode_union(expected, value)
-        expected = expected.branch_for(value) or expected
-        if expected.type == "map" and self.maps_as_pairs and isinstance(value, list):
-            value = _from_pairs(value)
-        if expected.items and mismatches.has_type(expected, value):
-            if isinstance(value, dict):
-                return {key: self.decode(expected.items, item) for key, item in value.items()}
-            return [self.decode(expected.items, item) for item in value]
-        if expected.type == "object" and isinstance(value, dict):
-            members = expected.members
-            return {
-                name: self.decode(members[name], item) if name in members else item
-                for name, item in value.items()
-                if not self._omits(members.get(name), item)
-            }
         if isinstance(value, str) and self.is_text(expected):
             return next((v for v in expected.enum if number_as_text(v) == value), value)
-        return value
+        if isinstance(value, list) and expected.type == "map" and self.maps_as_pairs:
+            value = _from_pairs(value)
+        if isinstance(value, dict) and self.null_for_omitted:
+            optional = {member.name for member in expected.parameters if not member.required}
+            value = {k: item for k, item in value.items() if item is not None or k not in optional}
+        return parts.mapped(expected, value, lambda _, member, item: self.decode(member, item))
 
     def _decode_union(self, union: Parameter, value: Any) -> Any:
         for option in union.options:
@@ -95,7 +80,3 @@ class Spelling:
     def is_text(self, expected: Parameter) -> bool:
         numeric = expected.type in ("integer", "number")
         return self.enums_as_text and numeric and bool(expected.values)
-
-    def _omits(self, member: Parameter | None, value: Any) -> bool:
-        optional = member is not None and not member.required
-        return self.null_for_omitted and optional and value is None

@@ -9,7 +9,7 @@ from geocontract.contract.layers import LONLAT
 from geocontract.contract.parameters import BBOX_SIDES, REFERENCE, Parameter, nesting
 from geocontract.contract.surface import Surface, Tool
 from geocontract.geo import extents
-from geocontract.validation import mismatches, parts, rules
+from geocontract.validation import mismatches, rules
 from geocontract.validation.formats import FORMATS
 
 _SIDE_DEG = 0.01
@@ -65,7 +65,7 @@ def is_made_up(tool: Tool, example: dict[str, Any]) -> bool:
         if expected.any_of:
             return invented(mismatches.closest_option(expected, given) or expected.any_of[0], given)
         if expected.type in ("object", "array"):
-            return any(invented(inner, item) for _, inner, item in parts.inside(expected, given))
+            return any(invented(inner, item) for _, inner, item in expected.inside(given))
         return expected.type != "boolean"
 
     return not tool.operation and tool.example is None and invented(tool.arguments, example)
