@@ -51,10 +51,15 @@ def data(request, tmp_path_factory):
     return datasets.store(request.param, LAYERS, tmp_path_factory.mktemp("data"), request)
 
 
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    spec = datasets.spec_of(LAYERS, format=2)
+    return support.generate(spec, tmp_path_factory.mktemp("shaded") / "tools")
+
+
 @pytest.fixture
-def call(data, tmp_path):
+def call(tools, data, tmp_path):
     def run(tool, arguments, *more):
-        tools = support.generate(datasets.spec_of(LAYERS, format=2), tmp_path / "tools")
         files = "--map", tmp_path / "map.html", "--geojson", tmp_path / "out.geojson"
         options = "--tools", tools, "--data", data, *files, *more
         return support.cli("call", tool, json.dumps(arguments), *options)
