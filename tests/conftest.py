@@ -9,6 +9,7 @@ from hypothesis.internal.conjecture import providers
 
 import servers
 import support
+from geocontract.cli import options
 
 settings.register_profile(
     "seeded",
@@ -29,6 +30,21 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="geocontract-tests-")
         config.add_cleanup(folder.cleanup)
         os.environ[support.RUN_FOLDER] = folder.name
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_share_packages():
+    """To import a package takes longer than most commands, so an unchanged one is kept."""
+    kept = {}
+
+    def load(folder):
+        files = sorted(path for path in folder.glob("*") if path.is_file())
+        key = folder.resolve(), hash(tuple(path.read_bytes() for path in files))
+        return kept.get(key) or kept.setdefault(key, support.load(folder))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(options, "load_toolset", load)
+        yield
 
 
 @pytest.fixture(scope="session")

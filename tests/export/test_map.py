@@ -10,7 +10,7 @@ from pyproj import Geod
 from shapely import LineString, Point
 
 from export import scenes
-from geocontract.export import pages, scene, views
+from geocontract.export import pages, scene, projections
 from geocontract.export.scene import MapLayer, Sheet
 from geocontract.geo import antimeridian
 
@@ -134,20 +134,20 @@ def test_outlines_are_simplified_by_no_more_than_the_page_says(monkeypatch):
 @pytest.mark.parametrize("centre", [(10, 50), (179.999, -17), (0, 89.999)])
 def test_a_drawn_box_has_its_area_on_the_ground(centre):
     corners = [(-500, -500), (500, -500), (500, 500), (-500, 500)]
-    box = views.drawn(corners, views.Local(*centre))
-    placed = views.Local(*centre).place(shapely.segmentize(box, 0.01))
+    box = projections.drawn(corners, projections.Local(*centre))
+    placed = projections.Local(*centre).place(shapely.segmentize(box, 0.01))
     assert box.is_valid
     assert shapely.make_valid(placed).area == pytest.approx(1e6, rel=0.005)
 
 
 def test_a_drawing_on_the_world_is_cut_at_its_edge():
-    world = views.World()
+    world = projections.World()
     place = shapely.get_coordinates(world.place(Point(30, 60)))
-    assert views.drawn(place, world).distance(Point(30, 60)) < 1e-6
-    east = views.drawn([(0, 0), (3e7, 0), (3e7, 3e7), (0, 3e7)], world)
+    assert projections.drawn(place, world).distance(Point(30, 60)) < 1e-6
+    east = projections.drawn([(0, 0), (3e7, 0), (3e7, 3e7), (0, 3e7)], world)
     assert np.array(east.bounds) == pytest.approx([0, 0, 180, 90], abs=0.2)
-    assert views.drawn([(1.7e7, 8e6)], world) is None
-    assert views.drawn([(0, 0), (9, 9), (9, 0), (0, 9)], world) is None
+    assert projections.drawn([(1.7e7, 8e6)], world) is None
+    assert projections.drawn([(0, 0), (9, 9), (9, 0), (0, 9)], world) is None
 
 
 def test_a_notebook_gets_the_page_in_a_sandbox():

@@ -138,6 +138,7 @@ def test_a_flood_of_one_off_names_neither_raises_nor_hides_an_alert(entry, write
     assert sum(row["rejections"] for row in found["fields"]) == 3100
 
 
+@pytest.mark.slow
 def test_a_call_leaves_only_a_few_bytes_in_memory(entry, write):
     surface = package.read(GENERATED).surface
 

@@ -69,6 +69,7 @@ def test_values_can_be_kept_out(toolsets, tmp_path):
     assert names == [["customer_id"], ["customer_id", "status"], []]
 
 
+@pytest.mark.slow
 def test_several_processes_append_whole_lines(packages, tmp_path):
     log, writers = tmp_path / "calls.jsonl", []
     command = [sys.executable, "-m", "geocontract", "call", "--tools", packages("backoffice")]

@@ -243,6 +243,7 @@ def test_a_port_in_use_is_named(project):
     assert "cannot listen on 127.0.0.1" in result.stderr
 
 
+@pytest.mark.slow
 def test_an_interrupt_stops_a_server_that_waits_on_its_input(packages):
     served = stdio("--tools", packages("backoffice"), "--hooks", shop.__file__)
     with Popen([served.command, *served.args], stdin=PIPE, stdout=PIPE, text=True) as process:
@@ -311,6 +312,7 @@ def test_the_documented_asgi_app_answers(project):
         assert '"name":"spatial_query"' in client.post("/mcp", json=LIST, headers=accept).text
 
 
+@pytest.mark.slow
 def test_the_documented_pydantic_ai_agent_completes(open_url, demo, capsys):
     from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
     from pydantic_ai.models.function import FunctionModel

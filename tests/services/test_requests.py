@@ -7,6 +7,7 @@ import logging
 import time
 from urllib.parse import unquote
 
+import httpx
 import pytest
 
 import support
@@ -232,6 +233,22 @@ def test_no_secret_is_in_any_output(toolset, package, service, tmp_path, caplog)
     files = [path.read_text() for path in [tmp_path / "log", *package.glob("*.*")]]
     everything = json.dumps([seen, files, caplog.text])
     assert not [secret for secret in (TOKEN, "91d3", service.url) if secret in everything]
+
+
+def test_a_traced_http_client_is_told_not_to_record_a_url_with_a_secret(runner, monkeypatch):
+    from opentelemetry import context, trace
+
+    send, asked = httpx.AsyncHTTPTransport.handle_async_request, []
+
+    def instrumented(transport, request):
+        """As opentelemetry-instrumentation-httpx decides."""
+        asked.append(context.get_value(context._SUPPRESS_INSTRUMENTATION_KEY))
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", instrumented)
+    with trace.get_tracer("test").start_as_current_span("turn"):
+        runner.call("list", {})
+    assert (asked, context.get_value(context._SUPPRESS_INSTRUMENTATION_KEY)) == ([True], None)
 
 
 def test_a_short_secret_is_hidden_only_where_it_stands_alone(toolset, service, monkeypatch):

@@ -5,7 +5,7 @@ import math
 import shapely
 from shapely import Geometry, LineString
 
-from geocontract.export import views
+from geocontract.export import projections
 from geocontract.geo import antimeridian, crs
 
 _STEP_M = 100_000
@@ -19,7 +19,7 @@ def between(one: Geometry, other: Geometry) -> Geometry:
     if not all(isinstance(shape, shapely.Point) for shape in shapes):
         # A view is true only near its centre, so the second is centred on what the first found.
         for _ in range(2):
-            view = views.Local(*ends[0].tolist())
+            view = projections.Local(*ends[0].tolist())
             ends = view.back(
                 shapely.get_coordinates(shapely.shortest_line(*map(view.place, shapes)))
             )

@@ -11,7 +11,7 @@ import pydantic_core
 import shapely
 from shapely import Geometry
 
-from geocontract.export import framing, shades, views
+from geocontract.export import framing, shades, projections
 
 MOST_ROWS = 10_000
 """Of one layer. Its other features are thinned to dots, which have no row."""
@@ -95,7 +95,7 @@ class Sheet:
         bulk = _array(framing.bulk([each.drawn for each in chosen if not each.radius_m], radius_m))
         # The box of a small shape frames it as well, and is quicker to project.
         framed = np.where(shapely.length(bulk) < 1, shapely.envelope(bulk), bulk).tolist()
-        self.view = views.choose(framed, radius_m)
+        self.view = projections.choose(framed, radius_m)
         self.is_blank = not framed
         self._globe = self.view.globe
         shapely.prepare(self._globe)
@@ -112,13 +112,13 @@ class Sheet:
     @property
     def surroundings(self) -> Geometry:
         """In lon/lat, the ground that the first view may cover on a screen of any shape."""
-        if isinstance(self.view, views.World):
+        if isinstance(self.view, projections.World):
             return self._globe
         middle = shapely.Point(self._frame_m.mean(axis=0))
         return self.view.ground(middle.buffer(self._step_m * _STEPS, cap_style="square"))
 
     def scene(self, title: str, layers: Sequence[MapLayer], notes: Sequence[str]) -> bytes:
-        is_world, said = isinstance(self.view, views.World), list(notes)
+        is_world, said = isinstance(self.view, projections.World), list(notes)
         behind = [MapLayer("graticule", "", _graticule(), is_framed=False)] if is_world else []
         # The first plain colour is blue, which would be lost on the first ramp.
         plain, ramps = count(any(layer.is_shaded for layer in layers)), cycle(shades.RAMPS)
@@ -137,7 +137,7 @@ class Sheet:
             "frame": None if self.is_blank else [left, -top, right, -bottom],
             "step_m": self._step_m,
             "centre": (self.view.lon, self.view.lat)
-            if isinstance(self.view, views.Local)
+            if isinstance(self.view, projections.Local)
             else None,
             "layers": found,
             "notes": [*dict.fromkeys(said), *([] if self.is_blank else [self.view.description])],
@@ -200,7 +200,7 @@ class Sheet:
 
     def _reach(self, layer: MapLayer) -> list[Geometry]:
         centres = [shape for shape in self._in_sight(layer.outlines) if shape]
-        return [views.reach(centres, layer.radius_m, self.view)] if centres else []
+        return [projections.reach(centres, layer.radius_m, self.view)] if centres else []
 
     def _on_grid(self, xy: Any) -> Any:
         return np.rint(xy * [1, -1] / self._step_m).astype(np.int64)

@@ -17,7 +17,7 @@ from geocontract.contract.parameters import Choice, Parameter
 from geocontract.contract.scope import MAP_TOOL
 from geocontract.contract.surface import Tool
 from geocontract.errors import CallFailed, rejection
-from geocontract.export import views
+from geocontract.export import projections
 from geocontract.operations.answer_rows import Answer
 from geocontract.query.selections import Shape
 from geocontract.runtime.maps import SHOW_MAP, Viewer
@@ -115,8 +115,8 @@ async def _draw(viewer: Viewer, sent: dict[str, Any]) -> Answer:
         raise rejection("centre[1]", "out_of_range", "A latitude is from -90 to 90.")
     if not (len(points) == 1 if kind == "point" else len(points) > 2):
         raise rejection("points_m", "bad_length", "A point has one, and an area three or more.")
-    view = views.Local(*centre) if centre else views.World()
-    if not (shape := await viewer.wait(views.drawn, points, view)):
+    view = projections.Local(*centre) if centre else projections.World()
+    if not (shape := await viewer.wait(projections.drawn, points, view)):
         problem = "It crosses itself, encloses nothing, or lies off the earth."
         raise rejection("points_m", "invalid_geometry", problem)
     geometry = json.loads(shapely.to_geojson(shape)) | {"epsg": LONLAT}

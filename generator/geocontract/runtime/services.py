@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -22,6 +23,7 @@ from geocontract.errors import (
     GeocontractError,
     rejection,
 )
+from geocontract.runtime import telemetry
 from geocontract.runtime.returned import Reader
 from geocontract.runtime.service_requests import Request
 
@@ -86,8 +88,9 @@ class Client:
             raise rejection("arguments", "too_large", "Too large to send. Give a smaller shape.")
         sending = _sending.set(True)
         try:
-            async with asyncio.timeout(self._timeout_s):
-                response, content = await self._exchange(request)
+            with telemetry.suppressed() if self._masks else nullcontext():
+                async with asyncio.timeout(self._timeout_s):
+                    response, content = await self._exchange(request)
         except httpx.InvalidURL:
             raise rejection("arguments", "too_large", "Too long for a URL. Give less.") from None
         except (httpx.ConnectError, httpx.ProxyError) as error:

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from geocontract.operations.answer_rows import Answer
 from geocontract.runtime.log import as_sent
 
 VALUES_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+_WITH_VALUES = "true", "span_only", "span_and_event"
 
 Step = Literal["validate", "query"]
 _METRICS = {
@@ -83,6 +84,18 @@ def _span(tracer: Any, name: str, attributes: dict[str, str]) -> AbstractContext
     return opened
 
 
+@contextmanager
+def suppressed() -> Iterator[None]:
+    """No instrumented library makes a span meanwhile. That of httpx would hold the whole URL."""
+    with ExitStack() as stack:
+        if _is_on():
+            from opentelemetry import context
+
+            quiet = context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True)
+            stack.callback(context.detach, context.attach(quiet))
+        yield
+
+
 def step(name: Step, tool: str) -> AbstractContextManager[object]:
     return _measured(name, tool) if _is_on() else nullcontext()
 
@@ -107,11 +120,7 @@ def call(tool: str, call_id: str | None, sent: Any) -> Iterator[Callable[[Answer
                 "geocontract.error_codes": [e["code"] for e in answer.get("errors", ())] or None,
                 "geocontract.note_codes": [n["code"] for n in answer.get("notes", ())] or None,
             }
-            if os.environ.get(VALUES_VARIABLE, "").lower() in (
-                "true",
-                "span_only",
-                "span_and_event",
-            ):
+            if os.environ.get(VALUES_VARIABLE, "").lower() in _WITH_VALUES:
                 found["gen_ai.tool.call.arguments"] = json.dumps(as_sent(sent))
             span.set_attributes({key: value for key, value in found.items() if value is not None})
 
