@@ -52,10 +52,7 @@ def check_conversation(model, provider):
     assert [(e["field"], e["code"]) for e in rejected["errors"]] == [("radius_m", "out_of_range")]
     assert (answered["status"], answered["matched"]) == ("ok", wire.MATCHED)
     assert answered["next_offset"] is None
-    if provider == "gemini-interactions":  # Its server keeps the history.
-        assert second["previous_interaction_id"] == "r"
-    else:
-        assert "spatial_query" in json.dumps(history(second)[-2]), "the model's turn is missing"
+    assert "spatial_query" in json.dumps(history(second)[-2]), "the model's turn is missing"
 
 
 def check_gemini_tools(sent, defined, provider):
