@@ -346,4 +346,5 @@ def test_a_table_of_statistics_in_a_database(project, postgres):
         where=[{"field": "year", "op": "eq", "value": 2020}],
         metrics=[{"stat": "sum", "field": "people"}],
     )
+    assert answer["status"] == "ok", answer
     assert {group["zone"]["label"]: group["sum_people"] for group in answer["groups"]} == PLACED

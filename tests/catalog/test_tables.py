@@ -105,21 +105,21 @@ def test_what_would_make_answers_wrong(town, file, content, code, rule):
 
 
 @pytest.mark.parametrize(
-    ("rows", "costs", "shapeless"),
+    ("rows", "costs", "unlocated"),
     [
         ({"a": {"team": "x"}}, [10, 40, 80], [" 1 in all."]),
         ({"a": {"team": ["x", "y"], "kind": 1}}, [10, 40], []),
         ({"a": {"team": []}}, [], []),
-        ({"areas": {"tenant": "7"}}, [10, 20, 80, 160], [" 2 in all."]),
-        ({"areas": {"tenant": 8.0}, "a": {"team": "x"}}, [40, 80], [" 1 in all."]),
+        ({"areas": {"tenant": "7"}}, [10, 20], []),
+        ({"areas": {"tenant": 8.0}, "a": {"team": "x"}}, [40], []),
     ],
 )
-def test_a_scope_filters_by_stored_columns(town, rows, costs, shapeless):
+def test_a_scope_filters_by_stored_columns(town, rows, costs, unlocated):
     with town.connect(scope=lambda rows: Scope(rows={"areas": {}, "a": {}} | rows)) as runner:
         for context, expected in [({}, [10, 20, 40, 80, 160]), (rows, costs)] * 2:
             found = runner.call("find_features", {"layer": "a"}, context)["features"]
             assert [feature["cost"] for feature in found] == expected
-        assert totals(runner, rows)[1] == shapeless
+        assert totals(runner, rows)[1] == unlocated
 
 
 @pytest.mark.parametrize(

@@ -135,10 +135,10 @@ class LayerData(Protocol):
 class Discovery:
     """A place, opened with whatever had to be worked out to read it."""
 
+    place: Place
     data: LayerData
     layer: Layer
     """It has those keys. A field is named for its column, and is there only if one was inferred."""
-    has_geometry: bool = True
     doubts: Sequence[Doubt] = ()
     """What was guessed, or could not be."""
     zones: Sequence[Sequence[str]] = ()

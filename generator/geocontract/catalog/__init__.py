@@ -1,1 +1,1 @@
-"""Surveys live data, to draft a spec from it, verify one against it or update one."""
+"""Reads live data, to draft a spec from it, verify one against it or update one."""

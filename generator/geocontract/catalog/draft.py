@@ -63,7 +63,7 @@ def draft(
 ) -> Draft:
     """`project` names the spec if the data's name says nothing. `crss` are by file, or for any."""
     places, failures = inventory.places(), dict[str, Unusable]()
-    sketches, unplaced = list[Sketch](), list[tuple[Place, Discovery]]()
+    sketches, unplaced = list[Sketch](), list[Discovery]()
     given, zones = _crs_by_place(crss, places), list[Sequence[str]]()
     for number, place in enumerate(places, start=1):
         progress(f"Reading {place.title} ({number} of {len(places)})")
@@ -72,11 +72,11 @@ def draft(
                 raise Unusable(place.obstacle)
             found = inventory.discover(place, given.get(place.title, crss.get(None)))
             zones += found.zones
-            if not found.has_geometry:
-                unplaced.append((place, found))
+            if not found.layer.is_spatial:
+                unplaced.append(found)
                 continue
-            found = tables.without_sums(place, found, inventory)
-            for made, data in list(draft_layer.sketches(place, found, inventory, progress)):
+            found = tables.without_sums(found, inventory)
+            for made, data in list(draft_layer.sketches(found, inventory, progress)):
                 tables.separate_shapes(made, data)
                 sketches.append(made)
         except Unusable as error:
@@ -85,11 +85,11 @@ def draft(
     spatial = [each.layer for each in sketches]
     targets = list(links.targets(sketches[:MOST_LAYERS], inventory)) if unplaced else []
     linked = []
-    for place, found in unplaced:
+    for found in unplaced:
         try:
-            linked.append(tables.sketch(place, found, targets, inventory, progress))
+            linked.append(tables.sketch(found, targets, inventory))
         except Unusable as error:
-            failures[place.title] = error
+            failures[found.place.title] = error
     sketches += [made for made, link in sorted(linked, key=lambda each: not each[1])]
     _name_layers(sketches)
     _locate([(made, link) for made, link in linked if link])

@@ -10,7 +10,6 @@ import pyarrow as pa
 from geocontract.backends import checks
 from geocontract.backends.files.guess import marks
 from geocontract.backends.inventory import (
-    BATCH_ROWS,
     Discovery,
     Doubt,
     Harm,
@@ -53,11 +52,11 @@ class Sketch:
 
 
 def sketches(
-    place: Place, found: Discovery, inventory: Inventory, progress: Progress
+    found: Discovery, inventory: Inventory, progress: Progress
 ) -> Iterator[tuple[Sketch, LayerData]]:
     """One for each kind of geometry in the place, with its rows."""
     scanned = shapes.scan(found.data, found.layer, progress)
-    facts, stored = scanned.facts, found.data.stored
+    place, facts, stored = found.place, scanned.facts, found.data.stored
     kinds = facts.present_kinds or [stored.kind or "point"]
     layer = replace(found.layer.in_crs(facts.crs(stored) or 0), geometry=kinds[0])
     judged = checks.judge_rows(layer, replace(stored, needs_id=False), facts)
@@ -81,7 +80,7 @@ def sketches(
             scanned = shapes.scan(data := inventory.open(own), own, progress)
         own = replace(own, extent=scanned.coverage.extent or own.extent)
         stem = f"{place.stem} {kind}s" if len(kinds) > 1 else place.stem
-        made = sketch(replace(place, stem=stem), own, data, progress)
+        made = sketch(replace(place, stem=stem), own, data)
         made.doubts[:0] = doubts
         if scanned.strays:
             made.doubts.append(Doubt(str(audit.stray_rows(scanned.strays))))
@@ -93,15 +92,13 @@ def sketches(
 _LEFT_TO_VERIFY = ("mixed-geometry", "invalid-shapes", "missing-index")
 
 
-def sketch(place: Place, layer: Layer, data: LayerData, progress: Progress) -> Sketch:
+def sketch(place: Place, layer: Layer, data: LayerData) -> Sketch:
     """`layer` with its fields, id and label."""
     rows, doubts = data.count(), list[Doubt]()
     found, remarks = _fields(layer, data, doubts)
     tallies = {}
     for name, field in found.items():
         if field.type == "string" or field.numeric:
-            if rows >= BATCH_ROWS:
-                progress(f"  column {field.column}")
             tallies[name] = data.tally(field, _VALUES_SEEN)
         # Those of a file were found as it was read.
         if field.numeric and not data.stored.reads_text:

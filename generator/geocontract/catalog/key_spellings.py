@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 from geocontract.backends import keys
@@ -14,7 +15,7 @@ EXACT = LocatedBy(layer="", column="")
 _SAMPLE = 500
 # What to ignore in values that look like `E01 Alder`, `Alder (1234)`, `Alder, Ohio`, `A,NR,DE11`.
 _AFFIXES = {r"\S*\d\S* ": " .*", r".*\(\w+\)$": r"^.*\(|\)$", "[^,]+, ": ",.*", r".*,\w+$": "^.*,"}
-_FOOTNOTE = r" ?(\d\d?/|\*+|\(.\)|\[.\])$"
+_FOOTNOTE, _PUNCTUATION = r" ?(\d\d?/|\*+|\(.\)|\[.\])$", "[-'\"= ]"
 
 
 class Key:
@@ -25,26 +26,26 @@ class Key:
         counted = table.text.group_by(columns, use_threads=False).aggregate([([], "count_all")])
         self._parts = [each.combine_chunks() for each in counted.columns[:-1]]
         self._counts = counted.columns[-1].to_pylist()
-        self._spelt: dict[LocatedBy, tuple[Counter[str], set[str]]] = {}
+        self.stored = self._parts[-1].to_pylist()
+        self.spelt, self._rows = cache(self._spelt), cache(self._counted)
 
     def rows(self, how: LocatedBy = EXACT) -> Counter[str]:
         """How many have each value, in the form in which it is compared."""
-        return self._in(how)[0]
+        return self._rows(how)
 
     def merged(self, how: LocatedBy) -> set[str]:
         """The values that come from several stored ones."""
-        return self._in(how)[1]
+        return {value for value, n in Counter(self.spelt(how)).items() if value and n > 1}
 
-    def _in(self, how: LocatedBy) -> tuple[Counter[str], set[str]]:
-        if how not in self._spelt:
-            rows, merged = self._spelt[how] = Counter[str](), set[str]()
-            values = keys.compared(self._parts, how).to_pylist()
-            for value, count in zip(values, self._counts, strict=True):
-                if value in rows:
-                    merged.add(value)
-                if value is not None:
-                    rows[value] += count
-        return self._spelt[how]
+    def _spelt(self, how: LocatedBy) -> list[str | None]:
+        return list(keys.compared(self._parts, how).to_pylist())
+
+    def _counted(self, how: LocatedBy) -> Counter[str]:
+        rows = Counter[str]()
+        for value, count in zip(self.spelt(how), self._counts, strict=True):
+            if value is not None:
+                rows[value] += count
+        return rows
 
     @property
     def widths(self) -> list[int]:
@@ -65,32 +66,34 @@ def plain(ours: Key, theirs: Key) -> Iterator[LocatedBy]:
 
 def with_affixes(ours: Key, theirs: Key) -> Iterator[LocatedBy]:
     for longer, shorter in ((ours, theirs), (theirs, ours)):
-        for pattern in _affixes(list(longer.rows()), shorter.rows()):
-            yield from (
-                replace(EXACT, ignore=pattern),
-                replace(EXACT, ignore=pattern, match="loose"),
-            )
+        values = list(longer.rows())
+        for pattern in _affixes(values[:: len(values) // _SAMPLE + 1], shorter.widths[0]):
+            yield replace(EXACT, ignore=pattern)
+            yield replace(EXACT, ignore=pattern, match="loose")
 
 
-def _affixes(values: list[str], others: Collection[str]) -> Iterator[str]:
-    """Patterns for what most of `values` have beside a code or a name."""
-    sample = values[:: len(values) // _SAMPLE + 1]
+def _affixes(sample: list[str], width: int) -> Iterator[str]:
+    """Patterns for what the values have beside a name, or a code of that `width`."""
 
-    def commonest(pattern: str) -> str | None:
+    def commonest(pattern: str, share: float = 0) -> str | None:
         found = Counter(each[1] for value in sample if (each := re.match(pattern, value)))
-        return found.most_common(1)[0][0] if 2 * found.total() > len(sample) else None
+        is_usual = 2 * found.total() > len(sample) and max(found.values()) > share * len(sample)
+        return escaped(found.most_common(1)[0][0]) if is_usual else None
 
     if prefix := commonest(r"(.*[^\W\d]\W*)\d[\d.]*$"):
-        yield f"^{escaped(prefix)}"
-        # The prefix may end in digits. If several would do, they are part of the key.
-        width = len(next(iter(others), ""))
-        cuts = Counter(v[:-width] for v in values if v[-width:] in others and v.startswith(prefix))
-        yield from (f"^{escaped(cut)}" for cut in cuts if len(cuts) == 1 and cut != prefix)
-    yield from (ignored for sign, ignored in _AFFIXES.items() if commonest(f"({sign})"))
-    if any(re.search(_FOOTNOTE, value) for value in sample):
-        yield _FOOTNOTE
+        yield f"^{prefix}"
+    # Digits that vary are part of the key.
+    if prefix := commonest(rf"(.*\D.*\d)\w{{{width}}}$", 0.9):
+        yield f"^{prefix}"
+    if zeros := commonest(rf"\d{{{max(width, 4)}}}(000+)$", 0.5):
+        yield f"{zeros}$"
     if word := commonest(r"[^,]+ ([^\W\d]+)(,|$)"):
         yield f" {word}(,.*)?$|,.*"
+    yield from (ignored for sign, ignored in _AFFIXES.items() if commonest(f"({sign})"))
+    if commonest(rf"(\w*\d\w*{_PUNCTUATION}+\w+$|['=])"):
+        yield _PUNCTUATION
+    if any(re.search(_FOOTNOTE, value) for value in sample):
+        yield _FOOTNOTE
 
 
 def escaped(text: str) -> str:

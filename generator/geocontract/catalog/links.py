@@ -14,7 +14,7 @@ from geocontract.backends import keys
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
 from geocontract.backends.geometry.arrays import Array, Mask
 from geocontract.backends.inventory import Inventory
-from geocontract.catalog import key_spellings, names, roles
+from geocontract.catalog import key_spellings, names, roles, vocabulary
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.key_spellings import Key
 from geocontract.catalog.table_text import TableText, count
@@ -23,7 +23,6 @@ from geocontract.contract.layers import LocatedBy
 
 _GENERIC = {"id", "no", "nr", "num", "numb", "code", "key", "name", "the", "of", "fiel", "laye"}
 _COUNTS = re.compile(r"(^|_)(total|count|n|num|number|sum)_|_(total|count)$|[^ups]s$")
-_LEVEL = re.compile("state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|code")
 _STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
 _MOST_PARTS, _MOST_PLACEHOLDERS, _MOST_NUMBERS, _MOST_VALUES = 6, 10, 40, 300_000
 # The logarithm of how much likelier a match must be for a key than for numbers at random.
@@ -70,7 +69,8 @@ class Link:
     @property
     def missing(self) -> list[str]:
         """The keys of the features that no row names."""
-        return [value for value in self.target.key.rows(self.how) if value not in self.known]
+        pairs = zip(self.target.key.stored, self.target.key.spelt(self.how), strict=True)
+        return [stored for stored, spelt in pairs if spelt and spelt not in self.known]
 
     def placed(self, table: TableText) -> Mask:
         named = keys.compared([table[column] for column in self.columns], self.how)
@@ -139,7 +139,9 @@ def _keys(table: TableText) -> Iterator[Key]:
     yield from (Key(table, column) for column in columns)
     yield from (Key(table, *pair) for pair in _with_parents(columns))
     short = [c for c in columns if table.matches(c, r"^(\d\w{0,6})?$").mean() > 0.9]
-    parts = [c for c in short if _LEVEL.search(c.lower()) or table.matches(c, r"^0\d").any()]
+    parts = [
+        c for c in short if vocabulary.LEVEL.search(c.lower()) or table.matches(c, r"^0\d").any()
+    ]
     del parts[_MOST_PARTS:]
     for each in chain(permutations(parts, 2), combinations(parts, 3), combinations(parts, 4)):
         yield Key(table, *each)
@@ -151,11 +153,11 @@ def _link(ours: Key, target: Target) -> Link | None:
 
     def placed(how: LocatedBy) -> int:
         rows, known = ours.rows(how), ours.rows(how).keys() & theirs.rows(how).keys()
-        # What is ignored may be just what tells places apart.
-        is_lossy = (how.ignore and known & ours.merged(how)) or theirs.merged(how)
         total = sum(rows[value] for value in known)
-        is_enough = 2 * total > ours.rows().total() or 2 * len(known) > len(theirs.rows(how))
-        return total if is_enough and not is_lossy else 0
+        if 2 * total <= ours.rows().total() and 2 * len(known) <= len(theirs.rows(how)):
+            return 0
+        # What is ignored may be just what tells places apart.
+        return 0 if (how.ignore and known & ours.merged(how)) or theirs.merged(how) else total
 
     ways = list(key_spellings.plain(ours, theirs))
     if len(ours.columns) == len(theirs.columns) == 1 and not target.is_tail:
@@ -163,9 +165,12 @@ def _link(ours: Key, target: Target) -> Link | None:
     if not (ways and placed(how := max(ways, key=placed))):
         return None
     # A code that several features share is a placeholder, unless the table means something by it.
-    shared = [value for value, rows in theirs.rows().items() if rows > 1]
-    spelt = dict(zip(shared, keys.compared([pa.array(shared, TEXT)], how).to_pylist(), strict=True))
-    blanks = [v for v in shared if roles.NO_CODE.fullmatch(v) or spelt[v] not in ours.rows(how)]
+    blanks = [
+        stored
+        for stored, spelt in zip(theirs.stored, theirs.spelt(how), strict=True)
+        if theirs.rows()[stored] > 1
+        and (roles.NO_CODE.fullmatch(stored) or spelt not in ours.rows(how))
+    ]
     if 0 < len(blanks) <= _MOST_PLACEHOLDERS:
         listed = f"^({'|'.join(map(key_spellings.escaped, blanks))})$"
         how = replace(how, ignore="|".join(filter(None, [listed, how.ignore])))
@@ -213,13 +218,15 @@ def _stems(name: str) -> set[str]:
 
 def _with_parents(columns: list[str]) -> Iterator[tuple[str, str]]:
     """Each column that may name a place, after one that may name the area which holds it."""
-    places = [c for c in columns if _LEVEL.search(c.lower()) or "nam" in c.lower()]
+    places = [c for c in columns if vocabulary.LEVEL.search(c.lower()) or "nam" in c.lower()]
     return ((p, c) for p in columns for c in places[: 2 * _MOST_PARTS] if _is_parent(p, c))
 
 
 def _is_parent(column: str, of: str) -> bool:
     """Places are numbered and named anew in each state, and tracts in each county."""
-    levels = "state|st|province|prov|dep|uf" + "|county" * bool(re.search("(?i)tract|block", of))
+    levels = "state|st|province|prov|region|canton|land|dep|uf" + "|county" * bool(
+        re.search("(?i)tract|block", of)
+    )
     pattern = f"(code_)?({levels})_?(fp|fips|code|name|abbr|id|\\d|_)*"
     is_parent, is_sibling = (re.fullmatch(pattern, names.snake_case(c)) for c in (column, of))
     return bool(is_parent and not is_sibling)
@@ -231,9 +238,12 @@ def _other_half(table: TableText, link: Link) -> str | None:
     for column in table.fields:
         if column in link.columns or not _is_parent(column, link.columns[-1]):
             continue
-        places = count(placed.groups(*link.columns))
-        is_spread = np.bincount(placed.groups(column)).max() < 0.9 * len(placed)
-        is_shared = is_spread and count(placed.groups(column, *link.columns)) > 1.1 * places
+        named = placed.only(placed.matches(column, r"\w"))
+        places, pairs = named.groups(*link.columns), named.groups(column, *link.columns)
+        # Each key's rows in its commonest parent. A few others are slips of the keyboard.
+        usual = np.zeros(count(places))
+        np.maximum.at(usual, places, np.bincount(pairs)[pairs])
+        is_shared = usual.sum() < 0.98 * len(named)
         is_unchecked = link.target.is_tail and placed.matches(column, r"^\d+$").all()
         if (is_shared or is_unchecked) and not placed.matches(column, _STATUS).any():
             return column

@@ -21,11 +21,6 @@ def snake_case(text: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", parted.lower()))
 
 
-def words(pattern: str) -> re.Pattern[str]:
-    """Finds any of some whole words in a name in snake case."""
-    return re.compile(f"(^|_)({pattern})(_|$)")
-
-
 def slug(text: str, fallback: str) -> str:
     name = snake_case(text)[:_LENGTH]
     return (name if NAME.fullmatch(name) else f"{fallback}_{name}"[:_LENGTH]).rstrip("_")
@@ -41,7 +36,8 @@ def unique(name: str, taken: Collection[str], reserved: Collection[str]) -> str:
 def unit(name: str) -> str | None:
     """The unit that the name of a numeric field ends with, unless that may be chance."""
     found = naming.suffix(name, units.WORDS)
-    if found is None or found == name:
+    # In `under_5_years` the unit is that of the 5.
+    if found is None or found == name or re.search(rf"(^|_)\d{{1,3}}_{found}$", name):
         return None
     if len(found) > 1 and found not in _AMBIGUOUS:
         return found

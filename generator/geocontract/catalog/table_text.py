@@ -1,5 +1,6 @@
 """The cells of a table, for the guesses that compare its rows with each other."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -7,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geocontract.backends.files.formats import cells
-from geocontract.backends.files.formats.contents import to_numpy
+from geocontract.backends.files.formats.contents import TEXT, to_numpy
 from geocontract.backends.geometry.arrays import Array, Mask
+from geocontract.backends.inventory import LayerData
 from geocontract.contract.layers import Layer
 
 
@@ -18,6 +20,12 @@ class TableText:
         self.fields = {
             f.column: f for f in layer.fields.values() if f.column and f.column in text.column_names
         }
+        self.worded = [column for column, field in self.fields.items() if field.type == "string"]
+
+    @classmethod
+    def of(cls, layer: Layer, data: LayerData, *more: str) -> "TableText":
+        columns = [field.column or "" for field in layer.fields.values()]
+        return cls(layer, data.texts(list(dict.fromkeys([*columns, *more]))))
 
     def __len__(self) -> int:
         return len(self.text)
@@ -31,10 +39,12 @@ class TableText:
     def matches(self, column: str, pattern: str) -> Mask:
         return to_numpy(pc.match_substring_regex(self[column], pattern))
 
+    def holds(self, column: str, values: Collection[str]) -> Mask:
+        return to_numpy(pc.is_in(self[column], pa.array(values, TEXT)))
+
     def distinct(self, column: str, rows: Mask | None = None) -> list[str]:
-        return list(
-            pc.unique(self[column] if rows is None else self[column].filter(rows)).to_pylist()
-        )
+        cells = self[column] if rows is None else self[column].filter(rows)
+        return list(pc.unique(cells).to_pylist())
 
     def groups(self, *columns: str) -> Array:
         """For each row, the number of its values among those of the table, from 0 as they come."""

@@ -106,9 +106,9 @@ class Folder:
         ]
         zones = [local_times.zones(found.cells[f.name], f) for f in times if f.type == "datetime"]
         return Discovery(
+            place=place,
             data=FileData(files, request),
             layer=layer,
-            has_geometry=bool(ways),
             doubts=[*doubts, *more],
             zones=[*filter(None, zones)],
         )

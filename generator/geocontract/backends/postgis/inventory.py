@@ -115,7 +115,7 @@ class Database:
         data = self.open(layer)
         if HIDDEN in data.problems():
             raise Unusable(str(HIDDEN))
-        return Discovery(data=data, layer=layer, has_geometry=has_geometry)
+        return Discovery(place=place, data=data, layer=layer)
 
 
 class TableData:

@@ -105,7 +105,10 @@ def _typed(cells: pa.Array, field: Field, decimal: str) -> pa.Array:
 
 def _plain_numbers(text: pa.Array, example: str | None, decimal: str) -> pa.Array:
     """With a point for the decimal mark, and nothing else but digits, signs and an exponent."""
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        is_wide = pc.match_substring_regex(text, "^[\uff0b-\uff19]+$")  # Full-width digits.
+        text = pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text)
+        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     if spelling := NUMBER_FORMAT.fullmatch(example or ""):
         group = spelling["group"]
         decimal = spelling["decimal"] or ("," if group == "." else ".")

@@ -79,9 +79,10 @@ class _Texts:
         self._decimal = decimal
 
     def _take_flags(self, name: str) -> tuple[str, ...]:
-        bare, found = pc.extract_regex(self.texts, marks.FLAGGED).flatten()
-        flags = tuple(pc.unique(pc.utf8_trim_whitespace(found)).drop_null().to_pylist())
-        is_unit = len(flags) == 1 and not bare.null_count
+        before, bare, after = pc.extract_regex(self.texts, marks.FLAGGED).flatten()
+        found = pc.utf8_trim_whitespace(pa.concat_arrays([before, after]))
+        flags = tuple(filter(None, pc.unique(found).to_pylist()))
+        is_unit = len(flags) == 1 and self.share(rf"\Q{flags[0]}\E$") == 1
         # After a median a minus means "or less". Elsewhere it may be the number's sign.
         if is_unit or ("-" in flags and "+" not in flags and "median" not in name):
             return ()

@@ -25,6 +25,7 @@ _LON_LAT = (
 # These also mean length and width, which are seldom given to four decimals.
 _LON_LAT_OR_SIZE = (("lang", "breit"), ("laeng", "breit"), ("lengte", "breedte"))
 _X_Y = (("x", "y"), ("east", "north"), ("rechts", "hoch"), ("ost", "nord"), ("e", "n"))
+_NUMERIC = r"^[+-]?\d[\d., ]*([eE][+-]?\d+)?$"
 _GEOJSON = r'^\s*\{[^{]*"coordinates"'
 _WKT = r"(?i)^\s*(MULTI)?(POINT|LINESTRING|POLYGON|GEOMETRYCOLLECTION)\s*(Z|M|ZM)?\s*(\(|EMPTY)"
 
@@ -56,7 +57,7 @@ def candidates(found: Contents) -> Iterator[tuple[dict[str, Any], bool]]:
         yield {"wkt_column": shapes[0]}, False
     if geojson := [name for name, each in texts.items() if _mostly(each, _GEOJSON)]:
         yield {"wkt_column": geojson[0]}, True
-    numeric = [name for name, each in found.cells.items() if _mostly(each, r"^[+-]?\d[\d., ]*$")]
+    numeric = [name for name, each in found.cells.items() if _mostly(each, _NUMERIC)]
     precise = [name for name in numeric if _mostly(found.cells[name], r"[.,]\d{4}")]
     named = chain(_axis_pairs(numeric, _LON_LAT), _axis_pairs(precise, _LON_LAT_OR_SIZE))
     if pair := next(named, None):
@@ -95,5 +96,5 @@ def decimal_mark(found: Contents, axes: list[str]) -> str | None:
         sure = rf"^[+-]?({plain}|\d{{1,3}}([{group} ]\d{{3}})+[{mark}]\d+)$"
         for each in texts.values():
             if pc.any(pc.match_substring_regex(each[:100_000], sure)).as_py():
-                votes[mark] += _mostly(each, r"^[+-]?\d[\d., ]*$")
+                votes[mark] += _mostly(each, _NUMERIC)
     return None if votes["."] == votes[","] else max(votes, key=votes.__getitem__)

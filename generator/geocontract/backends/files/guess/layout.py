@@ -23,7 +23,7 @@ _SAMPLE_ROWS = 200
 _MOST_HEADER_ROWS = 5
 _NUMBER = re.compile(r"(?!(19|20)\d\d$)-?[\d.,]*\d")
 """The only numbers in a header are years."""
-_NOTE = re.compile(r"(?i)(foot)?notes?\b|(sources?|quelle|fuente)\b.|[©*_†]|\(?\w\) |.*(: |:$)")
+_NOTE = re.compile(r"(?i)(foot)?notes?\b|(sources?|quelle|fuente)\b.|[-©*_†]|\(?\w\) |.*(: |:$)")
 
 Row = list[str]
 

@@ -23,8 +23,8 @@ PLACEHOLDER = (
 """For a value that is not given."""
 WITHHELD = r"(?i)^([<>≤≥]=?|(less|fewer) than) ?[$€£]?[\d.,]+%?$"
 FLAGGED = (
-    r"^(?P<number>[+-]?[$€£]?\d(?:[\d.,' ]*\d)?%?)"
-    r"(?P<flag> ?(?:[*+†‡#!-]+|\(\w{1,2}\)|\[\w{1,3}\]|[prE])| [bcdefnprsuz]{1,3}| [PR])$"
+    r"^(?P<lead>[*~†]*)(?P<number>[+-]?[$€£]?\d(?:[\d.,' ]*\d)?%?)"
+    r"(?P<flag> ?(?:[*+†‡#!¹²³⁴-⁹\p{Lm}-]+|\(\w{1,2}\)|\[\w{1,3}\]|[prE])| [bcdefnprsuz]{1,3}| [PR]|)$"
 )
 BRACKETED = r"^([$€£]? ?)\(([$€£]? ?\d[\d.,' ]*[%€]?)\)$"
 
