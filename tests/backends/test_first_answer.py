@@ -139,8 +139,8 @@ RANKS = [
 
 
 @pytest.mark.parametrize("stored", STORES[2:], indirect=True)
-@pytest.mark.parametrize("rows", [{}, {"dots": {"n": [0, 1]}, "zones": {}, "marks": {}}])
-def test_a_huge_file_is_totalled_in_batches(stored, wholes, monkeypatch, rows):
+def test_a_huge_file_is_totalled_in_batches(stored, wholes, monkeypatch):
+    rows = {"dots": {"n": [0, 1]}, "zones": {}, "marks": {}} if stored[2] == "parts" else {}
     calls = [("spatial_summarise", {"layer": "dots"} | each) for each in TOTALS]
     calls += [("spatial_rank", {"layer": "zones", "figures": [each]}) for each in RANKS]
 

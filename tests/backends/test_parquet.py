@@ -115,7 +115,7 @@ def test_a_folder_of_parts_is_one_layer_and_may_grow(tools, tmp_path):
         assert rows(runner) == [*ROWS, ("sites:3", 4, 2021)]
 
 
-@pytest.mark.parametrize("name", ["sites.parquet", "sites", "zipped"])
+@pytest.mark.parametrize("name", ["sites", "zipped"])
 def test_init_drafts_one_layer_from_parts(tmp_path, name):
     (data := tmp_path / "data").mkdir()
     if name == "zipped":

@@ -4,13 +4,14 @@ import copy
 import json
 import random
 import subprocess
+from functools import lru_cache
 from itertools import product
 
 import pytest
 
 from geocontract import ArgumentRejected
 from geocontract.check.diff import surfaces
-from geocontract.check.rules import DIFF
+from geocontract.check.rules import RULES, SEVERITIES
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates
 from geocontract.spec import layer_syntax, service_syntax, syntax
@@ -190,7 +191,11 @@ def edited(spec, edits):
 
 
 def resolved(spec):
-    source = json.dumps(spec).encode()
+    return parsed(json.dumps(spec).encode())
+
+
+@lru_cache(maxsize=4)
+def parsed(source):
     return resolve(source, "spec.yaml", checks_examples=False, storage=Disk(QUERIES))
 
 
@@ -353,9 +358,8 @@ def test_an_edit_gives_its_rules_and_no_others(edits, forward, back):
 
 
 def test_every_rule_has_a_case():
-    assert {rule for _, *both in CASES for rules in both for rule in (rules or "").split()} == set(
-        DIFF
-    )
+    tried = {rule for _, *both in CASES for rules in both for rule in (rules or "").split()}
+    assert tried == {rule for grade in surfaces.GRADES for rule in RULES[grade]}
 
 
 def differing_keys(old, new):
@@ -437,8 +441,12 @@ def test_the_version_must_have_had_its_bump(diff, edits, too_low, due):
     result = diff(edits | {"version": too_low})
     assert result.exit_code == 1
     assert f"Set it to `{due}`" in result.stdout
-    for version in (due, f"{due}-rc.1", "10.0.0"):
-        assert diff(edits | {"version": version}).exit_code == 0
+    assert diff(edits | {"version": due}).exit_code == 0
+
+
+@pytest.mark.parametrize("version", ["2.0.0-rc.1", "10.0.0"])
+def test_a_pre_release_or_a_later_version_will_do(diff, version):
+    assert diff({f"{P}.n.max": 3, "version": version}).exit_code == 0
 
 
 def test_json_is_a_list_with_paths(diff):
@@ -602,7 +610,7 @@ def test_a_call_that_becomes_invalid_is_always_reported_as_breaking(seed):
             chain.append((found, valid_probes(resolved(candidate))))
     lost_any = False
     for (old, was), (new, now) in product(chain, repeat=2):
-        grades = {DIFF[found.rule].severity for found in surfaces.compare(old, new).findings}
+        grades = {SEVERITIES[found.rule] for found in surfaces.compare(old, new).findings}
         assert not (was - now) or "breaking" in grades, PROBES[min(was - now)]
         assert old is not new or not grades
         lost_any |= bool(was - now)

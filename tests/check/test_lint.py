@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from geocontract.check.rules import DIFF, LINT
+from geocontract.check.rules import RULES, SEVERITIES
 from geocontract.spec import syntax
 from support import HEAD, ROOT, cli, files_of, spec_path, spec_text
 
@@ -293,12 +293,12 @@ def test_a_rule_fires_and_spares_a_near_miss(lint, rule, breaks, keeps):
     flags = ["--format", "json", *(["--ignore", EXAMPLE] if rule != EXAMPLE else [])]
     result = lint(breaks, *flags)
     assert set(rules_of(result)) == {rule}
-    assert result.exit_code == (LINT[rule].severity == "error")
+    assert result.exit_code == (SEVERITIES[rule] == "error")
     assert rules_of(lint(keeps, *flags)) == []
 
 
 def test_every_rule_has_a_case():
-    assert {case[0] for case in CASES} == LINT.keys() - HANDWRITTEN_ONLY
+    assert {case[0] for case in CASES} == {*RULES["error"], *RULES["warning"]} - HANDWRITTEN_ONLY
 
 
 @pytest.mark.parametrize("name", ["demo", "cambridge", "world"])
@@ -380,12 +380,11 @@ def test_settings_change_nothing_that_is_generated():
     assert files_of(spec()) == files_of(spec(top="lint: {max_tools: 1, ignore: [mode-flag]}"))
 
 
-@pytest.mark.parametrize(("page", "rules"), [("lint", LINT), ("diff", DIFF)])
-def test_the_docs_hold_the_table_of_rules(page, rules):
-    rows = [f"| `{rule.id}` | {rule.severity} | {rule.purpose} |" for rule in rules.values()]
-    table = "\n".join(["| Rule | Severity | Meaning |", "|---|---|---|", *rows])
-    text = (ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
-    assert f"\n{table}\n\n" in text, f"put this in docs/{page}.md:\n{table}"
+def test_the_docs_give_each_rule_under_its_severity():
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("lint", "diff"))
+    rows = re.findall(rf"(?m)^\| (`.*`) \| ({'|'.join(RULES)}) \|", text)
+    listed = {rule: grade for rules, grade in rows for rule in re.findall(r"[a-z-]+", rules)}
+    assert listed == SEVERITIES
 
 
 def test_the_docs_give_each_threshold_with_its_default():

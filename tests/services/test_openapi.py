@@ -2,6 +2,7 @@
 
 import json
 import random
+from urllib.parse import unquote
 
 import httpx
 import pytest
@@ -59,6 +60,14 @@ PATHS = {
             "responses": STOP,
         },
     },
+    "/reach/{minutes}": {
+        "get": {
+            "operationId": "reach",
+            "parameters": [query("minutes", {"type": "array", "items": NUMBER}, **{"in": "path"})],
+            "responses": {200: content({"type": "object"}, "application/geo+json")},
+        }
+    },
+    "/depot": {"get": {"responses": {200: content(members(geometry={"type": "object"}))}}},
     "/trips": {
         "put": {
             "operationId": "putTrip",
@@ -141,6 +150,13 @@ def test_the_service_gets_its_own_names_and_the_model_gets_places(imported, serv
     sent = {"fromLon": "-3.19", "fromLat": "55.95", "lines": "4,5", "page[size]": "9"}
     assert dict(service.heard[0].query) == sent | {"format": "json"}
     assert runner.call("addStop", {"name": "Harbour"})["errors"][0]["code"] == "bad_length"
+
+
+def test_geojson_whose_keys_are_not_listed_is_still_a_place(imported, service):
+    service.replies({"type": "Feature", "geometry": SPOT})
+    assert "ref" in ok(imported[2], "reach", minutes=[5, 10.5])["result"]["geometry"]
+    assert unquote(service.heard[0].target) == "/reach/5,10.5"
+    assert "ref" in ok(imported[2], "get_depot")["result"]["geometry"]
 
 
 def test_only_some_operations(tmp_path):

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from geocontract.check import bare_tables, english, outline, provider_risks, style, unused
-from geocontract.check.rules import LINT, WARNINGS, quote
+from geocontract.check import english, outline, provider_risks, style, unused
+from geocontract.check.rules import RULES, WARNINGS, quote
 from geocontract.contract import wording
 from geocontract.contract.surface import Surface
 from geocontract.emit import reference
@@ -43,7 +43,7 @@ def spec(path: Path, templates: Templates, ignore: Iterable[str] = ()) -> LintRe
         *_settings(resolved),
         *style.check(outline.of_spec(resolved), ("tools",), settings),
         *unused.check(resolved),
-        *bare_tables.check(resolved.surface),
+        *_bare_tables(resolved.surface),
         *_examples(resolved.surface, draft),
         *_rates(resolved),
         *_risks(draft),
@@ -76,7 +76,7 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
     named |= {("ignore_only", rule): rule for rule in settings.ignore_only}
     for at, rule in named.items():
         if rule not in WARNINGS:
-            fix = "it is an error" if rule in LINT else wording.suggestion(rule, WARNINGS)
+            fix = "it is an error" if rule in RULES["error"] else wording.suggestion(rule, WARNINGS)
             message = f"there is no warning {quote(rule)}; {fix}"
             yield Diagnostic(("lint", *at), "unknown-name", message)
     tools = resolved.written.tools or resolved.surface.tools
@@ -85,6 +85,19 @@ def _settings(resolved: Resolved) -> Iterator[Diagnostic]:
             if name not in tools and not resolved.findings.damaged(("tools", name)):
                 message = f"there is no tool {quote(name)}; {wording.suggestion(name, tools)}"
                 yield Diagnostic(("lint", "ignore_only", rule, index), "unknown-name", message)
+
+
+def _bare_tables(surface: Surface) -> Iterator[Diagnostic]:
+    for tool in surface.tools.values():
+        if tool.sql and tool.sql.text:
+            from geocontract.spec import sql_escapes  # Loads sqlglot.
+
+            if found := dict.fromkeys(sql_escapes.find(tool.sql)):
+                message = (
+                    f"its query has {wording.listing(found, 'and')}, so it is not offered under a "
+                    "scope's `rows`, `layers` or `hide`; read each table as `{layer}`"
+                )
+                yield Diagnostic(("tools", tool.name, "sql"), "bare-table", message)
 
 
 def _examples(surface: Surface, draft: Draft) -> Iterator[Diagnostic]:

@@ -171,7 +171,7 @@ class Operation:
             about = {key: parameter[key] for key in ("description", "example") if key in parameter}
             is_required = where == "path" or parameter.get("required") is True
             usable = self._add(str(where), name, about | {"allOf": [raw]}, is_required)
-            if where == "query" and "array" in node.types and parameter.get("explode") is False:
+            if "array" in node.types and (where == "path" or parameter.get("explode") is False):
                 self._joined.add(usable)
 
     def _add_body(self) -> bool:
@@ -205,9 +205,10 @@ class Operation:
         raw = reply if "properties" in reply else _json_schema(reply)
         if raw is None and reply.get("content"):
             raise GeocontractError("its reply is not JSON")
-        if not raw and "application/geo+json" in _mapping(reply.get("content")):
-            raw = spatial.GEOJSON
         reader = Reader({} if written == _MISDECLARED else raw, (), self.api.document)
+        is_vague = not (reader.root.members or reader.root.branches or reader.root.items)
+        if is_vague and "application/geo+json" in _mapping(reply.get("content")):
+            reader = Reader(spatial.GEOJSON)
         returns = Translator(reader, is_result=True).value(reader.root) or Declaration(type="any")
         for path, each in returns.walk():
             each |= {"omitted": UNSET} if "default" in each and path else {}
@@ -215,7 +216,8 @@ class Operation:
             is_tag = len(each.get("values", ())) == 1
             for key in each.keys() - {*_OF_REPLIES, *(["values"] if is_tag else [])}:
                 del each[key]
-            if spatial.is_geometry(each):
+            is_unlisted = each.get("type") == "map" and path.rpartition(".")[2] == "geometry"
+            if is_unlisted or spatial.is_geometry(each):
                 spatial.retype(each, type="place")
         return returns
 

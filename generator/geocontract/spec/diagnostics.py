@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, Protocol, Self
+from typing import Literal, Protocol, Self
 
 from geocontract.contract import wording
 from geocontract.errors import GeocontractError
@@ -10,21 +10,20 @@ from geocontract.errors import GeocontractError
 KeyPath = tuple[str | int, ...]
 """The keys and indexes that lead from the top of a document to one of its nodes."""
 
-# A type, so that a misspelt id fails the type check. `lint` makes its records from the same lines.
-RuleId = (
-    Annotated[Literal["bad-yaml"], "The file is one YAML document, with each key set once."]
-    | Annotated[Literal["too-large"], "The spec and its calls stay within the limits on size."]
-    | Annotated[Literal["unknown-key"], "Every key is one that the format defines."]
-    | Annotated[Literal["missing-key"], "Every key that is needed is there."]
-    | Annotated[Literal["bad-value"], "A value has the right type and agrees with its neighbours."]
-    | Annotated[Literal["bad-name"], "A name can serve as an identifier and is not reserved."]
-    | Annotated[Literal["unknown-name"], "Whatever is referred to by name is declared."]
-    | Annotated[Literal["unbounded"], "A number has both bounds, and a text or array a longest."]
-    | Annotated[Literal["unit-in-name"], "The name of a measure ends with its unit."]
-    | Annotated[Literal["typed-number"], "A description takes its numbers from placeholders."]
-    | Annotated[Literal["provider-limit"], "The tools keep to what each provider says it accepts."]
-    | Annotated[Literal["bad-example"], "Every example is a valid call."]
-)
+RuleId = Literal[
+    "bad-yaml",
+    "too-large",
+    "unknown-key",
+    "missing-key",
+    "bad-value",
+    "bad-name",
+    "unknown-name",
+    "unbounded",
+    "unit-in-name",
+    "typed-number",
+    "provider-limit",
+    "bad-example",
+]
 
 
 class ParsedFile(Protocol):

@@ -36,6 +36,25 @@ def _spilling() -> Iterator[duckdb.DuckDBPyConnection]:
         yield database
 
 
+@contextmanager
+def _interrupted_after(seconds: float, cursor: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        done.wait(min(seconds, threading.TIMEOUT_MAX))
+        # Again and again, as DuckDB forgets an interrupt that comes before the query starts.
+        while not done.is_set():
+            cursor.interrupt()
+            done.wait(0.01)
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
 def records(
     select: str, tables: Mapping[str, pa.Table | pa.RecordBatchReader], deadline: Deadline
 ) -> list[dict[str, Any]]:
@@ -48,16 +67,12 @@ def records(
         for name, table in tables.items():
             # Given a table and not a stream, DuckDB would load pyarrow.dataset and pandas.
             cursor.register(name, table.__arrow_c_stream__())
-        timer = threading.Timer(min(deadline.remaining_s, threading.TIMEOUT_MAX), cursor.interrupt)
-        timer.start()
         try:
-            rows = cursor.execute(select).fetchall()
+            with _interrupted_after(deadline.remaining_s, cursor):
+                rows = cursor.execute(select).fetchall()
         except duckdb.InterruptException:
             raise deadline.passed() from None
         except duckdb.OutOfMemoryException as error:
             raise MemoryError from error
-        finally:
-            timer.cancel()
-            timer.join()
         names = [column[0] for column in cursor.description]
     return [dict(zip(names, row, strict=True)) for row in rows]

@@ -79,8 +79,8 @@ class WindowSession(StreamedSession):
         return super().unlocated(layer) + (window.unread if window else 0)
 
     def _require_readable(self, layer: Layer, field: Field) -> None:
-        """A value that cannot be read fails a filter, a sort or a total, wherever its row lies."""
-        if window := self._window_on(layer.name):
+        """A value that cannot be read fails a call wherever it lies, unless the file is huge."""
+        if (window := self._window_on(layer.name)) and not super().streams(layer):
             declared = layer.fields[field.name]
             column = window.loaded.files.stored.column(declared.column)
             if column and column.type != declared.type:

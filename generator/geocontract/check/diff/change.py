@@ -1,7 +1,7 @@
-"""One difference, and the comparisons that every part of a surface needs."""
+"""A place in a spec, and the comparisons that every part of a surface needs."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from geocontract.check.rules import quote
 from geocontract.contract import wording
 from geocontract.spec.diagnostics import Diagnostic, KeyPath
 
+Changes = Iterator[Diagnostic]
 _SHOWN = 8
 
 
@@ -28,45 +29,47 @@ class Location:
     def change(self, rule: str, message: str) -> Diagnostic:
         return Diagnostic(self.at, rule, message, subject=self.path)
 
+    def value(self, rule: str, what: str, old: object, new: object) -> Changes:
+        if old != new:
+            before, after = ("none" if each is None else quote(each) for each in (old, new))
+            yield self.change(rule, f"{what} went from {before} to {after}")
 
-def keys(
-    what: str, old: Collection[str], new: Collection[str], where: Location
-) -> Iterator[Diagnostic]:
-    """The tools, layers or the like that went, came or moved."""
-    for name in old:
-        if name not in new:
-            yield where.inside(name).change(f"{what}-removed", f"the {what} was removed")
-    for name in new:
-        if name not in old:
-            yield where.inside(name).change(f"{what}-added", f"the {what} was added")
-    if what != "provider":  # No model sees their order.
-        yield from order(f"{what}s", old, new, where)
+    def words(self, what: str, old: object, new: object) -> Changes:
+        """Text that is only wrapped anew reads the same."""
+        if isinstance(old, str) and isinstance(new, str):
+            old, new = old.split(), new.split()
+        if old != new:
+            yield self.change("wording-changed", f"the {what} changed")
 
+    def order(self, what: str, old: Collection[Any], new: Collection[Any]) -> Changes:
+        both = set(old) & set(new)
+        if [item for item in old if item in both] != [item for item in new if item in both]:
+            yield self.change("order-changed", f"the {what} are in another order")
 
-def order(
-    what: str, old: Collection[Any], new: Collection[Any], where: Location
-) -> Iterator[Diagnostic]:
-    both = set(old) & set(new)
-    if [item for item in old if item in both] != [item for item in new if item in both]:
-        yield where.change("order-changed", f"the {what} are in another order")
+    def names(self, what: str, old: Collection[str], new: Collection[str]) -> Changes:
+        for name in (name for name in old if name not in new):
+            yield self.inside(name).change(f"{what}-removed", f"the {what} was removed")
+        for name in (name for name in new if name not in old):
+            yield self.inside(name).change(f"{what}-added", f"the {what} was added")
 
-
-def words(what: str, old: object, new: object, where: Location) -> Iterator[Diagnostic]:
-    """Text that is only wrapped anew reads the same."""
-    if isinstance(old, str) and isinstance(new, str):
-        old, new = old.split(), new.split()
-    if old != new:
-        yield where.change("wording-changed", f"the {what} changed")
+    def entries(
+        self,
+        what: str,
+        old: Mapping[str, Any],
+        new: Mapping[str, Any],
+        compare: Callable[[Any, Any, "Location"], Changes],
+    ) -> Changes:
+        """The tools, layers or the like that went, came, moved or changed."""
+        where = self.inside(f"{what}s")
+        yield from where.names(what, old, new)
+        yield from where.order(f"{what}s", old, new)
+        for name in (name for name in old if name in new):
+            yield from compare(old[name], new[name], where.inside(name))
 
 
 def gist(text: str | None) -> list[str]:
     """The words, numbers and signs of a text, without the punctuation between them."""
     return re.findall(r"""(?<!\w)-?\.?\d+(?:[.,]\d+)*|\w+|!=|[^\s.,;:!?'"()-]""", text or "")
-
-
-def went(what: str, old: object, new: object) -> str:
-    before, after = ("none" if value is None else quote(value) for value in (old, new))
-    return f"{what} went from {before} to {after}"
 
 
 def listed(values: Iterable[object]) -> str:

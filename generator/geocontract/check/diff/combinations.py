@@ -5,16 +5,14 @@ value from each side stands for all the others.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, product
 from typing import Any
 
-from geocontract.check.diff.change import Location
+from geocontract.check.diff.change import Changes, Location
 from geocontract.check.rules import quote
 from geocontract.contract import wording
 from geocontract.contract.parameters import Parameter, Rule
-from geocontract.spec.diagnostics import Diagnostic
 from geocontract.validation import rules
 from geocontract.validation.mismatches import fits
 from geocontract.validation.verdict import Verdict
@@ -25,7 +23,7 @@ _OTHER = object()
 """A value that no rule singles out."""
 
 
-def tightened(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def tightened(old: Parameter, new: Parameter, where: Location) -> Changes:
     for rule in new.rules:
         tested = [trigger.parameter for trigger in rule.when]
         same_defaults = all(old.defaults.get(name) == new.defaults.get(name) for name in tested)

@@ -1,12 +1,11 @@
 """Compares what two parameters accept, and what it means to leave them out."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from geocontract.check.diff import change, combinations
-from geocontract.check.diff.change import Location
+from geocontract.check.diff.change import Changes, Location
 from geocontract.check.rules import quote, severity
 from geocontract.contract.parameters import Parameter
 from geocontract.spec.diagnostics import Diagnostic
@@ -24,7 +23,7 @@ _BOUNDS = {
 }
 
 
-def members(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def members(old: Parameter, new: Parameter, where: Location) -> Changes:
     for name, before in old.members.items():
         inner = where.inside(name, "parameters")
         if name in new.members:
@@ -38,7 +37,7 @@ def members(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
             yield inner.change("parameter-required", "a required parameter was added")
         elif name not in old.members:
             yield inner.change("parameter-added", "an optional parameter was added")
-    yield from change.order("parameters", old.members, new.members, where)
+    yield from where.order("parameters", old.members, new.members)
     tightened = list(combinations.tightened(old, new, where))
     yield from tightened
     if old.rules != new.rules and not tightened:
@@ -46,9 +45,9 @@ def members(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
         yield where.inside("rules").change("rule-changed", message)
 
 
-def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
-    yield from change.words("description", old.description, new.description, where)
-    yield from change.words("example", old.example, new.example, where)
+def compare(old: Parameter, new: Parameter, where: Location) -> Changes:
+    yield from where.words("description", old.description, new.description)
+    yield from where.words("example", old.example, new.example)
     if old.nullable and not new.nullable:
         yield where.change("value-removed", "it no longer takes null")
     elif new.nullable and not old.nullable:
@@ -56,7 +55,7 @@ def compare(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
     yield from (_options if old.any_of or new.any_of else _form)(old, new, where)
 
 
-def _options(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def _options(old: Parameter, new: Parameter, where: Location) -> Changes:
     """Each old option is compared with the new one that is most like it."""
     # What a lone declaration says about itself was compared as that of the whole.
     olds, news = (
@@ -78,7 +77,7 @@ def _options(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagno
     for index, after in enumerate(news):
         if index not in matched:
             yield where.change("constraint-relaxed", f"it now also takes {_kind(after)}")
-    yield from change.order("options", sorted(matched), matched, where)
+    yield from where.order("options", sorted(matched), matched)
 
 
 def _bare(parameter: Parameter) -> Parameter:
@@ -93,16 +92,13 @@ def _kind(parameter: Parameter) -> str:
     return f"a value of type {quote(parameter.role or parameter.type)}"
 
 
-def _form(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
-    if old.unit != new.unit:
-        rule = "unit-changed" if old.unit and new.unit else "wording-changed"
-        yield where.change(rule, change.went("the unit", old.unit, new.unit))
-    if old.type != new.type:
-        harmless = _type_fits(old, new)
-        rule = "constraint-relaxed" if harmless else "type-changed"
-        yield where.change(rule, change.went("the type", old.type, new.type))
-        if not harmless or new.type == "any":
-            return
+def _form(old: Parameter, new: Parameter, where: Location) -> Changes:
+    rule = "unit-changed" if old.unit and new.unit else "wording-changed"
+    yield from where.value(rule, "the unit", old.unit, new.unit)
+    rule = "constraint-relaxed" if _type_fits(old, new) else "type-changed"
+    yield from where.value(rule, "the type", old.type, new.type)
+    if old.type != new.type and (rule == "type-changed" or new.type == "any"):
+        return
     if old.values or new.values:
         yield from _values(old, new, where)
         return
@@ -120,25 +116,25 @@ def _type_fits(old: Parameter, new: Parameter) -> bool:
     return bool(old.values) and all(has_type(new, value) for value in old.enum)
 
 
-def _presence(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def _presence(old: Parameter, new: Parameter, where: Location) -> Changes:
     if new.required and not old.required:
         yield where.change("parameter-required", "it can no longer be left out")
     elif old.required and not new.required:
         yield where.change("parameter-optional", "it can now be left out")
     elif old.default != new.default:
-        yield where.change("default-changed", change.went("the default", old.default, new.default))
+        yield from where.value("default-changed", "the default", old.default, new.default)
     elif _gist(old.omitted) != _gist(new.omitted):
-        message = change.went("what leaving it out means", old.omitted, new.omitted)
-        yield where.change("default-changed", message)
+        what = "what leaving it out means"
+        yield from where.value("default-changed", what, old.omitted, new.omitted)
     else:
-        yield from change.words("wording of `omitted`", old.omitted, new.omitted, where)
+        yield from where.words("wording of `omitted`", old.omitted, new.omitted)
 
 
 def _gist(text: str | None) -> list[str]:
     return [word.casefold() for word in change.gist(text)]
 
 
-def _values(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def _values(old: Parameter, new: Parameter, where: Location) -> Changes:
     if not old.values:
         rule = "wording-changed" if _lists_all(old, new) else "constraint-tightened"
         yield where.change(rule, f"it now takes only {change.listed(new.enum)}")
@@ -151,7 +147,7 @@ def _values(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnos
         yield from _meanings(old, new, where)
 
 
-def _meanings(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
+def _meanings(old: Parameter, new: Parameter, where: Location) -> Changes:
     """To explain a value, or to stop, is wording, unless its meaning was another value's."""
     meanings = {choice.value: choice.meaning for choice in new.values}
     taken = {tuple(_gist(choice.meaning)) for choice in old.values}
@@ -159,9 +155,9 @@ def _meanings(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagn
         what = f"meaning of {quote(choice.value)}"
         was, now = choice.meaning, meanings.get(choice.value, choice.meaning)
         if now and _gist(was) != _gist(now) and (was or tuple(_gist(now)) in taken):
-            yield where.change("meaning-changed", change.went(f"the {what}", was or None, now))
+            yield from where.value("meaning-changed", f"the {what}", was or None, now)
         else:
-            yield from change.words(what, was, now, where)
+            yield from where.words(what, was, now)
 
 
 def _lists_all(old: Parameter, new: Parameter) -> bool:
@@ -171,33 +167,27 @@ def _lists_all(old: Parameter, new: Parameter) -> bool:
     return sum(fits(old, value) for value in new.enum) == old.max - old.min + 1
 
 
-def _offered(what: str, old: Any, new: Any, where: Location) -> Iterator[Diagnostic]:
+def _offered(what: str, old: Any, new: Any, where: Location) -> Changes:
     before, after = set(old), set(new)
     noun = {"frames": "epsg ", "geometries": "a geometry of type "}.get(what, "")
     if lost := [value for value in old if value not in after]:
         yield where.change("value-removed", f"it no longer takes {noun}{change.listed(lost)}")
     if gained := [value for value in new if value not in before]:
         yield where.change("value-added", f"it now also takes {noun}{change.listed(gained)}")
-    yield from change.order(what, old, new, where)
+    yield from where.order(what, old, new)
 
 
-def _constraints(old: Parameter, new: Parameter, where: Location) -> Iterator[Diagnostic]:
-    for key in ("many", "open"):
-        if (was := getattr(old, key)) != (now := getattr(new, key)):
-            rule = "constraint-relaxed" if now else "constraint-tightened"
-            yield where.change(rule, change.went(f"`{key}`", was, now))
-    for key in (*_BOUNDS, "pattern", "format", "role", "layer"):
+def _constraints(old: Parameter, new: Parameter, where: Location) -> Changes:
+    for key in (*_BOUNDS, "many", "open", "pattern", "format", "role", "layer"):
         before, after = getattr(old, key), getattr(new, key)
         was_open, is_open = (getattr(each, f"excludes_{key}", False) for each in (old, new))
-        if (before, was_open) == (after, is_open):
-            continue
         if key in _BOUNDS:
             unset, direction = _BOUNDS[key]
             was, now = (direction * (unset if n is None else n) for n in (before, after))
             tighter = (now, is_open) > (was, was_open)
         else:
             # Whether one pattern admits all that another does is not worked out.
-            tighter = after is not None
+            tighter = after not in (None, True)
         rule = "constraint-tightened" if tighter else "constraint-relaxed"
         shown = (f"{n}, excluded" if o else n for n, o in ((before, was_open), (after, is_open)))
-        yield where.change(rule, change.went("`type`" if key == "role" else f"`{key}`", *shown))
+        yield from where.value(rule, "`type`" if key == "role" else f"`{key}`", *shown)

@@ -1,12 +1,12 @@
 """Compares two specs, and says which version the later one is due."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from geocontract.check.diff import change, layers, tools
-from geocontract.check.diff.change import Location
+from geocontract.check.diff.change import Changes, Location
 from geocontract.check.rules import quote, severity
 from geocontract.contract.surface import Surface
 from geocontract.spec.diagnostics import Diagnostic
@@ -53,48 +53,33 @@ def compare(old: Resolved, new: Resolved) -> Comparison:
     return Comparison(findings, old.surface.version, new.surface.version)
 
 
-def _changes(old: Surface, new: Surface) -> Iterator[Diagnostic]:
+def _changes(old: Surface, new: Surface) -> Changes:
     top = Location("", ())
-    yield from change.words("name", old.name, new.name, top.inside("name"))
-    where = top.inside("description")
-    yield from change.words("description", old.description, new.description, where)
-    if old.timezone != new.timezone:
-        message = change.went("the time zone", old.timezone, new.timezone)
-        yield top.inside("timezone").change("source-changed", message)
+    yield from top.inside("name").words("name", old.name, new.name)
+    yield from top.inside("description").words("description", old.description, new.description)
+    where = top.inside("timezone")
+    yield from where.value("source-changed", "the time zone", old.timezone, new.timezone)
     yield from layers.extent(old.extent, new.extent, top.inside("extent"))
     yield from _units(old, new, top.inside("units"))
-    yield from change.keys("provider", old.providers, new.providers, top.inside("providers"))
-
-    where, kept = top.inside("layers"), [name for name in old.layers if name in new.layers]
-    yield from change.keys("layer", old.layers, new.layers, where)
-    for name in kept:
-        yield from layers.layer(old.layers[name], new.layers[name], where.inside(name))
-
-    where = top.inside("regions")
-    yield from change.keys("region", old.regions, new.regions, where)
-    for name, region in old.regions.items():
-        if name in new.regions:
-            yield from layers.region(region, new.regions[name], where.inside(name))
-
-    where = top.inside("tools")
-    yield from change.keys("tool", old.tools, new.tools, where)
-    for name, tool in old.tools.items():
-        if name in new.tools:
-            yield from tools.compare(tool, new.tools[name], where.inside(name), kept)
+    yield from top.inside("providers").names("provider", old.providers, new.providers)
+    yield from top.entries("layer", old.layers, new.layers, layers.layer)
+    yield from top.entries("region", old.regions, new.regions, layers.region)
+    kept = [name for name in old.layers if name in new.layers]
+    yield from top.entries("tool", old.tools, new.tools, partial(tools.compare, layers=kept))
 
 
-def _units(old: Surface, new: Surface, where: Location) -> Iterator[Diagnostic]:
+def _units(old: Surface, new: Surface, where: Location) -> Changes:
     for key in ("distance", "area") if old.layers and new.layers else ():
-        if (before := getattr(old.units, key)) != (after := getattr(new.units, key)):
-            yield where.inside(key).change("unit-changed", change.went("the unit", before, after))
+        before, after = getattr(old.units, key), getattr(new.units, key)
+        yield from where.inside(key).value("unit-changed", "the unit", before, after)
     used, where = _units_used(old) & _units_used(new), where.inside("custom")
     for unit, said in old.units.words.items():
         what, now = f"name of {quote(unit)}", new.units.words.get(unit, said)
         # Letter case counts here: mW is not MW.
         if unit in used and change.gist(said) != change.gist(now):
-            yield where.change("unit-changed", change.went(f"the {what}", said, now))
+            yield from where.value("unit-changed", f"the {what}", said, now)
         else:
-            yield from change.words(what, said, now, where)
+            yield from where.words(what, said, now)
 
 
 def _units_used(surface: Surface) -> set[str | None]:

@@ -1,15 +1,16 @@
 """Compares two tools of the same name."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
-from geocontract.check.diff import change, parameters, queries, services
-from geocontract.check.diff.change import Location
+from geocontract.check.diff import parameters
+from geocontract.check.diff.change import Changes, Location
 from geocontract.check.rules import severity
 from geocontract.contract.parameters import Choice, Parameter
+from geocontract.contract.services import Http
+from geocontract.contract.sql import Sql
 from geocontract.contract.surface import Tool
-from geocontract.spec import operations
-from geocontract.spec.diagnostics import Diagnostic
+from geocontract.spec import operations, sql_text
 
 # What a change from the new result to the old one means, by its rule or else its severity.
 _AS_RESULT = {
@@ -24,24 +25,21 @@ _AS_RESULT = {
 }
 
 
-def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> Iterator[Diagnostic]:
+def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> Changes:
     """`layers` are those that both surfaces have."""
     if old.operation != new.operation:
-        message = change.went("the operation", old.operation, new.operation)
-        yield where.change("tool-removed", message)
+        yield from where.value("tool-removed", "the operation", old.operation, new.operation)
         return
     for key in ("effect", "idempotent", "open_world"):
-        if (was := getattr(old, key)) != (now := getattr(new, key)):
-            yield where.change("effect-changed", change.went(f"`{key}`", was, now))
-    yield from change.words("`deferred` mark", old.deferred, new.deferred, where)
-    yield from change.words("title", old.title, new.title, where)
+        yield from where.value("effect-changed", f"`{key}`", getattr(old, key), getattr(new, key))
+    for key in ("title", "description", "example"):
+        yield from where.words(key, getattr(old, key), getattr(new, key))
+    yield from where.words("`deferred` mark", old.deferred, new.deferred)
     if (old.deprecated is None) != (new.deprecated is None):
         now = "offered again" if new.deprecated is None else "deprecated; its calls still run"
         yield where.change("tool-deprecated", f"it is {now}")
     else:
-        yield from change.words("advice in `deprecated`", old.deprecated, new.deprecated, where)
-    yield from change.words("description", old.description, new.description, where)
-    yield from change.words("example", old.example, new.example, where)
+        yield from where.words("advice in `deprecated`", old.deprecated, new.deprecated)
 
     before, after = old.arguments, new.arguments
     if old.operation:
@@ -49,15 +47,52 @@ def compare(old: Tool, new: Tool, where: Location, layers: Collection[str]) -> I
         before, after = (_chosen(each, "", roles, layers) for each in (before, after))
     yield from parameters.members(before, after, where)
     for name, value in old.fixed.items():
-        if (default := (new.fixed | new.defaults).get(name)) != value:
-            message = change.went("its value when left out", value, default)
-            yield where.inside(name).change("default-changed", message)
+        what, default = "its value when left out", (new.fixed | new.defaults).get(name)
+        yield from where.inside(name).value("default-changed", what, value, default)
     yield from _result(old.returns, new.returns, where.inside("returns"))
-    yield from queries.compare(old.sql, new.sql, where)
-    yield from services.compare(old.http, new.http, where.inside("http"))
+    yield from _query(old.sql, new.sql, where)
+    yield from _request(old.http, new.http, where.inside("http"))
 
 
-def _result(old: Parameter | None, new: Parameter | None, where: Location) -> Iterator[Diagnostic]:
+def _request(old: Http | None, new: Http | None, where: Location) -> Changes:
+    if old and new:
+        for key in ("method", "path", "query", "body", "pick"):
+            if getattr(old, key) != getattr(new, key):
+                yield where.inside(key).change("request-changed", f"its `{key}` changed")
+        for key in ("url", "headers", "query"):
+            if getattr(old.service, key) != getattr(new.service, key):
+                yield where.inside("service").change("request-changed", f"it has another `{key}`")
+    elif old or new:
+        yield where.change("request-changed", f"it {'now' if new else 'no longer'} calls a service")
+
+
+def _query(old: Sql | None, new: Sql | None, where: Location) -> Changes:
+    if _meaning(old) != _meaning(new):
+        what = "the query changed" if old and new else f"it is {'now' if new else 'no longer'} SQL"
+        yield where.inside("sql").change("query-changed", what)
+    if not (old and new):
+        return
+    returns = where.inside("returns")
+    yield from returns.value("result-changed", "the layer", old.layer, new.layer)
+    for name in old.columns | new.columns:
+        at, was, now = returns.inside(name, "columns"), old.columns.get(name), new.columns.get(name)
+        if was is None:
+            yield at.change("result-extended", "the column was added")
+        elif now is None:
+            yield at.change("result-changed", "the column was removed")
+        else:
+            yield from at.value("result-changed", "its type", was.type, now.type)
+            yield from at.value("result-changed", "its unit", was.unit, now.unit)
+            yield from at.words("description", was.description, now.description)
+
+
+def _meaning(sql: Sql | None) -> list[str]:
+    """Comments, spacing and the case of words change nothing."""
+    tokens = sql_text.tokens(sql.text) if sql else []
+    return [t.text if set(t.text) & set("'\"$") else " ".join(t.word.split()) for t in tokens]
+
+
+def _result(old: Parameter | None, new: Parameter | None, where: Location) -> Changes:
     if old and new:
         # A caller reads a result, so what hurts is a new result that the old declaration refuses.
         for found in parameters.compare(new, old, where):
