@@ -153,9 +153,11 @@ def test_the_service_gets_its_own_names_and_the_model_gets_places(imported, serv
 
 
 def test_geojson_whose_keys_are_not_listed_is_still_a_place(imported, service):
-    service.replies({"type": "Feature", "geometry": SPOT})
-    assert "ref" in ok(imported[2], "reach", minutes=[5, 10.5])["result"]["geometry"]
+    service.replies({"features": [{"geometry": SPOT}]})
+    (feature,) = ok(imported[2], "reach", minutes=[5, 10.5])["result"]["features"]
+    assert "ref" in feature["geometry"]
     assert unquote(service.heard[0].target) == "/reach/5,10.5"
+    service.replies({"geometry": SPOT})
     assert "ref" in ok(imported[2], "get_depot")["result"]["geometry"]
 
 
