@@ -34,14 +34,15 @@ async def abandon(call, has_begun):
 
 
 @pytest.mark.slow
-def test_a_client_that_disconnects_cancels_its_call(serve, tmp_path):
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_client_that_disconnects_cancels_its_call(mode, serve, tmp_path):
     spec = f"{support.HEAD}tools: {{wait: {{description: Wait., parameters: {{}}}}}}"
     (tmp_path / "hooks.py").write_text(HOOKS)
     tools = support.generate(spec, tmp_path / "generated")
     url = serve("--tools", tools, "--hooks", tmp_path / "hooks.py").url
 
     async def conversation():
-        async with over_http(url, {}) as client:
+        async with over_http(url, {}, mode=mode) as client:
             await abandon(client.call_tool("wait", {}), (tmp_path / "begun").exists)
 
     asyncio.run(conversation())

@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 from geocontract.errors import GeocontractError, needs_extra
 
 with needs_extra("mcp"):
+    import anyio
     import uvicorn
     from mcp.server.auth.provider import TokenVerifier
     from mcp.server.auth.settings import AuthSettings
@@ -29,7 +30,7 @@ with needs_extra("mcp"):
     from starlette.middleware.cors import CORSMiddleware
     from starlette.responses import PlainTextResponse
     from starlette.routing import Route
-    from starlette.types import ASGIApp, Receive, Scope, Send
+    from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 # Calls mostly wait on a database, so the number of cores is the wrong measure.
@@ -169,13 +170,13 @@ def over_http(
     app: ASGIApp = server.streamable_http_app(
         stateless_http=True,
         json_response=True,
-        json_cancel_on_disconnect=True,
         transport_security=security,
         custom_starlette_routes=_probes(ping),
         token_verifier=verifier,
         # The SDK asks for an issuer, but with no resource URL it shows it to nobody.
         auth=AuthSettings.model_validate(_NO_DISCOVERY) if verifier else None,
     )
+    app = _until_disconnect(app)
     if token:
         app = _guarded(app, token)
     if origins:
@@ -219,6 +220,27 @@ def _run(serve: Callable[[], Awaitable[None]]) -> None:
     # An interrupt is the ordinary way to stop a server.
     with suppress(KeyboardInterrupt):
         asyncio.run(main())
+
+
+def _until_disconnect(app: ASGIApp) -> ASGIApp:
+    """The SDK cancels a call whose client has gone only under the protocol of 2026-07-28."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await app(scope, receive, send)
+        messages: asyncio.Queue[Message] = asyncio.Queue(1)
+
+        async def watch() -> None:
+            while (message := await receive())["type"] != "http.disconnect":
+                await messages.put(message)
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(watch)
+            await app(scope, messages.get, send)
+            tasks.cancel_scope.cancel()
+
+    return serve
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
