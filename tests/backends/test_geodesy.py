@@ -1,6 +1,5 @@
 """Cases in which a tempting shortcut gives a wrong answer."""
 
-
 import numpy as np
 import pytest
 import shapely

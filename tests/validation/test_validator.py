@@ -25,7 +25,9 @@ def where(field, op, value):
     return {"where": [{"field": field, "op": op, "value": value}]}
 
 
-@pytest.mark.parametrize("case", support.cases("boundary.jsonl"), ids=lambda case: str(case["expect"]))
+@pytest.mark.parametrize(
+    "case", support.cases("boundary.jsonl"), ids=lambda case: str(case["expect"])
+)
 def test_recorded_verdicts(packages, case):
     done = cli("validate", "--tools", packages(case["spec"]), stdin=json.dumps(case))
     answer, expected = json.loads(done.stdout), case["expect"]

@@ -7,8 +7,7 @@ import numpy as np
 
 from geocontract.contract.layers import Extent
 from geocontract.geo import crs, extents
-from geocontract.geo.crs import Floats
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import Array, Floats
 
 # An extent is written to three decimals, about 100 m, and an author may have rounded it inward.
 _STEPS_PER_DEGREE = 1000

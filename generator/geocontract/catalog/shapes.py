@@ -13,8 +13,7 @@ from geocontract.catalog import coverage
 from geocontract.catalog.coverage import Coverage
 from geocontract.contract.layers import LONLAT, Crs, Extent, Layer
 from geocontract.geo import crs
-from geocontract.geo.crs import Floats
-from geocontract.geo.reproject import Array
+from geocontract.geo.crs import Array, Floats
 
 Progress = Callable[[str], None]
 

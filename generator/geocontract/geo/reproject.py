@@ -5,7 +5,7 @@ import shapely
 
 from geocontract.contract.layers import LONLAT, Crs
 from geocontract.geo import antimeridian, crs, crs_bounds, set_operations
-from geocontract.geo.crs import Array as Array  # noqa: PLC0414
+from geocontract.geo.crs import Array
 
 
 def moved(geometries: Array, source: Crs, target: Crs, *, whole: bool = False) -> Array:

@@ -7,7 +7,8 @@ from geocontract.geo.crs import Array
 
 
 def intersection(shapes: Array, zones: Array | shapely.Geometry) -> Array:
-    pieces, zones = shapely.intersection(shapes, zones), np.broadcast_to(zones, len(shapes))
+    zones = np.broadcast_to(np.asarray(zones), len(shapes))
+    pieces = shapely.intersection(shapes, zones)
     lines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
     for at in lines[~shapely.is_simple(shapes[lines])]:
         xy, part = shapely.get_coordinates(shapely.get_parts(shapes[at]), return_index=True)

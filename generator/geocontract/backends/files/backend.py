@@ -15,7 +15,7 @@ from geocontract.backends.deadline import Deadline
 from geocontract.backends.files import reader
 from geocontract.backends.files.formats import registry
 from geocontract.backends.files.large_files import LargeFile, NeedsWholeLayer
-from geocontract.backends.files.loaded import Filters, LoadedLayer
+from geocontract.backends.files.loaded_layer import Filters, LoadedLayer
 from geocontract.backends.files.row_filters import RowFilters, denied
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.stamps import FileCache, Stamp

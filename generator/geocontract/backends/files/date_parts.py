@@ -4,7 +4,7 @@ from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
-from geocontract.backends.files.columns import Values
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Array
 from geocontract.contract import time_zones
 from geocontract.contract.layers import Field

@@ -14,7 +14,7 @@ from geocontract.backends import checks, stored_shapes
 from geocontract.backends.files import reader
 from geocontract.backends.files.formats import gdal, geopackage, registry
 from geocontract.backends.files.formats.contents import Contents, Request
-from geocontract.backends.files.loaded import Filters, LoadedLayer, without_geometry
+from geocontract.backends.files.loaded_layer import Filters, LoadedLayer, without_geometry
 from geocontract.backends.files.stamps import Stamp
 from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.geometry.geodesic_geometry import search_boxes

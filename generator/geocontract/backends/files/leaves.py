@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.links import Linker
 from geocontract.backends.files.table import Table
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Indices
 from geocontract.backends.geometry.operand import Narrowing, Operand
 from geocontract.contract.layers import Layer

@@ -17,7 +17,7 @@ from geocontract.backends.files import reader
 from geocontract.backends.files.formats import cells, registry
 from geocontract.backends.files.formats.contents import TEXT, Contents, to_numpy
 from geocontract.backends.files.formats.file import Unreadable
-from geocontract.backends.files.loaded import Filters, without_geometry
+from geocontract.backends.files.loaded_layer import Filters, without_geometry
 from geocontract.backends.files.reader import LayerFiles
 from geocontract.backends.files.stamps import FileCache, Stamp
 from geocontract.backends.geometry.arrays import Array, Mask

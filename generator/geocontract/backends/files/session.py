@@ -10,9 +10,9 @@ import numpy as np
 from geocontract.backends import checks
 from geocontract.backends.centroids import centroid
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.leaves import Leaves
 from geocontract.backends.files.table import Table, View
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry import joins
 from geocontract.backends.geometry.arrays import NONE, Array, Indices, Mask, distinct, in_batches
 from geocontract.backends.geometry.operand import Narrowing, Operand

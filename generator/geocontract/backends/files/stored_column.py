@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.formats import cells
 from geocontract.backends.files.reader import LayerFiles
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Indices, Mask
 from geocontract.contract.layers import Field
 

@@ -11,12 +11,12 @@ from itertools import chain
 import pyarrow as pa
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.large_files import NOWHERE, LargeFile, NeedsWholeLayer
 from geocontract.backends.files.leaves import Leaves
-from geocontract.backends.files.loaded import Filters
+from geocontract.backends.files.loaded_layer import Filters
 from geocontract.backends.files.session import FileSession
 from geocontract.backends.files.table import View
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Indices
 from geocontract.backends.planned import Record
 from geocontract.contract.layers import Field, Layer

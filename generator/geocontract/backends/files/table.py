@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from geocontract.backends.deadline import Deadline
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.date_parts import date_part
 from geocontract.backends.files.stored_column import StoredColumn
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Array, Indices, Mask
 from geocontract.backends.geometry.geometry_column import GeometryColumn
 from geocontract.contract.layers import Field, Layer

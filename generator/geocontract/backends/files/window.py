@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geocontract.backends.files.large_files import LargeFile, NeedsWholeLayer
-from geocontract.backends.files.loaded import LoadedLayer
+from geocontract.backends.files.loaded_layer import LoadedLayer
 from geocontract.backends.files.streaming import StreamedSession
 from geocontract.backends.files.table import View
 from geocontract.backends.geometry import joins

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geocontract.backends.files.columns import Values
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
+from geocontract.backends.files.values import Values
 from geocontract.backends.geometry.arrays import Array, Mask
 from geocontract.contract import time_zones
 from geocontract.contract.layers import NUMBER_FORMAT, SERIAL_DAYS, UNIX_TIMES, UTC, Field

@@ -167,7 +167,7 @@ def _parts(request: Request, pick: Pick | None, *, in_batches: bool) -> Iterator
                 for key, text in added.items():
                     value = pa.scalar(None if text == _NULL_PARTITION else text, TEXT)
                     cells = cells.append_column(key, pa.repeat(value, len(rows)))
-                part = _Part(schema, cells, rows + first_row)
+                part = _Part(schema, cells, np.add(rows, first_row, out=rows))
                 yield part if about is None else _with_shapes(part, table[name], about, opened)
             first_row += opened.metadata.num_rows
 
