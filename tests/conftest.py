@@ -3,6 +3,7 @@ import runpy
 import signal
 import tempfile
 
+import jinja2
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -21,6 +22,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws on literals in whatever modules are loaded, which differs from run to run.
 providers._get_local_constants = providers.Constants
+
+_compile, _compiled = jinja2.Environment.compile, {}
+
+
+def _compile_once(environment, source, name=None, filename=None):
+    """Each command would compile the templates anew, which takes a third of its time."""
+    key = source, name, filename, environment.finalize, environment.autoescape
+    if key not in _compiled:
+        _compiled[key] = _compile(environment, source, name, filename)
+    return _compiled[key]
+
+
+jinja2.Environment.compile = _compile_once
 
 
 def pytest_configure(config):

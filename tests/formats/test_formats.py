@@ -23,17 +23,18 @@ RESULTS = {
 LOGGED = {"1": [2, 1, 1], "2": [3, 1, 1]}
 
 
-@pytest.fixture(params=STORED, ids=lambda path: path.name)
+@pytest.fixture(scope="module", params=STORED, ids=lambda path: path.name)
 def stored(request):
     return request.param
 
 
-@pytest.fixture(params=["as stored", "from its spec"])
-def package(request, stored, tmp_path):
+@pytest.fixture(scope="module", params=["as stored", "from its spec"])
+def package(request, stored, tmp_path_factory):
     if request.param == "as stored":
         return stored / "generated"
-    assert support.cli("generate", stored / "spec.yaml", "--out", tmp_path / "new").exit_code == 0
-    return tmp_path / "new"
+    out = tmp_path_factory.mktemp("formats") / "new"
+    assert support.cli("generate", stored / "spec.yaml", "--out", out).exit_code == 0
+    return out
 
 
 def test_a_package_gives_the_verdicts_that_it_gave(stored, package):

@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from geocontract.emit import schema
+from geocontract.emit.describe import Describer
+from geocontract.emit.dialect import CANONICAL
 from geocontract.emit.generate import Draft
 from geocontract.emit.templates import Templates
 from geocontract.spec import operations
@@ -59,10 +62,13 @@ def test_no_description_names_a_parameter_that_is_not_there(layers):
     declared = {key for each in operations.declarations().values() for key in each["parameters"]}
     words = {name: name for name in declared if "_" in name}
     words |= {"metric": "metrics", "ratio": "combine", "zones": "per_ref", "where\\.": "where"}
-    for name, tool in tools(draft(layers, tools=written)).items():
-        said = json.dumps([tool["description"], tool["schema"]])
+    surface = resolve(spec(layers, tools=written).encode(), "spec.yaml").surface
+    assert surface.tools.keys() == written.keys()
+    for name, tool in surface.tools.items():
+        arguments = schema.for_tool(tool, CANONICAL, Describer(tool, surface, TEMPLATES))
+        said = json.dumps([tool.description, arguments])
         named = {needed for word, needed in words.items() if re.search(rf"\b{word}\b", said)}
-        assert named <= tool["schema"]["properties"].keys(), name
+        assert named <= arguments["properties"].keys(), name
         assert not re.search(r"\]\(|\$|not set", said), name
 
 

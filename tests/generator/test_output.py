@@ -52,6 +52,7 @@ def test_generated_python_passes_ruff_and_strict_mypy(packages, tmp_path):
         assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 def test_output_is_the_same_from_any_folder_and_hash_seed(packages, tmp_path):
     (tmp_path / "pyproject.toml").write_text("[tool.ruff]\nline-length = 40\n")
     (tmp_path / "geocontract_is_not_here").mkdir()
@@ -138,6 +139,8 @@ def test_a_deprecated_tool_is_not_offered_but_still_validates(toolsets):
 
 
 LAYER = "layers: {wells: {description: W, geometry: point, epsg: 4326, extent: [179,0,-179,1]}}\n"
+FIND = "tools: {find: {operation: find}}\n"
+SMALL = f"{HEAD}{LAYER}{FIND}providers: [mcp]\n"
 
 
 def parameters(files, tool):
@@ -170,14 +173,14 @@ def test_a_built_in_tool_can_be_narrowed():
 
 def test_check_shows_changed_missing_and_stale_files(tmp_path):
     spec, out = tmp_path / "spec.yaml", tmp_path / "out"
-    spec.write_text(HEAD + LAYER + "providers: [mcp, ollama]")
+    spec.write_text(SMALL.replace("mcp", "mcp, ollama"))
     assert cli("generate", spec, "--out", out, "--check").exit_code == 1
     assert not out.exists()
     cli("generate", spec, "--out", out)
     (out / "notes.txt").write_text("mine")
     (out / "prompt.md").unlink()
     (out / "constants.py").write_text((out / "constants.py").read_text().replace("= 200", "= 201"))
-    spec.write_text(HEAD + LAYER + "providers: [mcp]")
+    spec.write_text(SMALL)
     drift = cli("generate", spec, "--out", out, "--check")
     assert drift.exit_code == 1
     assert "-LIMIT_MAX: Final = 201\n+LIMIT_MAX: Final = 200" in drift.stdout
@@ -189,9 +192,16 @@ def test_check_shows_changed_missing_and_stale_files(tmp_path):
     assert (out / "notes.txt").read_text() == "mine"
 
 
-def test_the_version_alone_is_no_drift_and_a_report_of_drift_names_both(packages, tmp_path):
-    out = shutil.copytree(packages("world"), tmp_path / "out")
-    check = ["generate", support.spec_path("world"), "--out", out, "--check"]
+@pytest.fixture
+def small(tmp_path):
+    """A package, and the command that checks it."""
+    spec, out = tmp_path / "spec.yaml", tmp_path / "out"
+    spec.write_text(SMALL)
+    return support.generate(SMALL, out), ["generate", spec, "--out", out, "--check"]
+
+
+def test_the_version_alone_is_no_drift_and_a_report_of_drift_names_both(small):
+    out, check = small
     manifest = (out / "manifest.json").read_text()
     version = json.loads(manifest)["version"]
     assert cli("--version").stdout.split()[-1] == version
@@ -207,9 +217,8 @@ def test_the_version_alone_is_no_drift_and_a_report_of_drift_names_both(packages
     assert (out / "manifest.json").read_text() == manifest
 
 
-def test_python_that_is_only_laid_out_differently_has_not_drifted(packages, tmp_path):
-    out = shutil.copytree(packages("world"), tmp_path / "out")
-    check = ["generate", support.spec_path("world"), "--out", out, "--check"]
+def test_python_that_is_only_laid_out_differently_has_not_drifted(small):
+    out, check = small
     models = ast.unparse(ast.parse((out / "models.py").read_text()))
     (out / "models.py").write_text(models)
     assert cli(*check).exit_code == 0
@@ -218,21 +227,20 @@ def test_python_that_is_only_laid_out_differently_has_not_drifted(packages, tmp_
         assert cli(*check).exit_code == 1
 
 
-def test_a_failed_run_leaves_the_output_as_it_was(packages, tmp_path):
-    out = shutil.copytree(packages("world"), tmp_path / "out")
-    (spec := tmp_path / "spec.yaml").write_text(
-        spec_text("world").replace("5000}", "9}") + "oops: 1"
-    )
-    failed = cli("generate", spec, "--out", out)
+def test_a_failed_run_leaves_the_output_as_it_was(small):
+    _, check = small
+    check[1].write_text(SMALL + "bounds: {limit: {min: 1, max: 9}}\noops: 1")
+    failed = cli(*check[:-1])
     assert (failed.exit_code, "unknown-key" in failed.stderr) == (2, True)
-    assert cli("generate", support.spec_path("world"), "--out", out, "--check").exit_code == 0
+    check[1].write_text(SMALL)
+    assert cli(*check).exit_code == 0
 
 
 def with_templates(tmp_path, templates, providers="[mcp]"):
     for name, text in templates.items():
         (tmp_path / "templates" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "templates" / name).write_text(text)
-    (tmp_path / "spec.yaml").write_text(f"{HEAD}{LAYER}providers: {providers}")
+    (tmp_path / "spec.yaml").write_text(f"{HEAD}{LAYER}{FIND}providers: {providers}")
     folders = ["--out", tmp_path / "out", "--templates", tmp_path / "templates"]
     return cli("generate", tmp_path / "spec.yaml", *folders)
 

@@ -53,6 +53,7 @@ def test_an_unknown_output_is_named(generate):
     assert "unknown-name: there is no output `typscript`" in generate({}, "typscript").stderr
 
 
+@pytest.mark.slow
 def test_an_agent_can_follow_the_skill(town, tmp_path):
     out = support.generate(spec_text("demo") + "outputs: [skill]", tmp_path / "generated")
     text = (skill := out / "skills/kelpie-bay/SKILL.md").read_text()

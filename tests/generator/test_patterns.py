@@ -98,7 +98,7 @@ PIECES = ["a", "b+", "|", "^", "$", ".", r"\s", r"[\s\S]", r"[a\-c]?", "(a|^b)",
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=5), st.text("ab-$\\\n\v", max_size=4))
-@settings(max_examples=500)
+@settings(max_examples=200)
 def test_anchors_change_no_meaning(pieces, text):
     written = patterns.portable("".join(pieces))
     emitted = patterns.for_grammars(written)

@@ -43,7 +43,11 @@ def test_the_seven_cambridge_tools_are_small(toolsets):
 
 @pytest.mark.parametrize(
     ("layer_name", "shares_fields", "lists_layers"),
-    [("zone", False, True), ("zone", True, True), ("residential_parking_permit_zone", True, False)],
+    [
+        pytest.param("zone", False, True, marks=pytest.mark.slow),
+        pytest.param("zone", True, True, marks=pytest.mark.slow),
+        ("residential_parking_permit_zone", True, False),
+    ],
 )
 def test_no_schema_grows_past_the_limit(tmp_path, layer_name, shares_fields, lists_layers):
     out = support.generate(catalogue(layer_name, shares_fields), tmp_path / "generated")

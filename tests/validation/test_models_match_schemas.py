@@ -57,7 +57,8 @@ def edges(schema):
 
 
 @pytest.mark.parametrize(("name", "tool"), [(name, tool) for name in TOOLS for tool in TOOLS[name]])
-def test_model_and_schema_agree(packages, toolsets, name, tool):
+@pytest.mark.parametrize("examples", [50, pytest.param(400, marks=pytest.mark.slow)])
+def test_model_and_schema_agree(packages, toolsets, name, tool, examples):
     schema = json.loads((packages(name) / f"schemas/{tool}.json").read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     checker = jsonschema.FormatChecker(["uuid"])
@@ -67,7 +68,7 @@ def test_model_and_schema_agree(packages, toolsets, name, tool):
     model = type(toolsets(name).validate(tool, example).arguments)
     seeds, verdicts = [example, *(full(schema, pick) for pick in range(5))], set()
 
-    @settings(max_examples=250)
+    @settings(max_examples=examples)
     @given(mutations.mutated(seeds, list(edges(schema)), most=2), st.booleans())
     def agree(arguments, as_text):
         try:
