@@ -32,6 +32,8 @@ CREATE TABLE masts (id int PRIMARY KEY, geom geometry(Point, 32632));
 INSERT INTO masts SELECT id, ST_Transform(geom, 32632) FROM wells;
 CREATE TABLE loose (id int, geom geometry);
 INSERT INTO loose SELECT id, geom FROM wells;
+-- No name in a statement may be taken for one of these.
+ALTER TABLE roads ADD n int, ADD g int, ADD shape int, ADD metres int, ADD distance int;
 CREATE TABLE visits AS SELECT 1 AS id, 1 AS well;
 CREATE VIEW seen_roads AS TABLE roads;
 CREATE VIEW seen_loose AS TABLE loose;

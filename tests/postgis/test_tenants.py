@@ -11,7 +11,6 @@ import support
 from datasets import ids, region
 from geocontract import Scope
 from geocontract.backends.postgis.pool import POOL_SIZE
-from geocontract.cli.calls import _planned
 from servers import execute
 
 TENANTS = 1000
@@ -170,9 +169,7 @@ def test_a_scope_that_cannot_be_enforced_denies(runner, scope):
 def test_a_scoped_radius_query_uses_the_index(runner):
     call = {"layer": "crowd", **NEAR, "radius_m": 3000}
     scope = Scope(rows={"crowd": {"tenant": 1}})
-    viewer = runner._viewer(scope)
-    executor, planned = viewer.executor, _planned(runner, "spatial_query", call, viewer.principal)
-    plan = "\n".join(executor.run(planned, lambda s: s.explain(planned.query, analyze=True)))
+    plan = runner._pipeline.explain("spatial_query", call, runner._principal(scope), True)
     assert "Seq Scan on crowd" not in plan
     assert re.search("Index Scan (using|on) crowd_geom_idx", plan)
     assert sum(map(int, re.findall(r"Rows Removed by [\w ]+: (\d+)", plan))) < 100

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from geocontract.backends.postgis import planar, shapes
 from geocontract.backends.postgis.joins import sides
-from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.rows import Rows
 from geocontract.backends.postgis.search import MOVED, Search
 from geocontract.backends.postgis.statement import Statement
+from geocontract.backends.postgis.table import ROW
 from geocontract.contract.layers import Crs, Field
 from geocontract.query.plan import SLIVER
 

@@ -6,10 +6,11 @@ The cost then depends on the area that a table covers, and not on how many rows 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from geocontract.backends.postgis import antimeridian, shapes
+from geocontract.backends.postgis import antimeridian, query_planner, shapes
 from geocontract.backends.postgis.statement import literal
 from geocontract.backends.postgis.table import Table
 from geocontract.backends.postgis.transaction import Transaction
@@ -17,7 +18,6 @@ from geocontract.contract.layers import LONLAT, Extent
 from geocontract.geo import crs
 from geocontract.geo.antimeridian import world_map
 
-SIDES = ("XMin", "YMin", "XMax", "YMax")
 _EARTH_M = 6.3e6
 _LEAST_BOW_M = 5.0
 _MOST_LONG = 50
@@ -32,6 +32,12 @@ def grid(box: Sequence[float]) -> crs.Floats:
     return np.column_stack([x.ravel(), y.ravel()])
 
 
+def extent_of(transaction: Transaction, rows: str) -> Extent | None:
+    corners = ", ".join(f"ST_{side}(ST_Extent(g))" for side in ("XMin", "YMin", "XMax", "YMax"))
+    west, south, east, north = transaction.value(f"SELECT ARRAY[{corners}] FROM {rows} t")
+    return None if west is None else (west, south, east, north)
+
+
 def _box(*corners: object) -> str:
     return f"ST_MakeEnvelope({', '.join(map(str, corners))})"
 
@@ -41,69 +47,71 @@ class Extremes:
     """Its SQL is over the row `t`. What it gives for FROM has that row's `id` and geometry `g`."""
 
     table: Table
-    is_searchable: bool
+    indexed: str | None
+    """The geometry that an index knows, if one does."""
 
-    def extent(self, transaction: Transaction, limits: Extent) -> Extent | None:
-        """That of the row nearest to each side of `limits`, and of any beyond them."""
-        table, (x0, y0, x1, y1) = self.table, limits
-        rows = self.rows("true")
-        if self.is_searchable:
-            sides = [(x0, y0, x0, y1), (x0, y0, x1, y0), (x1, y0, x1, y1), (x0, y1, x1, y1)]
-            nearest = f"{table.located('t')} ORDER BY {table.stored('t')} <#>"
-            ends = [self.rows(f"{nearest} {_box(*side)} LIMIT 1") for side in sides]
-            rows = f"({' UNION ALL '.join([*ends, self.outside(limits)])})"
-        corners = ", ".join(f"ST_{side}(ST_Extent(g))" for side in SIDES)
-        west, south, east, north = transaction.value(f"SELECT ARRAY[{corners}] FROM {rows} t")
-        return None if west is None else (west, south, east, north)
+    @classmethod
+    def of(cls, transaction: Transaction, table: Table) -> Self:
+        """A geography's own index knows no planar boxes, but one on its geometry may."""
+        box = table.stored + "::geometry" * table.is_geography
+        is_indexed = query_planner.searches_an_index(transaction, table.source, box)
+        return cls(table, box if is_indexed else None)
+
+    def outermost(self, limits: Extent) -> str:
+        """The row nearest to each side of `limits`, and any beyond them."""
+        if not self.indexed:
+            return self.rows("true")
+        x0, y0, x1, y1 = limits
+        sides = [(x0, y0, x0, y1), (x0, y0, x1, y0), (x1, y0, x1, y1), (x0, y1, x1, y1)]
+        nearest = f"{self.table.located} ORDER BY {self.indexed} <#>"
+        ends = [self.rows(f"{nearest} {_box(*side)} LIMIT 1") for side in sides]
+        return f"({' UNION ALL '.join([*ends, self.outside(limits)])})"
 
     def outside(self, box: Extent) -> str:
         table, (x0, y0, x1, y1) = self.table, box
-        test = f"{table.located('t')} AND NOT {table.raw('t')} @ {_box(*box)}"
-        if not self.is_searchable:
+        test = f"{table.located} AND NOT {table.raw} @ {_box(*box)}"
+        if not self.indexed:
             return self.rows(test)
         around = [(-_FAR, -_FAR, x0, _FAR), (x1, -_FAR, _FAR, _FAR)]
         around += [(-_FAR, -_FAR, _FAR, y0), (-_FAR, y1, _FAR, _FAR)]
-        sides = [self.rows(f"{table.stored('t')} && {_box(*side)} AND {test}") for side in around]
+        sides = [self.rows(f"{self.indexed} && {_box(*side)} AND {test}") for side in around]
         return f"({' UNION ALL '.join(sides)})"
 
     def longer(self, side: float, box: Extent) -> str:
         """Of the rows within `box`, all that are wider or taller than `side`, and some more."""
         table, (x0, y0, x1, y1) = self.table, box
-        if not self.is_searchable or side < _LEAST_SHARE * max(x1 - x0, y1 - y0):
-            return self.rows(f"{shapes.diagonal(table.raw('t'))} > {side!r}")
+        if not self.indexed or side < _LEAST_SHARE * max(x1 - x0, y1 - y0):
+            return self.rows(f"{shapes.diagonal(table.raw)} > {side!r}")
         # Such a row crosses two neighbouring lines of this grid, as few pages of the index do.
-        step, stored, found = side / 2, table.stored("t"), []
+        step, stored, found = side / 2, self.indexed, []
         for start, end, line in (x0, x1, "{0}, -{1}, {0}, {1}"), (y0, y1, "-{1}, {0}, {1}, {0}"):
             before, first, second = (
-                _box(line.format(f"{start!r} + (n + {n}) * {step!r}::float8", _FAR))
+                _box(line.format(f"{start!r} + (grid.n + {n}) * {step!r}::float8", _FAR))
                 for n in (-1, 0, 1)
             )
             crosses = f"{stored} && {first} AND {stored} && {second}"
-            rows = self.rows(f"{crosses} AND (n = 0 OR NOT {stored} && {before})")
-            lines = f"generate_series(0, {math.ceil((end - start) / step)}) n"
+            rows = self.rows(f"{crosses} AND (grid.n = 0 OR NOT {stored} && {before})")
+            lines = f"generate_series(0, {math.ceil((end - start) / step)}) grid(n)"
             found.append(f"SELECT t.* FROM {lines}, LATERAL {rows} t")
         return f"({' UNION ALL '.join(found)})"
 
     def crossing(self, box: Extent) -> str | None:
         """Those that may need a cut at the antimeridian. None if no row within `box` can."""
         table, world, (x0, y0, x1, y1) = self.table, world_map(self.table.crs), box
-        if not world or (table.is_geography and table.only_points):
+        if not world:
             return None
-        is_inside = max(-x0, x1) <= world.east and max(-y0, y1) <= world.north
-        found = (
-            []
-            if is_inside
-            else [self.outside((-world.east, -world.north, world.east, world.north))]
-        )
-        if table.is_geography or (x1 - x0 > world.east and not table.only_points):
-            found.append(self.longer(world.east, box))
+        east, north = world.east, world.north
+        is_inside = max(-x0, x1) <= east and max(-y0, y1) <= north
+        found = [] if is_inside else [self.outside((-east, -north, east, north))]
+        if x1 - x0 > east and not table.only_points:
+            found.append(self.longer(east, box))
         rows, test = " UNION ALL ".join(found), antimeridian.needs_cut("g", world)
         return f"(SELECT * FROM ({rows}) t WHERE {test})" if found else None
 
     def least_side(self, box: Extent) -> float:
         """Rows that fit in a square of this side are not looked for."""
         side = math.sqrt(_LEAST_BOW_M / self._bend(box))
-        is_capped = self.table.is_large and self.is_searchable
+        is_capped = bool(self.indexed) and not self.table.is_small
         return max(side, is_capped * _LEAST_SHARE * max(box[2] - box[0], box[3] - box[1]))
 
     def with_bows(self, transaction: Transaction, table: Table, box: Extent) -> tuple[Table, str]:
@@ -154,5 +162,5 @@ class Extremes:
 
     def rows(self, test: str) -> str:
         table = self.table
-        return f"""(SELECT {table.id("t")} AS id, {table.raw("t")} AS g
+        return f"""(SELECT {table.id.sql} AS id, {table.raw} AS g
       FROM {table.source} t WHERE {test} OFFSET 0)"""

@@ -3,7 +3,7 @@
 A large table is not scanned. Its constraints, its index and its first rows are asked instead.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from geocontract.backends.postgis import (
     shapes,
     spatial_refs,
 )
-from geocontract.backends.postgis.extremes import SIDES, Extremes, grid
+from geocontract.backends.postgis.extremes import Extremes, extent_of, grid
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import literal
 from geocontract.backends.postgis.table import Table
@@ -27,131 +27,89 @@ from geocontract.geo import crs, crs_bounds
 from geocontract.geo.antimeridian import world_map
 
 MOST_SCANNED = 500_000
-_MOST_LARGE = 2000
-# About a quarter of what ST_IsValid gets through.
-_CHECKED_BYTES_PER_S = 10**7
+_MOST_LARGE, _LARGE_BYTES = 2000, 8000
 _MARGIN_M = 1000
 
 
-@dataclass(frozen=True)
-class Opened:
-    table: Table
-    premises: list[str]
-    """SQL that is true for as long as `table` is right."""
-    unchanged: Table
-    """What more holds if no row has changed. It spares each statement some work."""
+class Inspection:
+    """Each step learns something of `table`, and adds the SQL that is true while that is right."""
 
-
-def inspect(transaction: Transaction, origin: Source) -> Opened:
-    places = inspect(transaction, origin.locator) if origin.locator else None
-    origin = replace(origin, locator=places.table.origin if places else None)
-    layer, column = origin.layer, origin.geometry_column
-    estimate = query_planner.estimated_rows(transaction, origin.sql)
-    table = Table(
-        origin=origin,
-        crs=layer.crs or LONLAT,
-        rows=estimate,
-        # Only a scan can show that the rows of a column with no SRID of its own agree on one.
-        is_large=estimate > MOST_SCANNED and bool(column.srid or places),
-        only_points=not layer.has_own_geometry or column.type.rstrip("ZM") == "Point",
-    )
-    premises = key_checks.require(transaction, origin, row_facts.sampled(table))
-    facts = row_facts.scan(transaction, table)
-    if layer.has_own_geometry:
-        shaped = _Shapes(transaction, table, facts)
-        table, facts, premises = shaped.table, shaped.facts, premises + shaped.premises
-    elif places:
-        by, premises = places.table, premises + places.premises
-        table = replace(table, crs=by.crs, extent=by.extent, in_domain=by.in_domain)
-        table = replace(table, bow_m=by.long_bow_m if by.is_geography else 0)
-    guarded = [e.relation for e in (origin, origin.locator) if e and e.relation.security.applies]
-    if guarded and not transaction.settings:
-        is_hidden = " OR ".join(f"NOT EXISTS (SELECT FROM {each.name})" for each in guarded)
-        table = replace(table, is_hidden=transaction.value(f"SELECT {is_hidden}"))
-        premises.append(f"({is_hidden}) = {table.is_hidden}")
-    if table.is_large:
-        return Opened(table, premises, table)
-    table = replace(table, rows=facts["rows"])
-    unchanged = replace(
-        table,
-        origin=replace(table.origin, is_curved=bool(facts["curved"])),
-        only_points=layer.kind == "point" and not facts["multiple"],
-        stored_bytes=facts["bytes"] or 0,
-        known_unlocated=facts["unlocated"],
-    )
-    return Opened(table, premises, unchanged)
-
-
-def is_valid(transaction: Transaction, table: Table) -> bool:
-    """Whether no shape needs a fix. False too if that is slow to learn."""
-    is_quick = 0 < table.stored_bytes < _CHECKED_BYTES_PER_S * transaction.deadline.remaining_s
-    unfit = f"{table.located('t')} AND NOT {shapes.needs_no_fix(table.straight('t'))}"
-    return is_quick and transaction.value(f"SELECT {table.has_none(unfit)}")
-
-
-class _Shapes:
-    """Each step learns something of a table's own geometry, and notes the premise of that."""
-
-    def __init__(self, transaction: Transaction, table: Table, facts: dict[str, Any]) -> None:
-        self._transaction, self.table, self.facts = transaction, table, facts
-        self.premises: list[str] = []
-        self._is_searchable = not table.is_geography and query_planner.searches_an_index(
-            transaction, table.source, table.stored("t")
+    def __init__(self, transaction: Transaction, origin: Source) -> None:
+        self._transaction, layer, column = transaction, origin.layer, origin.geometry_column
+        places = Inspection(transaction, origin.locator) if origin.locator else None
+        origin = replace(origin, locator=places.table.origin if places else None)
+        estimate = query_planner.estimated_rows(transaction, origin.sql)
+        self.table: Table = Table(
+            origin=origin,
+            crs=layer.crs or LONLAT,
+            rows=estimate,
+            # Only a scan can show that the rows of a column with no SRID of its own agree on one.
+            is_large=estimate > MOST_SCANNED and bool(column.srid or places),
+            only_points=not layer.has_own_geometry or column.type.rstrip("ZM") == "Point",
         )
-        self._find_crs()
-        self._drop_impossible()
-        # These see the shapes as they are stored, where the index knows them.
-        stored = self._extremes()
-        if box := self._find_extent(stored):
-            self._find_crossings(stored.crossing(box))
-            if table.layer.kind != "point":
-                self.table, premise = stored.with_bows(transaction, self.table, box)
-                self.premises.append(premise)
-                self._find_large(stored, box)
-        if table.layer.kind == "polygon":
+        self.premises = key_checks.require(transaction, origin, row_facts.sampled(self.table))
+        self._box: Extent | None = None
+        facts = row_facts.require(transaction, self.table)
+        if not self.table.is_large:
+            self._learn(rows=facts["rows"])
+        if layer.has_own_geometry:
+            self._find_crs(facts["least_srid"])
+            self._find_shapes()
+        elif places:
+            by, bow_m = places.table, places.table.long_bow_m * places.table.is_geography
+            self._learn(crs=by.crs, extent=by.extent, in_domain=by.in_domain, bow_m=bow_m)
+            self.premises += places.premises
+        if layer.kind == "polygon":
             self._require_repairs()
+        if not transaction.settings:
+            self._find_hidden()
 
-    def _extremes(self) -> Extremes:
-        return Extremes(self.table, self._is_searchable)
+    def unchanged(self) -> Table:
+        """With what more holds if no row has changed. It spares each statement some work."""
+        table = self.table
+        if table.is_large:
+            return table
+        if self._box and table.layer.kind != "point" and not table.is_small:
+            table, _ = Extremes(table, None).with_bows(self._transaction, table, self._box)
+        return row_facts.scanned(self._transaction, table)
 
-    def _find_crs(self) -> None:
+    def _learn(self, **facts: Any) -> None:
+        self.table = replace(self.table, **facts)
+
+    def _find_crs(self, of_rows: int | None) -> None:
         table = self.table
         if not (srid := table.origin.geometry_column.srid):
-            srid = self.facts["least_srid"]
-            other = f"ST_SRID({table.raw('t')}) <> {srid or -1}"
-            self.premises.append(table.has_none(f"{other} AND {table.located('t')}"))
+            srid, other = of_rows, f"ST_SRID({table.raw}) <> {of_rows or -1}"
+            self.premises.append(table.has_none(f"{other} AND {table.located}"))
         # With no shape to give an SRID, any CRS will do.
-        self.table = replace(table, crs=_in_database(table.crs, srid) if srid else LONLAT)
+        self._learn(crs=_in_database(table.crs, srid) if srid else LONLAT)
 
-    def _drop_impossible(self) -> None:
-        transaction, table, facts = self._transaction, self.table, self.facts
-        boxes: tuple[str, ...] = ()
-        if facts["outside"]:
-            boxes = row_facts.impossible(
-                transaction, table, None, facts["rows"] - facts["unlocated"]
-            )
-        if table.is_large and not table.is_geography:
-            suspects = self._extremes().outside(row_facts.limits(table.crs))
-            boxes = row_facts.impossible(transaction, table, suspects, table.rows)
-        if boxes:
-            self.table = replace(table, origin=replace(table.origin, impossible=boxes))
-            self.facts = row_facts.scan(transaction, self.table)
-
-    def _find_extent(self, stored: Extremes) -> Extent | None:
-        """Gives the box that holds every row, and will hold most that are added."""
-        table, facts = self.table, self.facts
-        extent = None if facts["XMin"] is None else tuple(facts[side] for side in SIDES)
-        if table.is_large and not (table.is_geography and extent):
-            extent = stored.extent(self._transaction, row_facts.limits(table.crs))
-        if extent is None:
-            self.premises.append(table.has_none(table.located("t")))
-            return None
-        self.table = replace(table, extent=extent, in_domain=_in_domain(table.crs, extent))
-        if table.is_geography:
-            return crs_bounds.WORLD
-        box = _with_margin(extent, table.crs)
+    def _find_shapes(self) -> None:
+        transaction, table = self._transaction, self.table
+        if table.is_geography and table.only_points:
+            # The type keeps them on the map. Their extent only steers, so some will give it.
+            some = Extremes(table, None).rows(f"true LIMIT {row_facts.sampled(table)}")
+            self._learn(extent=extent_of(transaction, some))
+            return
+        # These see the shapes as they are stored, where the index knows them.
+        stored, limits = Extremes.of(transaction, table), row_facts.limits(table.crs)
+        if boxes := row_facts.impossible(transaction, table, stored.outside(limits), table.rows):
+            self._learn(origin=replace(table.origin, impossible=boxes))
+            stored = Extremes.of(transaction, self.table)
+        if not (extent := extent_of(transaction, stored.outermost(limits))):
+            self.premises.append(self.table.has_none(self.table.located))
+            return
+        self._learn(extent=extent, in_domain=_in_domain(table.crs, extent))
+        self._box = box = _with_margin(extent, table.crs)
         self.premises.append(f"NOT EXISTS {stored.outside(box)}")
-        return box
+        self._find_crossings(stored.crossing(box))
+        if table.layer.kind != "point":
+            self.table, premise = stored.with_bows(transaction, self.table, box)
+            self.premises.append(premise)
+            is_searched = table.is_large and stored.indexed
+            self._find_large(
+                stored.longer(stored.least_side(box), box) if is_searched else stored.rows("true")
+            )
 
     def _find_crossings(self, rows: str | None) -> None:
         origin, world = self.table.origin, world_map(self.table.crs)
@@ -164,33 +122,34 @@ class _Shapes:
         has_bands = not self.table.is_geography
         cuts = antimeridian.cut_in_memory(found, self.table.crs, has_bands=has_bands)
         if cuts or self._transaction.value(f"SELECT EXISTS (SELECT {past})"):
-            self.table = replace(self.table, origin=replace(origin, cuts=cuts))
+            self._learn(origin=replace(origin, cuts=cuts))
         else:
             self.premises.append(f"NOT EXISTS (SELECT {past})")
         known = literal([*found], "text[]")
         self.premises.append(f"NOT EXISTS (SELECT {crossing} AND {digest} <> ALL({known}))")
 
-    def _find_large(self, stored: Extremes, box: Extent) -> None:
-        if self.table.is_large and self._is_searchable:
-            rows = stored.longer(stored.least_side(box), box)
-        elif self.facts["large"]:
-            rows = stored.rows("true")
-        else:
-            return
+    def _find_large(self, rows: str) -> None:
         select = f"""SELECT DISTINCT id::text, ST_MemSize(g) AS size FROM {rows} t
-          WHERE ST_MemSize(g) > {row_facts.LARGE_BYTES} ORDER BY size DESC LIMIT {_MOST_LARGE}"""
-        large = tuple(row["id"] for row in self._transaction.records(select))
-        self.table = replace(self.table, large=large)
+          WHERE ST_MemSize(g) > {_LARGE_BYTES} ORDER BY size DESC LIMIT {_MOST_LARGE}"""
+        self._learn(large=tuple(row["id"] for row in self._transaction.records(select)))
 
     def _require_repairs(self) -> None:
         """Before GEOS 3.10, ST_MakeValid gives polygons other areas, whatever it is told."""
         table, version = self.table, self._transaction.value("SELECT postgis_geos_version()")
         if tuple(map(int, version.split(".")[:2])) >= (3, 10):
             return
-        self.premises.append(table.has_none(f"NOT ST_IsValid({table.straight('t')}, 0)"))
+        self.premises.append(table.has_none(f"NOT ST_IsValid({table.straight}, 0)"))
         if not self._transaction.value(f"SELECT {self.premises[-1]}"):
             problem = "it has shapes that need a repair, for which PostGIS needs GEOS 3.10 or later"
             raise checks.mismatch(table.layer, problem)
+
+    def _find_hidden(self) -> None:
+        origin = self.table.origin
+        own = [each.relation for each in (origin, origin.locator) if each]
+        tests = [f"NOT EXISTS (SELECT FROM {each.name})" for each in own if each.security.applies]
+        if is_hidden := " OR ".join(tests):
+            self._learn(is_hidden=self._transaction.value(f"SELECT {is_hidden}"))
+            self.premises.append(f"({is_hidden}) = {self.table.is_hidden}")
 
 
 def _in_database(system: Crs, srid: int) -> Crs:

@@ -7,9 +7,10 @@ the one side, and `_distance`. Distances are exact only where they are asked for
 import math
 from dataclasses import dataclass, replace
 
-from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.rows import Rows
 from geocontract.backends.postgis.search import HANDFUL, PROBE, Search
 from geocontract.backends.postgis.statement import Statement
+from geocontract.backends.postgis.table import ROW
 from geocontract.contract.predicates import converse
 from geocontract.geo import crs, extents
 
@@ -174,10 +175,8 @@ class Join:
 
     def _by_size(self, ids: tuple[str, ...]) -> tuple[Rows, Rows]:
         """The rest of `b`, and its shapes with these ids."""
-        assert self.b.table
-        listed = self.b.table.is_among(ROW, ids, self.statement)
-        small = replace(self.b.where(f"({listed}) IS NOT TRUE"), has_large=False)
-        return small, replace(self.b.where(listed), count=lambda: len(ids))
+        small, large = self.b.parted(ids, self.statement)
+        return replace(small, has_large=False), large
 
 
 def sides(search: Search, *, swap: bool = False) -> str:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from geocontract.backends.postgis import clipping, queries, shapes
 from geocontract.backends.postgis.measures import Measures
-from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.rows import Rows
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.statement import all_of
+from geocontract.backends.postgis.table import ROW
 from geocontract.contract.layers import LONLAT, Field
 from geocontract.contract.predicates import converse
 from geocontract.query.plan import Column, Link, Scan
@@ -146,11 +147,15 @@ def _value(rows: Rows, column: Column) -> str:
         return rows.columns[f"_{column}"]
     if column == "label":
         label = table and table.layer.label
-        return table.value(ROW, table.layer.fields[label]) if table and label else "NULL::text"
+        return table.value(table.layer.fields[label]) if table and label else "NULL::text"
     assert table
     if isinstance(column, Field):
-        return table.value(ROW, column)
-    return table.place_id(ROW) if column == "place" else f"coalesce({table.located(ROW)}, false)"
+        return table.value(column)
+    return (
+        table.origin.place(ROW).sortable
+        if column == "place"
+        else f"coalesce({table.located}, false)"
+    )
 
 
 def _centroids(rows: Rows) -> Rows:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from geocontract.backends.postgis import boxes, measures
 from geocontract.backends.postgis.joins import NEAREST_FIRST, PAIR_ORDER, Join
-from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.rows import Rows
 from geocontract.backends.postgis.selections import Compiler
 from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.backends.postgis.table import Table
+from geocontract.backends.postgis.table import ROW, Table
 from geocontract.contract.layers import LONLAT
 from geocontract.geo import crs_bounds
 from geocontract.query.queries import Find, Page, Relate
@@ -23,7 +23,7 @@ def features(query: Find, compiler: Compiler) -> str:
     table, order, ranks = compiler.table_of(selection.layer), "_id, _key", {}
     order = f"_distance, {order}" if query.by_distance else order
     if query.order_by:
-        ranks["_rank"] = table.value(ROW, query.order_by)
+        ranks["_rank"] = table.value(query.order_by)
         order = f"{_by_rank(query)}, {order}"
     elif flat := _around_a_point(query, table, compiler):
         return flat
@@ -35,21 +35,21 @@ def features(query: Find, compiler: Compiler) -> str:
         counted = listed = statement.step("match", compiler.matches(selection, **ranks))
 
     # Fields, which may be costly to measure, are read for the page alone.
-    centroid = table.measures.centroid(table.geometry(ROW))
+    centroid = table.measures.centroid(table.geometry)
     distance, page = "_distance" if query.by_distance else "NULL", paging(query.page, statement)
     return f"""SELECT matched, _id AS id, {distance} AS distance, fields.*
 FROM (SELECT count(*) AS matched FROM {counted} counted) total
 LEFT JOIN (SELECT * FROM {listed} listed ORDER BY {order} {page}) page ON true
 LEFT JOIN LATERAL (SELECT {_fields(query, table)}
   FROM {table.source} {ROW}, LATERAL (SELECT {centroid} AS centroid OFFSET 0) found
-  WHERE {table.key(ROW)} = page._key LIMIT 1) fields ON true
+  WHERE {table.key} = page._key LIMIT 1) fields ON true
 ORDER BY {order}"""
 
 
 def _fields(query: Find, table: Table) -> str:
     """Of a row, and of its `found.centroid`. That is not measured unless it is read."""
     values = [
-        measures.coordinate("found.centroid", field) if field.centroid else table.value(ROW, field)
+        measures.coordinate("found.centroid", field) if field.centroid else table.value(field)
         for field in query.fields.values()
     ]
     columns = [f"{value} AS field{number}" for number, value in enumerate(values)]
@@ -73,11 +73,11 @@ def _around_a_point(query: Find, table: Table, compiler: Compiler) -> str | None
         return None
     rows, spot = (
         compiler.rows(replace(selection, relation=None)),
-        table.measures.lonlat(table.raw(ROW)),
+        table.measures.lonlat(table.raw),
     )
     origin = f"ST_Point({bind(lon, 'float8')}, {bind(lat, 'float8')}, {LONLAT})::geography"
     tests = all_of([f"{rows.indexed} && {box}", *rows.conditions, *rows.by_place().listed])
-    return f"""SELECT count(*) OVER () AS matched, {table.sortable_id(ROW)} AS id, found.distance,
+    return f"""SELECT count(*) OVER () AS matched, {table.id.sortable} AS id, found.distance,
   {_fields(query, table)}
 FROM {table.source} {ROW}, LATERAL (
   SELECT {spot} AS centroid, {measures.distance(origin, f"{spot}::geography")} AS distance

@@ -7,8 +7,8 @@ import numpy as np
 
 from geocontract.backends import checks, meshes, stored_shapes
 from geocontract.backends.checks import Facts, Rows
-from geocontract.backends.postgis import spatial_refs
-from geocontract.backends.postgis.extremes import SIDES, grid
+from geocontract.backends.postgis import shapes, spatial_refs
+from geocontract.backends.postgis.extremes import grid
 from geocontract.backends.postgis.source import CURVES
 from geocontract.backends.postgis.statement import all_of, literal
 from geocontract.backends.postgis.table import Table
@@ -16,8 +16,9 @@ from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Extent
 from geocontract.geo import crs, crs_bounds
 
-LARGE_BYTES = 8000
 _SAMPLED = 10_000
+# About a quarter of what ST_IsValid gets through.
+_CHECKED_BYTES_PER_S = 10**7
 
 
 def sampled(table: Table) -> str:
@@ -34,48 +35,60 @@ def _sample(table: Table) -> str:
         for is_fraction in [f"{column.sql} <> trunc({column.sql})"]
         for name in [literal(field.name, "text")]
     ]
-    return f"""SELECT {table.raw("t")} AS g, coalesce({", ".join([*fractions, "NULL"])}) AS fraction
+    return f"""SELECT {table.raw} AS g, coalesce({", ".join([*fractions, "NULL"])}) AS fraction
       FROM {table.source} t LIMIT {sampled(table)}"""
 
 
-def scan(transaction: Transaction, table: Table) -> dict[str, Any]:
-    """Fails if the rows do not match the spec."""
+def require(transaction: Transaction, table: Table) -> dict[str, Any]:
+    """Fails if the rows do not match the spec. Gives how many `rows`, and their `least_srid`."""
     layer, column, located = table.layer, table.origin.geometry_column, "NOT ST_IsEmpty(g)"
-    reads_shapes, is_points = layer.has_own_geometry, layer.kind == "point"
-    asks_srid, asks_kind = reads_shapes and not column.srid, reads_shapes and not column.kind
-    # Each fact, and whether the rows must be asked for it.
-    wanted: dict[str, tuple[str, bool]] = {
-        "rows": ("count(*)", True),
-        "unlocated": (f"count(*) FILTER (WHERE ({located}) IS NOT TRUE)", True),
-        "least_srid": (f"min(ST_SRID(g)) FILTER (WHERE {located})", asks_srid),
-        "most_srid": (f"max(ST_SRID(g)) FILTER (WHERE {located})", asks_srid),
-        **{
-            str(kind): (f"count(*) FILTER (WHERE {located} AND ST_Dimension(g) = {n})", asks_kind)
-            for n, kind in enumerate(checks.KINDS)
-        },
-        "meshes": (f"bool_or(GeometryType(g) ~* '^({'|'.join(meshes.WKB_TYPES)})')", asks_kind),
-        "fraction": ("min(fraction)", True),
-        "curved": (f"bool_or(GeometryType(g) ~ '{CURVES}')", table.origin.is_curved),
-        "multiple": ("bool_or(ST_IsCollection(g) OR ST_NPoints(g) > 1)", is_points),
-        "bytes": ("sum(ST_MemSize(g))", not is_points),
-        "large": (f"bool_or(ST_MemSize(g) > {LARGE_BYTES})", not is_points),
-        "outside": (f"bool_or({_is_outside(table)})", reads_shapes),
-        **{side: (f"ST_{side}(ST_Extent(g))", reads_shapes) for side in SIDES},
-    }
-    asked = [f'{fact if needed else "NULL"} AS "{name}"' for name, (fact, needed) in wanted.items()]
-    (facts,) = transaction.records(f"SELECT {', '.join(asked)} FROM ({_sample(table)}) t")
-    srids = {facts["least_srid"], facts["most_srid"]} - {None}
+    asked = {"rows": "count(*)", "fraction": "min(fraction)"}
+    if layer.has_own_geometry:
+        is_outside = f"{located} AND NOT g @ ST_MakeEnvelope{limits(table.crs)}"
+        asked["outside"] = f"bool_or({is_outside})"
+        asked["located"] = f"count(*) FILTER (WHERE {located})"
+        asked["least_srid"] = f"min(ST_SRID(g)) FILTER (WHERE {located})"
+        asked["most_srid"] = f"max(ST_SRID(g)) FILTER (WHERE {located})"
+    if layer.has_own_geometry and not column.kind:
+        asked["meshes"] = f"bool_or(GeometryType(g) ~* '^({'|'.join(meshes.WKB_TYPES)})')"
+        for n, kind in enumerate(checks.KINDS):
+            asked[kind] = f"count(*) FILTER (WHERE {located} AND ST_Dimension(g) = {n})"
+    listed = ", ".join(f'{fact} AS "{name}"' for name, fact in asked.items())
+    (facts,) = transaction.records(f"SELECT {listed} FROM ({_sample(table)}) t")
+    srids = {srid for name, srid in facts.items() if name.endswith("_srid") and srid is not None}
     # Two SRIDs for one CRS are still a mixture, since PostGIS will not compare them.
     crss = [spatial_refs.crs_of(transaction, min(srids), layer)] if len(srids) == 1 else srids
-    found = Facts(crss=dict.fromkeys(crss, ""), meshes=Rows(facts["meshes"] or 0))
-    found.kinds.update({kind: Rows(facts[kind] or 0) for kind in checks.KINDS})
+    found = Facts(crss=dict.fromkeys(crss, ""), meshes=Rows(facts.get("meshes") or 0))
+    found.kinds.update({kind: Rows(facts.get(kind, 0)) for kind in checks.KINDS})
     if table.is_large and found.present_kinds and not found.kinds[layer.kind]:
-        is_own = f"ST_Dimension({table.raw('t')}) = {checks.KINDS.index(layer.kind)}"
+        is_own = f"ST_Dimension({table.raw}) = {checks.KINDS.index(layer.kind)}"
         found.kinds[layer.kind] = Rows(transaction.value(f"SELECT NOT {table.has_none(is_own)}"))
     _judge(table, found)
+    if facts.get("outside"):
+        outside = f"(SELECT g FROM ({_sample(table)}) t WHERE {is_outside})"
+        impossible(transaction, table, outside, facts["located"])
     if facts["fraction"]:
         checks.require(layer, [checks.unreadable_values(layer.fields[facts["fraction"]])])
     return facts
+
+
+def scanned(transaction: Transaction, table: Table) -> Table:
+    """With what holds of every row now, and perhaps of none that is written later."""
+    (facts,) = transaction.records(f"""SELECT sum(ST_MemSize(g)) AS bytes,
+      count(*) FILTER (WHERE ST_IsEmpty(g) IS NOT FALSE) AS unlocated,
+      bool_or({table.origin.is_curved} AND GeometryType(g) ~ '{CURVES}') AS curved,
+      bool_or(ST_IsCollection(g) OR ST_NPoints(g) > 1) AS multiple FROM ({_sample(table)}) t""")
+    table = replace(
+        table,
+        origin=replace(table.origin, is_curved=bool(facts["curved"])),
+        only_points=table.layer.kind == "point" and not facts["multiple"],
+        known_unlocated=facts["unlocated"],
+    )
+    is_quick = (facts["bytes"] or 0) < _CHECKED_BYTES_PER_S * transaction.deadline.remaining_s
+    if table.layer.kind == "point" or not is_quick:
+        return table
+    unfit = f"{table.located} AND NOT {shapes.needs_no_fix(table.straight)}"
+    return replace(table, is_valid=transaction.value(f"SELECT {table.has_none(unfit)}"))
 
 
 def _judge(table: Table, found: Facts) -> None:
@@ -94,16 +107,8 @@ def limits(system: Crs) -> Extent:
     return x0, y0, x1, y1
 
 
-def _is_outside(table: Table) -> str:
-    corners = ", ".join(map(repr, limits(table.crs)))
-    return f"NOT ST_IsEmpty(g) AND NOT g @ ST_MakeEnvelope({corners})"
-
-
-def impossible(
-    transaction: Transaction, table: Table, rows: str | None, among: int
-) -> tuple[str, ...]:
-    """Boxes with such a position, in `rows` or else the scan. Fails if they are most `among`."""
-    rows = rows or f"(SELECT * FROM ({_sample(table)}) t WHERE {_is_outside(table)})"
+def impossible(transaction: Transaction, table: Table, rows: str, among: int) -> tuple[str, ...]:
+    """The boxes of those `rows` that have such a position. Fails if they are most of `among`."""
     select = f"SELECT Box2D(g)::text AS box, ST_AsBinary(ST_Points(g)) AS vertices FROM {rows} t"
     found, suspects = transaction.records(select), Facts()
     vertices = np.array([row["vertices"] for row in found], dtype=object)

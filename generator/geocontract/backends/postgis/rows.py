@@ -7,11 +7,10 @@ from typing import Any, Self
 from geocontract.backends.postgis import boxes, shapes
 from geocontract.backends.postgis.measures import Measures
 from geocontract.backends.postgis.statement import Statement, all_of
-from geocontract.backends.postgis.table import Table
+from geocontract.backends.postgis.table import ROW, Table
 from geocontract.contract.layers import LayerKind
 from geocontract.query.selections import Shape
 
-ROW = "t"
 MANY_VERTICES = 500
 _KINDS: dict[str, LayerKind] = {"Point": "point", "LineString": "line", "Polygon": "polygon"}
 
@@ -48,12 +47,12 @@ class Rows:
     def of_table(cls, table: Table) -> Self:
         return cls(
             source=table.source,
-            columns={"_key": table.key(ROW), "_id": table.sortable_id(ROW)},
-            raw=table.straight(ROW),
+            columns={"_key": table.key, "_id": table.id.sortable},
+            raw=table.straight,
             measures=table.measures,
             count=lambda: table.rows,
             table=table,
-            indexed=table.stored(ROW),
+            indexed=table.stored,
             by_geography=table.is_geography,
             bow_m=table.bow_m,
             has_large=bool(table.large),
@@ -94,6 +93,13 @@ class Rows:
 
     def among(self, test: str, count: Callable[[], int]) -> Self:
         return replace(self, listed=(*self.listed, test), count=count)
+
+    def parted(self, ids: tuple[str, ...], statement: Statement) -> tuple[Self, Self]:
+        """The rest, and those with these ids."""
+        assert self.table
+        listed = f"{self.table.id.sql} = ANY({statement.bind(list(ids))})"
+        apart = replace(self.where(listed), count=lambda: len(ids))
+        return self.where(f"({listed}) IS NOT TRUE"), apart
 
     def with_columns(self, **columns: str) -> Self:
         return replace(self, columns={**self.columns, **columns})

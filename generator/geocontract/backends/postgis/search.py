@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from geocontract.backends.postgis import boxes, measures, planar, shapes
-from geocontract.backends.postgis.rows import MANY_VERTICES, ROW, Rows
+from geocontract.backends.postgis.rows import MANY_VERTICES, Rows
 from geocontract.backends.postgis.statement import Statement, let
+from geocontract.backends.postgis.table import ROW
 from geocontract.contract.predicates import DISTANCE_PREDICATES, converse, must_be_whole
 from geocontract.geo import crs_bounds, edges
 
@@ -308,14 +309,13 @@ class Search:
         ids += table.large[:HANDFUL] if self._is_repeated and rows.has_large else ()
         if not ids:
             return [rows]
-        listed = table.is_among(ROW, ids, self._statement)
-        apart = rows.where(listed)
+        rest, apart = rows.parted(ids, self._statement)
         if self._is_repeated:
             apart = apart.copy(self._statement, reach)
         else:
             indexed = rows.raw if rows.by_geography else rows.indexed
             apart = replace(apart, indexed=indexed, by_geography=False, bow_m=table.long_bow_m)
-        return [rows.where(f"({listed}) IS NOT TRUE"), apart]
+        return [rest, apart]
 
     def _are_few(self) -> bool:
         assert self.rows.table

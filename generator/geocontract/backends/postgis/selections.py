@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from geocontract.backends import centroids
 from geocontract.backends.postgis import measures
 from geocontract.backends.postgis.joins import Join
-from geocontract.backends.postgis.rows import ROW, Rows
+from geocontract.backends.postgis.rows import Rows
 from geocontract.backends.postgis.sql_tools import SqlTools
 from geocontract.backends.postgis.statement import Sql, Statement
 from geocontract.backends.postgis.table import Table
@@ -67,7 +67,7 @@ class Compiler:
             elif target.sql:
                 table, ids = self.table_of(target.layer), self.sql_tools.ids(target.sql)
                 rows = Rows.of_table(table)
-                keys = rows.where(f"{table.id(ROW)} IN ({ids})").select()
+                keys = rows.where(f"{table.id.sql} IN ({ids})").select()
                 self._rows[target.key] = self._found(table, keys)
             else:
                 self._rows[target.key] = (self._related if target.relation else self._filtered)(
@@ -78,7 +78,7 @@ class Compiler:
     def labelled(self, target: Target) -> Rows:
         label = "NULL::text"
         if isinstance(target, Selection) and (name := target.layer.label):
-            label = self.table_of(target.layer).value(ROW, target.layer.fields[name])
+            label = self.table_of(target.layer).value(target.layer.fields[name])
         return self.rows(target).with_columns(_label=label)
 
     def join(self, a: Rows, predicate: str, b: Rows, radius_m: float | None) -> Join:
@@ -131,9 +131,9 @@ class Compiler:
     def _filtered(self, selection: Selection) -> Rows:
         table = self.table_of(selection.layer)
         rows = self.rows(selection.among) if selection.among else Rows.of_table(table)
-        rows = rows.where(*(table.passes(ROW, each, self.statement) for each in selection.where))
+        rows = rows.where(*(table.passes(each, self.statement) for each in selection.where))
         if selection.id is not None:
-            rows = rows.where(table.has_id(ROW, selection.id, self.statement))
+            rows = rows.where(table.id.is_one_of([selection.id], self.statement.bind))
             return replace(rows, count=lambda: 1)
         return replace(rows, count=cache(partial(self.count, rows))) if selection.where else rows
 

@@ -11,9 +11,8 @@ import psycopg
 from geocontract.backends import checks
 from geocontract.backends.postgis import shapes, system_catalog
 from geocontract.backends.postgis.column_sql import SQL_TYPES, StoredColumn, zone_name
-from geocontract.backends.postgis.rows import ROW
 from geocontract.backends.postgis.statement import Sql, Statement, quoted
-from geocontract.backends.postgis.table import Table
+from geocontract.backends.postgis.table import ROW, Table
 from geocontract.backends.postgis.transaction import Transaction
 from geocontract.contract.layers import LONLAT, Crs, Field, Layer
 from geocontract.contract.parameters import Parameter
@@ -54,14 +53,14 @@ class SqlTools:
         if sql.layer:
             table = self.table_of(query.call.layers[sql.layer])
             # A feature is listed where it first comes, and only if the caller may see it.
-            once = f"""SELECT DISTINCT ON (_key) {table.key(ROW)} AS _key, q.*
-  FROM {rows} q JOIN {table.source} {ROW} ON {table.id(ROW)} = q.id ORDER BY _key, place"""
-            rows, name = statement.step("features", once), table.sortable_id(ROW)
-            shown += [table.value(ROW, field) for field in table.layer.fields.values()]
-            features = f"LEFT JOIN {table.source} {ROW} ON {table.key(ROW)} = page._key\n"
+            once = f"""SELECT DISTINCT ON (_key) {table.key} AS _key, q.*
+  FROM {rows} q JOIN {table.source} {ROW} ON {table.id.sql} = q.id ORDER BY _key, place"""
+            rows, name = statement.step("features", once), table.id.sortable
+            shown += [table.value(field) for field in table.layer.fields.values()]
+            features = f"LEFT JOIN {table.source} {ROW} ON {table.key} = page._key\n"
         limit, offset = (statement.bind(n, "bigint") for n in (query.page.limit, query.page.offset))
         values = "".join(f", {value} AS value{n}" for n, value in enumerate(shown))
-        return f"""SELECT matched, {name} AS id{values}
+        return f"""SELECT total.matched, {name} AS id{values}
 FROM (SELECT count(*) AS matched FROM {rows}) total
 LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) page ON true
 {features}ORDER BY page.place"""
@@ -219,12 +218,12 @@ def _braced(layer: str) -> str:
 
 def _view(table: Table) -> str:
     origin = table.origin
-    columns = {"id": table.id(ROW)} | (
+    columns = {"id": table.id.sql} | (
         {"geom": origin.carried(ROW)} if table.layer.is_spatial else {}
     )
     for name, field in table.layer.fields.items():
         stored = field.column and origin.column(ROW, field.column, field.join)
-        columns.setdefault(name, stored.bare(field) if stored else table.value(ROW, field))
+        columns.setdefault(name, stored.bare(field) if stored else table.value(field))
     listed = ", ".join(f"{value} AS {quoted(name)}" for name, value in columns.items())
     return f"SELECT {listed} FROM {table.source} {ROW}"
 

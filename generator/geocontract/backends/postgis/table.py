@@ -1,8 +1,8 @@
-"""A layer as one caller sees it: what is known of its rows, and SQL expressions over a row."""
+"""A layer as one caller sees it: what is known of its rows, and SQL over the alias `ROW`."""
 
 from dataclasses import dataclass
 
-from geocontract.backends.postgis.column_sql import SQL_TYPES, date_part
+from geocontract.backends.postgis.column_sql import SQL_TYPES, StoredColumn, date_part
 from geocontract.backends.postgis.measures import Measures, coordinate
 from geocontract.backends.postgis.source import Source
 from geocontract.backends.postgis.statement import Statement, all_of
@@ -12,6 +12,8 @@ from geocontract.query.date_parts import DatePart
 from geocontract.query.selections import AnyOf, Filter
 from geocontract.validation.formats import instant
 
+ROW = "t"
+_SMALL = 20_000
 _OPERATORS = {"eq": "=", "ne": "<>", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _OPERATORS |= {"in": "= ANY", "not_in": "<> ALL"}
 
@@ -24,13 +26,11 @@ class Table:
     rows: int = 0
     """About how many there are."""
     is_large: bool = False
-    """Whether they are too many to scan."""
+    """Whether they are too many to scan even once."""
     known_unlocated: int | None = None
     is_hidden: bool = False
     """Whether row-level security applies, and lets no row through."""
     only_points: bool = False
-    stored_bytes: int = 0
-    """Of its lines or polygons."""
     is_valid: bool = False
     """Whether every shape is known to need no fix, in this transaction's snapshot."""
     large: tuple[str, ...] = ()
@@ -73,70 +73,68 @@ class Table:
         relation = self.origin.relation
         return self.origin.id_column in relation.unique or not relation.has_row_ids
 
+    @property
+    def is_small(self) -> bool:
+        """Whether every call can afford to scan it."""
+        return not self.is_large and self.rows <= _SMALL
+
     def unlocated(self, transaction: Transaction) -> int | None:
-        """How many rows have no geometry. None for a large table, since no index can tell."""
-        if self.is_large or self.known_unlocated is not None:
+        """How many rows have no geometry. None if that takes a long scan: no index can tell."""
+        if not self.is_small or self.known_unlocated is not None:
             return self.known_unlocated
-        select = f"SELECT count(*) FROM {self.source} t WHERE ({self.located('t')}) IS NOT TRUE"
+        select = f"SELECT count(*) FROM {self.source} {ROW} WHERE ({self.located}) IS NOT TRUE"
         return int(transaction.value(select))
 
     def has_none(self, test: str) -> str:
-        """`test` is over the row `t`."""
-        return f"NOT EXISTS (SELECT FROM {self.source} t WHERE {test})"
+        return f"NOT EXISTS (SELECT FROM {self.source} {ROW} WHERE {test})"
 
-    def stored(self, row: str) -> str:
+    @property
+    def stored(self) -> str:
         """Only for the index: its box holds the row's shape, but it may be another shape."""
-        return self.origin.indexed(row)
+        return self.origin.indexed(ROW)
 
-    def raw(self, row: str) -> str:
-        return self.origin.raw(row)
+    @property
+    def raw(self) -> str:
+        return self.origin.raw(ROW)
 
-    def located(self, row: str) -> str:
-        return f"NOT ST_IsEmpty({self.raw(row)})"
+    @property
+    def located(self) -> str:
+        return f"NOT ST_IsEmpty({self.raw})"
 
-    def straight(self, row: str) -> str:
-        return self.origin.straight(self.raw(row))
+    @property
+    def straight(self) -> str:
+        return self.origin.straight(self.raw)
 
-    def geometry(self, row: str) -> str:
+    @property
+    def geometry(self) -> str:
         """Flat, straight-edged and valid. Costly, so it is used only after the box test."""
-        return self.straight(row) if self.is_valid else self.origin.geometry(row)
+        return self.straight if self.is_valid else self.origin.geometry(ROW)
 
-    def key(self, row: str) -> str:
+    @property
+    def key(self) -> str:
         """Tells rows apart within one statement."""
-        return self.id(row) if self.ids_are_keys else f"{row}.ctid"
+        return self.id.sql if self.ids_are_keys else f"{ROW}.ctid"
 
-    def is_among(self, row: str, ids: tuple[str, ...], statement: Statement) -> str:
-        return f"{self.id(row)} = ANY({statement.bind(list(ids))})"
+    @property
+    def id(self) -> StoredColumn:
+        return self.origin.id(ROW)
 
-    def id(self, row: str) -> str:
-        return self.origin.id(row).sql
-
-    def sortable_id(self, row: str) -> str:
-        return self.origin.id(row).sortable
-
-    def place_id(self, row: str) -> str:
-        """Of a located row: the `sortable_id` of the feature that locates it, or null."""
-        return self.origin.place(row).sortable
-
-    def has_id(self, row: str, text: str, statement: Statement) -> str:
-        return self.origin.id(row).is_one_of([text], statement.bind)
-
-    def value(self, row: str, field: Field) -> str:
+    def value(self, field: Field) -> str:
         if isinstance(field, DatePart):
-            return date_part(self.value(row, field.of), field.of, field.part)
+            return date_part(self.value(field.of), field.of, field.part)
         if field.column:
-            return self.origin.column(row, field.column, field.join).value(field)
+            return self.origin.column(ROW, field.column, field.join).value(field)
         if field.centroid:
-            return coordinate(self.measures.centroid(self.geometry(row)), field)
-        size = self.measures.size(self.geometry(row), field)
-        return f"CASE WHEN {self.located(row)} THEN {size} END"
+            return coordinate(self.measures.centroid(self.geometry), field)
+        size = self.measures.size(self.geometry, field)
+        return f"CASE WHEN {self.located} THEN {size} END"
 
-    def passes(self, row: str, condition: Filter, statement: Statement) -> str:
+    def passes(self, condition: Filter, statement: Statement) -> str:
         if isinstance(condition, AnyOf):
-            tests = [self.passes(row, each, statement) for each in condition.conditions]
+            tests = [self.passes(each, statement) for each in condition.conditions]
             return f"({' OR '.join(tests) or 'false'})"
         field, op, operand = condition.field, condition.op, condition.value
-        value, sql_type = self.value(row, field), SQL_TYPES[field.type]
+        value, sql_type = self.value(field), SQL_TYPES[field.type]
         if op == "is_null":
             return f"({value}) IS {'' if operand else 'NOT '}NULL"
         if condition.pattern is not None:
@@ -149,7 +147,7 @@ class Table:
         if not field.column or (field.type == "string" and op not in ("eq", "in")):
             return f"{value} {test}"
         # The column is left as bare as it can be, so that an index on it serves.
-        column = self.origin.column(row, field.column, field.join)
+        column = self.origin.column(ROW, field.column, field.join)
         typed = column.typed(field)
         tested = column.exactly(typed, test) if field.type == "string" else f"{typed} {test}"
         return all_of([tested, *column.is_present(field)])

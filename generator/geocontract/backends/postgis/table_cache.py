@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from geocontract.backends.postgis import inspection, row_security
@@ -126,12 +126,12 @@ class TableCache:
         reading, snapshot = scoped.transaction, scoped.transaction.snapshot
         if access.settings:
             scoped.check()  # A policy may have been dropped.
-        opened = inspection.inspect(reading, scoped.source(layer))
-        unchanged, relations = opened.unchanged, opened.table.origin.relations
+        opened = inspection.Inspection(reading, scoped.source(layer))
+        unchanged, relations = opened.table, opened.table.origin.relations
         if any(each.is_volatile for each in relations):
             snapshot = None
-        elif snapshot == reading.snapshot:
-            unchanged = replace(unchanged, is_valid=inspection.is_valid(reading, unchanged))
+        elif snapshot and snapshot == reading.snapshot:
+            unchanged = opened.unchanged()
         transaction.snapshot, took_s = reading.snapshot, time.monotonic() - started
         # Opening had the time limit to itself, and the query gets it afresh.
         transaction.deadline.extend(took_s)
