@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from geocontract.backends.protocol import Session
 from geocontract.contract.layers import Layer
+from geocontract.query.precision import DISTANCE_DIGITS
 from geocontract.query.selections import Selection, Target
 
 _DIGITS = 3
@@ -26,12 +27,10 @@ def centroid(target: Target, session: Session) -> Position:
 def from_origin(origin: Position, ends: Sequence[Position | None]) -> list[float | None]:
     """None for an end that has no position, or that lies at the origin."""
     from geocontract.geo.crs import WGS84
-    from geocontract.query.precision import DISTANCE_DIGITS
 
-    found: list[float | None] = []
-    for end in ends:
-        azimuth, _, metres = WGS84.inv(*origin, *(end or origin))
-        found.append(
-            round(azimuth % 360, _DIGITS) % 360 if round(metres, DISTANCE_DIGITS) else None
-        )
-    return found
+    lons, lats = ([(end or origin)[axis] for end in ends] for axis in (0, 1))
+    azimuths, _, lengths = WGS84.inv([origin[0]] * len(ends), [origin[1]] * len(ends), lons, lats)
+    return [
+        round(azimuth % 360, _DIGITS) % 360 if round(metres, DISTANCE_DIGITS) else None
+        for azimuth, metres in zip(azimuths, lengths, strict=True)
+    ]
