@@ -20,8 +20,9 @@ from geocontract.geo import crs
 MOST_TIMES, MOST_MB, MOST_SUMMARY_MB = 2, 500, 2000
 PLACE, PARTS, KINDS = points.places(1)[0], 8, 12
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-ABOUT = {"encoding": "WKB", "covering": {"bbox": {each: ["bbox", each] for each in CORNERS}}}
-GEO = json.dumps({"primary_column": "geometry", "columns": {"geometry": ABOUT}})
+COVERING = {"bbox": {each: ["bbox", each] for each in CORNERS}}
+COLUMNS = {"geometry": {"encoding": "WKB", "geometry_types": ["Point"], "covering": COVERING}}
+GEO = json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": COLUMNS})
 SUMMARY = {"layer": "huge", "group_by": "name", "metrics": [{"stat": "sum", "field": "people"}]}
 BY_HAND = """import duckdb, json, sys
 duckdb.sql("SET enable_progress_bar = false")
