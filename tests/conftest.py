@@ -82,14 +82,21 @@ def toolsets(packages):
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    with servers.Postgres() as cluster:
-        yield cluster
+def cluster():
+    with servers.Postgres() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def postgres(cluster):
+    """A database is far quicker to delete before its files have reached the disk."""
+    yield cluster
+    cluster.drop_databases()
 
 
 @pytest.fixture(scope="session")
-def pgbouncer(postgres):
-    with servers.PgBouncer(postgres) as pooler:
+def pgbouncer(cluster):
+    with servers.PgBouncer(cluster) as pooler:
         yield pooler
 
 

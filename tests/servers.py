@@ -105,6 +105,11 @@ class Postgres:
         execute(self.url(), f"CREATE DATABASE {name} TEMPLATE {self._template} STRATEGY FILE_COPY")
         return self.url(name)
 
+    def drop_databases(self):
+        made = "SELECT datname FROM pg_database WHERE datname !~ '^(postgres|with_|template)'"
+        for (name,) in execute(self.url(), made):
+            execute(self.url(), f'DROP DATABASE "{name}" WITH (FORCE)')
+
     @cached_property
     def _template(self):
         """Copying a database is far quicker than installing PostGIS in it."""

@@ -26,7 +26,7 @@ METRES_PER_DEGREE = 111_700.0
 
 @cache
 def definition(system: Crs) -> CRS:
-    return CRS.from_user_input(system)
+    return CRS.from_user_input(str(system))  # pyproj takes no subclass of str.
 
 
 def name(system: Crs) -> str:
