@@ -33,6 +33,12 @@ def data(request, tmp_path_factory):
     return datasets.store(request.param, LAYERS, tmp_path_factory.mktemp("data"), request)
 
 
+@pytest.fixture(scope="module")
+def runner(tools, data):
+    with support.load(tools).connect(data) as connected:
+        yield connected
+
+
 @pytest.fixture
 def export(tools, data, tmp_path):
     """The answer, the map, and the properties of each feature in the GeoJSON."""
@@ -63,8 +69,8 @@ def export(tools, data, tmp_path):
         {"left_layer": "wells", "right_layer": "wells", "predicate": "dwithin", "radius_m": 400},
     ],
 )
-def test_both_sides_of_the_pairs_are_shown_and_nothing_else(export, arguments):
-    pairs = export("spatial_relate", arguments)[0]["pairs"]
+def test_both_sides_of_the_pairs_are_shown_and_nothing_else(export, runner, arguments):
+    pairs = runner.call("spatial_relate", arguments)["pairs"]
     _, drawing, rows = export("spatial_relate", arguments | {"limit": 1})
     for side, kind in ("left", "match"), ("right", "region"):
         paired = sorted({pair[side]["ref"] for pair in pairs})

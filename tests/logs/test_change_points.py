@@ -43,6 +43,7 @@ def test_a_step_from_2_to_20_percent_is_flagged_within_200_calls(rng, before):
 
 
 @pytest.mark.parametrize(("rate", "calls"), [(0.02, 300), (0.02, 5000), (0.3, 1000)])
+@pytest.mark.slow
 def test_at_most_1_in_100_steady_logs_raises_an_alert(rng, rate, calls):
     logs = [any(simulate(rng, (rate, calls)) for _ in range(FIELDS)) for _ in range(100)]
     assert sum(logs) <= 1

@@ -240,6 +240,7 @@ def test_no_parameter_is_taken_for_the_frameworks_own(framework, tmp_path):
     assert [*script.offered["echo"][1]["properties"]] == names
 
 
+@pytest.mark.slow
 def test_a_framework_is_imported_only_when_used():
     code = """
 import sys

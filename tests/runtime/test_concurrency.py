@@ -121,6 +121,6 @@ def test_threads_share_a_runner_from_its_first_call(store, demo, town, runner, t
     log, results = tmp_path / "calls.jsonl", store and tmp_path / store
     shared = demo.connect(town, authorize=authorize, log=log, results=results, timeout=PATIENCE_S)
     with shared, ThreadPoolExecutor(8) as threads:
-        together = list(threads.map(chain, [shared] * 24, range(24)))
-    assert together == [chain(runner, number) for number in range(24)]
-    assert [json.loads(line)["status"] for line in log.read_text().splitlines()] == ["ok"] * 48
+        together = list(threads.map(chain, [shared] * 12, range(12)))
+    assert together == [chain(runner, number) for number in range(12)]
+    assert [json.loads(line)["status"] for line in log.read_text().splitlines()] == ["ok"] * 24

@@ -119,6 +119,7 @@ def test_the_client_lists_and_calls_every_tool(transport, mode, request, package
     asyncio.run(conversation())
 
 
+@pytest.mark.slow
 def test_hooks_and_options_reach_a_server_on_stdio(packages, tmp_path):
     log = tmp_path / "calls.jsonl"
     options = ["--hooks", shop.__file__, "--log", log, "--decode-stringified"]

@@ -206,6 +206,7 @@ def test_spelling_is_undone_inside_such_a_string(provider, sent, demo, town, run
         assert answer(lenient, provider, sent)["matched"] == wire.MATCHED
 
 
+@pytest.mark.slow
 def test_no_sdk_is_imported(project):
     code = f"""
 import sys

@@ -20,6 +20,7 @@ def get(url, route, **headers):
     return response.status_code, response.text
 
 
+@pytest.mark.slow
 def test_the_probes_need_no_token_and_follow_the_data(serve, packages, town, tmp_path):
     data = shutil.copytree(town, tmp_path / "data")
     url = serve("--tools", packages("demo"), "--data", data, GEOCONTRACT_TOKEN="a-token").url
@@ -103,6 +104,7 @@ def on_call(entry):
 """
 
 
+@pytest.mark.slow
 def test_an_access_token_expires_and_reaches_the_context_hook(
     serve, packages, tmp_path, monkeypatch
 ):

@@ -93,6 +93,7 @@ def test_values_are_kept_when_asked_for(exported, runner, monkeypatch):
     assert json.loads(exported[0]()[-1].attributes[gen_ai.GEN_AI_TOOL_CALL_ARGUMENTS]) == wire.NEAR
 
 
+@pytest.mark.slow
 def test_a_program_without_opentelemetry_does_not_load_it(project):
     code = """
 import sys

@@ -261,6 +261,7 @@ def test_with_no_owner_a_result_stays_with_those_who_see_the_same_rows(runner):
     assert statuses == ["ok", "rejected", "rejected"]
 
 
+@pytest.mark.slow
 def test_a_call_loads_no_templates_and_nothing_loads_the_model_generator(project):
     code = """
 import sys

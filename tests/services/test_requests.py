@@ -162,6 +162,12 @@ def test_a_failure_names_its_cause(runner, service, case):
     assert words in answer["message"]
 
 
+@pytest.mark.parametrize(("status", "code"), [(404, "data_mismatch"), (401, "unavailable")])
+def test_a_refused_request_is_no_outage_but_a_refused_key_is(runner, service, status, code):
+    service.replies({}, status)
+    assert runner.call("list", {})["code"] == code
+
+
 def test_an_empty_list_is_an_answer_and_says_so(runner, service):
     service.replies([])
     answer = runner.call("list", {})

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 import shapely
 from shapely import Geometry
 
@@ -13,17 +14,12 @@ Feature = tuple[dict[str, Any], Geometry | None]
 
 
 def collection(rows: list[Feature], simplify_m: float = 0) -> dict[str, Any]:
+    shapes = shapely.force_2d(np.array([shape or None for _, shape in rows], dtype=object))
+    if simplify_m:
+        shapes = shapely.simplify(shapes, simplify_m / crs.METRES_PER_DEGREE)
+    texts = shapely.to_geojson(shapely.orient_polygons(shapes))
     features = [
-        {"type": "Feature", "properties": properties, "geometry": _geometry(shape, simplify_m)}
-        for properties, shape in rows
+        {"type": "Feature", "properties": properties, "geometry": text and json.loads(text)}
+        for (properties, _), text in zip(rows, texts, strict=True)
     ]
     return {"type": "FeatureCollection", "features": features}
-
-
-def _geometry(shape: Geometry | None, simplify_m: float) -> Any:
-    if shape is None or shapely.is_empty(shape):
-        return None
-    flat = shapely.force_2d(shape)
-    if simplify_m:
-        flat = shapely.simplify(flat, simplify_m / crs.METRES_PER_DEGREE)
-    return json.loads(shapely.to_geojson(shapely.orient_polygons(flat)))

@@ -110,7 +110,9 @@ class Client:
                 status += f". Wait {wait} s" if wait.isdecimal() else f". Wait until {wait}"
             raise self._failure("unavailable", status, tool if code >= 500 else None, retry=True)
         if code >= 400:
-            raise self._failure("unavailable", status + _reason(content))
+            # A refusal of this one request, such as a 404, is no outage.
+            kind: FailureCode = "unavailable" if code in (401, 403, 407) else "data_mismatch"
+            raise self._failure(kind, status + _reason(content))
         if code >= 300:
             raise self._failure("unavailable", f"{status}, and no redirect is followed", tool)
         if len(content) > MOST_BYTES:
