@@ -16,7 +16,7 @@ from geocontract.cli.options import load_toolset as load
 from geocontract.emit import folder
 from geocontract.emit.generate import generate as render
 from geocontract.emit.templates import Templates
-from geocontract.spec.resolve import resolve
+from geocontract.spec.resolve import read, resolve
 
 __all__ = ["load"]
 
@@ -35,6 +35,12 @@ def spec_path(name):
 
 def spec_text(name):
     return spec_path(name).read_text(encoding="utf-8")
+
+
+def surface_of(path):
+    resolved = read(path)
+    resolved.findings.raise_if_any()
+    return resolved.surface
 
 
 def in_format_2(spec):

@@ -14,7 +14,6 @@ import shapely
 import xlsxwriter
 
 import support
-from geocontract.spec import resolve
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +91,7 @@ class Project:
         self.said = support.cli("init", self.data, "--spec", self.spec, *self.options)
         assert self.said.exit_code == 0, self.said.output
         self.spec.write_bytes(self.spec.read_bytes() + b"providers: [mcp]\n")
-        return resolve.load(self.spec).layers
+        return support.surface_of(self.spec).layers
 
     def connect(self, **options):
         out = Path(tempfile.mkdtemp(dir=self.spec.parent))
@@ -118,7 +117,7 @@ class Project:
         self.said = support.cli("init", self.data, "--spec", self.spec)
         assert self.said.exit_code == 0, self.said.output
         support.files_of(self.spec.read_bytes())
-        return resolve.load(self.spec).layers
+        return support.surface_of(self.spec).layers
 
     def verify(self):
         """The line and the rule of each finding."""

@@ -8,7 +8,6 @@ import yaml
 import support
 from geocontract.backends import inventory
 from geocontract.catalog import draft, names
-from geocontract.spec import resolve
 
 POINT = {"type": "Point", "coordinates": [10, 50]}
 
@@ -37,7 +36,7 @@ def test_the_town_is_drafted_and_verifies(project, town):
 @pytest.mark.parametrize("name", ["cambridge", "world"])
 def test_real_data_is_drafted(project, name):
     project.data = support.public_data(name)
-    assert project.init().keys() == resolve.load(support.spec_path(name)).layers.keys()
+    assert project.init().keys() == support.surface_of(support.spec_path(name)).layers.keys()
     assert {rule for _, rule in project.verify()} == {"invalid-shapes"}
 
 
@@ -65,7 +64,7 @@ def test_data_with_no_telling_name_takes_the_project_s(project, tmp_path, monkey
     project.data.rename(root / data)
     monkeypatch.chdir(root)
     assert support.cli("init", f"{data}/").exit_code == 0
-    assert resolve.load(root / "spec/tools.yaml").name == name
+    assert support.surface_of(root / "spec/tools.yaml").name == name
 
 
 def test_nothing_is_overwritten(project):
@@ -80,7 +79,7 @@ def test_one_file_from_the_environment(project, monkeypatch):
     project.points("b.gpkg", {"n": [1]})
     monkeypatch.setenv("GEOCONTRACT_DATA", str(project.data / "a.gpkg"))
     assert support.cli("init", "--spec", project.spec).exit_code == 0
-    assert list(resolve.load(project.spec).layers) == ["a"]
+    assert list(support.surface_of(project.spec).layers) == ["a"]
     assert support.cli("verify", project.spec).exit_code == 0
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+import support
 from geocontract.spec import resolve
 from support import HEAD
 
@@ -48,7 +49,7 @@ def test_a_field_that_cannot_have_its_type(field, words):
 def test_a_field_shares_the_values_of_a_named_type(project):
     project.points("a.gpkg", {"f": ["R", "X"]})
     project.write(f"  a: {{{POINTS}, fields: {{f: {{type: use}}}}}}\n{TYPES}")
-    field = resolve.load(project.spec).layers["a"].fields["f"]
+    field = support.surface_of(project.spec).layers["a"].fields["f"]
     assert [(each.value, each.meaning) for each in field.values] == [("R", "homes"), ("C", "shops")]
     before = project.spec.read_bytes()
     assert (project.sync(), project.spec.read_bytes()) == (0, before)

@@ -8,7 +8,6 @@ import pytest
 import yaml
 
 import support
-from geocontract.spec import resolve
 from geocontract.spec.diagnostics import SpecError
 from geocontract.spec.storage import Disk, Git
 from support import HEAD, cli
@@ -31,7 +30,7 @@ def write(tmp_path, monkeypatch):
 
 def faults():
     with pytest.raises(SpecError) as raised:
-        resolve.load(Path("spec/tools.yaml"))
+        support.surface_of(Path("spec/tools.yaml"))
     return str(raised.value).splitlines()
 
 
@@ -91,7 +90,7 @@ def test_a_part_that_cannot_be_used_is_the_one_error(write, include, text, said)
 def test_parts_may_include_each_other_and_be_empty(write):
     files = {"a/b.yaml": "include: [../*.yaml]", "c.yaml": f"layers: {{wells: {WELLS}}}"}
     write("a/b.yaml", files | {"d.yaml": "", "e.yaml": "tools:\n", ".#c.yaml": "An editor's lock"})
-    assert list(resolve.load(Path("spec/tools.yaml")).layers) == ["wells"]
+    assert list(support.surface_of(Path("spec/tools.yaml")).layers) == ["wells"]
 
 
 def test_a_warning_names_its_own_file(write):

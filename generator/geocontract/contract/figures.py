@@ -3,6 +3,10 @@
 STATS = ("sum", "mean", "median", "min", "max")
 COMBINING = ("sum", "mean", "median")
 """Those that make one number of several, where the others pick one."""
+OF_FEATURES = ("count", *STATS)
+"""The stats of a rank's figure that take in the features of its ref."""
+WITH_REF = (*OF_FEATURES, "distance", "covered")
+FIGURES = ("own", *WITH_REF)
 
 DATE_PARTS = ("year", "month", "day", "month_of_year", "weekday", "hour")
 NUMERIC_PARTS = {"year": (1, 9999), "month_of_year": (1, 12), "weekday": (1, 7), "hour": (0, 23)}

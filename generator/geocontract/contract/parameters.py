@@ -114,6 +114,11 @@ class Parameter:
         return tuple(leaf for option in self.any_of for leaf in option.options) or (self,)
 
     @cached_property
+    def parts(self) -> tuple["Parameter", ...]:
+        """Itself, and everything declared inside it."""
+        return self, *(inner for _, inner in self.walk())
+
+    @cached_property
     def branches(self) -> dict[str, "Parameter"]:
         """A geometry as the closed objects that it may be, by their `type` tag."""
         return {tag: _branch(tag, self.frames) for tag in self.geometries}
@@ -136,7 +141,7 @@ class Parameter:
 
     def holds(self, *types: str) -> bool:
         """Whether it, or anything declared inside it, has one of these types."""
-        return self.type in types or any(inner.type in types for _, inner in self.walk())
+        return any(each.type in types for each in self.parts)
 
     def mapped(self, change: Callable[["Parameter"], "Parameter"]) -> "Parameter":
         """With `change` applied to each declaration directly inside it."""

@@ -46,14 +46,14 @@ class Tool:
         return self.operation is None and self.sql is None
 
     @property
-    def returned(self) -> list[Parameter]:
+    def returned(self) -> tuple[Parameter, ...]:
         """Its declared result, and every part of that."""
-        return [self.returns, *dict(self.returns.walk()).values()] if self.returns else []
+        return self.returns.parts if self.returns else ()
 
     @property
-    def declared(self) -> list[Parameter]:
+    def declared(self) -> tuple[Parameter, ...]:
         """Every part of its arguments and of its result."""
-        return [self.arguments, *dict(self.arguments.walk()).values(), *self.returned]
+        return self.arguments.parts + self.returned
 
     @property
     def returns_places(self) -> bool:

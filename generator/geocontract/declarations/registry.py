@@ -2,58 +2,52 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from geocontract.contract.layers import Layer
 from geocontract.contract.predicates import NEGATIONS
 from geocontract.contract.surface import Surface, Tool
-from geocontract.declarations import answer_schemas, checks, examples, references
-from geocontract.declarations.call_checks import Checks
+from geocontract.declarations import answer_schemas as answers
+from geocontract.declarations import call_checks, examples, references
 from geocontract.validation import fields
 
 
 @dataclass(frozen=True)
 class Declaration:
-    check: Callable[[Checks], None]
-    """Adds the errors and notes that the schema cannot express."""
     answer_schema: Callable[[Tool, Surface], dict[str, Any]]
     """JSON Schema for each key of its answer."""
     example: Callable[[Tool, Surface], dict[str, Any]] = lambda *_: {}
     """The arguments of a worked call. Required ones that it leaves out are filled in."""
+    check: Callable[[call_checks.Checks], None] = lambda _: None
+    """Adds its notes, and the errors that its table of checks cannot find."""
     without_predicates: tuple[str, ...] = ()
     """Predicates that it never offers."""
     reads: Callable[[Layer], object] = lambda _: True
     """Whether it can offer a layer."""
 
 
-def _is_spatial(layer: Layer) -> bool:
-    return layer.is_spatial
-
-
+_IS_SPATIAL = attrgetter("is_spatial")
 BUILT_IN = {
-    "find": Declaration(checks.find, answer_schemas.find, examples.find),
-    "query": Declaration(checks.query, answer_schemas.query, examples.query, reads=_is_spatial),
+    "find": Declaration(answers.find, examples.find, call_checks.find),
+    "query": Declaration(answers.query, examples.query, call_checks.query, reads=_IS_SPATIAL),
     "measure": Declaration(
-        checks.measure, answer_schemas.measure, examples.measure, reads=_is_spatial
+        answers.measure, examples.measure, call_checks.measure, reads=_IS_SPATIAL
     ),
     "relate": Declaration(
-        checks.relate,
-        answer_schemas.relate,
-        examples.relate,
-        without_predicates=tuple(NEGATIONS),
-        reads=_is_spatial,
+        answers.relate, examples.relate, call_checks.relate, tuple(NEGATIONS), _IS_SPATIAL
     ),
-    "summarise": Declaration(checks.summarise, answer_schemas.summarise, examples.summarise),
+    "summarise": Declaration(answers.summarise, examples.summarise, call_checks.summarise),
     "rank": Declaration(
-        checks.rank,
-        answer_schemas.rank,
+        answers.rank,
         examples.rank,
+        call_checks.rank,
         reads=lambda layer: layer.is_spatial or fields.numeric(layer),
     ),
-    "describe": Declaration(checks.describe, answer_schemas.describe, examples.describe),
+    "describe": Declaration(answers.describe, examples.describe),
 }
-_IN_SQL = Declaration(references.check, answer_schemas.sql)
-_WITH_HANDLER = Declaration(references.check, answer_schemas.handler)
+_IN_SQL = Declaration(answers.sql, check=references.check)
+_WITH_HANDLER = Declaration(answers.handler, check=references.check)
 
 
 def declaration_of(tool: Tool) -> Declaration:

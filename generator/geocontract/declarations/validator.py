@@ -14,14 +14,7 @@ from geocontract.declarations import references
 from geocontract.declarations.call_checks import Checks
 from geocontract.declarations.registry import declaration_of
 from geocontract.errors import rejection
-from geocontract.validation import (
-    check_tables,
-    json_input,
-    mismatches,
-    parts,
-    rules,
-    stringified,
-)
+from geocontract.validation import check_tables, json_input, mismatches, parts, rules, stringified
 from geocontract.validation.arguments import from_json, to_json
 from geocontract.validation.checker import ITSELF, Check, Ref
 from geocontract.validation.verdict import Verdict

@@ -64,7 +64,7 @@ class Models:
         self.checks: dict[str, str] = {}
         """By the name of a class, that of its table of checks."""
         self._schemas: dict[str, Schema] = {}
-        inside = (each for tool in surface.tools.values() for _, each in tool.arguments.walk())
+        inside = (each for tool in surface.tools.values() for each in tool.arguments.parts)
         self._authors = {identifiers.pascal(each.type_name) for each in inside if each.type_name}
         self.classes: dict[str, str] = {}
         """The name of each tool's model."""
@@ -154,9 +154,8 @@ class Models:
             return self._enumeration(parameter, name)
         if parameter.type == "object":
             schema = self._object(parameter, name)
-            return _ref(
-                self._class(name, schema, parameter, check_tables.of_object(parameter), name)
-            )
+            checks = check_tables.of_object(parameter)
+            return _ref(self._class(name, schema, parameter, checks, name))
         if parameter.type == "geometry":
             branches = [self._branch(parameter, tag) for tag in parameter.branches]
             # With a discriminator one wrong number is one error, not one for each branch.

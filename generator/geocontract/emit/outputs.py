@@ -25,7 +25,7 @@ def variables(surface: Surface, entries: list[dict[str, Any]]) -> dict[str, Any]
         taken = [earlier["type_name"] for earlier in tools]
         type_name = identifiers.unused(identifiers.pascal(tool.name), taken)
         tools.append(entry | {"type_name": type_name, "summary": tool.description})
-    used = {inner.format for tool in surface.offered for _, inner in tool.arguments.walk()}
+    used = {inner.format for tool in surface.offered for inner in tool.arguments.parts}
     if any(tool.operation for tool in surface.tools.values()):
         fields = (field for layer in surface.layers.values() for field in layer.fields.values())
         used |= {checker.TEXT_FORMATS.get(field.type) for field in fields}

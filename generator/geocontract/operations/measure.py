@@ -2,7 +2,6 @@
 
 from geocontract.backends.protocol import Session
 from geocontract.contract.predicates import BEARING
-from geocontract.declarations.checks import ENDS
 from geocontract.operations import advice, answer_rows, bearings
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
@@ -15,7 +14,8 @@ _MOST_CENTRED = 20_000
 
 
 def plan(call: Planner) -> Measure:
-    one, other = (call.place(name, call.arguments[name], may_be_empty=False) for name in ENDS)
+    ends = ("from_ref", "to_ref")
+    one, other = (call.place(name, call.arguments[name], may_be_empty=False) for name in ends)
     return Measure(one, other, call.arguments["rule"] == "centroid")
 
 

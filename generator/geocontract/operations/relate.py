@@ -2,7 +2,6 @@
 
 from geocontract.contract import limits
 from geocontract.contract.surface import Units
-from geocontract.declarations.checks import SIDES
 from geocontract.operations import advice, answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
@@ -12,7 +11,7 @@ from geocontract.query.rows import Pairs
 
 
 def plan(call: Planner) -> Relate:
-    left, right = (call.selection(layer, among) for layer, among in SIDES.items())
+    left, right = (call.selection(f"{s}_layer", f"{s}_among_ref") for s in ("left", "right"))
     return Relate(left, right, call.arguments["predicate"], call.radius_m, call.page)
 
 

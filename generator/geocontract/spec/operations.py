@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 
 from geocontract.contract import refs, wording
-from geocontract.contract.figures import DATE_PARTS, NUMERIC_PARTS, STATS
+from geocontract.contract.figures import DATE_PARTS, FIGURES, NUMERIC_PARTS, STATS
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.parameters import REF_LENGTH
 from geocontract.contract.predicates import DIRECTIONS, DISTANCE_PREDICATES, SECTOR_DEG
@@ -105,7 +105,7 @@ def _facts(layers: list[Layer], predicates: list[str], context: Context) -> dict
         "date_parts": list(DATE_PARTS) if dates else [],
         "parts": list(NUMERIC_PARTS) if dates else [],
         "stats": list(STATS),
-        "figures": ["own", "count", *STATS, "distance", "covered"] if positions else ["own"],
+        "figures": list(FIGURES) if positions else ["own"],
         "directions": list(DIRECTIONS),
         "sector": SECTOR_DEG,
         "predicates": {name: _MEANINGS[name] for name in predicates},

@@ -27,7 +27,7 @@ def resolve(name: str, written: syntax.Parameter, context: Context) -> Parameter
 
 def check_arguments(tool: Tool, context: Context) -> None:
     for member in tool.parameters:
-        if any(each.role == "place" for _, each in [("", member), *member.walk()]):
+        if any(each.role == "place" for each in member.parts):
             message = "only `returns` holds a place; a parameter takes its ref as a `region`"
             at = ("tools", tool.name, "parameters", member.name)
             context.findings.report(at, "bad-value", message)

@@ -65,13 +65,6 @@ def read(path: Path) -> Resolved:
     return resolve(source, str(path))
 
 
-def load(path: Path) -> Surface:
-    """The surface of a spec that has no errors. Raises `SpecError` otherwise."""
-    resolved = read(path)
-    resolved.findings.raise_if_any()
-    return resolved.surface
-
-
 def revised(whole: Document, file: str, source: bytes) -> Resolved:
     """The spec as it would be if one of its files held `source`."""
     sources = {name: part.source for name, part in whole.files.items()} | {file: source}

@@ -34,10 +34,7 @@ def without(hidden: Hidden, whole: Surface) -> Surface:
         if tool.name not in hidden.tools and _can_run(tool, hidden, whole, surface)
     ]
     # The resolver reads only these keys to declare a built-in tool.
-    names: dict[str, Any] = {
-        "layers": dict.fromkeys(layers),
-        "regions": dict.fromkeys(whole.regions),
-    }
+    names: dict[str, Any] = {"layers": layers, "regions": whole.regions}
     context = Context(
         spec=syntax.Spec.model_construct(**names),
         findings=Findings(document.parse(b"{}", "scope")),
@@ -61,7 +58,7 @@ def _can_run(tool: Tool, hidden: Hidden, whole: Surface, surface: Surface) -> bo
         return bool(_offered(tool, layers))
     if tool.sql and not _stays_in_scope(tool.sql, hidden, whole.layers, layers):
         return False
-    inside = [each for _, each in _with_frames(tool.arguments, surface.frames).walk()]
+    inside = _with_frames(tool.arguments, surface.frames).parts
     refs = (each for each in tool.declared if each.role == "ref")
     if not all(ref.layer in layers if ref.layer else layers or not whole.layers for ref in refs):
         return False

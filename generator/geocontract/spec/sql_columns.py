@@ -38,10 +38,7 @@ def problems(sql: Sql, layers: Mapping[str, Layer]) -> Iterator[tuple[int | str,
         if not unknown and selected is not None and name not in selected:
             guess = wording.closest(name, selected)
             fix = f"it has `{guess}`" if guess else f"name a column so with `AS {_spelt(name)}`"
-            yield (
-                name,
-                f"the query does not select `{name}`, which `returns` needs; {fix}",
-            )
+            yield name, f"the query does not select `{name}`, which `returns` needs; {fix}"
 
 
 class _Relations:

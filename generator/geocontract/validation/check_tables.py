@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from geocontract.contract.figures import COMBINING, NUMERIC_PARTS, STATS
+from geocontract.contract import figures
+from geocontract.contract.figures import OF_FEATURES, STATS, WITH_REF
 from geocontract.contract.parameters import COMPARISONS, REFERENCE, Parameter
 from geocontract.contract.surface import Surface, Tool
 from geocontract.validation import fields, rules
@@ -33,8 +34,6 @@ from geocontract.validation.checker import (
 )
 
 NO_DIRECTION = "The rows of {} have no position of their own, so no direction. Leave this out."
-OF_FEATURES = ("count", *STATS)
-"""The stats of a figure that take in the features of its ref."""
 
 _JSON_TYPES = {"geometry": "object", "map": "object"}
 _NO_POSITION = MESSAGES["table"]
@@ -78,7 +77,7 @@ _CONDITION = [
     ),
     Forbid("part", when={"op": ["is_null"]}, message="This must be left out when op is is_null."),
     _hour_of("part", "field"),
-    Operand("value", parts=NUMERIC_PARTS),
+    Operand("value", parts=figures.NUMERIC_PARTS),
 ]
 _SELECTION: list[Check] = [Each("where", _CONDITION), Ref("among_ref", narrows="layer")]
 _LISTING: list[Check] = [
@@ -104,7 +103,7 @@ _RELATE: list[Check] = [
     Ref("right_among_ref", narrows="right_layer"),
 ]
 _METRIC = [
-    FieldName("field", when={"stat": COMBINING}, of="layer", that="numeric"),
+    FieldName("field", when={"stat": figures.COMBINING}, of="layer", that="numeric"),
     FieldName("field", when={"stat": ["min", "max"]}, of="layer", that="measurable"),
     _NO_SUM,
 ]
@@ -147,25 +146,23 @@ def _by_stat(key: str, required: Iterable[str], optional: Iterable[str] = ()) ->
     """The stats of a figure that must have a key, and those that may."""
     if required := list(required):
         yield Require(key, when={"stat": required}, message="This stat needs it.")
-    others = [s for s in ("own", *OF_FEATURES, "distance", "covered") if s not in required]
-    unused = [stat for stat in others if stat not in optional]
+    unused = [stat for stat in figures.FIGURES if stat not in (*required, *optional)]
     yield Forbid(key, when={"stat": unused}, message="This stat does not use it. Leave it out.")
 
 
 def _figure(radius: str) -> list[Check]:
-    with_ref = (*OF_FEATURES, "distance", "covered")
     uncut = "This predicate takes each feature whole already. Leave this out."
     return [
-        _unlisted("stat", {"stat": with_ref, "layer": "table"}, f"{_NO_POSITION} Give own."),
+        _unlisted("stat", {"stat": WITH_REF, "layer": "table"}, f"{_NO_POSITION} Give own."),
         _unlisted(
             "stat",
             {"stat": ["covered"], "layer": "point"},
             "The points of {layer} have no area or length. Give count or distance.",
         ),
-        *_by_stat("ref", with_ref),
+        *_by_stat("ref", WITH_REF),
         *_by_stat("field", ("own", *STATS)),
         *_by_stat("predicate", (), OF_FEATURES),
-        *_by_stat(radius, (), with_ref),
+        *_by_stat(radius, (), WITH_REF),
         *_by_stat("whole", (), OF_FEATURES),
         Forbid("whole", when={"predicate": ["nearest"]}, message=uncut),
         Forbid("whole", when={"predicate": ["within", "centre"], radius: False}, message=uncut),
