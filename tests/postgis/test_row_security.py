@@ -63,13 +63,18 @@ LAYERS = {
 def spec(tmp_path_factory):
     layers = {name: {"description": ""} | keys for name, keys in LAYERS.items()}
     path = tmp_path_factory.mktemp("spec") / "spec.yaml"
-    path.write_text(json.dumps(json.loads(datasets.spec_of({})) | {"layers": layers}))
+    (path.parent / "count.sql").write_text("SELECT count(*) AS n FROM sites")
+    returns = {"columns": {"n": {"type": "integer"}}}
+    tools = {"count": {"description": "Count.", "sql": "count.sql", "returns": returns}}
+    tools["find_features"] = {"operation": "find"}
+    path.write_text(json.dumps(json.loads(datasets.spec_of({}, tools=tools)) | {"layers": layers}))
     return path
 
 
 @pytest.fixture(scope="module")
-def toolset(spec, tmp_path_factory):
-    return support.load(support.generate(spec.read_text(), tmp_path_factory.mktemp("tools")))
+def toolset(spec):
+    assert support.cli("generate", spec, "--out", spec.parent / "out").exit_code == 0
+    return support.load(spec.parent / "out")
 
 
 def database(postgres):
@@ -111,6 +116,14 @@ def test_settings_are_enforced_or_denied(toolset, urls, role, enforced, caplog):
         assert [each["manager"] for each in joined["features"]] == ["Ann", None]
     else:
         assert joined["code"] == "denied"
+
+
+@pytest.mark.parametrize(("role", "expected"), [("reader", [{"n": 1}]), ("owner", "denied")])
+def test_so_are_they_for_a_table_that_a_query_names_without_braces(toolset, urls, role, expected):
+    scope = Scope(settings={"app.tenant": "a"})
+    with toolset.connect(urls[role], scope=lambda _: scope, timeout=60) as runner:
+        answer = runner.call("count", {})
+    assert (answer.get("code") or answer["rows"]) == expected
 
 
 @pytest.mark.parametrize(

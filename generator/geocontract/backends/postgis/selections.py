@@ -1,6 +1,6 @@
 """Turns a selection, and all that it builds on, into the rows of a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Protocol
@@ -26,6 +26,8 @@ _COUNTED = 200_000
 
 
 class Planning(Session, Protocol):
+    layers: Mapping[str, Layer]
+
     def locator(self, layer: Layer) -> Layer: ...
 
     def select(self, plan: Plan) -> str: ...
@@ -39,7 +41,9 @@ class Compiler:
     ) -> None:
         self.statement = Statement()
         self.table_of = table_of
-        self.sql_tools = SqlTools(self.statement, table_of, session.shapes, transaction)
+        self.sql_tools = SqlTools(
+            self.statement, table_of, session.shapes, transaction, session.layers
+        )
         self.deadline = transaction.deadline
         self.history: list[Sql] = []
         self._session, self._transaction = session, transaction

@@ -31,7 +31,7 @@ class PostgisSession(PlannedSession):
         layers: Mapping[str, Layer],
     ) -> None:
         """`layers` are as the caller sees them."""
-        self._layers = layers
+        self.layers = layers
         self.transaction = transaction
         self.notes = transaction.notes
         self._compiler = Compiler(self, transaction, table_of)
@@ -67,7 +67,7 @@ class PostgisSession(PlannedSession):
 
     def locator(self, layer: Layer) -> Layer:
         assert layer.located_by
-        return self._layers[layer.located_by.layer]
+        return self.layers[layer.located_by.layer]
 
     def count(self, selection: Selection) -> int:
         return self._compiler.count(self._compiler.rows(selection), 2**62)

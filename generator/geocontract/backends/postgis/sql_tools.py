@@ -1,7 +1,8 @@
 """The query of a tool in SQL, with its arguments bound and its layers as the caller sees them."""
 
 import json
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -36,6 +37,7 @@ class SqlTools:
     table_of: Callable[[Layer], Table]
     shapes_of: Callable[[Selection], list[Any]]
     transaction: Transaction
+    layers: Mapping[str, Layer]
 
     def ids(self, call: SqlCall) -> str:
         return f"SELECT q.id FROM {self._subquery(call)} q"
@@ -96,6 +98,10 @@ LEFT JOIN (SELECT * FROM {rows} ORDER BY place LIMIT {limit} OFFSET {offset}) pa
                 bound[used.name] = self._bound(members[used.name], call.arguments.get(used.name))
             return f"({bound[used.name]})"
 
+        # To open a layer denies a caller whom its policies would not hold back, braces or none.
+        for layer in self.layers.values() if self.transaction.settings else ():
+            if re.search(rf"(?i)\b{re.escape(layer.table.rpartition('.')[2])}\b", call.sql.text):
+                self.table_of(layer)
         self.transaction.set_local("TimeZone", zone_name(call.sql.timezone))
         # As a WITH query a layer needs no alias, and it is still folded in wherever it is named.
         named = [
