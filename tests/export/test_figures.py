@@ -127,6 +127,12 @@ def test_one_zone_shades_what_it_counted_by_the_whole_figures(runner):
     assert scenes.legend(scene["layers"][1]) == {"West": "1,000", "East": "4,000"}
 
 
+def test_a_result_of_one_row_is_one_zone(runner):
+    most = datasets.ok(runner, "spatial_rank", layer="wards", figures=[WELLS], top=1)["result_ref"]
+    _, zone = drawn(runner, "spatial_summarise", layer="wells", per_ref=most)
+    assert (zone["label"], zone["rows"][0]["name"]) == ("Number of wells: 2", "B")
+
+
 def test_a_summary_around_a_region_is_authorized_for_what_it_counted(runner):
     around = {"layer": "wells", "per_ref": "region:hall", "radius_m": 1000}
     scene, layer = drawn(runner, "spatial_summarise", **around)

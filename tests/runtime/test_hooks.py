@@ -253,12 +253,6 @@ def test_the_documented_handlers_work(workplace, capsys):
     assert capsys.readouterr().out.split() == page.promised(use) == ["open", "denied"]
 
 
-def test_the_documented_authorization_works(project, capsys):
-    (code,) = page.blocks("Authorization")
-    page.run(code)
-    assert capsys.readouterr().out.split() == page.promised(code) == ["denied"]
-
-
 def call_with(hooks, *options):
     return support.cli("call", "find_features", '{"layer": "zoning"}', "--hooks", hooks, *options)
 

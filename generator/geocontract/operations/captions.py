@@ -119,7 +119,7 @@ class Captions:
 
     def ordered(self, rows: str, number: str, keep: tuple[str, float] | None) -> str:
         if not keep:
-            return f"{rows}, by {number}"
+            return f"{rows.removesuffix(f', by {number}')}, by {number}"
         return f"{rows}, where {number} {_OPS[keep[0]]} {wording.number(keep[1])}"
 
     def number(self, ranking: Ranking, depth: int = 1) -> str:

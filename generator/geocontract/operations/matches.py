@@ -128,9 +128,9 @@ def _of_zones(query: Summarise, zones: Target, reader: Reader) -> Matches:
     field = query.metrics[0].field if query.metrics else None
     near = Relation("intersects" if query.radius_m is None else "dwithin", zones, query.radius_m)
     inside = Selection(query.selection.layer, among=query.selection, relation=near)
-    name, is_one = words.name(zones, 1), isinstance(zones, Shape) or zones.id is not None
-    named = [(row | {"label": captions.heading(name)}, shape) for row, shape in features]
-    own = map_layers.with_rows(headings[first], named if is_one else features, words, columns)
+    name, is_one = words.name(zones, 1), len(rows) == 1 and not query.keep
+    named = {"label": captions.heading(name)} if isinstance(zones, Shape) else {}
+    own = map_layers.with_rows(headings[first], [(r | named, s) for r, s in features], words, columns)
     own = _shaded(own, columns[headings[first]], field, found.caveats)
     if is_one and own.figures:
         title = f"{headings[first]} {'of' if within else 'in'} {name}"
