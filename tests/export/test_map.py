@@ -10,7 +10,7 @@ from pyproj import Geod
 from shapely import LineString, Point
 
 from export import scenes
-from geocontract.export import pages, scene, projections
+from geocontract.export import pages, projections, scene
 from geocontract.export.scene import MapLayer, Sheet
 from geocontract.geo import antimeridian
 

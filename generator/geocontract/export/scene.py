@@ -11,7 +11,7 @@ import pydantic_core
 import shapely
 from shapely import Geometry
 
-from geocontract.export import framing, shades, projections
+from geocontract.export import framing, projections, shades
 
 MOST_ROWS = 10_000
 """Of one layer. Its other features are thinned to dots, which have no row."""

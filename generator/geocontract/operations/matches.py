@@ -130,7 +130,9 @@ def _of_zones(query: Summarise, zones: Target, reader: Reader) -> Matches:
     inside = Selection(query.selection.layer, among=query.selection, relation=near)
     name, is_one = words.name(zones, 1), len(rows) == 1 and not query.keep
     named = {"label": captions.heading(name)} if isinstance(zones, Shape) else {}
-    own = map_layers.with_rows(headings[first], [(r | named, s) for r, s in features], words, columns)
+    own = map_layers.with_rows(
+        headings[first], [(r | named, s) for r, s in features], words, columns
+    )
     own = _shaded(own, columns[headings[first]], field, found.caveats)
     if is_one and own.figures:
         title = f"{headings[first]} {'of' if within else 'in'} {name}"
