@@ -194,13 +194,15 @@ def resolved(spec):
     return parsed(json.dumps(spec).encode())
 
 
-@lru_cache(maxsize=4)
 def parsed(source):
     return resolve(source, "spec.yaml", checks_examples=False, storage=Disk(QUERIES))
 
 
-def changes(old, new):
-    return surfaces.compare(resolved(old), resolved(new)).findings
+parsed_once = lru_cache(maxsize=4)(parsed)
+
+
+def changes(*specs):
+    return surfaces.compare(*(parsed_once(json.dumps(each).encode()) for each in specs)).findings
 
 
 # An edit, the rules that it must give and no others, and those that undoing it must give.

@@ -32,6 +32,10 @@ CUT = {
         Polygon(box(179, -18, -179, -15).exterior, [box(179.9, -17, -179.9, -16).exterior]),
         (box(179, -18, 180, -15) | box(-180, -18, -179, -15)) - FIJI,
     ),
+    "a large box whose hole shows which way it goes": (
+        Polygon(box(170, -20, -170, -10).exterior, [box(179.9, -17, -179.9, -16).exterior]),
+        (box(170, -20, 180, -10) | box(-180, -20, -170, -10)) - FIJI,
+    ),
     "a large shape with slanted edges": (
         "POLYGON((160 0, -160 10, -160 30, 160 20, 160 0))",
         (

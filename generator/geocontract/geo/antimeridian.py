@@ -105,9 +105,10 @@ def _cut_part(part: Geometry, world: WorldMap, has_bands: bool) -> Geometry:
     paths = [
         shapely.get_coordinates(p) for p in (shapely.get_rings(part) if is_polygon else [part])
     ]
-    is_drawn = [
-        _goes_round(xy, world) or (is_polygon and has_bands and _is_band(xy, world)) for xy in paths
-    ]
+    # A band has no hole across the antimeridian, unless it goes right round.
+    crossing = (xy for xy in paths if _turns(xy, world).any() and not _goes_round(xy, world))
+    is_band = is_polygon and has_bands and all(_is_band(xy, world) for xy in crossing)
+    is_drawn = [is_band or _goes_round(xy, world) for xy in paths]
     if not is_polygon:
         # Or its length would be that of the geodesic between its ends, which is none.
         step = edges.TRACE_M / crs.METRES_PER_DEGREE * world.degree

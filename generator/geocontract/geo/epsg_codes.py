@@ -1,5 +1,7 @@
 """Says which CRS a file declares, by its EPSG code if it has one."""
 
+from functools import lru_cache
+
 import numpy as np
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
@@ -21,8 +23,16 @@ def identify(declared: str, layer: Layer) -> Crs | None:
         return None
     if layer.crs_definition and _agree(declared, layer.crs, layer.extent):
         return layer.crs
+    return _shortest_name(declared, layer.epsg or LONLAT)
+
+
+@lru_cache(maxsize=256)
+def _shortest_name(declared: str, expected: int) -> Crs:
+    """Kept, as a search of PROJ's database can take a third of a second."""
+    if code := epsg(declared, expected):
+        return code
     authority = crs.definition(declared).to_authority(min_confidence=100)
-    return epsg(declared, layer.epsg or LONLAT) or (":".join(authority) if authority else declared)
+    return ":".join(authority) if authority else declared
 
 
 def _agree(one: Crs, other: Crs, extent: Extent) -> bool:
