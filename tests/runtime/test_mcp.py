@@ -180,7 +180,7 @@ def test_each_request_has_its_own_context(customer, code, mode, guarded_url):
 @pytest.mark.parametrize("given", [None, "Bearer", "Bearer wrong", f"Basic {TOKEN}", TOKEN])
 def test_a_request_without_the_token_is_refused(given, guarded_url):
     response = post(guarded_url, **({"authorization": given} if given else {}))
-    assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+    assert (response.status_code, response.headers["www-authenticate"][:6]) == (401, "Bearer")
 
 
 def test_a_server_with_no_token_answers_only_loopback_names_and_origins(open_url):

@@ -25,7 +25,7 @@ def test_the_probes_need_no_token_and_follow_the_data(serve, packages, town, tmp
     data = shutil.copytree(town, tmp_path / "data")
     url = serve("--tools", packages("demo"), "--data", data, GEOCONTRACT_TOKEN="a-token").url
     assert get(url, "/healthz") == get(url, "/readyz", host="10.1.2.3:8000") == (200, "ok")
-    assert post(url).status_code == get(url, "/readyz/more")[0] == 401
+    assert (post(url).status_code, get(url, "/readyz/more")[0]) == (401, 404)
     data.rename(tmp_path / "gone")
     assert (get(url, "/healthz"), get(url, "/readyz")) == ((200, "ok"), (503, "unavailable"))
     (tmp_path / "gone").rename(data)

@@ -4,6 +4,7 @@ import pkgutil
 import sys
 import threading
 from contextlib import ExitStack, closing, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +123,7 @@ def _run(
                 trials.connect(each, writers, found.of_runner | settings | unlogged)
             )
             runner.ping()
-            converse: Any = conversation.OwnLoop(function, runner) if function else None
+            converse: Any = function and partial(conversation.own_loop, function, runner)
             shown = [each.prompt]
             if model and not loop:
                 shape = each._contents.provider(provider).messages

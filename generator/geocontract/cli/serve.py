@@ -1,9 +1,11 @@
 """`serve`."""
 
+import hmac
 import os
 import signal
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +51,7 @@ def serve(
     with redirect_stdout(sys.stderr):
         toolset, found = load(tools, hooks)
         runner = toolset.connect(**found.of_runner, **settings)
-    verifier = mcp.Verifier(found.verify_token) if found.verify_token else None
-    context = found.context or (mcp.verified if verifier else None)
+    context = found.context or (mcp.verified if found.verify_token else None)
     with runner:
         server = mcp.server(toolset, runner, context=context, show_map=show_map)
         if address is None:
@@ -59,9 +60,10 @@ def serve(
                 runner.close()
                 signal.raise_signal(signal.SIGINT)
             return
-        if token and verifier:
+        if token and found.verify_token:
             raise GeocontractError(f"{TOKEN_VARIABLE} is set and so is `verify_token`; keep one")
-        if not (address.is_loopback or token or verifier):
+        verify = partial(_is_token, token) if token else found.verify_token
+        if not (address.is_loopback or verify):
             raise GeocontractError(
                 f"{address.host} is open to other machines; set a bearer token in "
                 f"{TOKEN_VARIABLE}, or define `verify_token` in --hooks"
@@ -70,4 +72,9 @@ def serve(
         with address.listen() as listener:
             port = listener.getsockname()[1]
             click.echo(f"Serving {toolset.name} at http://{address.url_host}:{port}/mcp", err=True)
-            transports.over_http(server, address, listener, origins, runner.ping, token, verifier)
+            verifier = mcp.Verifier(verify) if verify else None
+            transports.over_http(server, address, listener, origins, runner.ping, verifier)
+
+
+async def _is_token(token: str, given: str) -> bool:
+    return hmac.compare_digest(given.encode("latin-1"), token.encode())

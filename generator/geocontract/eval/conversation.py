@@ -45,16 +45,11 @@ class Transcript:
     output_tokens: int = 0
 
 
-@dataclass(frozen=True)
-class OwnLoop:
-    """The application's function of a question's text and a runner."""
-
-    function: Callable[[str, Runner], Any]
-    runner: Runner
-
-    def __call__(self, question: Question, transcript: Transcript) -> None:
-        transcript.answer = finish(in_this_thread(self.function, question.question, self.runner))
-        transcript.ended = "no answer" if transcript.answer is None else "text"
+def own_loop(
+    function: Callable[[str, Runner], Any], runner: Runner, asked: Question, transcript: Transcript
+) -> None:
+    transcript.answer = finish(in_this_thread(function, asked.question, runner))
+    transcript.ended = "no answer" if transcript.answer is None else "text"
 
 
 @dataclass(frozen=True)

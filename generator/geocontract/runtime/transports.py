@@ -1,7 +1,6 @@
 """Runs an MCP server on standard input and output, or over streamable HTTP."""
 
 import asyncio
-import hmac
 import ipaddress
 import logging
 import os
@@ -26,7 +25,6 @@ with needs_extra("mcp"):
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.server.transport_security import TransportSecuritySettings
-    from starlette.datastructures import Headers
     from starlette.middleware.cors import CORSMiddleware
     from starlette.responses import PlainTextResponse
     from starlette.routing import Route
@@ -35,7 +33,6 @@ with needs_extra("mcp"):
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 # Calls mostly wait on a database, so the number of cores is the wrong measure.
 _THREADS = 32
-_ALIVE, _READY = "/healthz", "/readyz"
 _NO_DISCOVERY = {"issuer_url": "http://localhost", "resource_server_url": None}
 
 logger = logging.getLogger("geocontract")
@@ -156,7 +153,6 @@ def over_http(
     listener: socket.socket,
     origins: Sequence[str],
     ping: Callable[[], None],
-    token: str | None,
     verifier: TokenVerifier | None,
 ) -> None:
     hosts = [f"{host}{port}" for host in (*_LOOPBACK, address.url_host) for port in ("", ":*")]
@@ -164,7 +160,7 @@ def over_http(
         allowed_hosts=hosts,
         allowed_origins=[*origins, *(f"http://{host}" for host in hosts)],
         # With a token the server may be reached by any name, as behind a proxy.
-        validate_host=not (token or verifier),
+        validate_host=not verifier,
     )
     # Stateless, so that any of several servers can take any request.
     app: ASGIApp = server.streamable_http_app(
@@ -177,8 +173,6 @@ def over_http(
         auth=AuthSettings.model_validate(_NO_DISCOVERY) if verifier else None,
     )
     app = _until_disconnect(app)
-    if token:
-        app = _guarded(app, token)
     if origins:
         # Outermost, since a browser's preflight request carries no token.
         app = CORSMiddleware(app, allow_origins=origins, allow_methods=["*"], allow_headers=["*"])
@@ -209,7 +203,7 @@ def _probes(ping: Callable[[], None]) -> list[Route]:
         reached = await asyncio.shield(pinging)
         return PlainTextResponse("ok") if reached else PlainTextResponse("unavailable", 503)
 
-    return [Route(_ALIVE, alive), Route(_READY, ready)]
+    return [Route("/healthz", alive), Route("/readyz", ready)]
 
 
 def _run(serve: Callable[[], Awaitable[None]]) -> None:
@@ -241,17 +235,3 @@ def _until_disconnect(app: ASGIApp) -> ASGIApp:
             tasks.cancel_scope.cancel()
 
     return serve
-
-
-def _guarded(app: ASGIApp, token: str) -> ASGIApp:
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan" and scope["path"] not in (_ALIVE, _READY):
-            scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
-            matches = hmac.compare_digest(given.encode("latin-1"), token.encode())
-            if scheme.lower() != "bearer" or not matches:
-                challenge = {"WWW-Authenticate": "Bearer"}
-                refusal = PlainTextResponse("A bearer token is required.", 401, challenge)
-                return await refusal(scope, receive, send)
-        return await app(scope, receive, send)
-
-    return guard
