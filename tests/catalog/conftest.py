@@ -1,3 +1,4 @@
+import functools
 import json
 import re
 import shutil
@@ -14,11 +15,20 @@ import shapely
 import xlsxwriter
 
 import support
+from geocontract.spec import syntax
+
+_SCHEMA = functools.cache(syntax.json_schema)
 
 
 @pytest.fixture(autouse=True)
 def no_data_in_the_environment(monkeypatch):
     monkeypatch.delenv("GEOCONTRACT_DATA", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def one_schema_for_all_drafts(monkeypatch):
+    """Making it takes longer than drafting a small spec."""
+    monkeypatch.setattr(syntax, "json_schema", _SCHEMA)
 
 
 class Project:
@@ -116,7 +126,7 @@ class Project:
         """The layers of the draft, which must generate."""
         self.said = support.cli("init", self.data, "--spec", self.spec)
         assert self.said.exit_code == 0, self.said.output
-        support.files_of(self.spec.read_bytes())
+        support.files_of(self.spec.read_bytes() + b"providers: [mcp]\n")
         return support.surface_of(self.spec).layers
 
     def verify(self):

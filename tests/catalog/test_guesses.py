@@ -58,6 +58,7 @@ def test_however_a_table_is_saved(project, text, encoding, options):
         ("Länge,Breite", "13.4012,52.5123", "Länge Breite"),
         ("Länge_m,Breite_m,X,Y", "12.5,2.2,13.4,52.5", "X Y"),
         ("Centre,Shape", '"1.5, 1.5","{""type"":""Point"",""coordinates"":[1,2]}"', "Shape"),
+        ("lat,lon", "5.25e1,1.34e1", "lon lat"),
         ("stop_lat,stop_lon", "52.5,13.4", "stop_lon stop_lat"),
         ("lon,lat,shape", '1,1,"LINESTRING (0 0, 2 2)"', "shape"),
         ("name,Location", 'a,"1 Main St\n(41.8, -87.6)"', "Location"),

@@ -128,7 +128,10 @@ def test_codes_stay_text_and_names_get_no_list(project):
             ("duration_min", "min"),
             ("source_area_m2", "m2"),
         ],
-        *[(name, None) for name in ("height", "pop_min", "pop_m", "zip_l", "built_in", "days")],
+        *[
+            (name, None)
+            for name in ("height", "pop_min", "pop_m", "zip_l", "built_in", "under_5_years")
+        ],
     ],
 )
 def test_a_unit_is_not_guessed(name, unit):

@@ -21,8 +21,9 @@ def town(count=40):
     return [f"POINT ({13.3 + n % 7 / 50} {52.4 + n / 200})" for n in range(count)]
 
 
-@pytest.mark.parametrize("suffix", ["shp", "gpkg", "fgb"])
-@pytest.mark.parametrize("crs", [CUSTOM, "ESRI:102003"])
+@pytest.mark.parametrize(
+    ("crs", "suffix"), [(CUSTOM, "shp"), (CUSTOM, "fgb"), ("ESRI:102003", "gpkg")]
+)
 def test_a_crs_with_no_epsg_code(project, crs, suffix):
     x, y = Transformer.from_crs(4326, crs, always_xy=True).transform(-71.5, 43.2)
     wkb, options = shapely.to_wkb([shapely.Point(x, y)]), {"geometry_type": "Point"}

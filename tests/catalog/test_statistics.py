@@ -53,6 +53,10 @@ SPELLINGS = {
     "a footnote": lines("{name},{people}").replace("Fir", "Fir 3/").replace("Alder", "Alder*"),
     "capitals": lines("{name},{people}").upper().replace("È", "E").replace(".", ""),
     "a word and a parent": lines('"{name} County, Somestate",{people}'),
+    "zeros after it": lines("{code}000,{people}"),
+    "a spreadsheet's guard": lines('"=""{code}""",{people}'),
+    "a dash": lines("01-{county},{people}"),
+    "a prefix with a number": lines("ZCTA5 {code},{people}"),
     "a whole nation": lines("{code},{people}", [*ROWS, *OTHER_STATE, ("03001", "", 5)]),
 }
 
@@ -89,8 +93,9 @@ def test_a_key_in_two_columns(project, columns, pattern):
         "state,county,people\n" + lines("01,{county},{people}") + lines("02,{county},9000"),
         "county,people\n" + lines('"{name}, Upstate",{people}') + lines('"{name}, Downstate",9'),
         "geo,people\n" + lines("US01{county},{people}") + lines("US02{county},9000"),
+        "region,town,people\nSouth,Fir,9\nSouth,Oak,9\n" + lines("North,{name},{people}"),
     ],
-    ids=["codes", "names", "prefixes"],
+    ids=["codes", "names", "prefixes", "one namesake"],
 )
 def test_half_of_a_key_is_no_link(project, table):
     areas(project, COUNTYFP=[code[2:] for code in CODES])
@@ -113,6 +118,28 @@ def test_whole_numbers_need_a_name_or_more_than_chance(project, ids, header, is_
     assert bool(project.draft()["a"].located_by) == is_linked
 
 
+@pytest.mark.parametrize(
+    ("layer", "header", "is_linked"),
+    [
+        ("counties", "county", True),
+        ("counties", "count", False),
+        ("departements", "dep", True),
+        ("districts", "distance", False),
+    ],
+)
+def test_a_name_like_the_layers(project, layer, header, is_linked):
+    project.points(f"{layer}.geojson", {"id": [1, 2, 3]})
+    project.text("a.csv", f"{header},people\n1,50\n2,60\n3,70\n")
+    assert bool(project.draft()["a"].located_by) == is_linked
+
+
+def test_the_other_end_of_a_journey_is_named(project):
+    areas(project)
+    project.text("a.csv", "home,work,n\n" + "".join(f"{a},{b},1\n" for a in CODES for b in CODES))
+    assert project.draft()["a"].located_by.column == "home"
+    assert "the column work would fit as well" in project.said.stderr
+
+
 def test_a_word_in_front_of_a_layers_numbers_is_no_evidence(project):
     areas(project, title=[f"Area {n}" for n in range(1, 7)])
     project.text("a.csv", "days,people\n" + "".join(f"{n},50\n" for n in range(1, 7)))
@@ -132,6 +159,9 @@ NOT_ROWS = {
     "the nation first": f"Somewhere,2390\n{FIRST}{REST}",
     "a total with no name": f"{FIRST}{REST},2390\n",
     "regions": f"{FIRST}North,699\n{REST}South,1691\nSomewhere,2390\n",
+    "a sum with the key of its first part": f"01001,2390\n{FIRST}{REST}",
+    "numbered notes": f"{FIRST}{REST}\nNotes\n1,Provisional\n2,Revised\n",
+    "the query below a rule": f"{FIRST}{REST}---\nDataset: deaths\n---\n",
     "headings": f"North,\n{FIRST}South,\n{REST}",
     "notes": f'{FIRST}{REST}\nCounts are provisional\n"1","{"A long note. " * 5}"\nSource: us\n',
     "a source": f"{FIRST}{REST}Source: the census\n",
@@ -153,6 +183,58 @@ def test_a_row_that_may_be_real_is_kept(project):
     project.text("a.csv", f"area,people\n{rows}Unknown,10\nTotal,2400\n")
     assert [value for _, value in read(project)[1]] == [*PEOPLE, 10]
     assert "(Brich and Unknown); those count in totals" in project.said.stderr
+
+
+@pytest.mark.parametrize(("row", "is_kept"), [("Hazle,1500", True), ("Metro area,1017", False)])
+def test_a_large_row_is_a_feature_only_if_it_is_spelt_like_one(project, row, is_kept):
+    areas(project)
+    project.text("a.csv", f"area,people\n{lines('{name},{people}', ROWS[:5])}{row}\n")
+    assert len(read(project)[1]) == 5 + is_kept
+
+
+def test_a_repeated_row_is_pointed_out(project):
+    areas(project)
+    project.text("a.csv", "code,year,n\n01003,2020,7\n" + lines("{code},2020,1\n{code},2021,2"))
+    assert project.draft()["a"].separate_by == ("year",)
+    assert '"01003" has more rows than the rest' in project.said.stderr
+
+
+TOWNS = [(f"Town {n}", 1000 + 37 * n * n) for n in range(24)]
+
+
+def outline(rows, sizes):
+    """With a sum before each run of rows, and before each run of those."""
+    if not sizes:
+        return rows
+    runs = (rows[at : at + sizes[0]] for at in range(0, len(rows), sizes[0]))
+    return [
+        row
+        for run in runs
+        for row in [
+            (f"{len(run)} from {run[0][0]}", sum(n for _, n in run)),
+            *outline(run, sizes[1:]),
+        ]
+    ]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["above", "below"])
+@pytest.mark.parametrize("sizes", [[], [6], [24, 6]])
+def test_sums_of_any_name_in_a_table_that_nothing_locates(project, sizes, step):
+    rows = outline(TOWNS, sizes)[::step]
+    project.text("a.csv", "area,people\n" + "".join(f"{name},{n}\n" for name, n in rows))
+    assert [n for _, n in read(project)[1]] == [n for _, n in TOWNS[::step]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("Oak,50\nElm,60\nAll Saints,90\nFir,70\nAsh,80", [50, 60, 90, 70, 80]),
+        ("2019,511\n2020,702\n2021,913\nTotal,2126", [511, 702, 913]),
+    ],
+)
+def test_a_total_by_its_name_and_its_size(project, rows, kept):
+    project.text("a.csv", f"which,people\n{rows}\n")
+    assert [n for _, n in read(project)[1]] == kept
 
 
 @pytest.mark.parametrize("last", ["Total,2390\n", "Everything,2390\n"])
@@ -208,6 +290,13 @@ def test_rows_that_are_never_combined(project, header, parts, separate):
     assert ("delete that if the rows count events" in project.said.stderr) == bool(separate)
 
 
+@pytest.mark.parametrize(("header", "separate"), [("item", ("item",)), ("sex", ())])
+def test_a_value_with_no_name_may_be_of_several_measures(project, header, separate):
+    areas(project)
+    project.text("a.csv", f"code,{header},value\n" + lines("{code},a,{people}\n{code},b,9"))
+    assert project.draft()["a"].separate_by == separate
+
+
 def test_events_add_up_over_the_years(project):
     areas(project)
     rows = (f"{n},{CODES[n * n % 6]},{2020 + n % 3},{n * 10}\n" for n in range(60))
@@ -233,6 +322,9 @@ ADDITIVE = {
     "cases_per_100k": ("200", False),
     "taux de chômage": ("7", False),
     "year_built": ("1950", False),
+    "POPDENSITY": ("900", False),
+    "unemploymentrate": ("7", False),
+    "corporate": ("7", True),
     "turnout": ("0.5", False),
     "jobless": ("5%", False),
 }
@@ -251,6 +343,8 @@ MARKED = {
     "marks": (["x", "..", "<5", "(D)", ": c", "6"], [None] * 5 + [6]),
     "numbers": (["-9999", "-666666666", "-99", "-8", "4", "6"], [None] * 3 + [-8, 4, 6]),
     "flags": (["120 p", "250,000+", "2,500-", "7*", "8 (r)", "9"], [120, 250000, 2500, 7, 8, 9]),
+    "signs": (["~120", "*130", "140¹", "\uff11\uff15\uff10", "1", "2"], [120, 130, 140, 150, 1, 2]),
+    "raster": (["-3.4028235e+38", "1.5", "2", "3", "4", "5"], [None, 1.5, 2, 3, 4, 5]),
     "net": (["($12,000)", "$5", "$1,000", "$0", "($1)", "$2"], [-12000, 5, 1000, 0, -1, 2]),
     "cases": (["(12)", "5", "1", "0", "(1)", "2"], [12, 5, 1, 0, 1, 2]),
     "ct": ([f"535012{n}.0{n}" for n in range(6)],) * 2,

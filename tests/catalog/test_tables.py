@@ -165,7 +165,7 @@ def test_init_chooses_between_layers_whose_ids_both_fit(project):
     project.text("a.csv", "police_district,arrests\n1,5\n2,6\n,11\n")
     project.text("b.csv", "district,votes\n1,5\n2,6\n")
     assert project.draft()["a"].located_by.layer == "police_districts"
-    assert project.said.stderr.count("it fits police_districts.gpkg as well") == 1
+    assert project.said.stderr.count("police_districts.gpkg would fit as well") == 1
     assert project.values("arrests") == [5, 6]
 
 

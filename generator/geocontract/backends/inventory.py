@@ -138,7 +138,7 @@ class Discovery:
     place: Place
     data: LayerData
     layer: Layer
-    """It has those keys. A field is named for its column, and is there only if one was inferred."""
+    """It has those keys. A field is named for its column, and is there only for that of a file."""
     doubts: Sequence[Doubt] = ()
     """What was guessed, or could not be."""
     zones: Sequence[Sequence[str]] = ()

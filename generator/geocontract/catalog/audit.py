@@ -8,11 +8,11 @@ from typing import Any
 from geocontract.backends import checks
 from geocontract.backends.checks import SYNC, Facts, Problem, Rows
 from geocontract.backends.inventory import Inventory, LayerData, Unusable
-from geocontract.catalog import roles, shapes, yaml_literals
-from geocontract.catalog.coverage import Coverage
+from geocontract.catalog import coverage, roles, shapes, yaml_literals
 from geocontract.contract import wording
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.surface import Surface
+from geocontract.geo.crs import Floats
 from geocontract.spec.diagnostics import Diagnostic
 
 _MOST_NEW_VALUES = 50
@@ -31,7 +31,7 @@ class Mismatch(Diagnostic):
 @dataclass
 class Audit:
     findings: list[Mismatch] = field(default_factory=list)
-    coverage: dict[str, Coverage] = field(default_factory=dict)
+    boxes: dict[str, Floats] = field(default_factory=dict)
     """Of each layer that could be read."""
     identities: set[tuple[str, ...]] = field(default_factory=set)
     unexposed: dict[str, list[str]] = field(default_factory=dict)
@@ -45,13 +45,13 @@ def audit(surface: Surface, inventory: Inventory, progress: shapes.Progress) -> 
         path = ("layers", layer.name)
         try:
             for each in _problems(layer, inventory.open(layer), result, progress):
-                found = Mismatch((*path, *each.key), each.rule, str(each), each.fact)
+                found = Mismatch((*path, *each.key), each.rule, str(each), subject=layer.name)
                 result.findings.append(
-                    replace(found, breaks_calls=each.breaks_calls, subject=layer.name)
+                    replace(found, fact=each.fact, breaks_calls=each.breaks_calls)
                 )
         except Unusable as error:
-            found = Mismatch((*path, inventory.key), "unreadable", str(error))
-            result.findings.append(replace(found, subject=layer.name))
+            found = Mismatch((*path, inventory.key), "unreadable", str(error), subject=layer.name)
+            result.findings.append(found)
     return result
 
 
@@ -76,7 +76,7 @@ def _problems(
     found = shapes.Shapes(Facts(rows=data.count()))
     if layer.has_own_geometry:
         found = shapes.scan(data, layer, progress, layer.extent)
-        result.coverage[layer.name] = found.coverage
+        result.boxes[layer.name] = found.boxes
     yield from _count_ids(layer, data, found.facts)
     judged = list(checks.judge(layer, data.stored, found.facts))
     yield from judged
@@ -105,7 +105,7 @@ def _count_ids(layer: Layer, data: LayerData, facts: Facts) -> Iterator[Problem]
 
 def _extent(found: shapes.Shapes) -> Iterator[Problem]:
     if found.outside:
-        extent = found.coverage.extent
+        extent = coverage.extent(found.boxes)
         text = f"the extent leaves out {checks.rows(found.outside)}"
         text += f", as the data spans {yaml_literals.inline(extent)}"
         yield Problem(("extent",), "stale-extent", text, SYNC, fact=extent, breaks_calls=False)

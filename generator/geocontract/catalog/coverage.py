@@ -1,7 +1,6 @@
 """The smallest extent that holds some positions, on a globe where longitude wraps."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,39 +17,20 @@ _LEAST_FOR_STRAYS = 5
 _NULL_ISLAND_DEG = 0.01
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The least and greatest of longitude, of latitude, and of longitude counted from 0 to 360."""
-
-    low: tuple[float, ...] = (math.inf,) * 3
-    high: tuple[float, ...] = (-math.inf,) * 3
-
-    @classmethod
-    def of(cls, rows: Floats) -> "Coverage":
-        """`rows` are as `boxes` gives them."""
-        if not len(rows):
-            return cls()
-        return cls(tuple(rows[:, :3].min(axis=0).tolist()), tuple(rows[:, 3:].max(axis=0).tolist()))
-
-    def __or__(self, other: "Coverage") -> "Coverage":
-        return Coverage(
-            tuple(map(min, self.low, other.low)), tuple(map(max, self.high, other.high))
-        )
-
-    @property
-    def extent(self) -> Extent | None:
-        """Rounded outward. None if there are no positions."""
-        (west, south, first), (east, north, last) = self.low, self.high
-        if west > east:
-            return None
-        # Data all round the globe keeps the plain form, wherever its widest gap happens to be.
-        if east - west > 180 and last - first <= 240 and last - first < east - west:
-            west, east = (first, last - 360) if last > 180 else (first, last)
-        return _down(west, 180), _down(south, 90), -_down(-east, 180) + 0, -_down(-north, 90) + 0
+def extent(rows: Floats) -> Extent | None:
+    """Of some `boxes`, rounded outward. None if there are none."""
+    if not len(rows):
+        return None
+    (west, south, first), (east, north, last) = rows[:, :3].min(axis=0), rows[:, 3:].max(axis=0)
+    # Data all round the globe keeps the plain form, wherever its widest gap happens to be.
+    if east - west > 180 and last - first <= 240 and last - first < east - west:
+        west, east = (first, last - 360) if last > 180 else (first, last)
+    return _down(west, 180), _down(south, 90), -_down(-east, 180) + 0, -_down(-north, 90) + 0
 
 
 def boxes(lonlat: Floats, owners: Array, count: int) -> Floats:
-    """For each of `count` shapes, the `low` and `high` of its positions. NaN if it has none."""
+    """For each shape, the least and then the greatest longitude, latitude, and longitude from 0 to
+    360. NaN if it has no position."""
     found = np.full((count, 6), np.nan)
     if len(lonlat):
         three = np.column_stack([lonlat, lonlat[:, 0] % 360])
@@ -59,10 +39,10 @@ def boxes(lonlat: Floats, owners: Array, count: int) -> Floats:
     return found
 
 
-def outside(extent: Extent, rows: Floats) -> Array:
+def outside(bounds: Extent, rows: Floats) -> Array:
     """Whether each of some boxes leaves the extent."""
-    west, south, _, north = extent
-    width = extents.width(extent) + 2 * _SLACK
+    west, south, _, north = bounds
+    width = extents.width(bounds) + 2 * _SLACK
     # A shape across the antimeridian is narrow when longitude is counted from 0 to 360.
     along = [
         (rows[:, at] - west + _SLACK) % 360 + rows[:, at + 3] - rows[:, at] <= width

@@ -53,8 +53,8 @@ def axes(table: TableText, place: Sequence[str]) -> list[str] | None:
     return found
 
 
-def separate(made: Sketch, table: TableText, place: Sequence[str]) -> None:
-    """Gives the layer its `separate_by`."""
+def separate(made: Sketch, table: TableText, place: Sequence[str]) -> list[str] | None:
+    """Gives the layer its `separate_by`, and returns the `axes` of a table with numbers."""
     numbers = [f.name for f in table.fields.values() if f.numeric]
     # The years of a budget add up. Those of a population do not.
     is_state = (
@@ -65,14 +65,10 @@ def separate(made: Sketch, table: TableText, place: Sequence[str]) -> None:
     is_unnamed = is_state and any(map(vocabulary.UNNAMED.fullmatch, numbers))
     reasons = {}
     found = axes(table, place) if numbers else None
-    if found is not None and place and not made.layer.has_own_geometry:
-        cells = table.groups(*place, *found)
-        if twice := table.distinct(place[-1], np.bincount(cells)[cells] > 1):
-            said = f"{wording.examples(twice)} has more rows than the rest, and they are added up"
-            made.doubts.append(Doubt(f"{said}; see whether one is of another place, or a repeat"))
     for column in found or []:
         name, reason = table.fields[column].name, _reason(table, column)
-        if is_unnamed and not (vocabulary.AGE.search(name) or vocabulary.SEX.search(name)):
+        parts = vocabulary.AGE, vocabulary.SEX, vocabulary.PLACE
+        if is_unnamed and not any(each.search(name) for each in parts):
             reason = reason or "which may say what is measured"
         if reason and (is_state or not _is_period(table, column)):
             reasons[name] = reason
@@ -81,6 +77,7 @@ def separate(made: Sketch, table: TableText, place: Sequence[str]) -> None:
         said = f"it has a row for each {each}, which `separate_by` keeps apart"
         made.doubts.append(Doubt(f"{said}; delete that if the rows count events"))
         made.layer = replace(made.layer, separate_by=tuple(reasons))
+    return found
 
 
 def _may_be_axis(table: TableText, column: str) -> bool:

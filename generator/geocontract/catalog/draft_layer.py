@@ -22,6 +22,7 @@ from geocontract.backends.inventory import (
 from geocontract.catalog import (
     additivity,
     audit,
+    coverage,
     key_spellings,
     names,
     roles,
@@ -66,25 +67,23 @@ def sketches(
     if not (facts.present_kinds or stored.kind):
         raise Unusable("it has no shapes, and declares no type of geometry; load its data first")
     doubts = [*found.doubts, *(Doubt(str(problem)) for problem in problems)]
-    if scanned.without_geometry.count > facts.impossible.count and (
-        len(kinds) > 1 or not stored.kind
-    ):
-        fate = (
-            "such rows are in none of its layers" if len(kinds) > 1 else "such rows count in totals"
+    if scanned.without_geometry.count > facts.impossible.count:
+        fate = "are in none of its layers" if len(kinds) > 1 else "count in totals"
+        doubts.append(
+            Doubt(f"there is no geometry in {scanned.without_geometry}; such rows {fate}")
         )
-        doubts.append(Doubt(f"there is no geometry in {scanned.without_geometry}; {fate}"))
     for kind in kinds:
         data, own = found.data, replace(layer, geometry=kind)
         if len(kinds) > 1:
             own = replace(own, skips_other_geometries=True)
             scanned = shapes.scan(data := inventory.open(own), own, progress)
-        own = replace(own, extent=scanned.coverage.extent or own.extent)
+        own = replace(own, extent=coverage.extent(scanned.boxes) or own.extent)
         stem = f"{place.stem} {kind}s" if len(kinds) > 1 else place.stem
         made = sketch(replace(place, stem=stem), own, data)
         made.doubts[:0] = doubts
         if scanned.strays:
             made.doubts.append(Doubt(str(audit.stray_rows(scanned.strays))))
-        if scanned.coverage.extent is None:
+        if not len(scanned.boxes):
             made.remarks.append("It has no shapes yet. Narrow its extent once it has.")
         yield made, data
 

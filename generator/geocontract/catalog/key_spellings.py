@@ -83,7 +83,7 @@ def _affixes(sample: list[str], width: int) -> Iterator[str]:
     if prefix := commonest(r"(.*[^\W\d]\W*)\d[\d.]*$"):
         yield f"^{prefix}"
     # Digits that vary are part of the key.
-    if prefix := commonest(rf"(.*\D.*\d)\w{{{width}}}$", 0.9):
+    if prefix := commonest(rf"(.*\D.*)\w{{{width}}}$", 0.9):
         yield f"^{prefix}"
     if zeros := commonest(rf"\d{{{max(width, 4)}}}(000+)$", 0.5):
         yield f"{zeros}$"

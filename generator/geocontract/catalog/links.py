@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, permutations
+from itertools import chain, combinations, permutations, product
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +17,12 @@ from geocontract.backends.inventory import Inventory
 from geocontract.catalog import key_spellings, names, roles, vocabulary
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.key_spellings import Key
-from geocontract.catalog.table_text import TableText, count
+from geocontract.catalog.table_text import TableText, count, crossed
 from geocontract.contract import wording
 from geocontract.contract.layers import LocatedBy
 
-_GENERIC = {"id", "no", "nr", "num", "numb", "code", "key", "name", "the", "of", "fiel", "laye"}
-_COUNTS = re.compile(r"(^|_)(total|count|n|num|number|sum)_|_(total|count)$|[^ups]s$")
+_GENERIC = {"id", "no", "nr", "num", "number", "code", "key", "name", "the", "of", "field", "layer"}
+_COUNTS = re.compile(r"(^|_)((total|count)(_|$)|(n|num|number|sum)_)|[^ups]s$")
 _STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
 _MOST_PARTS, _MOST_PLACEHOLDERS, _MOST_NUMBERS, _MOST_VALUES = 6, 10, 40, 300_000
 # The logarithm of how much likelier a match must be for a key than for numbers at random.
@@ -54,7 +54,6 @@ class Link:
     """The keys that both have."""
     words: int
     rivals: tuple[str, ...] = ()
-    """Other layers whose keys fit as well."""
 
     @property
     def fit(self) -> tuple[int, ...]:
@@ -112,10 +111,20 @@ def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str |
             fix = "give `located_by` both columns, or skip the rows of the others"
             refusal = refusal or f"{link}, but only within each {wording.literal(parent)}; {fix}"
             continue
-        alike = {each.target.sketch.place.title: None for each in found if each.fit == link.fit}
-        del alike[link.target.sketch.place.title]
-        return replace(link, rivals=tuple(alike)), None
+        return replace(link, rivals=tuple(dict.fromkeys(_rivals(link, found, table)))), None
     return None, refusal
+
+
+def _rivals(link: Link, found: list[Link], table: TableText) -> Iterator[str]:
+    """Another layer with the same key, or another column of it, as a journey has two ends."""
+    places = table.groups(*link.columns)
+    for other in found:
+        if other.target.sketch is not link.target.sketch and other.fit == link.fit:
+            yield other.target.sketch.place.title
+        elif other.target is link.target and count(
+            crossed(places, table.groups(*other.columns))
+        ) > 1.5 * count(places):
+            yield f"the column {wording.literal(other.columns[-1])}"
 
 
 def _is_narrower(link: Link, than: Link, table: TableText) -> bool:
@@ -207,13 +216,16 @@ def _shared_words(column: str, ignored: str, target: Target) -> int:
     ours, theirs = names.snake_case(column), names.snake_case(target.key.columns[-1])
     if roles.is_serial(theirs) or (ours != theirs and _COUNTS.search(ours)):
         return 0
-    named = _stems(theirs) | _stems(target.sketch.place.stem)
-    return len((_stems(ours) | _stems(ignored)) & named) or int(ours == theirs == "code")
+    named = _stems(f"{theirs} {target.sketch.place.stem}")
+    pairs = (sorted(pair, key=len) for pair in product(_stems(f"{ours} {ignored}"), named))
+    # A word may be cut short, as in `dep` and `communit`.
+    alike = {short for short, long in pairs if long[: max(3, len(short))] == short}
+    return len(alike) or int(ours == theirs == "code")
 
 
 def _stems(name: str) -> set[str]:
-    words = re.findall("[a-z]+", re.sub(r"fp\d*$", "_fips", names.snake_case(name)))
-    return {word.removesuffix("s")[:4] for word in words if len(word) > 1} - _GENERIC
+    words = set(re.findall("[a-z]{2,}", re.sub(r"fp\d*(_|$)", "_fips_", names.snake_case(name))))
+    return {re.sub("(ies|y|s)$", "", word) or word for word in words - _GENERIC}
 
 
 def _with_parents(columns: list[str]) -> Iterator[tuple[str, str]]:

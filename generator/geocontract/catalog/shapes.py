@@ -10,7 +10,6 @@ from geocontract.backends import checks, stored_shapes
 from geocontract.backends.checks import Facts, RowName, Rows
 from geocontract.backends.inventory import BATCH_ROWS, LayerData
 from geocontract.catalog import coverage
-from geocontract.catalog.coverage import Coverage
 from geocontract.contract.layers import LONLAT, Crs, Extent, Layer
 from geocontract.geo import crs
 from geocontract.geo.crs import Array, Floats
@@ -24,7 +23,7 @@ _EDGE_M = 50_000
 @dataclass
 class Shapes:
     facts: Facts = field(default_factory=Facts)
-    coverage: Coverage = field(default_factory=Coverage)
+    boxes: Floats = field(default_factory=lambda: np.empty((0, 6)))
     """Of all but the strays."""
     without_geometry: Rows = field(default_factory=Rows)
     strays: Rows = field(default_factory=Rows)
@@ -34,8 +33,8 @@ class Shapes:
 
 
 def scan(data: LayerData, layer: Layer, progress: Progress, extent: Extent | None = None) -> Shapes:
-    found, boxes, names = Shapes(), [np.empty((0, 6))], list[RowName]()
-    facts = found.facts
+    found, names = Shapes(), list[RowName]()
+    facts, boxes = found.facts, [found.boxes]
     for batch in data.batches():
         for system, at in batch.crss.items():
             facts.crss.setdefault(system, batch.row(at))
@@ -59,7 +58,7 @@ def scan(data: LayerData, layer: Layer, progress: Progress, extent: Extent | Non
     found.strays.add(is_stray & leaves, lambda at: names[at // BATCH_ROWS](at % BATCH_ROWS))
     found.strays.values = every[is_stray & leaves, :2][:3].round(3).tolist()
     found.outside = int((leaves & ~is_stray).sum())
-    found.coverage = Coverage.of(every[located & ~(is_stray & leaves)])
+    found.boxes = every[located & ~(is_stray & leaves)]
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import product
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _ROUNDING = 0.001
 def find(table: TableText, key: Sequence[str], is_suspect: Mask) -> Mask:
     """A row that has no place, or is named like a total, needs less evidence than the others."""
     groups = table.groups(*key)
-    if count(groups) > 0.9 * len(table):
+    if count(groups) + 1 > 0.9 * len(table):
         groups = np.arange(len(table))  # A province may have the name of one of its towns.
     totals, is_odd = np.bincount(groups, table.amounts), np.bincount(groups, is_suspect) > 0
 
@@ -39,9 +40,9 @@ def find(table: TableText, key: Sequence[str], is_suspect: Mask) -> Mask:
         covers = _is_near(totals, parts[run]) | (is_named & (totals > parts[run]))
         is_sum |= covers & (lengths[run] > 1)
     is_sum = is_odd & ((is_sum & (totals > 0)) | are_named(vocabulary.BARE_TOTAL))
-    for rest in (np.flatnonzero(~is_sum), np.flatnonzero(~is_sum)[::-1]):
-        for tiers in range(1, _MOST_TIERS + 1):
-            is_sum[rest[_outline(totals[rest], tiers)]] = True
+    for rest in (np.arange(len(totals)), np.flatnonzero(~is_sum)):
+        for rows, tiers in product((rest, rest[::-1]), range(1, _MOST_TIERS + 1)):
+            is_sum[rows[_outline(totals[rows], tiers)]] = True
     return np.asarray(is_sum[groups])
 
 

@@ -25,15 +25,17 @@ def sketch(
     if link:
         key = list(link.columns)
         layer, skipped, doubts = sums.of_located(table, key, ~link.placed(table), link.missing)
-        rivals = f"; it fits {wording.listing(link.rivals, 'and')} as well" if link.rivals else ""
+        rivals = f"; {wording.listing(link.rivals)} would fit as well" if link.rivals else ""
         doubts.insert(0, Doubt(f"{link}, so it is `located_by` that{rivals}"))
-    elif len(found.data.attributes) < 2 or not len(table):
+    elif len(table.fields) < 2 or not len(table):
         raise Unusable("it holds no table")
     else:
-        layer, skipped, doubts = made.layer, np.zeros(len(table), dtype=bool), []
-        if key := dimensions.likely_place(table):
-            skipped = sums.find(table, key, table.matches(key[0], vocabulary.TOTAL))
-            layer, doubts = sums.skipping(table, skipped, key)
+        key, first = dimensions.likely_place(table), table.text.column_names[0]
+        # A column of years or numbers may end in the word.
+        is_headed = first not in table.worded and table.matches(first, vocabulary.TOTAL).any()
+        heads = [first] if is_headed or not key else key
+        skipped = sums.find(table, heads, table.matches(heads[0], vocabulary.TOTAL))
+        layer, doubts = sums.skipping(table, skipped, heads)
         reason = refusal or "it has no coordinates and no key of a layer"
         doubts.append(Doubt(f"it has `geometry: none`, since {reason}", Harm.NO_ANSWER))
     if layer.skip_rows:
@@ -45,7 +47,12 @@ def sketch(
         geometry="point" if link else "none",
     )
     made.doubts[:0] = [*doubts, *found.doubts]
-    dimensions.separate(made, TableText(made.layer, table.text.filter(~skipped)), key)
+    table = TableText(made.layer, table.text.filter(~skipped))
+    if (axes := dimensions.separate(made, table, key)) is not None and link:
+        cells = table.groups(*key, *axes)
+        if twice := table.distinct(key[-1], np.bincount(cells)[cells] > 1):
+            said = f"{wording.examples(twice)} has more rows than the rest, and they are added up"
+            made.doubts.append(Doubt(f"{said}; see whether one is of another place, or a repeat"))
     return made, link
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import or_
+
+import numpy as np
 
 from geocontract.backends.checks import SYNC
-from geocontract.catalog import yaml_literals
+from geocontract.catalog import coverage, yaml_literals
 from geocontract.catalog.audit import Audit, Mismatch
 from geocontract.catalog.edits import Text
 from geocontract.spec.diagnostics import KeyPath
@@ -34,8 +34,8 @@ def update(document: Document, audit: Audit) -> Update:
             edited = text.extend(_sharers(document, paths[0]), fact) or text.extend(paths, fact)
         elif key == "extent":
             paths = _sharers(document, paths[0])
-            known = [audit.coverage[name] for path in paths if (name := path[1]) in audit.coverage]
-            fact = reduce(or_, known).extent
+            known = [audit.boxes[name] for path in paths if (name := path[1]) in audit.boxes]
+            fact = coverage.extent(np.concatenate(known))
             edited = text.set(paths, fact)
         elif key in _CRS_KEYS:
             paths = [_crs_key(document, path) for path in paths]

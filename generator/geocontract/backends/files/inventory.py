@@ -89,9 +89,8 @@ class Folder:
             if decimal == ",":
                 # Numbers that the format stores as such are then spelt with it too.
                 request = replace(request, options=replace(request.options, decimal=decimal))
-                found = (
-                    found if request.layer is None and found.wkb is None else registry.read(request)
-                )
+                if request.layer or found.wkb is not None:
+                    found = registry.read(request)
         fields, more = field_types.fields(found, request.options, decimal)
         layer = replace(place.probe(), read_options=request.options, fields=fields)
         if ways:
@@ -99,15 +98,11 @@ class Folder:
             doubts += [Doubt(guess)] if guess else []
         else:
             layer = replace(layer, geometry="none")
-        files = LayerFiles(layer, found, {})
-        times = [
-            fields.get(name) or Field(name=name, type=column.type or "string")
-            for name, column in found.stored.columns.items()
-        ]
-        zones = [local_times.zones(found.cells[f.name], f) for f in times if f.type == "datetime"]
+        times = (field for field in fields.values() if field.type == "datetime")
+        zones = [local_times.zones(found.cells[field.name], field) for field in times]
         return Discovery(
             place=place,
-            data=FileData(files, request),
+            data=FileData(LayerFiles(layer, found, {}), request),
             layer=layer,
             doubts=[*doubts, *more],
             zones=[*filter(None, zones)],
@@ -138,10 +133,8 @@ def _placed(
             return placed, None
         if not given:
             order = ", and so is latitude first" if placed.lat_lon_column else ""
-            return (
-                placed,
-                f"nothing names the CRS of {columns}, so `epsg: {LONLAT}` is a guess{order}",
-            )
+            guess = f"`epsg: {LONLAT}` is a guess{order}"
+            return placed, f"nothing names the CRS of {columns}, so {guess}"
     if given:
         return placed.in_crs(given), None
     if plain := [way for way in others if way[1]]:
@@ -181,7 +174,7 @@ class FileData:
         own = self._files.own
         for start in range(0, len(own.fids), BATCH_ROWS):
             shapes = to_numpy(self._files.wkb[start : start + BATCH_ROWS])
-            yield Batch(shapes, partial(_row, own, start))
+            yield Batch(shapes, partial(lambda first, at: own.row(first + at), start))
 
     def tally(self, field: Field, keep: int | None) -> Tally:
         counted = pc.value_counts(self._files.read(field)[0].drop_null())
@@ -218,10 +211,6 @@ class FileData:
 def _lacks_columns(files: LayerFiles, **changes: Any) -> bool:
     problems = checks.columns(replace(files.layer, **changes), files.stored)
     return any(problem.rule == "missing-column" for problem in problems)
-
-
-def _row(contents: Contents, start: int, at: int) -> str:
-    return contents.row(start + at)
 
 
 def _identity(request: Request) -> tuple[str, ...]:

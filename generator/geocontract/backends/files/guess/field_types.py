@@ -107,45 +107,43 @@ class _Texts:
 def fields(
     found: Contents, options: ReadOptions, decimal: str | None
 ) -> tuple[dict[str, Field], list[Doubt]]:
-    """By column, those that are not just as stored; and what to check.
+    """A field for each column, and what to check.
 
     `decimal` is the mark that the file shows beyond doubt, if it shows one.
     """
-    guessed: dict[str, Field] = {}
-    said: list[tuple[str, Doubt]] = []
-    undecided = {}
+    guessed, undecided, said = {}, {}, list[tuple[str, Doubt]]()
     for name, stored in found.cells.items():
-        column, slug = found.stored.columns[name], _slug(name)
-        field = plain = Field(name=name, column=name, type=column.type or "string")
-        if column.type == "string" and not (len(slug) < _LONG_NAME and _TEXT_BY_NAME.search(slug)):
-            rivals, warning = _from_text(_Texts(name, stored, options.decimal), options, decimal)
-            said += [(name, Doubt(warning, Harm.NO_ANSWER))] if warning else []
+        slug, doubts = _slug(name), list[Doubt]()
+        field = Field(name=name, column=name, type=found.stored.columns[name].type or "string")
+        if field.type == "string" and not (len(slug) < _LONG_NAME and _TEXT_BY_NAME.search(slug)):
+            rivals = _from_text(_Texts(name, stored, options.decimal), options, decimal, doubts)
             if len(rivals) == 1 and "%y" not in (rivals[0].format or ""):
                 field = rivals[0]
             elif rivals:
                 undecided[name] = rivals
         if field.numeric:
-            field, unsure = _from_numbers(cells.read(stored, field, options.decimal)[0], field)
-            fix = "if that stands for no value, list it in `nulls`"
-            said += [(name, Doubt(f"holds {wording.examples(unsure)}; {fix}"))] if unsure else []
+            field = _from_numbers(cells.read(stored, field, options.decimal)[0], field, doubts)
         if field.temporal:
             blanks = marks.among_dates(stored, cells.read(stored, field)[0])
             field = replace(field, nulls=(*field.nulls, *blanks))
-        elif field.type == "string" and found.row_numbers is not None and _has_blanks(stored):
+        is_text = field.type == "string" and found.row_numbers is not None
+        if is_text and pc.any(pc.equal(stored, "")).as_py():
             field = replace(field, nulls=("",))  # Delimited text has no other way to spell null.
-        if field != plain:
-            guessed[name] = field
-        said += ((name, doubt) for doubt in _doubts(field, stored))
+        guessed[name] = field
+        said += ((name, doubt) for doubt in (*doubts, *_doubts(field, stored)))
+    days = {_day(field): name for name, field in guessed.items() if _day(field)}
     for name, rivals in undecided.items():
-        days = {field.format.split()[0]: field.name for field in guessed.values() if field.format}
-        settled = [field for field in rivals if (field.format or " .").split()[0] in days]
-        if len(settled) == 1 and settled[0].temporal and settled[0].format:
-            guessed[name], other = settled[0], days[settled[0].format.split()[0]]
+        if len(settled := [field for field in rivals if _day(field) in days]) == 1:
+            guessed[name] = settled[0]
             problem = "does not show its day from its month, so it has the `format` of"
-            said.append((name, Doubt(f"{problem} {wording.literal(other)}")))
+            said.append((name, Doubt(f"{problem} {wording.literal(days[_day(settled[0])])}")))
         else:
             said.append((name, Doubt(_undecided(rivals, options), Harm.NO_ANSWER)))
     return guessed, list(_merged(said))
+
+
+def _day(field: Field) -> str | None:
+    return field.format.split()[0] if field.temporal and field.format else None
 
 
 def _merged(said: list[tuple[str, Doubt]]) -> Iterator[Doubt]:
@@ -177,10 +175,6 @@ def _slug(name: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z])", "_", anyascii(name)).lower()
 
 
-def _has_blanks(stored: pa.Array) -> bool:
-    return bool(pc.any(pc.equal(stored, "")).as_py())
-
-
 def _may_be_serial(slug: str, stored: pa.Array) -> bool:
     """Named for an event, as `opened` is, with values from about 1980 to 2040."""
     if not re.search("(ed|_at|_on|day|time)$", slug):
@@ -190,19 +184,14 @@ def _may_be_serial(slug: str, stored: pa.Array) -> bool:
 
 
 def _from_text(
-    values: _Texts, options: ReadOptions, decimal: str | None
-) -> tuple[list[Field], str | None]:
+    values: _Texts, options: ReadOptions, decimal: str | None, doubts: list[Doubt]
+) -> list[Field]:
     """The ways to read it that are equally good. With none, it is text."""
     base = values.field
     if values.share("(?i)^(true|false)$") == 1:
-        return [replace(base, type="boolean")], None
-    if values.share(r"\d") < _MANY:
-        return [], None
-    candidates = list(_dates(values, replace(base, flags=()))) or list(
-        _numbers(values, base, options)
-    )
-    if not candidates:
-        return [], None
+        return [replace(base, type="boolean")]
+    if values.share(r"\d") < _MANY or not (candidates := [*_dates(values)] or [*_numbers(values)]):
+        return []
     # Numbers with no three digits after a mark can be read in only one way.
     is_plain = candidates[0].numeric and not values.share(r"[.,]\d{3}$")
     rivals, odd, share = values.readings(candidates[:1])
@@ -221,10 +210,14 @@ def _from_text(
     if odd and (not is_few or is_code):
         what = "numbers" if rivals[0].numeric else "dates"
         problem = f"is left as text, since it holds {wording.examples(odd)} among its {what}"
-        return [], f"{problem}; to compare it as {what}, set its `type`" if share < _MANY else None
+        if share < _MANY:
+            doubts.append(
+                Doubt(f"{problem}; to compare it as {what}, set its `type`", Harm.NO_ANSWER)
+            )
+        return []
     if values.has_debits and rivals[0].numeric:
         rivals = [replace(field, format=f"({_spelling(field, options)})") for field in rivals]
-    return [_narrowest(values, field, options) for field in rivals], None
+    return [_narrowest(values, field, options) for field in rivals]
 
 
 def _spelling(field: Field, options: ReadOptions) -> str:
@@ -242,31 +235,29 @@ def _are_codes(values: _Texts) -> bool:
     return bool(values.share(_CODE) or (is_even and (is_named or is_tract)))
 
 
-def _numbers(values: _Texts, base: Field, options: ReadOptions) -> Iterator[Field]:
-    if _are_codes(values):
+def _numbers(values: _Texts) -> Iterator[Field]:
+    signs = next(filter(None, map(_SIGNS.fullmatch, values.sample)), None)
+    if _are_codes(values) or not (signs or values.share(cells.NUMBER) >= _MANY):
         return
-    before = after = ""
-    if signs := next(filter(None, map(_SIGNS.fullmatch, values.sample)), None):
+    yield (plain := replace(values.field, type="number"))
+    if signs:
         before, after = signs[1] or "", signs[2] or ""
         # A word after every number is its unit. After only some, it is part of a code.
         if after.strip().isalpha() and values.share(f"{re.escape(after.strip())}$") < 1:
             after = ""
-        yield replace(base, type="number")
-    for grouping in _GROUPINGS if signs else ():
-        yield replace(base, type="number", format=f"{before}{grouping}{after}")
-    if not signs and values.share(cells.NUMBER) >= _MANY:
-        yield replace(base, type="number")
+        yield from (replace(plain, format=f"{before}{each}{after}") for each in _GROUPINGS)
 
 
-def _dates(values: _Texts, base: Field) -> Iterator[Field]:
+def _dates(values: _Texts) -> Iterator[Field]:
+    plain = replace(values.field, type="datetime", flags=())
     dated = [text for text in values.sample if re.search(r"\w+[-./ ]\w+[-./, ]+\d\d", text[:40])]
     if any(re.match(r"\d{4}[-/]\d\d[-/]\d\d", text) for text in dated):
-        yield replace(base, type="datetime")
+        yield plain
     for day, time in product(_DAYS, _TIMES) if any(len(text) < 40 for text in dated) else ():
         for text in dated:
             with suppress(ValueError):
                 datetime.strptime(text, day + time)
-                yield replace(base, type="datetime", format=day + time)
+                yield replace(plain, format=day + time)
                 break
 
 
@@ -278,18 +269,21 @@ def _narrowest(values: _Texts, field: Field, options: ReadOptions) -> Field:
     return narrow if exact.cast(wide.type, safe=False).equals(wide) and not has_zones else field
 
 
-def _from_numbers(numbers: pa.Array, field: Field) -> tuple[Field, list[str]]:
-    """A count of time since 1970, or marks for no data; and the numbers that may be marks."""
+def _from_numbers(numbers: pa.Array, field: Field, doubts: list[Doubt]) -> Field:
+    """They may be days, a count of time since 1970, or have marks for no data."""
     low, high = (each.as_py() for each in pc.min_max(numbers).values())
     if low is not None and _TIME_BY_NAME.search(_slug(field.name)):
         if field.type == "integer" and low >= 1000_01_01 and high <= 2999_12_31:
             dated = replace(field, type="date", format="%Y%m%d")
-            return field if cells.read(numbers, dated)[1].any() else dated, []
+            return field if cells.read(numbers, dated)[1].any() else dated
         for name, per_second in UNIX_TIMES.items():
             if 3e8 <= high / per_second < 5e9:
-                return replace(field, type="datetime", format=name), []
+                return replace(field, type="datetime", format=name)
     sure, unsure = marks.among_numbers(numbers)
-    return replace(field, nulls=(*field.nulls, *sure)), unsure
+    if unsure:
+        fix = "if that stands for no value, list it in `nulls`"
+        doubts.append(Doubt(f"holds {wording.examples(unsure)}; {fix}"))
+    return replace(field, nulls=(*field.nulls, *sure))
 
 
 def _undecided(rivals: list[Field], options: ReadOptions) -> str:

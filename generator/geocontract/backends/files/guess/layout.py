@@ -179,9 +179,12 @@ def _spans(upper: Row, names: Row) -> bool:
 def _footer(tail: list[Row]) -> str | None:
     """How the notes begin that follow the last row of data."""
     rows, found = [*map(filled_cells, tail)], None
-    is_narrow = max(map(len, rows), default=0) <= 2
+    # Notes have a cell or two. So have the rows of a list of codes.
+    is_list = all(len(row) <= 2 for row in rows) and not any(
+        _is_figures(r[-1]) for r in rows if r[1:]
+    )
     for above, cells in reversed([*pairwise(rows)]):
-        is_pair = len(cells) == 2 and (_is_figures(cells[1]) or (is_narrow and len(cells[1]) < 30))
+        is_pair = len(cells) == 2 and (_is_figures(cells[1]) or (is_list and len(cells[1]) < 30))
         if len(cells) > 2 or (is_pair and not cells[0].endswith(":")):
             return found
         is_prose = len(cells) == 1 and (not above or len(cells[0].split()) > 5)

@@ -24,11 +24,12 @@ PLACEHOLDER = (
 WITHHELD = r"(?i)^([<>≤≥]=?|(less|fewer) than) ?[$€£]?[\d.,]+%?$"
 FLAGGED = (
     r"^(?P<lead>[*~†]*)(?P<number>[+-]?[$€£]?\d(?:[\d.,' ]*\d)?%?)"
-    r"(?P<flag> ?(?:[*+†‡#!¹²³⁴-⁹\p{Lm}-]+|\(\w{1,2}\)|\[\w{1,3}\]|[prE])| [bcdefnprsuz]{1,3}| [PR]|)$"
+    r"(?P<flag> ?(?:[*+†‡#!¹²³⁴-⁹\p{Lm}-]+|\(\w{1,2}\)|\[\w{1,3}\]|[prE])"
+    r"| [bcdefnprsuz]{1,3}| [PR]|)$"
 )
 BRACKETED = r"^([$€£]? ?)\(([$€£]? ?\d[\d.,' ]*[%€]?)\)$"
 
-_NO_NUMBER = re.compile(r"-(9{2,}(\.9+)?|([78])\3{2,}|(\d)\4{6,}|32768|2147483648)|9{5,}")
+_NO_NUMBER = re.compile(r"-(9{2,}(\.9+)?|([78])\3{2,}|(\d)\4{6,}|32768|2147483648)|9{3,}")
 # The first and last days of the calendars of spreadsheets, databases and Unix.
 _NO_DAYS = np.array(
     [
@@ -44,11 +45,11 @@ def among_numbers(numbers: pa.Array) -> tuple[list[str], list[str]]:
     """Those such as -9999 that stand apart from the rest, and those that only may be marks."""
     values = to_numpy(pc.unique(numbers).drop_null())
     ends = np.unique([*np.sort(values)[:12], *np.sort(values)[-1:]])
-    alike = [v for v in ends.tolist() if _NO_NUMBER.fullmatch(wording.number(v))]
+    alike = [v for v in ends.tolist() if _NO_NUMBER.fullmatch(wording.number(v)) or abs(v) > 1e30]
     rest = values[~np.isin(values, alike)]
     low, high = rest.min(initial=0), rest.max(initial=0)
-    sure = [v for v in alike if v < 2 * low or v > 10 * high > 0 or v < -(10**6)]
-    unsure = [v for v in alike if v < 0 and v not in sure]
+    sure = [v for v in alike if v < max(2 * low, -(10**6)) or (v > 10 * high > 0 and v > 10**4)]
+    unsure = [v for v in alike if (v < 0 or v > 2 * high > 0) and v not in sure]
     if low in (-1, -9) and (rest < 0).sum() == 1:
         unsure.append(low.item())
     return list(map(wording.number, sure)), list(map(wording.number, unsure))
