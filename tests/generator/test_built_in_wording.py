@@ -121,6 +121,8 @@ def test_examples_count_in_zones_and_never_in_buildings():
     nearest = [{"stat": "distance", "ref": "clinics"}]
     assert examples["spatial_rank"] == {"layer": "buildings", "figures": nearest}
     assert examples["spatial_summarise"] == {"layer": "buildings"}
+    alone = draft(only("visits", "tracts")).examples["spatial_rank"]
+    assert alone == {"layer": "tracts", "figures": [{"stat": "own", "field": "people"}]}
 
 
 def test_a_tool_that_writes_takes_one_feature_unless_it_says_otherwise():

@@ -6,6 +6,8 @@ import re
 import psycopg
 import pytest
 
+from geocontract.contract.sql import Sql
+from geocontract.spec import sql_escapes
 from geocontract.spec.resolve import resolve
 from geocontract.spec.storage import Disk
 from servers import execute
@@ -97,3 +99,11 @@ def test_the_database_takes_the_right_queries_and_no_others(postgres):
             else:
                 with pytest.raises(psycopg.errors.UndefinedColumn):
                     connection.execute(f"SELECT q.n FROM ({plain}) q")
+
+
+@pytest.mark.parametrize(
+    "query", ["TABLE other", "SELECT (TABLE other)", "SELECT 1 IN (TABLE other)"]
+)
+def test_a_table_is_seen_with_no_from(query):
+    """Older versions of sqlglot take it for a column, and a scope would offer the tool."""
+    assert list(sql_escapes.find(Sql(text=query))) == ["the table `other`"]

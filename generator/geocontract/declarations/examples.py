@@ -141,12 +141,14 @@ def rank(tool: Tool, surface: Surface) -> dict[str, Any]:
             figures = [{"stat": "count", "ref": pair[0].name}, base]
             call = {"layer": pair[1].name, "figures": figures, "combine": "ratio"}
             return call | ({"scale": scale} if scale > 1 else {})
-    if placed := [layer for layer in layers if layer.is_spatial]:
-        target = _first(placed, _is_point)
-        layer = _first(placed, lambda each: each is not target)
-        return {"layer": layer.name, "figures": [{"stat": "distance", "ref": target.name}]}
-    numbers = sorted(fields.numeric(layers[0]).values(), key=lambda field: not field.additive)
-    return {"layer": layers[0].name, "figures": [{"stat": "own", "field": numbers[0].name}]}
+    placed = [layer for layer in layers if layer.is_spatial]
+    numbers = [(layer, field) for layer in layers for field in fields.numeric(layer).values()]
+    if numbers and len(placed) < 2:
+        layer, field = min(numbers, key=lambda each: (not each[0].is_spatial, not each[1].additive))
+        return {"layer": layer.name, "figures": [{"stat": "own", "field": field.name}]}
+    target = _first(placed, _is_point)
+    layer = _first(placed, lambda each: each is not target)
+    return {"layer": layer.name, "figures": [{"stat": "distance", "ref": target.name}]}
 
 
 def describe(tool: Tool, surface: Surface) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import cache
 from itertools import takewhile
 
 from geocontract.contract import units, wording
@@ -158,4 +159,9 @@ def _stem(name: str, ending: str | None) -> str:
 
 
 def _ends_with(name: str, unit: str) -> bool:
-    return ("_" + "_".join(words(name))).endswith("_" + "_".join(words(unit)))
+    return _parted(name).endswith(_parted(unit))
+
+
+@cache  # Every name meets every unit.
+def _parted(name: str) -> str:
+    return "_" + "_".join(words(name))
