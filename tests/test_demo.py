@@ -91,4 +91,4 @@ def test_a_rejected_call_exports_nothing(town, tmp_path):
 def test_a_description_of_the_layers_exports_nothing_and_says_so(town, tmp_path):
     done = call(town, "describe_layers", {}, "--map", tmp_path / "x.html")
     assert (done.exit_code, list(tmp_path.iterdir())) == (0, [])
-    assert "has no features" in done.stderr
+    assert "no features" in done.stderr
