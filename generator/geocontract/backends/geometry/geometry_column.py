@@ -84,6 +84,10 @@ class GeometryColumn:
     def is_wide(self, rows: Indices) -> Mask:
         return self._all_geodesic.wide[self._places[rows]]
 
+    def positions(self, rows: Indices) -> Floats:
+        """Of plain points, in their own CRS."""
+        return self._geometry[rows]
+
     def geometries(self, rows: Indices) -> Array:
         if not self.is_points:
             return self._geometry[rows]

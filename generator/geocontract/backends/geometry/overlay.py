@@ -19,6 +19,9 @@ from geocontract.backends.geometry.operand import Narrowing, Operand, Pairs, joi
 from geocontract.contract.predicates import converse, must_be_whole
 from geocontract.geo import crs_bounds, reproject
 
+# To make a geometry of each point would take longer than to test it.
+_OF_POSITIONS = {"intersects": shapely.intersects_xy, "contains": shapely.contains_xy}
+
 
 class Overlay:
     """An operand and a table in a common CRS. `predicate` reads *probe, predicate, row*."""
@@ -45,6 +48,10 @@ class Overlay:
     def holds(self, place: Indices, rows: Indices, predicate: str | None = None) -> Mask:
         """`predicate` may be another one, which must need no more of either shape."""
         test = predicate or self._predicate
+        if self.table.is_points and self.table.crs == self.crs and test in _OF_POSITIONS:
+            shapes, which = self.probes(place)
+            pairs = prepared(shapes)[which], *self.table.positions(rows).T
+            return in_batches(_OF_POSITIONS[test], np.ones(len(rows)), self.deadline, *pairs)
         sides = [self.probes(place), self.features(rows)]
         sizes = [shapely.get_num_coordinates(shapes)[at] for shapes, at in sides]
         # Preparing pays on the side with more vertices.
