@@ -149,10 +149,12 @@ def test_reads_are_spread_over_the_hosts_of_the_documented_command(postgres, red
         tools = support.generate(datasets.spec_of(POINTS), tmp_path / "generated")
         line = json.dumps({"tool": "find_features", "arguments": {"layer": "wells"}}) + "\n"
 
-        def names():
-            said = support.cli(*shlex.split(command), "--tools", tools, stdin=line * 6).stdout
-            return sorted(json.loads(each)["features"][0]["name"] for each in said.splitlines())
+        def name():
+            said = support.cli(*shlex.split(command), "--tools", tools, stdin=line).stdout
+            return json.loads(said)["features"][0]["name"]
 
-        assert names() == [*"aaabbb"]
+        # Each command connects anew, to a host that libpq picks at random.
+        first = name()
+        assert any(name() != first for _ in range(40))
         second.stop()
-        assert names() == [*"aaaaaa"]
+        assert {name() for _ in range(6)} == {"a"}
