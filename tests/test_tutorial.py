@@ -39,7 +39,7 @@ def test_each_step_gives_what_the_page_shows(tmp_path):
             assert json.loads(f"{{{code}}}").items() <= json.loads(done.stdout).items()
         else:
             (tmp_path / "agent.py").write_text(code, encoding="utf-8")
-    assert statuses == [0, 0, 0, 0, 0, 1, 0]
+    assert statuses == [0, 0, 0, 0, 1, 0]
     assert "breaking" in done.stdout
     assert "East" in (tmp_path / "reach.html").read_text(encoding="utf-8")
 

@@ -1,5 +1,7 @@
 """What `init` drafts from tables of statistics. Expected rows and totals are worked out here."""
 
+import random
+
 import pytest
 import shapely
 
@@ -164,6 +166,7 @@ NOT_ROWS = {
     "the query below a rule": f"{FIRST}{REST}---\nDataset: deaths\n---\n",
     "headings": f"North,\n{FIRST}South,\n{REST}",
     "notes": f'{FIRST}{REST}\nCounts are provisional\n"1","{"A long note. " * 5}"\nSource: us\n',
+    "a last word": f"{FIRST}{REST}End of report\n",
     "a source": f"{FIRST}{REST}Source: the census\n",
     "the header again": f"{FIRST}code,people\n{REST}",
 }
@@ -279,6 +282,7 @@ def test_the_rows_of_a_header(project, header, names):
         ("age", {"15 and over": 9, "15 to 24": 2, "25 to 54": 4}, ["age"]),
         ("sex", {1: 3, 2: 4, 9: 7}, ["sex"]),
         ("sex,year", {"M,2020": 3, "F,2020": 4, "M,2021": 5, "F,2021": 6}, ["year"]),
+        ("var,year", {"1,2020": 3, "2,2020": 4, "1,2021": 5, "2,2021": 6}, ["year"]),
         ("kind", {"noise": 1, "litter": 2, "trees": 3}, []),
     ],
 )
@@ -297,10 +301,27 @@ def test_a_value_with_no_name_may_be_of_several_measures(project, header, separa
     assert project.draft()["a"].separate_by == separate
 
 
+def test_a_figure_that_is_the_same_everywhere_is_no_category(project):
+    areas(project)
+    project.text("a.csv", "code,n,sex\n" + lines("{code},10,M\n{code},11,F\n{code},21,Total"))
+    assert project.draft()["a"].separate_by == ("sex",)
+
+
 def test_events_add_up_over_the_years(project):
     areas(project)
     rows = (f"{n},{CODES[n * n % 6]},{2020 + n % 3},{n * 10}\n" for n in range(60))
     project.text("a.csv", f"case,code,year,damage\n{''.join(rows)}")
+    assert project.draft()["a"].separate_by == ()
+
+
+@pytest.mark.parametrize("addresses", [300, 1000, 5000])
+def test_events_at_addresses_that_recur_add_up(project, addresses):
+    pick = random.Random(0).randrange
+    rows = (
+        f"10.{pick(addresses):04},50,{2015 + pick(8)},kind {pick(9)},{pick(900)}\n"
+        for _ in range(1000)
+    )
+    project.text("a.csv", f"lon,lat,year,work,cost\n{''.join(rows)}")
     assert project.draft()["a"].separate_by == ()
 
 

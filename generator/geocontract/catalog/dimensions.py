@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from geocontract.backends.geometry.arrays import Array
 from geocontract.backends.inventory import Doubt
 from geocontract.catalog import additivity, vocabulary
 from geocontract.catalog.draft_layer import Sketch
@@ -15,8 +16,8 @@ from geocontract.catalog.table_text import TableText, count, crossed
 from geocontract.contract import wording
 
 _MOST_AXES = 8
-# So many rows would repeat another's values, if they were events that fell at random.
-_EXPECTED_REPEATS = 3
+# The fewest pairs of rows that would be alike, if they were events that fell at random.
+_EXPECTED_PAIRS = 2
 
 
 def likely_place(table: TableText) -> list[str]:
@@ -25,32 +26,35 @@ def likely_place(table: TableText) -> list[str]:
     return sorted(texts, key=lambda column: -len(table.distinct(column)))[:1]
 
 
-def names_places(column: str) -> bool:
-    return bool(
-        vocabulary.PLACE.search(column.lower()) or re.search("(?i)name|code|station", column)
-    )
-
-
 def axes(table: TableText, place: Sequence[str]) -> list[str] | None:
     """The columns that, with the place, tell each row from the rest. None if rows are events."""
-    cells = table.groups(*place)
-    size, found = count(cells), list[str]()
+    cells = places = table.groups(*place)
     groups = {c: table.groups(c) for c in table.fields if c not in place and _may_be_axis(table, c)}
-    groups = {c: g for c, g in groups.items() if 1 < count(g) <= len(table) / min(size, 2)}
-    is_apart = cache(lambda column: bool(_reason(table, column)))
-    while count(cells) < 0.98 * len(table):
-        finer = {c: crossed(cells, g) for c, g in groups.items() if c not in found}
+    groups = {c: g for c, g in groups.items() if 1 < count(g) <= len(table) / min(count(places), 2)}
+
+    @cache
+    def traits(column: str) -> tuple[bool, bool]:
+        field = table.fields[column]
+        return not (field.numeric and field.additive), bool(_reason(table, column))
+
+    found: list[str] = []
+    while count(cells) < 0.98 * len(table) and len(found) < _MOST_AXES:
+        finer = {c: crossed(cells, g) for c, g in groups.items()}
         # An axis multiplies the cells by the number of its values, and so gains 1.
         gains = {c: math.log(count(g) / count(cells), count(groups[c])) for c, g in finer.items()}
-        if len(found) == _MOST_AXES or not any(gains.values()):
-            return found if count(cells) > 0.9 * len(table) else None
-        best = max(gains, key=lambda c: (round(gains[c], 2), is_apart(c)))
-        found.append(best)
-        cells, size = finer[best], size * count(groups[best])
-        filled = len(table) / size
-        if filled < 0.7 and filled * len(table) / 2 < _EXPECTED_REPEATS:
-            return None
-    return found
+        if not any(gains.values()):
+            break
+        found.append(max(gains, key=lambda c: (round(gains[c], 2), *traits(c))))
+        cells = finer[found[-1]]
+    per_place = math.prod(count(groups[column]) for column in found)
+    is_full = count(cells) >= 0.7 * count(places) * per_place
+    is_planned = _pairs(places) / per_place >= max(_EXPECTED_PAIRS, 5 * _pairs(cells))
+    return found if count(cells) > 0.9 * len(table) and (is_full or is_planned) else None
+
+
+def _pairs(groups: Array) -> int:
+    sizes = np.bincount(groups)
+    return int((sizes * (sizes - 1)).sum()) // 2
 
 
 def separate(made: Sketch, table: TableText, place: Sequence[str]) -> list[str] | None:
@@ -86,7 +90,8 @@ def _may_be_axis(table: TableText, column: str) -> bool:
         return field.type in ("string", "date", "boolean")
     kinds = vocabulary.PERIOD, vocabulary.INDICATOR, vocabulary.CATEGORY
     is_named = any(each.search(field.name) for each in kinds)
-    return (is_named and not re.search(r"\d", field.name)) or not field.additive
+    is_balanced = not np.ptp(np.bincount(table.groups(column)))
+    return (is_named and not re.search(r"\d", field.name)) or not field.additive or is_balanced
 
 
 def _is_period(table: TableText, column: str) -> bool:

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import chain, combinations, permutations, product
 
 from geocontract.backends import keys
+from geocontract.catalog import names, vocabulary
 from geocontract.catalog.table_text import TableText
 from geocontract.contract.layers import LocatedBy
 
 EXACT = LocatedBy(layer="", column="")
-_SAMPLE = 500
+_SAMPLE, _MOST_PARTS, _MOST_NUMBERS, _MOST_VALUES = 500, 6, 20, 300_000
 # What to ignore in values that look like `E01 Alder`, `Alder (1234)`, `Alder, Ohio`, `A,NR,DE11`.
 _AFFIXES = {r"\S*\d\S* ": " .*", r".*\(\w+\)$": r"^.*\(|\)$", "[^,]+, ": ",.*", r".*,\w+$": "^.*,"}
 _FOOTNOTE, _PUNCTUATION = r" ?(\d\d?/|\*+|\(.\)|\[.\])$", "[-'\"= ]"
@@ -50,6 +51,32 @@ class Key:
     @property
     def widths(self) -> list[int]:
         return [max(map(len, part.drop_null().to_pylist()), default=0) for part in self._parts]
+
+
+def candidates(table: TableText) -> Iterator[Key]:
+    columns = [c for c, f in table.fields.items() if f.type == "string" or f.numeric]
+    # A key does not lie in the midst of a wide table's figures.
+    amid = [c for c in columns if table.fields[c].numeric][_MOST_NUMBERS:-_MOST_NUMBERS]
+    columns = [c for c in columns if c not in amid and len(table.distinct(c)) <= _MOST_VALUES]
+    short = [c for c in columns if table.matches(c, r"^(\d\w{0,6})?$").mean() > 0.9]
+    parts = [c for c in short if vocabulary.LEVEL.search(c) or table.matches(c, r"^0\d").any()]
+    del parts[_MOST_PARTS:]
+    several = chain(permutations(parts, 2), combinations(parts, 3), combinations(parts, 4))
+    return (Key(table, *each) for each in chain(zip(columns), with_parents(columns), several))
+
+
+def with_parents(columns: list[str]) -> Iterator[tuple[str, str]]:
+    """Each column that may name a place, after one that may name the area which holds it."""
+    places = [c for c in columns if vocabulary.LEVEL.search(c) or "nam" in c.lower()]
+    return ((p, c) for p in columns for c in places[: 2 * _MOST_PARTS] if is_parent(p, c))
+
+
+def is_parent(column: str, of: str) -> bool:
+    """Places are numbered and named anew in each state, and tracts in each county."""
+    upper, lower = (vocabulary.PARENT.fullmatch(names.snake_case(each)) for each in (column, of))
+    if upper and upper["county"]:
+        return bool(re.search("(?i)tract|block", of))
+    return bool(upper and (not lower or lower["county"]))
 
 
 def plain(ours: Key, theirs: Key) -> Iterator[LocatedBy]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, permutations, product
+from itertools import chain, product, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +17,13 @@ from geocontract.backends.inventory import Inventory
 from geocontract.catalog import key_spellings, names, roles, vocabulary
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.key_spellings import Key
-from geocontract.catalog.table_text import TableText, count, crossed
+from geocontract.catalog.table_text import TableText, count
 from geocontract.contract import wording
 from geocontract.contract.layers import LocatedBy
 
 _GENERIC = {"id", "no", "nr", "num", "number", "code", "key", "name", "the", "of", "field", "layer"}
 _COUNTS = re.compile(r"(^|_)((total|count)(_|$)|(n|num|number|sum)_)|[^ups]s$")
-_STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
-_MOST_PARTS, _MOST_PLACEHOLDERS, _MOST_NUMBERS, _MOST_VALUES = 6, 10, 40, 300_000
+_MOST_PLACEHOLDERS = 10
 # The logarithm of how much likelier a match must be for a key than for numbers at random.
 _BEYOND_CHANCE = 7
 
@@ -83,7 +82,9 @@ class Link:
 def targets(sketches: list[Sketch], inventory: Inventory) -> Iterator[Target]:
     for sketch in sketches:
         stored = [f.column or "" for f in sketch.layer.fields.values()]
-        pairs = list(_with_parents(stored)) if sketch.layer.geometry == "polygon" else []
+        pairs = (
+            list(key_spellings.with_parents(stored)) if sketch.layer.geometry == "polygon" else []
+        )
         if not (columns := list(dict.fromkeys(chain(sketch.keys, *pairs)))):
             continue
         table = TableText(sketch.layer, inventory.open(sketch.layer).texts(columns))
@@ -98,8 +99,8 @@ def targets(sketches: list[Sketch], inventory: Inventory) -> Iterator[Target]:
 
 def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str | None]:
     """The best link, and why a better one that was found will not do."""
-    found = [link for ours in _keys(table) for to in candidates if (link := _link(ours, to))]
-    found.sort(key=_preference, reverse=True)
+    tried = starmap(_link, product(key_spellings.candidates(table), candidates))
+    found = sorted(filter(None, tried), key=_preference, reverse=True)
     refusal = None
     for link in found:
         if link.repeated:
@@ -117,13 +118,12 @@ def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str |
 
 def _rivals(link: Link, found: list[Link], table: TableText) -> Iterator[str]:
     """Another layer with the same key, or another column of it, as a journey has two ends."""
-    places = table.groups(*link.columns)
+    places = count(table.groups(*link.columns))
     for other in found:
         if other.target.sketch is not link.target.sketch and other.fit == link.fit:
             yield other.target.sketch.place.title
-        elif other.target is link.target and count(
-            crossed(places, table.groups(*other.columns))
-        ) > 1.5 * count(places):
+        pair = (*link.columns, *other.columns)
+        if other.target is link.target and count(table.groups(*pair)) > 1.5 * places:
             yield f"the column {wording.literal(other.columns[-1])}"
 
 
@@ -138,22 +138,6 @@ def _preference(link: Link) -> tuple[int, ...]:
     theirs, is_code = link.target.key.columns, bool(re.search(r"\d", min(link.known)))
     is_whole, is_id = not link.target.is_tail, link.target.is_id
     return *link.fit[:-1], is_whole, -len(theirs), is_code, not link.how.ignore, link.words, is_id
-
-
-def _keys(table: TableText) -> Iterator[Key]:
-    columns = [c for c, f in table.fields.items() if f.type == "string" or f.numeric]
-    # A key does not lie in the midst of a wide table's figures.
-    amid = [c for c in columns if table.fields[c].numeric][_MOST_NUMBERS // 2 : -_MOST_NUMBERS // 2]
-    columns = [c for c in columns if c not in amid and len(table.distinct(c)) <= _MOST_VALUES]
-    yield from (Key(table, column) for column in columns)
-    yield from (Key(table, *pair) for pair in _with_parents(columns))
-    short = [c for c in columns if table.matches(c, r"^(\d\w{0,6})?$").mean() > 0.9]
-    parts = [
-        c for c in short if vocabulary.LEVEL.search(c.lower()) or table.matches(c, r"^0\d").any()
-    ]
-    del parts[_MOST_PARTS:]
-    for each in chain(permutations(parts, 2), combinations(parts, 3), combinations(parts, 4)):
-        yield Key(table, *each)
 
 
 def _link(ours: Key, target: Target) -> Link | None:
@@ -228,27 +212,11 @@ def _stems(name: str) -> set[str]:
     return {re.sub("(ies|y|s)$", "", word) or word for word in words - _GENERIC}
 
 
-def _with_parents(columns: list[str]) -> Iterator[tuple[str, str]]:
-    """Each column that may name a place, after one that may name the area which holds it."""
-    places = [c for c in columns if vocabulary.LEVEL.search(c.lower()) or "nam" in c.lower()]
-    return ((p, c) for p in columns for c in places[: 2 * _MOST_PARTS] if _is_parent(p, c))
-
-
-def _is_parent(column: str, of: str) -> bool:
-    """Places are numbered and named anew in each state, and tracts in each county."""
-    levels = "state|st|province|prov|region|canton|land|dep|uf" + "|county" * bool(
-        re.search("(?i)tract|block", of)
-    )
-    pattern = f"(code_)?({levels})_?(fp|fips|code|name|abbr|id|\\d|_)*"
-    is_parent, is_sibling = (re.fullmatch(pattern, names.snake_case(c)) for c in (column, of))
-    return bool(is_parent and not is_sibling)
-
-
 def _other_half(table: TableText, link: Link) -> str | None:
     """The column without which the key stands for several places, or may stand for another."""
     placed = table.only(link.placed(table))
     for column in table.fields:
-        if column in link.columns or not _is_parent(column, link.columns[-1]):
+        if column in link.columns or not key_spellings.is_parent(column, link.columns[-1]):
             continue
         named = placed.only(placed.matches(column, r"\w"))
         places, pairs = named.groups(*link.columns), named.groups(column, *link.columns)
@@ -257,7 +225,7 @@ def _other_half(table: TableText, link: Link) -> str | None:
         np.maximum.at(usual, places, np.bincount(pairs)[pairs])
         is_shared = usual.sum() < 0.98 * len(named)
         is_unchecked = link.target.is_tail and placed.matches(column, r"^\d+$").all()
-        if (is_shared or is_unchecked) and not placed.matches(column, _STATUS).any():
+        if (is_shared or is_unchecked) and not placed.matches(column, vocabulary.A_STATUS).any():
             return column
     return None
 

@@ -1,5 +1,6 @@
 """Drafts what depends on a table's rows: where they lie, which to skip and which to keep apart."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from geocontract.contract import wording
 
 # A layer with shapes and more rows than this is taken to be of things, and not of statistics.
 _MOST_ROWS = 200_000
+_NAMES_PLACES = re.compile(f"(?i)name|code|station|{vocabulary.PLACE.pattern}")
 
 
 def sketch(
@@ -81,5 +83,5 @@ def separate_shapes(made: Sketch, data: LayerData) -> None:
     if made.rows <= _MOST_ROWS and any(f.numeric for f in made.layer.fields.values()):
         columns = list(made.layer.geometry_columns.values())
         table = TableText.of(made.layer, data, *columns)
-        if place := columns or [*filter(dimensions.names_places, dimensions.likely_place(table))]:
+        if place := columns or [*filter(_NAMES_PLACES.search, dimensions.likely_place(table))]:
             dimensions.separate(made, table, place)

@@ -13,6 +13,7 @@ def _words(pattern: str, *others: re.Pattern[str]) -> re.Pattern[str]:
 _TOTAL = r"(grand |sub-?)?(total[es]*|totaal|all|overall|sum|summe|ensemble|insgesamt|gesamt)"
 BARE_TOTAL = rf"(?i)^\W*{_TOTAL}\W*$"
 TOTAL = rf"(?i)^\W*{_TOTAL}\b|\b(total|insgesamt|zusammen)\W*$|^(both sexes|persons|_T|TOT)$"
+A_STATUS = r"(?i)^(open|closed|new|active|pending|resolved|done)$"
 NOWHERE = r"(?i)^$|unknown|unassigned|unallocated|missing|other|\b(no|not) |inconnu|unbekannt"
 A_PERIOD = r"(?i)^([a-z]{1,9}\d?[ -]?)?(19|20)\d\d([ /-]?[a-z]{0,9}\d\d?|[ -]+\d{4}|-\d\d-\d\d)?$"
 
@@ -26,7 +27,13 @@ INDICATOR = _words(
 AGE, SEX = _words("age|agegrp"), _words("sex|sexe|gender")
 CATEGORY = _words("race|origin|group|type|class|code|id", AGE, SEX)
 PLACE = re.compile("geo|area|region|state|count(r)?y|provin|district|ward|tract|city|munic|zone")
-LEVEL = re.compile("state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|code")
+LEVEL = re.compile(
+    "(?i)state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|cod"
+)
+PARENT = re.compile(
+    r"(code_)?(state|st|province|prov|region|canton|land|dep|uf|(?P<county>county))"
+    r"_?(fp|fips|code|name|abbr|id|\d|_)*"
+)
 
 MEAN = _words(
     r"(\w+(ment|ty|th|on|me))?rates?|ratio|share|pc|pct\w*|perc|\w*percent(age)?|proportion|mean"

@@ -183,11 +183,12 @@ def _footer(tail: list[Row]) -> str | None:
     is_list = all(len(row) <= 2 for row in rows) and not any(
         _is_figures(r[-1]) for r in rows if r[1:]
     )
+    most_words = min(5, max([2, *(len(row[0].split()) for row in rows if row[1:])]))
     for above, cells in reversed([*pairwise(rows)]):
         is_pair = len(cells) == 2 and (_is_figures(cells[1]) or (is_list and len(cells[1]) < 30))
         if len(cells) > 2 or (is_pair and not cells[0].endswith(":")):
             return found
-        is_prose = len(cells) == 1 and (not above or len(cells[0].split()) > 5)
+        is_prose = len(cells) == 1 and (not above or len(cells[0].split()) > most_words)
         if cells and (_NOTE.match(cells[0]) or (is_prose and not _is_figures(cells[0]))):
             found = re.split("(?<=:)", cells[0])[0][:30]
     return found if rows and len(rows[0]) > 1 else None
