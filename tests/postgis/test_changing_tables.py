@@ -12,7 +12,7 @@ import datasets
 import support
 from backends.oracle import GEOD, reproject
 from datasets import ids, ok, region
-from geocontract.backends.postgis import inspection, row_facts
+from geocontract.backends.postgis import inspection, row_facts, table
 from servers import Relay, execute, wait_until
 
 ROWS = 3000
@@ -40,6 +40,7 @@ CREATE VIEW seen_loose AS TABLE loose;
 CREATE INDEX ON wells USING gist (geom); CREATE INDEX ON masts USING gist (geom);
 CREATE INDEX ON roads USING gist (geom); CREATE INDEX ON grid_roads USING gist (geom);
 CREATE INDEX ON globe_roads USING gist (geom);
+CREATE INDEX ON globe_roads USING gist ((geom::geometry));
 ANALYZE;
 """
 WORLD = {"epsg": 4326, "extent": [-180, -90, 180, 90], "geometry": "point", "id": "id"}
@@ -99,8 +100,8 @@ def near(runner, layer, lon, lat, radius_m=20):
     )
 
 
-def add(url, table, wkt, epsg=4326):
-    execute(url, f"INSERT INTO {table} (id, geom) VALUES (0, 'SRID={epsg};{wkt}')")
+def add(url, name, wkt, epsg=4326):
+    execute(url, f"INSERT INTO {name} (id, geom) VALUES (0, 'SRID={epsg};{wkt}')")
 
 
 @pytest.mark.parametrize(
@@ -199,6 +200,32 @@ def test_calls_are_answered_while_writes_never_pause(runner, url):
     assert found == [[3]] * 6
 
 
+def test_a_call_after_a_write_does_not_scan_a_table_of_middling_size(toolset, url, monkeypatch):
+    monkeypatch.setattr(table, "_SMALL", 100)
+    with toolset.connect(url, timeout=60) as runner:
+        assert near(runner, "masts", 1, 50)["notes"] == []
+        add(url, "masts", "POINT EMPTY", 32632)
+        (note,) = near(runner, "masts", 1, 50)["notes"]
+    assert note["message"] == "Any rows of masts with no geometry were skipped."
+
+
+@pytest.mark.parametrize("layer", ["masts", "loose"])
+@pytest.mark.parametrize("radius_m", [10, 60_000, 4e6])
+def test_the_first_page_of_a_radius_agrees_with_the_next(toolset, url, layer, radius_m):
+    """The first page around one point has a statement of its own."""
+    spots = execute(url, "SELECT id, ST_X(geom), ST_Y(geom) FROM wells")
+    metres = sorted((GEOD.inv(5.01, 52.03, lon, lat)[2], n) for n, lon, lat in spots)
+    expected = [n for apart, n in metres if apart <= radius_m]
+    call = {"layer": layer, "predicate": "dwithin", "region": region("POINT(5.01 52.03)")}
+    with toolset.connect(url, timeout=60) as runner:
+        pages = [
+            ok(runner, "spatial_query", **call, radius_m=radius_m, limit=5, offset=offset)
+            for offset in (0, 5)
+        ]
+    assert ids(pages[0]) + ids(pages[1]) == expected[:10]
+    assert [page["matched"] for page in pages] == [len(expected)] * 2
+
+
 @pytest.mark.parametrize("engine", ["postgis", "pgbouncer"])
 def test_a_warm_call_is_one_round_trip(toolset, url, engine, request, monkeypatch):
     monkeypatch.setattr(inspection, "MOST_SCANNED", 100)
@@ -218,19 +245,19 @@ def test_a_warm_call_is_one_round_trip(toolset, url, engine, request, monkeypatc
 @pytest.mark.slow
 @pytest.mark.parametrize("layer", ["masts", "seen_roads"])
 def test_a_first_call_reads_few_rows_of_a_large_table(postgres, toolset, layer):
-    url, table = postgres.database(), layer.removeprefix("seen_")
+    url, name = postgres.database(), layer.removeprefix("seen_")
     spot = "ST_Point(n % 800 / 100.0 + 5, 50 + n / 800 / 100.0, 4326)"
     line = f"ST_MakeLine({spot}, ST_Translate({spot}, 0.001, 0))"
     shape = f"ST_Transform({spot}, 32632)" if layer == "masts" else line
     execute(
         url,
-        f"""CREATE UNLOGGED TABLE {table} (
+        f"""CREATE UNLOGGED TABLE {name} (
           id int PRIMARY KEY, geom geometry(Geometry, {LAYERS[layer]["epsg"]}));
-        INSERT INTO {table} SELECT n, {shape} FROM generate_series(1, 520000) n;
-        CREATE INDEX ON {table} USING gist (geom); ANALYZE {table};
-        CREATE VIEW seen_{table} AS TABLE {table}; SELECT pg_stat_force_next_flush()""",
+        INSERT INTO {name} SELECT n, {shape} FROM generate_series(1, 520000) n;
+        CREATE INDEX ON {name} USING gist (geom); ANALYZE {name};
+        CREATE VIEW seen_{name} AS TABLE {name}; SELECT pg_stat_force_next_flush()""",
     )
-    read = f"SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = '{table}'"
+    read = f"SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = '{name}'"
     before = execute(url, read)[0][0]
     with toolset.connect(url, timeout=60) as runner:
         assert ids(near(runner, layer, 5.03, 50)) == [3]

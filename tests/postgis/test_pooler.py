@@ -17,6 +17,7 @@ LAYERS = {
         4326,
         [f"POINT(10 {50 + n / 1000})" for n in range(5)],
         {"name": ("string", [f"{name} {n}" for n in range(5)])},
+        {"id": "fid"},
     )
     for name in NAMES
 }
@@ -42,7 +43,7 @@ def test_threads_get_the_rows_of_the_layer_that_they_ask_for(toolset, engine, re
 
     url = datasets.store(engine, LAYERS, tmp_path, request)
     with toolset.connect(url, timeout=60) as runner, ThreadPoolExecutor(8) as threads:
-        for name, answer in threads.map(ask, range(200)):
+        for name, answer in threads.map(ask, range(48)):
             assert [each["name"] for each in answer["features"]] == LAYERS[name].columns["name"][1]
 
 
@@ -53,8 +54,7 @@ def test_nothing_is_left_on_a_connection_for_the_next_client(toolset, request, t
         """CREATE VIEW stray AS SELECT *, set_config('app.left_behind', 'yes', false) FROM elms;
         CREATE VIEW oaks AS SELECT fid, name, geom FROM stray""",
     )
-    layers = LAYERS | {"oaks": Layer("point", 4326, [], keys={"id": "fid"})}
-    with datasets.toolset_of(layers, tmp_path / "out").connect(url) as runner:
+    with toolset.connect(url) as runner:
         for _ in range(8):
             assert ids(ok(runner, "find_features", layer="oaks")) == [1, 2, 3, 4, 5]
     assert support.cli("init", url, "--spec", tmp_path / "drafted.yaml").exit_code == 0

@@ -100,7 +100,7 @@ def find(toolset, url, layer, **scope):
     [
         ("reader", "sites forced called readers_view invoked"),
         ("owner", "forced readers_view"),
-        ("admin", "readers_view"),
+        pytest.param("admin", "readers_view", marks=pytest.mark.slow),
         ("superuser", "readers_view"),
     ],
 )

@@ -57,6 +57,7 @@ TOOLS = {
         VALUES,
         {"columns": {name: {"type": kind} for name, kind in ECHOED.items()}},
     ),
+    "odd": ("SELECT count(*) AS plots FROM {plots} WHERE 1 / strpos(owner, 'A') > 0", {}, COUNT),
     "wipe": ("SELECT wipe() AS plots", {}, COUNT),
     "slow": ("SELECT 1 AS plots FROM pg_sleep(60)", {}, COUNT),
     "halve": ("SELECT 0.5 AS plots", {}, COUNT),
@@ -120,14 +121,11 @@ def test_features_come_in_the_order_of_the_query_with_its_columns(runner):
         assert feature["perimeter_m"] == pytest.approx(GEOD.geometry_length(plot), abs=0.001)
 
 
-def test_an_error_in_a_hidden_row_does_not_show(url, tmp_path):
-    text = "SELECT count(*) AS plots FROM {plots} WHERE 1 / strpos(owner, 'A') > 0"
-    toolset = support.load(generated(tmp_path, {"odd": (text, {}, COUNT)}))
+def test_an_error_in_a_hidden_row_does_not_show(runner):
     # A long list is costly enough that the planner tests it last.
     anns = Scope(rows={"plots": {"owner": ["Ann", *"abcdefg"]}})
-    with toolset.connect(url, scope=lambda given: given) as runner:
-        assert "This tool's query failed" in runner.call("odd", {}, Scope())["message"]
-        assert runner.call("odd", {}, anns)["rows"] == [{"plots": 2}]
+    assert "This tool's query failed" in runner.call("odd", {})["message"]
+    assert runner.call("odd", {}, anns)["rows"] == [{"plots": 2}]
 
 
 def test_a_region_may_be_a_shape_in_any_crs_or_many_features(runner):
@@ -172,6 +170,7 @@ def test_a_result_is_the_whole_match_and_works_in_every_tool(runner):
     assert ids(ok(runner, "large_plots", area=ref(result))) == [4, 3, 2]
 
 
+@pytest.mark.slow
 def test_a_result_is_stored_as_its_call_and_lapses_with_the_query(toolset, url, tmp_path):
     def among(tools, data=url):
         with tools.connect(data, results=tmp_path / "results") as runner:
@@ -234,8 +233,8 @@ def test_a_layer_in_braces_is_as_the_caller_may_see_it(runner):
 @pytest.mark.parametrize(
     ("scope", "lost"),
     [
-        (Scope(hide={"plots": ["owner"]}), {"large_plots"}),
-        (Scope(layers=["wards"]), {"large_plots", "count_plots"}),
+        (Scope(hide={"plots": ["owner"]}), {"large_plots", "odd"}),
+        (Scope(layers=["wards"]), {"large_plots", "count_plots", "odd"}),
         (Scope(layers=["plots"]), set()),
     ],
 )

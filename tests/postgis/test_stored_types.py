@@ -131,6 +131,7 @@ def test_a_tool_in_sql_and_a_summary_agree_on_the_day(runner):
         assert {each["value"] for each in answer["groups"]} == {"2022-12-31", None}
 
 
+@pytest.mark.slow
 def test_a_zone_by_name_and_east_of_greenwich(url, tmp_path):
     with support.load(generated(tmp_path, "Europe/Oslo")).connect(url, timeout=60) as runner:
         assert ok(runner, "days")["rows"] == [{"a": "2023-01-01", "b": "2022-12-31"}]

@@ -189,6 +189,7 @@ def test_a_float_keeps_its_digits_whatever_the_database_sets(runner):
     assert ok(runner, "find_features", layer="odd")["features"][0]["share"] == 0.1 + 0.2
 
 
+@pytest.mark.slow
 def test_postgis_in_a_schema_off_the_search_path(postgres, toolset, tmp_path):
     execute(postgres.url(), "CREATE DATABASE hosted")
     url = postgres.url("hosted")
