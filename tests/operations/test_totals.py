@@ -54,6 +54,7 @@ LAYERS = {
         "point",
         [point(50, 50), point(90, 50), point(125, 50), point(400, 50), point(250, 50)],
         height=("integer", [5, 9, 9, 1, 7]),
+        balance=("integer", [2**62, 5, -(2**62), 0, 0]),
         seen=("datetime", [f"2024-03-{day}T23:30:00" for day in (29, 30, 31, 31, 31)]),
     ),
     # Each covers the other's inner point.
@@ -402,3 +403,8 @@ def test_a_result_that_rests_on_row_numbers_lapses_when_its_file_changes(tmp_pat
 def test_only_totals_have_an_overall_sum(runner, stat):
     answer = rank(runner, "wards", {"stat": stat, "ref": "tracts", "field": "people"})
     assert (answer["overall"]["sum"], answer["overall"]["max"]) == (None, max(by_row(answer)[:2]))
+
+
+def test_a_mean_of_large_integers_loses_no_small_one(runner):
+    answer = summarise(runner, "posts", metrics=[{"stat": "mean", "field": "balance"}])
+    assert answer["overall"]["mean_balance"] == 1

@@ -1,8 +1,11 @@
 """The statistics that a call can ask for, and the parts of a date that it can ask about."""
 
 STATS = ("sum", "mean", "median", "min", "max")
-COMBINING = ("sum", "mean", "median")
-"""Those that make one number of several, where the others pick one."""
+_PICKING = ("min", "max")
+COMBINING = tuple(stat for stat in STATS if stat not in _PICKING)
+"""Those that make one number of several."""
+EXACT = ("sum", *_PICKING)
+"""Those that give an integer for integers."""
 OF_FEATURES = ("count", *STATS)
 """The stats of a rank's figure that take in the features of its ref."""
 WITH_REF = (*OF_FEATURES, "distance", "covered")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from geocontract.contract import wording
-from geocontract.contract.figures import COMBINING, STATS
+from geocontract.contract.figures import COMBINING, EXACT, STATS
 from geocontract.contract.layers import Layer
 from geocontract.errors import rejection
 from geocontract.operations import advice, answer_rows, totals
@@ -89,7 +89,7 @@ def _overall(ranking: Ranking, found: Ranked) -> Answer:
     if found.caveats.mixed_overall:
         meaningless |= {*COMBINING, "ratio"}
     digits = precision.RATIO_DIGITS if is_ratio else precision.SUM_DIGITS
-    whole = ("sum", "min", "max") if _is_integer(ranking) else ()
+    whole = EXACT if _is_integer(ranking) else ()
     overall = {
         name: None if name in meaningless else answer_rows.number(value, name in whole, digits)
         for name, value in found.overall.items()

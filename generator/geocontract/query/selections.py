@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from geocontract.contract.figures import EXACT
 from geocontract.contract.layers import Field, Layer, LayerKind
 from geocontract.contract.predicates import converse
 from geocontract.contract.sql import Sql
@@ -183,7 +184,7 @@ class Figure:
     @property
     def is_integer(self) -> bool:
         """Whether it is one, unless a feature is split or a mean is weighted."""
-        is_exact = self.stat not in ("mean", "median")
+        is_exact = self.stat in ("own", *EXACT)
         return self.stat == "count" or (
             is_exact and self.field is not None and self.field.type == "integer"
         )

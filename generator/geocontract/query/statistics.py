@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from geocontract.contract.figures import COMBINING
+from geocontract.contract.figures import COMBINING, EXACT
 from geocontract.contract.layers import Field, Layer
 from geocontract.query import precision
 from geocontract.query.plan import Column
@@ -10,7 +10,7 @@ from geocontract.query.plan import Column
 _AGGREGATES = {
     "count": "count(*)",
     "sum": "sum({value} * {weight})",
-    "mean": "sum({value}::float8 * {weight}) / nullif(sum(CASE WHEN {known} THEN {weight} END), 0)",
+    "mean": "sum({value} * {weight})::float8 / nullif(sum(CASE WHEN {known} THEN {weight} END), 0)",
     "median": "percentile_cont(0.5) WITHIN GROUP (ORDER BY {value}::float8)",
     "min": "min({value})",
     "max": "max({value})",
@@ -71,7 +71,7 @@ class Statistic:
                 f"CASE WHEN {split} THEN {precision.SHARE_DIGITS} ELSE {precision.SUM_DIGITS} END"
             )
             number = significant(number, digits)
-        elif self.field and (self.field.type == "number" or self.stat in ("mean", "median")):
+        elif self.field and (self.field.type == "number" or self.stat not in EXACT):
             number = significant(number, precision.SUM_DIGITS)
         if self.stat in ("count", "sum"):
             return f"CASE WHEN {self.name}_rows > 0 THEN {number} ELSE 0 END"
