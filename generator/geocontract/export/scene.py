@@ -176,9 +176,9 @@ class Sheet:
             "rows": rows,
         }
         remarks = []
-        shapeless = (shapely.get_num_coordinates(_array(layer.shapes)) == 0).sum()
-        if shapeless and layer.columns:
-            remarks.append(f"{shapeless:,} with no shape to draw")
+        missing = (shapely.get_num_coordinates(_array(layer.shapes)) == 0).sum()
+        if missing and layer.columns:
+            remarks.append(f"{missing:,} with no shape to draw")
         frame = shapely.box(*self._frame_m.ravel()).buffer(self._step_m * _STEPS / 100)
         strays = (~shapely.covers(frame, shapely.envelope([*outlines, *specks]))).sum()
         if strays and layer.columns and layer.is_framed:
