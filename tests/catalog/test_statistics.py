@@ -1,5 +1,6 @@
 """What `init` drafts from tables of statistics. Expected rows and totals are worked out here."""
 
+import itertools
 import random
 
 import pytest
@@ -133,6 +134,29 @@ def test_a_name_like_the_layers(project, layer, header, is_linked):
     project.points(f"{layer}.geojson", {"id": [1, 2, 3]})
     project.text("a.csv", f"{header},people\n1,50\n2,60\n3,70\n")
     assert bool(project.draft()["a"].located_by) == is_linked
+
+
+def test_figures_with_a_decimal_point_are_numbers_too(project):
+    project.text("b.csv", "lon,lat,size\n" + "".join(f"1,1,{n}.0\n" for n in range(10, 16)))
+    project.text("a.csv", "name,age\n" + "".join(f"P{n},{n}.0\n" for n in range(8, 30)))
+    assert project.draft()["a"].geometry == "none"
+
+
+def test_short_codes_match_a_long_list_by_chance(project):
+    codes = ["".join(each) for each in itertools.product("ABCDEFGHIJKLMNOPQRSTU", repeat=2)]
+    project.text("b.csv", "lon,lat,sign\n" + "".join(f"1,1,{code}\n" for code in codes))
+    countries = ("US", "FR", "DE", "IT", "JP", "ZA", "NZ", "MX")
+    project.text("a.csv", "country,medals\n" + "".join(f"{code},50\n" for code in countries))
+    assert project.draft()["a"].geometry == "none"
+
+
+@pytest.mark.parametrize(
+    ("column", "values"), [("year", [2019, 2020, 2021]), ("risk", ["High", "Medium", "Low"])]
+)
+def test_a_property_that_differs_in_every_feature_is_no_key(project, column, values):
+    project.points("b.geojson", {column: values})
+    project.text("a.csv", f"{column},spent\n" + "".join(f"{value},50\n" for value in values))
+    assert project.draft()["a"].geometry == "none"
 
 
 def test_the_other_end_of_a_journey_is_named(project):
@@ -294,7 +318,7 @@ def test_rows_that_are_never_combined(project, header, parts, separate):
     assert ("delete that if the rows count events" in project.said.stderr) == bool(separate)
 
 
-@pytest.mark.parametrize(("header", "separate"), [("item", ("item",)), ("sex", ())])
+@pytest.mark.parametrize(("header", "separate"), [("item", ("item",)), ("category", ())])
 def test_a_value_with_no_name_may_be_of_several_measures(project, header, separate):
     areas(project)
     project.text("a.csv", f"code,{header},value\n" + lines("{code},a,{people}\n{code},b,9"))

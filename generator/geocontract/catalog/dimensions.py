@@ -71,8 +71,7 @@ def separate(made: Sketch, table: TableText, place: Sequence[str]) -> list[str] 
     found = axes(table, place) if numbers else None
     for column in found or []:
         name, reason = table.fields[column].name, _reason(table, column)
-        parts = vocabulary.AGE, vocabulary.SEX, vocabulary.PLACE
-        if is_unnamed and not any(each.search(name) for each in parts):
+        if is_unnamed and not (vocabulary.CATEGORY.search(name) or vocabulary.PLACE.search(name)):
             reason = reason or "which may say what is measured"
         if reason and (is_state or not _is_period(table, column)):
             reasons[name] = reason
@@ -88,7 +87,7 @@ def _may_be_axis(table: TableText, column: str) -> bool:
     field = table.fields[column]
     if field.type != "integer":
         return field.type in ("string", "date", "boolean")
-    kinds = vocabulary.PERIOD, vocabulary.INDICATOR, vocabulary.CATEGORY
+    kinds = vocabulary.PERIOD, vocabulary.INDICATOR, vocabulary.CATEGORY, vocabulary.KEY
     is_named = any(each.search(field.name) for each in kinds)
     is_balanced = not np.ptp(np.bincount(table.groups(column)))
     return (is_named and not re.search(r"\d", field.name)) or not field.additive or is_balanced

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, product, starmap
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from geocontract.backends import keys
 from geocontract.backends.files.formats.contents import TEXT, to_numpy
-from geocontract.backends.geometry.arrays import Array, Mask
+from geocontract.backends.geometry.arrays import Mask
 from geocontract.backends.inventory import Inventory
 from geocontract.catalog import key_spellings, names, roles, vocabulary
 from geocontract.catalog.draft_layer import Sketch
@@ -23,6 +23,7 @@ from geocontract.contract.layers import LocatedBy
 
 _GENERIC = {"id", "no", "nr", "num", "number", "code", "key", "name", "the", "of", "field", "layer"}
 _COUNTS = re.compile(r"(^|_)((total|count)(_|$)|(n|num|number|sum)_)|[^ups]s$")
+_WHOLE = re.compile(r"(0?[0-9]|[1-9][0-9]{0,17})(\.0+)?")
 _MOST_PLACEHOLDERS = 10
 # The logarithm of how much likelier a match must be for a key than for numbers at random.
 _BEYOND_CHANCE = 7
@@ -85,16 +86,21 @@ def targets(sketches: list[Sketch], inventory: Inventory) -> Iterator[Target]:
         pairs = (
             list(key_spellings.with_parents(stored)) if sketch.layer.geometry == "polygon" else []
         )
-        if not (columns := list(dict.fromkeys(chain(sketch.keys, *pairs)))):
+        own = [column for column in sketch.keys if _may_name_features(names.snake_case(column))]
+        if not (columns := list(dict.fromkeys(chain(own, *pairs)))):
             continue
         table = TableText(sketch.layer, inventory.open(sketch.layer).texts(columns))
-        first = {column: table[column][:20].to_pylist() for column in sketch.keys}
+        first = {column: table[column][:20].to_pylist() for column in own}
         for column, values in first.items():
             longer = (each for each in first.values() if each != values)
             is_tail = any(all(map(_ends_in_code, each, values)) for each in longer)
             yield Target(sketch, Key(table, column), is_tail)
         distinct = (pair for pair in pairs if count(table.groups(*pair)) == len(table))
         yield from (Target(sketch, Key(table, *pair), False) for pair in distinct)
+
+
+def _may_name_features(name: str) -> bool:
+    return bool(vocabulary.KEY.search(name) or not vocabulary.NO_KEY.search(name))
 
 
 def find(table: TableText, candidates: list[Target]) -> tuple[Link | None, str | None]:
@@ -172,21 +178,20 @@ def _link(ours: Key, target: Target) -> Link | None:
     # `Ward 7` says what it is the number of.
     said = how.ignore if how.ignore and any(map(re.compile(how.ignore).search, ours.rows())) else ""
     words = _shared_words(ours.columns[-1], said, target)
-    if words or _surprise(known, ours, theirs, how) > _BEYOND_CHANCE:
+    if words or _surprise(known, ours.rows(how), theirs.rows(how)) > _BEYOND_CHANCE:
         return Link(ours.columns, target, how, known, words)
     return None
 
 
-def _surprise(known: set[str], ours: Key, theirs: Key, how: LocatedBy) -> float:
-    """Any column of counts would match the numbers from 1 up. Few would match other codes."""
-
-    def numbers(values: Iterable[str]) -> Array:
-        whole = (v for v in values if re.fullmatch("0?[0-9]|[1-9][0-9]{0,17}", v))
-        return np.array([*map(int, whole)], dtype=float)
-
-    hits, values, ids = numbers(known), numbers(ours.rows(how)), numbers(theirs.rows(how))
+def _surprise(known: set[str], ours: Collection[str], theirs: Collection[str]) -> float:
+    """The more of all possible values a layer has as keys, the less a match says."""
+    hits, values, ids = (
+        np.array([*filter(_WHOLE.fullmatch, each)], dtype=float) for each in (known, ours, theirs)
+    )
     if 2 * len(hits) <= len(known):
-        return sum(2 * (len(value) - 1) for value in known)
+        chance = math.log(len(theirs) * len(ours) / len(known))
+        sizes = (sum(math.log(10 if c.isdigit() else 26) for c in value) for value in known)
+        return sum(max(0, size - chance) for size in sizes)
     # Small counts and years lie close together, unless they are just the ids and no others.
     is_same = 2 * len(hits) > max(len(values), len(ids))
     low, high = 0 if is_same or ids.min() >= 10_000 else ids.min(), ids.max()

@@ -24,8 +24,12 @@ INDICATOR = _words(
     r"indicators?|indic|indicateur|measures?|mesure|variable|series|statistics?|characteristics?"
     r"|metric|estimates|units?|uom|na_item|data_type|scenario|level|sumlev|nivgeo"
 )
-AGE, SEX = _words("age|agegrp"), _words("sex|sexe|gender")
-CATEGORY = _words("race|origin|group|type|class|code|id", AGE, SEX)
+AGE = _words("age|agegrp")
+CATEGORY = _words(
+    r"sex|sexe|gender|race|ethnic\w*|origin|group|type|class|category|kind|offen[cs]e|crime|cause"
+    r"|subject|sector|industry|crop|species|tenure|mode|fuel|party",
+    AGE,
+)
 PLACE = re.compile("geo|area|region|state|count(r)?y|provin|district|ward|tract|city|munic|zone")
 LEVEL = re.compile(
     "(?i)state|county|tract|block|place|prov|reg|dep|com|mun|dist|kreis|gem|fips|cod"
@@ -62,6 +66,12 @@ AMOUNT = _words(
     r"|tonnes|tons",
     HEADS,
 )
+NO_KEY = _words(
+    "status|priority|risk|severity|type|kind|category|class|grade|rating|capacity|total|count",
+    *(PERIOD, NO_AMOUNT, HEADS),
+)
+"""In a small layer these may differ in every row, and a table may have them too."""
+KEY = _words("id|code|cd|name|no|nr|fips")
 UNNAMED = re.compile(r"(obs_|data_?)?value|valeur|wert|observation|estimate|(\w+_)?(19|20)\d\d\w*")
 """Names that leave it to other columns to say what is measured."""
 PERCENT = _words("pct|percent(age)?|prozent")
