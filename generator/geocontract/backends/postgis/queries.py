@@ -71,19 +71,18 @@ def _around_a_point(query: Find, table: Table, compiler: Compiler) -> str | None
     lon, lat = map(float, point.geometry["coordinates"][:2])
     if not (box := boxes.around_point(lon, lat, radius_m + 0.001, table.crs, bind)):
         return None
-    rows, spot = (
-        compiler.rows(replace(selection, relation=None)),
-        table.measures.lonlat(table.raw),
-    )
+    spot, tests = table.measures.lonlat(table.raw), [f"{table.stored} && {box}"]
+    if selection.where or selection.among:
+        rows = compiler.rows(replace(selection, relation=None)).by_place()
+        tests += [*rows.conditions, *rows.listed]
     origin = f"ST_Point({bind(lon, 'float8')}, {bind(lat, 'float8')}, {LONLAT})::geography"
-    tests = all_of([f"{rows.indexed} && {box}", *rows.conditions, *rows.by_place().listed])
     return f"""SELECT count(*) OVER () AS matched, {table.id.sortable} AS id, found.distance,
   {_fields(query, table)}
 FROM {table.source} {ROW}, LATERAL (
   SELECT {spot} AS centroid, {measures.distance(origin, f"{spot}::geography")} AS distance
   OFFSET 0) found
-WHERE {tests} AND found.distance <= {bind(radius_m, "float8")}
-ORDER BY distance, id, {rows.key} LIMIT {bind(query.page.limit, "bigint")}"""
+WHERE {all_of(tests)} AND found.distance <= {bind(radius_m, "float8")}
+ORDER BY distance, id, {table.key} LIMIT {bind(query.page.limit, "bigint")}"""
 
 
 def _by_rank(query: Find) -> str:

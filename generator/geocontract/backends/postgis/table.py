@@ -1,6 +1,7 @@
 """A layer as one caller sees it: what is known of its rows, and SQL over the alias `ROW`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from geocontract.backends.postgis.column_sql import SQL_TYPES, StoredColumn, date_part
 from geocontract.backends.postgis.measures import Measures, coordinate
@@ -58,7 +59,7 @@ class Table:
     def is_geography(self) -> bool:
         return self.origin.geometry_column.is_geography
 
-    @property
+    @cached_property
     def measures(self) -> Measures:
         return Measures(self.crs, self.layer.kind, self.only_points)
 
@@ -115,7 +116,7 @@ class Table:
         """Tells rows apart within one statement."""
         return self.id.sql if self.ids_are_keys else f"{ROW}.ctid"
 
-    @property
+    @cached_property
     def id(self) -> StoredColumn:
         return self.origin.id(ROW)
 

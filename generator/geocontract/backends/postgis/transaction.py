@@ -53,7 +53,8 @@ _BEYOND: dict[tuple[str, ...], tuple[str, int]] = {
     ("10000-01-01",): ("9999-12-31", 1),
     ("0001-12-31", "BC"): ("0001-01-01", -1),
 }
-_TESTED = """SELECT _holds, answer.* FROM (SELECT ARRAY[{}] AS _holds OFFSET 0) premises
+_TESTED = """SELECT CASE WHEN (true = ALL(_holds)) IS NOT TRUE THEN _holds END AS _holds, answer.*
+FROM (SELECT ARRAY[{}] AS _holds OFFSET 0) premises
 LEFT JOIN LATERAL (SELECT true AS _is_row, * FROM ({}
 ) answer WHERE true = ALL(_holds) OFFSET 0) answer ON true"""
 
@@ -148,13 +149,13 @@ class Transaction:
     def _tested(self, text: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         tested = _TESTED.format(",\n".join(self._premises), text)
         rows = self.execute(tested, parameters).fetchall()
-        if not all(rows[0]["_holds"]):
+        if rows[0]["_holds"]:
             for holds, forget in zip(rows[0]["_holds"], self._premises.values(), strict=True):
                 if not holds:
                     forget()
             raise Stale
         self._is_confirmed = True
-        return [row for row in rows if row["_is_row"]]
+        return rows if rows[0]["_is_row"] else []
 
     def _excuse(self) -> None:
         """Raises `Stale` if an error may have come from a changed table, or from a hidden row."""
