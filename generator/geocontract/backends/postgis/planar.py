@@ -33,8 +33,11 @@ class PlanarMetric:
         """Whether it has one scale everywhere and in every direction, to a thousandth."""
         return self.most < 1.001 * self.least
 
-    def flat(self, geometry: str) -> str:
-        return geometry if self.stretch == 1 else f"ST_Scale({geometry}, {self.stretch!r}, 1)"
+    def flat(self, geometry: str, probe: str) -> str:
+        """Degrees are stretched for the latitude of `probe`, which narrows the `band`."""
+        if self.stretch == 1:
+            return geometry
+        return f"ST_Scale({geometry}, cosd(ST_YMin({probe})), 1)"
 
     def bow_m(self, diagonal: str) -> str:
         """How far the geodesic edges of a shape may lie from its straight ones."""
@@ -50,10 +53,18 @@ class PlanarMetric:
     def holds(self, box: str) -> str:
         return f"{box} @ {shapes.envelope(*self.zone)}"
 
-    def band(self, metres: str) -> tuple[str, str]:
-        """The middle, and half the width, of the planar distances that `metres` may be."""
-        near, far = 1 / self.most, 1 / self.least
-        return f"{metres} * {(far + near) / 2!r}", f"{metres} * {(far - near) / 2!r}"
+    def band(self, metres: str, probe: str) -> tuple[str, str]:
+        """The middle, and half the width, of the `flat` distances that `metres` may be."""
+        if self.stretch == 1:
+            near, far = 1 / self.most, 1 / self.least
+            return f"{metres} * {(far + near) / 2!r}", f"{metres} * {(far - near) / 2!r}"
+        # A degree's length varies with the ellipsoid, and across the latitudes that are in reach.
+        near, far = 0.999 / crs.METRES_PER_DEGREE, 1.001 / crs_bounds.SHORTEST_DEGREE_M
+        degrees = f"ST_YMax({probe}) - ST_YMin({probe}) + {metres} * {far!r}"
+        narrowing = math.radians(math.tan(math.radians(self.latitude)))
+        widest = f"{far!r} * exp(least({narrowing!r} * ({degrees}), 9))"
+        middle = (far + near) / 2
+        return f"{metres} * {middle!r}", f"(SELECT {metres} * ({widest} - {middle!r}))"
 
 
 @lru_cache(maxsize=256)

@@ -50,8 +50,9 @@ class Search:
         if self._metric:
             # The allowance is for rounding, or for a datum shift that does not quite reverse.
             bow = f"{self._metric.bow_m(size)} + {0.001 if source == self.crs else 2}"
-            flat = f"WHEN ST_NPoints(moved) <= {MANY_VERTICES} THEN {self._metric.flat('moved')}"
-            columns += [f"{bow} AS bow", f"CASE {flat} END AS flat"]
+            flat = self._metric.flat("moved", "moved")
+            flat = f"CASE WHEN ST_NPoints(moved) <= {MANY_VERTICES} THEN {flat} END"
+            columns += [f"{bow} AS bow", f"{flat} AS flat"]
         if self._has_outline:
             # Simplifying a polygon drops its small holes, but they stay in a set of lines.
             lines = """CASE WHEN GeometryType(moved) ~ 'POLYGON' THEN ST_Boundary(moved)
@@ -195,13 +196,13 @@ class Search:
     def _settled(self, metres: str) -> str:
         """Whether a candidate is within `metres`, or null if only the ellipsoid can tell."""
         assert self._metric
-        middle, margin = self._metric.band(metres)
+        middle, margin = self._metric.band(metres, MOVED)
         bows = f"{PROBE}.bow + {self._metric.bow_m('span')}"
         off, margin = f"abs(gap - {middle})", f"{margin} + ({bows}) / {self._metric.least!r}"
         is_sure = f"{off} > {margin}"
         if self.rows.measures.kind == "polygon" and not self.rows.is_valid:
             # Making a polygon valid may move its outline, but not out of its box.
-            is_box_far = f"{PROBE}.flat <#> {self._metric.flat(RAW)} > {middle} + {margin}"
+            is_box_far = f"{PROBE}.flat <#> {self._metric.flat(RAW, MOVED)} > {middle} + {margin}"
             is_sure += (
                 f"\n      AND ({off} > {margin} + span OR {is_box_far} OR ST_IsValid({RAW}, 0))"
             )
@@ -257,9 +258,8 @@ class Search:
         columns = "*"
         if metres and self._metric:
             span = "0" if self.rows.measures.only_points else shapes.diagonal(RAW)
-            columns += (
-                f", ST_Distance({PROBE}.flat, {self._metric.flat(RAW)}) AS gap, {span} AS span"
-            )
+            gap = f"ST_Distance({PROBE}.flat, {self._metric.flat(RAW, MOVED)})"
+            columns += f", {gap} AS gap, {span} AS span"
         return (
             f"SELECT {columns} FROM ({select}) {ROW} WHERE {' AND '.join(tests) or 'true'} OFFSET 0"
         )
