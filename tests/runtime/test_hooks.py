@@ -116,7 +116,7 @@ async def raises_later(*_):
         (shop.send_email, "hunter2"),
         (raises_later, "hunter2"),
         (lambda *_: next(iter([])), "StopIteration"),
-        (lambda *_: object(), "JSON cannot hold"),
+        (lambda *_: object(), "JSON has no form for the type object"),
     ],
 )
 def test_a_handlers_fault_is_logged_and_not_shown(handler, detail, office, ask, caplog):

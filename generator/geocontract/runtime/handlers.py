@@ -45,6 +45,8 @@ def result(reader: Reader, returned: Any) -> Any:
 
 def _as_geojson(shape: Any) -> Any:
     """Shapely's geometries and their like."""
+    if not hasattr(shape, "__geo_interface__"):
+        raise TypeError(f"JSON has no form for the type {type(shape).__name__}")
     return shape.__geo_interface__
 
 
