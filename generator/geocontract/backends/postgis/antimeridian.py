@@ -23,7 +23,7 @@ def needs_cut(geometry: str, world: WorldMap) -> str:
 
 
 def suspects(geometry: str, world: WorldMap) -> str:
-    """A test for the index of a geometry column, which holds wherever `needs_cut` does."""
+    """A test for an index, which holds wherever `needs_cut` does."""
     x, y, far = world.east, world.north, 9 * world.east
     boxes = [(0, -y, 0, y), (x, -y, far, y), (-far, -y, -x, y), (-far, y, far, far)]
     boxes.append((-far, -far, far, -y))

@@ -47,8 +47,7 @@ class Clipping:
     ) -> None:
         self._is_lines = is_lines = rows.measures.kind == "line"
         self._cedes = is_lines and parts_borders
-        metres = Field(name="", type="number", unit="m" if is_lines else "m2")
-        self._field = next(iter(sizes.values()), metres)
+        self._field = Field(name="", type="number", unit="m" if is_lines else "m2")
         # A size is measured only after the test, and not for every row that the index offers.
         rows = replace(rows, columns={n: sql for n, sql in rows.columns.items() if n not in sizes})
         search, own = Search(zones, "intersects", rows, statement), rows.measures
@@ -65,17 +64,19 @@ class Clipping:
       {SLIVER} * least({flat}(body), (SELECT {of_zone}({MOVED}))) AS sliver
     FROM (SELECT *, CASE WHEN NOT is_whole THEN {search.to_common("shape")} END AS body
       FROM ({overlaid} OFFSET 0) {ROW} OFFSET 0) {ROW} OFFSET 0) found WHERE {is_in}"""
-        size = own.size("found.shape", self._field)
-        columns = ", ".join([sides(search), *(f"{size} AS b{name}" for name in sizes)])
-        self.pairs = f"SELECT {columns} {found}"
+        measured = [f"{own.size('found.shape', field)} AS b{name}" for name, field in sizes.items()]
+        columns = [sides(search), *measured]
+        self.pairs = f"SELECT {', '.join(columns)} {found}"
         """Of polygons, with no share."""
         is_flat = "false" if is_lines else _is_flat(rows, search.crs)
-        columns += f""", is_whole, near, {is_flat} AS is_flat{", body, sliver" * is_lines},
-    NOT is_whole AND {own.is_wide("found.shape")} AS is_wide"""
-        columns += (
-            f", CASE WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size} END AS whole"
-        )
-        self._step = statement.step("pieces", f"SELECT {columns} {found}")
+        size = own.size("found.shape", self._field)
+        columns += [
+            "is_whole, near, body, sliver" if is_lines else "is_whole, near",
+            f"{is_flat} AS is_flat",
+            f"NOT is_whole AND {own.is_wide('found.shape')} AS is_wide",
+            f"CASE WHEN {is_flat} THEN ST_Area(body) WHEN NOT is_whole THEN {size} END AS whole",
+        ]
+        self._step = statement.step("pieces", f"SELECT {', '.join(columns)} {found}")
 
     def shares(self, columns: list[str], *, is_distinct: bool) -> str:
         """Each feature once for these `columns`, with its share `inside` the union of its zones.

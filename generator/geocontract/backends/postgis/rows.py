@@ -8,11 +8,9 @@ from geocontract.backends.postgis import boxes, shapes
 from geocontract.backends.postgis.measures import Measures
 from geocontract.backends.postgis.statement import Statement, all_of
 from geocontract.backends.postgis.table import ROW, Table
-from geocontract.contract.layers import LayerKind
 from geocontract.query.selections import Shape
 
 MANY_VERTICES = 500
-_KINDS: dict[str, LayerKind] = {"Point": "point", "LineString": "line", "Polygon": "polygon"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +60,11 @@ class Rows:
     def of_shape(cls, shape: Shape, statement: Statement) -> Self:
         wkb, name = shape.wkb, shape.geometry["type"]
         geometry = f"ST_GeomFromWKB({statement.bind(wkb, 'bytea')}, {shape.epsg})"
-        kind = _KINDS[name.removeprefix("Multi")]
         return cls(
             source=f"(SELECT {geometry} AS shape)",
             columns={"_key": "0", "_id": "NULL::text"},
             raw=f"{ROW}.shape",
-            measures=Measures(shape.epsg, kind, only_points=name == "Point"),
+            measures=Measures(shape.epsg, shape.kind, only_points=name == "Point"),
             count=lambda: 1,
             has_large=len(wkb) > 16 * MANY_VERTICES,
         )

@@ -141,17 +141,19 @@ class Source:
             shape = f"CASE WHEN Box2D({stored})::text <> ALL({boxes}) THEN {stored} END"
         if self.cuts is None:
             return f"({self._select({_BOX: stored, _SHAPE: shape}, [])})"
-        # The index finds the rows that stay as they are. The rest are moved, once for a statement.
-        world, is_geography = world_map(self.layer.crs), self.geometry_column.is_geography
+        return self._with_cuts(stored, shape, self.cuts)
+
+    def _with_cuts(self, stored: str, shape: str, cuts: Mapping[str, str]) -> str:
+        """The index finds the rows that stay as they are. The rest are moved once a statement."""
+        world, geometry = world_map(self.layer.crs), f"{stored}::geometry"
         assert world
         crosses = antimeridian.needs_cut(f"({shape})::geometry", world)
         staying = self._select({_BOX: stored, _SHAPE: shape}, [f"{crosses} IS NOT TRUE"])
-        cut = antimeridian.cut(f"{stored}::geometry", world, self.cuts)
-        cut = f"({cut})::geography" if is_geography else cut
-        tests = [crosses] if is_geography else [antimeridian.suspects(stored, world), crosses]
+        cut = antimeridian.cut(geometry, world, cuts)
+        cut += "::geography" if self.geometry_column.is_geography else ""
         moved = self._select(
             {_BOX: "cut.shape", _SHAPE: "cut.shape"},
-            tests,
+            [antimeridian.suspects(geometry, world), crosses],
             f", LATERAL (SELECT {cut} AS shape OFFSET 0) cut",
         )
         return f"({staying}\n    UNION ALL (WITH moved AS MATERIALIZED ({moved}) TABLE moved))"
