@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -29,6 +30,12 @@ def no_data_in_the_environment(monkeypatch):
 def one_schema_for_all_drafts(monkeypatch):
     """Making it takes longer than drafting a small spec."""
     monkeypatch.setattr(syntax, "json_schema", _SCHEMA)
+
+
+@functools.cache
+def _toolset(spec):
+    out = Path(tempfile.mkdtemp(dir=os.environ[support.RUN_FOLDER]))
+    return support.load(support.generate(spec, out))
 
 
 class Project:
@@ -104,10 +111,7 @@ class Project:
         return support.surface_of(self.spec).layers
 
     def connect(self, **options):
-        out = Path(tempfile.mkdtemp(dir=self.spec.parent))
-        return support.load(support.generate(self.spec.read_bytes(), out)).connect(
-            self.data, **options
-        )
+        return _toolset(self.spec.read_bytes()).connect(self.data, **options)
 
     def call(self, tool="find_features", layer="a", **arguments):
         with self.connect() as runner:

@@ -219,6 +219,12 @@ def test_a_large_row_is_a_feature_only_if_it_is_spelt_like_one(project, row, is_
     assert len(read(project)[1]) == 5 + is_kept
 
 
+def test_small_places_beside_a_misspelt_one_are_kept(project):
+    areas(project)
+    project.text("a.csv", f"area,people\n{lines('{name},{people}', ROWS[1:])}Erle,113\nIslet,7\n")
+    assert sum(people for _, people in read(project)[1]) == 2397
+
+
 def test_a_repeated_row_is_pointed_out(project):
     areas(project)
     project.text("a.csv", "code,year,n\n01003,2020,7\n" + lines("{code},2020,1\n{code},2021,2"))

@@ -17,6 +17,7 @@ from geocontract.spec.diagnostics import Diagnostic
 
 _MOST_NEW_VALUES = 50
 _SHOWN = 6
+_TYPES = {"integer": int, "number": float, "boolean": bool, "string": str}
 
 
 @dataclass(frozen=True)
@@ -149,9 +150,8 @@ def _values(declared: Field, data: LayerData) -> Iterator[Problem]:
         if declared.type_name:
             # Every caller is shown a named type, in the parameters that have it.
             few, fix = False, f"add them to the type {declared.type_name} yourself"
-        text = (
-            f"no call can ask for {wording.examples(new)} in {declared.name}, which the data holds"
-        )
+        text = f"no call can ask for {wording.examples(new)} in {declared.name}"
+        text += ", which the data holds"
         key = ("fields", declared.name, "values")
         yield Problem(key, "new-values", text, fix, fact=new if few else None, breaks_calls=False)
 
@@ -162,7 +162,5 @@ def _read(value: Any, declared: Field) -> Any:
         if declared.temporal:
             moment = checks.moment(value)
             return (moment.date() if declared.type == "date" else moment).isoformat()
-        return {"integer": int, "number": float, "boolean": bool, "string": str}[declared.type](
-            value
-        )
+        return _TYPES[declared.type](value)
     return None

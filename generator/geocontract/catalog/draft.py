@@ -20,7 +20,7 @@ from geocontract.catalog import draft_layer, likely_crs, links, names, tables, y
 from geocontract.catalog.draft_layer import Sketch
 from geocontract.catalog.shapes import Progress
 from geocontract.contract import wording
-from geocontract.contract.layers import LONLAT, Crs, Field
+from geocontract.contract.layers import LONLAT, Crs
 from geocontract.emit.templates import Templates
 from geocontract.errors import GeocontractError
 from geocontract.geo import extents
@@ -150,9 +150,8 @@ def _name_layers(sketches: list[Sketch]) -> None:
         taken.add(name := names.unique(names.slug(stem, "layer"), taken, RESERVED_LAYERS))
         # A name in another script says little once it is transliterated, so the model is told it.
         title = (name.capitalize() if stem.isascii() else stem).replace("_", " ")
-        each.layer = replace(
-            each.layer, name=name, description=each.layer.description or f"{title}."
-        )
+        description = each.layer.description or f"{title}."
+        each.layer = replace(each.layer, name=name, description=description)
 
 
 def _locate(linked: list[tuple[Sketch, links.Link]]) -> None:
@@ -170,15 +169,10 @@ def _locate(linked: list[tuple[Sketch, links.Link]]) -> None:
             column=link.columns if len(link.columns) > 1 else link.columns[0],
             key=() if key.columns == (by.layer.id,) else key.columns,
         )
-        fields = {
-            name: _as_key(field) if field.column in link.columns else field
-            for name, field in table.layer.fields.items()
-        }
-        table.layer = replace(table.layer, located_by=located_by, fields=fields)
-
-
-def _as_key(field: Field) -> Field:
-    return replace(field, additive=False) if field.numeric else field
+        for name, field in table.layer.fields.items():
+            if field.numeric and field.column in link.columns:
+                table.layer.fields[name] = replace(field, additive=False)
+        table.layer = replace(table.layer, located_by=located_by)
 
 
 def _crs_by_place(crss: Mapping[str | None, Crs], places: list[Place]) -> dict[str, Crs]:

@@ -163,13 +163,11 @@ def _fields(
         field = replace(field, name=name, unit=unit, description=description)
         if misfits := data.misfits(field):
             problem = checks.unreadable_values(field, misfits)
-            if not data.stored.reads_text:
-                # In a database, it would fail each call that meets it.
-                fate = f"the column {shown} is left out"
-                doubts.append(Doubt(f"{problem}. Until then {fate}", Harm.NO_ANSWER))
-                continue
             fate = "no call can filter, sort, group or total by it"
+            fate = fate if data.stored.reads_text else f"the column {shown} is left out"
             doubts.append(Doubt(f"{problem}. Until then {fate}", Harm.NO_ANSWER))
+            if not data.stored.reads_text:
+                continue  # In a database, it would fail each call that meets it.
         found[name] = field
     return found, remarks
 
@@ -199,19 +197,10 @@ def keys(layer: Layer) -> dict[str, Any]:
 
 
 def field_keys(field: Field) -> dict[str, Any]:
-    return _given(
-        {
-            "column": None if field.column == field.name else field.column,
-            "type": field.type,
-            "format": field.format,
-            "nulls": field.nulls,
-            "flags": field.flags,
-            "unit": field.unit,
-            "additive": None if field.additive else False,
-            "description": _prose(field.description),
-            "values": [choice.value for choice in field.values],
-        }
-    )
+    found = {"column": None if field.column == field.name else field.column}
+    found |= {key: getattr(field, key) for key in ("type", "format", "nulls", "flags", "unit")}
+    more = {"additive": None if field.additive else False, "description": _prose(field.description)}
+    return _given({**found, **more, "values": [choice.value for choice in field.values]})
 
 
 def _location(layer: Layer) -> dict[str, Any]:

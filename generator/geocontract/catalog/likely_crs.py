@@ -32,8 +32,7 @@ def advice(position: Sequence[float], layers: Sequence[Layer]) -> str:
             continue
         if extents.gap_m((x, y, x, y), extent) < _NEAR_M:
             is_new = all(layer.epsg != int(each.code) for layer in layers)
-            found.append(
-                (is_new, not extents.holds(extent, x, y), f"EPSG:{each.code} ({each.name})")
-            )
+            name = f"EPSG:{each.code} ({each.name})"
+            found.append((is_new, not extents.holds(extent, x, y), name))
     shown = [name for *_, name in sorted(found, key=lambda each: each[:2])[:_SHOWN]]
     return f". It would lie among the other layers in {wording.listing(shown)}" if shown else ""

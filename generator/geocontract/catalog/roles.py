@@ -20,15 +20,12 @@ TELLING, _SHARED = 0.8, 0.2
 _ID = re.compile(r"(.*_)?(id|fid|gid|oid|uid|uuid|guid|objectid|globalid|geoid|key|pk)")
 _SERIAL = re.compile(r"(ogc_)?(fid|gid|oid)|object_?id(_\d+)?|global_?id|gml_id|field_1|index")
 _NUMBERED = re.compile(r"(.*_)?(no|nr|num|number|code|tag|ref)")
-_LABELS = [
-    re.compile(pattern)
-    for pattern in (
-        "name|nom|nombre|nome|naam|navn|namn|bezeichnung|nazwa|nazev|nazvanie|ming_cheng",
-        "title|label|(.*_)name",
-        "name_.*|.*name",
-        "(.*_)?(address|addr)|street|tag",
-    )
-]
+_LABELS = (
+    re.compile("name|nom|nombre|nome|naam|navn|namn|bezeichnung|nazwa|nazev|nazvanie|ming_cheng"),
+    re.compile("title|label|(.*_)name"),
+    re.compile("name_.*|.*name"),
+    re.compile("(.*_)?(address|addr)|street|tag"),
+)
 _NO_LABEL = re.compile(
     r"owner|e_?mail|phone|url|link|web|comment|note|remark|date|time|shape_|uuid"
 )
@@ -46,38 +43,30 @@ def identifier(stored: Stored, tallies: Mapping[str, Tally], rows: int) -> str |
     """The column for `id`, or None where the primary key or the feature id will do."""
     if stored.key:
         return None
-    distinct = [column for column, tally in tallies.items() if is_key(tally, rows)]
+    filled = [column for column, tally in tallies.items() if _is_filled(tally, rows)]
+    distinct = [column for column in filled if tallies[column].distinct == rows]
     for pattern in (re.compile("id"), _ID, _NUMBERED):
         if found := [column for column in distinct if pattern.fullmatch(names.slug(column, "x"))]:
             return found[0]
     if not stored.needs_id:
         return None
-    filled = [column for column, tally in tallies.items() if _is_filled(tally, rows)]
     if distinct or (filled and not stored.needs_distinct_ids):
         return max(filled, key=lambda column: tallies[column].distinct)
     problem = "it has no primary key, and no text or integer column is filled and distinct"
     raise Unusable(f"{problem}; add a column that identifies each row")
 
 
-def is_key(tally: Tally, rows: int) -> bool:
-    return _is_filled(tally, rows) and tally.distinct == rows
-
-
 def may_locate(tally: Tally, rows: int, share: float) -> bool:
     """Whether most features have a code, and that `share` of the codes are distinct."""
     blanks = [n for value, n in tally.commonest.items() if NO_CODE.fullmatch(str(value))]
     coded = tally.present - sum(blanks)
-    return (
-        2 * coded >= rows
-        and tally.distinct - len(blanks) >= share * coded
-        and tally.longest <= _LONGEST_ID
-    )
+    is_telling = tally.distinct - len(blanks) >= share * coded
+    return 2 * coded >= rows and is_telling and tally.longest <= _LONGEST_ID
 
 
 def _is_filled(tally: Tally, rows: int) -> bool:
-    return (
-        tally.present == rows and tally.longest <= _LONGEST_ID and bool(tally.shortest or not rows)
-    )
+    has_blank = bool(rows) and not tally.shortest
+    return tally.present == rows and tally.longest <= _LONGEST_ID and not has_blank
 
 
 def is_serial(name: str) -> bool:

@@ -95,10 +95,12 @@ def of_located(
     """The layer, the rows that it skips, and what to check. `missing` features have no row."""
     is_sum = find(table, key, is_unplaced)
     is_other = is_unplaced & ~is_sum & ~table.matches(key[-1], vocabulary.NOWHERE)
+    others = count(table.only(is_other).groups(*key))
+    is_slight = table.amounts[is_other].sum() < 0.1 * table.amounts[~is_unplaced].sum()
     is_wider = is_other.sum() > (~is_unplaced).sum()
     if not is_wider and dimensions.axes(table.only(~is_unplaced), key) is None:
         is_other[:] = False  # An event with a bad key still happened.
-    elif not is_wider and count(table.only(is_other).groups(*key)) <= len(missing):
+    elif not is_wider and missing and (is_slight or others <= len(missing)):
         is_other &= ~_may_be_misspelt(table, key[-1], is_unplaced, missing)
     skipped = is_sum | is_other
     layer, doubts = skipping(table, skipped, key)

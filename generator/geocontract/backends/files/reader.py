@@ -100,9 +100,9 @@ class LayerFiles:
             if pa.types.is_temporal(stored.type):
                 return cells.as_text(stored)
             whole, fractions = cells.read(stored, field)
-            return (
-                cells.read(stored, replace(field, type="number"))[0] if fractions.any() else whole
-            )
+            if fractions.any():
+                return cells.read(stored, replace(field, type="number"))[0]
+            return whole
         # Where a format has no types, ids sort as numbers unless a field says that they are text.
         own = (f for f in self.layer.fields.values() if f.column == self.layer.id and not f.join)
         is_untyped = self.own.row_numbers is not None and all(f.numeric for f in own)
@@ -169,9 +169,8 @@ class LayerFiles:
 
     def _is_far_from_its_extent(self) -> bool:
         """The one check on a CRS that only the spec gives."""
-        xy = shapely.get_coordinates(
-            stored_shapes.shapes(self._sample, self.layer.crs, Facts(), str)
-        )
+        shapes = stored_shapes.shapes(self._sample, self.layer.crs, Facts(), str)
+        xy = shapely.get_coordinates(shapes)
         lonlat = crs.transform(xy[:: len(xy) // _SAMPLE_ROWS + 1], self.layer.crs, LONLAT).tolist()
         gaps = (extents.gap_m((lon, lat, lon, lat), self.layer.extent) for lon, lat in lonlat)
         return bool(lonlat) and all(gap > _FAR_M for gap in gaps)

@@ -29,10 +29,8 @@ def zones(stored: pa.Array, field: Field) -> list[str]:
         return [named]
     present = stored.drop_null()
     sample = present[:: len(present) // _SAMPLE + 1]
-    read = zip(
-        cells.read(sample, field)[0].to_pylist(), cells.as_text(sample).to_pylist(), strict=True
-    )
-    offsets = {at: _offset(text, field) for at, text in read if at}
+    instants, texts = cells.read(sample, field)[0].to_pylist(), cells.as_text(sample).to_pylist()
+    offsets = {at: _offset(text, field) for at, text in zip(instants, texts, strict=True) if at}
     shown = {at: offset for at, offset in offsets.items() if offset is not None}
     holds_days = (named or shown) and re.search("(?i)date|datum|day", field.name)
     if (holds_days or field.format in UNIX_TIMES) and not any(shown.values()):
