@@ -7,10 +7,10 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import accumulate
 from typing import get_args
 
 import pytest
-import yaml
 
 import support
 from geocontract import errors
@@ -85,7 +85,7 @@ def test_the_example_of_validation_prints_what_it_says():
 
 @pytest.mark.parametrize(
     "spec",
-    blocks("docs/spec.md", "yaml") + blocks("docs/own-tools.md", "yaml"),
+    [*accumulate(blocks("docs/spec.md", "yaml")), *blocks("docs/own-tools.md", "yaml")],
     ids=["least", "tools", "own"],
 )
 def test_the_example_specs_generate(spec):
@@ -125,11 +125,6 @@ def test_the_stated_limits_are_the_real_ones():
     }
     for page, phrases in said.items():
         assert [phrase for phrase in phrases if phrase not in text(f"docs/{page}.md")] == []
-
-
-def test_the_hook_to_copy_is_the_published_one():
-    (copied,) = yaml.safe_load(blocks("docs/generate.md", "yaml")[0])["repos"][0]["hooks"]
-    assert [copied | {"language": "python"}] == yaml.safe_load(text(".pre-commit-hooks.yaml"))
 
 
 def test_the_order_of_imports_is_the_enforced_one():

@@ -140,7 +140,7 @@ def converse(framework, tools, *calls, user=None):
 def test_the_documented_agent_corrects_rejected_calls(framework, project, demo, capsys):
     sent = [wire.TOO_FAR, wire.TOO_FAR, wire.TOO_FAR, wire.NEAR]
     script = Script([("spatial_query", wire.spelt("openai-chat", each)) for each in sent])
-    (setup,), (code,) = page.blocks("Agent frameworks"), page.blocks(framework.heading)
+    (setup,), (code,) = page.blocks("Loops"), page.blocks(framework.heading)
     page.run(setup + code, MODEL=framework.model(script))["runner"].close()
 
     assert capsys.readouterr().out == f"{ANSWER}\n"

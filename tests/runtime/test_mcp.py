@@ -58,7 +58,7 @@ def post(url, **headers):
 
 @pytest.fixture(scope="module")
 def open_url(serve, packages, town):
-    (command,) = page.blocks("Over HTTP")
+    command, _ = page.blocks("Over HTTP")
     assert shlex.split(command) == ["geocontract", "serve", "--data", "data", "--http", "8000"]
     return serve("--tools", packages("demo"), "--data", town).url
 
@@ -332,7 +332,7 @@ def test_the_documented_pydantic_ai_agent_completes(open_url, demo, capsys):
         arguments = wire.TOO_FAR if len(heard) == 1 else wire.NEAR
         return ModelResponse([ToolCallPart("spatial_query", arguments)])
 
-    (code,) = page.blocks("With pydantic-ai")
+    _, code = page.blocks("Over HTTP")
     page.run(code.replace("http://127.0.0.1:8000/mcp", open_url), MODEL=FunctionModel(model))
     assert json.loads(heard[1])["errors"][0]["field"] == "radius_m"
     assert capsys.readouterr().out == f"{wire.MATCHED}\n"
