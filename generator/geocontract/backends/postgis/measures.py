@@ -95,7 +95,10 @@ class Measures:
 
     def centre(self, shape: str) -> str:
         """A point on the shape, in its CRS: the centroid, or an inner point if that lies off it."""
-        centroid = shapes.transform(self.centroid("body"), LONLAT, self.crs)
+        # Rounding error must not decide on which side of a border a symmetric shape lies.
+        x, y = (rounded(f"ST_{axis}(rough)", 10) for axis in "XY")
+        centroid = let("rough", self.centroid("body"), f"ST_Point({x}, {y}, {LONLAT})")
+        centroid = shapes.transform(centroid, LONLAT, self.crs)
         on = "CASE WHEN ST_Intersects(body, spot) THEN spot ELSE ST_PointOnSurface(body) END"
         return let("body", shape, let("spot", centroid, on))
 
