@@ -8,10 +8,10 @@ from geocontract.contract.layers import Layer
 from geocontract.query import subsets
 from geocontract.query.members import Members
 from geocontract.query.plan import Aggregate, Plan
-from geocontract.query.queries import Rank, Relate, Summarise
+from geocontract.query.queries import Rank, Relate
 from geocontract.query.rank_plan import RankPlan
 from geocontract.query.rows import Caveats, Group, Pairs, Ranked, RankedRow, Summary
-from geocontract.query.selections import Figure, Selection, Target
+from geocontract.query.selections import Figure, Selection, Summarise, Target
 from geocontract.query.statistics import Statistic
 from geocontract.query.summary_plan import SummaryPlan
 

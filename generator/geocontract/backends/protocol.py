@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeVar
 from geocontract.backends.deadline import Deadline
 from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
-from geocontract.query.queries import Find, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.queries import Find, Query, Rank, Relate, SqlQuery
 from geocontract.query.rows import Features, Pairs, Ranked, SqlProblem, Summary
-from geocontract.query.selections import Selection, SqlCall, Target
+from geocontract.query.selections import Selection, SqlCall, Summarise, Target
 
 T = TypeVar("T")
 

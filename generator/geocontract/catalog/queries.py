@@ -8,9 +8,9 @@ from operator import methodcaller
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.registry import open_backend
 from geocontract.errors import CallFailed
-from geocontract.query.queries import Page, SqlQuery
+from geocontract.query.queries import SqlQuery
 from geocontract.query.rows import SqlProblem
-from geocontract.query.selections import SqlCall
+from geocontract.query.selections import Page, SqlCall
 from geocontract.spec import sql_tools
 from geocontract.spec.diagnostics import Diagnostic
 from geocontract.spec.resolve import Resolved

@@ -14,8 +14,9 @@ from geocontract.contract.layers import Layer
 from geocontract.contract.notes import Note
 from geocontract.contract.surface import Units
 from geocontract.query import precision
-from geocontract.query.queries import Find, Metric
+from geocontract.query.queries import Find
 from geocontract.query.rows import Features, Named
+from geocontract.query.selections import Metric
 
 Answer = dict[str, Any]
 

@@ -11,11 +11,12 @@ from geocontract.contract.surface import Surface, Units
 from geocontract.export import shades
 from geocontract.operations import answer_rows
 from geocontract.query.date_parts import DatePart
-from geocontract.query.queries import Find, Page
+from geocontract.query.queries import Find
 from geocontract.query.selections import (
     AnyOf,
     Figure,
     Filter,
+    Page,
     Ranking,
     Relation,
     Selection,

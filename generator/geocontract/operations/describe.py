@@ -9,8 +9,7 @@ from geocontract.operations import answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
-from geocontract.query.queries import Metric, Summarise
-from geocontract.query.selections import Condition, Selection
+from geocontract.query.selections import Condition, Metric, Selection, Summarise
 
 COMMONEST = 20
 MOST_VALUES = 100

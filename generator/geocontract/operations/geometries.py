@@ -17,8 +17,8 @@ from geocontract.export.geojson import Feature
 from geocontract.geo import reproject
 from geocontract.operations import answer_rows
 from geocontract.operations.captions import Captions
-from geocontract.query.queries import Find, Page, Relate
-from geocontract.query.selections import Relation, Selection, Shape, Target
+from geocontract.query.queries import Find, Relate
+from geocontract.query.selections import Page, Relation, Selection, Shape, Target
 
 EVERY_ROW = Page(2**62)
 PLACE = "_place"

@@ -26,9 +26,18 @@ from geocontract.operations import (
 )
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.geometries import EVERY_ROW, PLACE, Reader
-from geocontract.query.queries import Find, Measure, Page, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery
 from geocontract.query.rows import Caveats
-from geocontract.query.selections import Ranking, Relation, Selection, Shape, Target, Top
+from geocontract.query.selections import (
+    Page,
+    Ranking,
+    Relation,
+    Selection,
+    Shape,
+    Summarise,
+    Target,
+    Top,
+)
 
 # More would be a blot, and slow to draw.
 _MOST_LINKS = 1000

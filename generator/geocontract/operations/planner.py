@@ -11,8 +11,8 @@ from geocontract.contract.surface import Surface, Tool
 from geocontract.declarations.call_checks import among_advice
 from geocontract.errors import rejection
 from geocontract.query.date_parts import part_of
-from geocontract.query.queries import Page, operands
-from geocontract.query.selections import AnyOf, Condition, Relation, Selection, Shape, Target
+from geocontract.query.queries import operands
+from geocontract.query.selections import AnyOf, Condition, Page, Relation, Selection, Shape, Target
 
 NO_SUCH_RESULT = "No such result; it may have expired. Repeat its call for a fresh result_ref."
 

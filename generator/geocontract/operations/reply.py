@@ -11,8 +11,7 @@ from geocontract.errors import rejection
 from geocontract.operations import answer_rows
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Referent
-from geocontract.query.queries import Page
-from geocontract.query.selections import Shape, Target
+from geocontract.query.selections import Page, Shape, Target
 
 
 @dataclass

@@ -6,9 +6,8 @@ from geocontract.operations import advice, answer_rows, totals
 from geocontract.operations.answer_rows import Answer
 from geocontract.operations.planner import Planner
 from geocontract.operations.reply import Reply
-from geocontract.query.queries import Metric, Summarise
 from geocontract.query.rows import Group, Summary
-from geocontract.query.selections import Figure, Selection, Shape
+from geocontract.query.selections import Figure, Metric, Selection, Shape, Summarise
 
 _CUTTING = ("intersects", "dwithin", "crosses", "overlaps", "contains")
 # Of more features some are all but sure to be cut, and to find out would be slow.

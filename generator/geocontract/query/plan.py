@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from geocontract.contract.layers import Field
-from geocontract.query.queries import Page
-from geocontract.query.selections import Selection, Target
+from geocontract.query.selections import Page, Selection, Target
 
 Column = Field | Literal["key", "id", "label", "place", "has_geometry", "distance"]
 """A `key` tells rows apart, even if ids repeat. The `place` of a located row is the id of its

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from geocontract.contract import limits
 from geocontract.contract.layers import Field
 from geocontract.query.selections import (
-    Metric,
     Page,
     Ranking,
     Selection,
@@ -16,19 +15,6 @@ from geocontract.query.selections import (
     Target,
     goes_by_key,
 )
-
-__all__ = [
-    "Find",
-    "Measure",
-    "Metric",
-    "Page",
-    "Query",
-    "Rank",
-    "Relate",
-    "SqlQuery",
-    "Summarise",
-    "operands",
-]
 
 
 @dataclass(frozen=True)

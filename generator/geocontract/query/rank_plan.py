@@ -7,8 +7,7 @@ from geocontract.contract.figures import COMBINING, STATS
 from geocontract.query import precision, statistics
 from geocontract.query.members import Locator, Members
 from geocontract.query.plan import Aggregate, Column, Derive, Filter, Join, Link, Plan, Scan, Sort
-from geocontract.query.queries import Page
-from geocontract.query.selections import Condition, Figure, Ranking, Selection
+from geocontract.query.selections import Condition, Figure, Page, Ranking, Selection
 from geocontract.query.statistics import (
     Statistic,
     aggregate,

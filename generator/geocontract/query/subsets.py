@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from geocontract.query.members import Locator
 from geocontract.query.plan import Aggregate, Column, Derive, Filter, Join, Plan, Scan, Sort
-from geocontract.query.queries import Page, Relate
+from geocontract.query.queries import Relate
 from geocontract.query.rank_plan import RankPlan
-from geocontract.query.selections import Condition, Selection, Top
+from geocontract.query.selections import Condition, Page, Selection, Top
 from geocontract.query.summary_plan import SummaryPlan
 
 

@@ -12,8 +12,8 @@ from geocontract.backends.geometry import joins
 from geocontract.backends.geometry.arrays import Indices
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.predicates import NEGATIONS
-from geocontract.query.queries import Find, Page, Query, Summarise
-from geocontract.query.selections import Selection
+from geocontract.query.queries import Find, Query
+from geocontract.query.selections import Page, Selection, Summarise
 
 
 @dataclass(frozen=True)

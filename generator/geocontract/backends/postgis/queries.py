@@ -10,8 +10,8 @@ from geocontract.backends.postgis.statement import Statement, all_of
 from geocontract.backends.postgis.table import ROW, Table
 from geocontract.contract.layers import LONLAT
 from geocontract.geo import crs_bounds
-from geocontract.query.queries import Find, Page, Relate
-from geocontract.query.selections import Shape, Target
+from geocontract.query.queries import Find, Relate
+from geocontract.query.selections import Page, Shape, Target
 
 # Up to this many features, it is quicker to measure all than to find those of the page first.
 _MEASURED = 2000

@@ -16,10 +16,10 @@ from geocontract.errors import CallFailed, FailureCode
 from geocontract.query import compiler as plans
 from geocontract.query import subsets
 from geocontract.query.plan import Plan
-from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery, Summarise
+from geocontract.query.queries import Find, Measure, Query, Rank, Relate, SqlQuery
 from geocontract.query.rank_plan import RankPlan
 from geocontract.query.rows import Features, Pairs, SqlProblem
-from geocontract.query.selections import Selection, SqlCall, Target
+from geocontract.query.selections import Selection, SqlCall, Summarise, Target
 from geocontract.query.summary_plan import SummaryPlan
 
 

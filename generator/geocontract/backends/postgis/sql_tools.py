@@ -20,9 +20,9 @@ from geocontract.contract.parameters import Parameter
 from geocontract.contract.sql import Placeholder
 from geocontract.errors import CallFailed
 from geocontract.geo import crs, crs_bounds
-from geocontract.query.queries import Page, SqlQuery
+from geocontract.query.queries import SqlQuery
 from geocontract.query.rows import Features, SqlProblem
-from geocontract.query.selections import Selection, Shape, SqlCall, Target
+from geocontract.query.selections import Page, Selection, Shape, SqlCall, Target
 
 _FORMATS = {"date": "date", "date-time": "timestamptz", "uuid": "uuid"}
 _SCALARS = {"string": "text", "number": "float8", "boolean": "boolean"}
