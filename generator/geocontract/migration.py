@@ -45,6 +45,11 @@ def package(stored: dict[str, Any]) -> None:
             _take_one_feature(tool)
 
 
+def audience(result: dict[str, Any], callers: str | None) -> str | None:
+    """An early result has none. It holds no place, only a query that runs in the caller's scope."""
+    return callers if result["format"] >= 3 else None
+
+
 def _take_one_feature(declared: dict[str, Any]) -> None:
     if declared.get("role") == "ref" or REFERENCE in declared.get("geometries", ()):
         declared["many"] = False

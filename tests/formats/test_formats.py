@@ -66,3 +66,13 @@ def test_a_log_is_read_whole(stored, package):
     assert [report[key] for key in ("ok", "rejected", "failed")] == LOGGED[stored.name]
     assert report["skipped"] == {}
     assert support.cli("replay", *flags).exit_code == 0
+
+
+def test_a_stored_result_with_no_owner_follows_the_scope_of_its_reader(stored, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "results.db")) as database:
+        database.executescript((stored / "results.sql").read_text())
+    options = {"handlers": HANDLERS, "results": tmp_path / "results.db"}
+    options["scope"] = lambda name: Scope(rows={"wells": {"name": name}})
+    call = {"layer": "wells", "among_ref": RESULTS[stored.name][None]}
+    with support.load(stored / "generated").connect(stored / "data", **options) as runner:
+        assert [runner.call("find", call, name)["matched"] for name in ("New", "Old")] == [1, 0]

@@ -36,7 +36,7 @@ class Executor:
 
     def under(self, grant: Grant, surface: Surface) -> "Executor":
         """For one caller, who sees `surface`. The backend and the store are shared."""
-        results = Results(self.results.store, surface, grant.results_owner)
+        results = Results(self.results.store, surface, grant.owner, grant.audience)
         access = replace(grant.access, layers=surface.layers)
         return Executor(surface, self.backend, results, self.timeout_s, access)
 

@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
+from geocontract import migration
 from geocontract.contract.layers import Field, Layer
 from geocontract.contract.surface import Surface
 from geocontract.query.date_parts import part_of
@@ -35,12 +36,15 @@ class Results:
     store: Store
     surface: Surface
     owner: str | None = None
+    audience: str | None = None
+    """Takes the place of an owner where there is none: the callers who see the same rows."""
 
     def save(self, selection: Target) -> str:
         """Returns the key by which this owner, and no other, can load it."""
         steps = {key: each.step for key, each in selection.ancestors().items()}
         steps[selection.key] = selection.step
-        stored, key = json.dumps({"format": FORMAT, "steps": steps}), self._owned(selection.key)
+        stored = json.dumps({"format": FORMAT, "steps": steps})
+        key = self._owned(selection.key, self.audience)
         self.store.put(f"{self.surface.name}:{key}", stored.encode())
         return key
 
@@ -55,15 +59,16 @@ class Results:
             for name, step in record["steps"].items() if record["format"] <= FORMAT else ():
                 read = self._shape if "shape" in step else self._selection
                 known[name] = replace(read(step, known), numbering=step.get("numbering", {}))
-            found: Target = {self._owned(name): each for name, each in known.items()}[key]
+            audience = migration.audience(record, self.audience)
+            found: Target = {self._owned(name, audience): each for name, each in known.items()}[key]
             return found
         except (ValueError, LookupError, TypeError, AttributeError):
             return None
 
-    def _owned(self, key: str) -> str:
-        if self.owner is None:
+    def _owned(self, key: str, audience: str | None) -> str:
+        if (whose := audience if self.owner is None else self.owner) is None:
             return key
-        return hashlib.sha256(json.dumps([self.owner, key]).encode()).hexdigest()[: len(key)]
+        return hashlib.sha256(json.dumps([whose, key]).encode()).hexdigest()[: len(key)]
 
     def _shape(self, step: dict[str, Any], known: dict[str, Selection]) -> Shape:
         summary = step["summary"] and _summary(step["summary"], known)

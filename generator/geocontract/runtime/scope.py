@@ -42,10 +42,10 @@ class Grant:
     access: Access
 
     @property
-    def results_owner(self) -> str | None:
-        """With no owner, a result belongs to the callers who see the same rows."""
-        if self.owner is not None or not (self.access.rows or self.access.settings):
-            return self.owner
+    def audience(self) -> str | None:
+        """The same for all callers who see the same rows."""
+        if not (self.access.rows or self.access.settings):
+            return None
         return json.dumps([self.access.rows, self.access.settings], sort_keys=True)
 
 
