@@ -14,8 +14,11 @@ def python(files: dict[str, str]) -> dict[str, str]:
     """`files` holds the Python sources by name, and the settings for ruff."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        for name, text in files.items():
-            (folder / name).write_bytes(text.encode())
+        try:
+            for name, text in files.items():
+                (folder / name).write_bytes(text.encode())
+        except OSError as error:
+            raise GeocontractError(f"cannot write to {folder.parent}: {error}") from error
         # The sources are named so that no ignore file above the folder can hide them.
         given = ["--no-cache", "--config", SETTINGS, *files.keys() - {SETTINGS}]
         for command in (["check", "--select=I,F401", "--fix-only"], ["format"]):
