@@ -8,6 +8,7 @@ from geocontract.query.precision import DISTANCE_DIGITS
 from geocontract.query.selections import Selection, Target
 
 _DIGITS = 3
+_APART_M = 0.5 * 10**-DISTANCE_DIGITS
 
 Position = tuple[float, float]
 
@@ -26,11 +27,11 @@ def centroid(target: Target, session: Session) -> Position:
 
 def from_origin(origin: Position, ends: Sequence[Position | None]) -> list[float | None]:
     """None for an end that has no position, or that lies at the origin."""
+    import numpy as np
+
     from geocontract.geo.crs import WGS84
 
     lons, lats = ([(end or origin)[axis] for end in ends] for axis in (0, 1))
     azimuths, _, lengths = WGS84.inv([origin[0]] * len(ends), [origin[1]] * len(ends), lons, lats)
-    return [
-        round(azimuth % 360, _DIGITS) % 360 if round(metres, DISTANCE_DIGITS) else None
-        for azimuth, metres in zip(azimuths, lengths, strict=True)
-    ]
+    degrees = (np.round(np.mod(azimuths, 360), _DIGITS) % 360).tolist()
+    return [each if m >= _APART_M else None for each, m in zip(degrees, lengths, strict=True)]

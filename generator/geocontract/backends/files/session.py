@@ -1,6 +1,7 @@
 """Answers the queries of one call from tables in memory."""
 
 import json
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -77,7 +78,7 @@ class FileSession(PlannedSession):
             },
             distances_m=None if metres is None else metres[page].tolist(),
             matched=len(rows),
-            centroids=[None if np.isnan(lon) else (lon, lat) for lon, lat in found],
+            centroids=[None if math.isnan(lon) else (lon, lat) for lon, lat in found],
         )
 
     def linked_pairs(self, query: Relate) -> Pairs:

@@ -28,14 +28,15 @@ class Values:
     @classmethod
     def of_numbers(cls, numbers: Array) -> "Values":
         """NaN is null."""
-        return cls(np.nan_to_num(numbers), np.isnan(numbers))
+        null = np.isnan(numbers)
+        return cls(np.where(null, 0, numbers), null)
 
     def take(self, rows: Indices) -> "Values":
         return Values(self.values[rows], self.null[rows])
 
     def tolist(self) -> list[Any]:
         found: list[Any] = self.values.tolist()
-        for at in np.flatnonzero(self.null).tolist():
+        for at in self.null.nonzero()[0].tolist():
             found[at] = None
         return found
 
