@@ -20,6 +20,8 @@ def enlarged(spec: dict[str, Any], times: int) -> dict[str, Any]:
     for copy in range(times):
         for name, layer in spec["layers"].items():
             fields = {f"c{copy}_{key}": field for key, field in layer["fields"].items()}
+            for key in (key for key, field in fields.items() if "weight" in field):
+                fields[key] = fields[key] | {"weight": f"c{copy}_{fields[key]['weight']}"}
             layers[f"{name}_{copy}"] = layer | {
                 "fields": fields,
                 "label": f"c{copy}_{layer['label']}",

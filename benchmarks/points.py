@@ -50,7 +50,7 @@ def declared(epsg: int, count: int) -> dict[str, Any]:
 
 def generate(sizes: dict[str, tuple[int, int]], folder: Path) -> Path:
     """The package for layers given by their EPSG code and size."""
-    return layers.generate(folder, format=1, layers={n: declared(*s) for n, s in sizes.items()})
+    return layers.generate(folder, format=2, layers={n: declared(*s) for n, s in sizes.items()})
 
 
 def call(layer: str, question: str, place: Place) -> dict[str, Any]:

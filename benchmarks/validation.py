@@ -1,4 +1,4 @@
-"""The validator with all its checks, beside three that check the schema alone. All read text.
+"""The validator with all its checks, beside two that check the schema alone. All read text.
 
 With a git revision as its argument, it also times that release's validator on the same calls.
 """
@@ -12,8 +12,7 @@ from typing import Any
 
 import jsonschema
 import jsonschema_rs
-from generated import models, toolset
-from pydantic import BaseModel, create_model
+from generated import toolset
 
 from benchmarks import measure
 
@@ -35,15 +34,8 @@ def within_circle(vertices: int) -> dict[str, Any]:
     return {"layer": "hydrants", "region": region, "predicate": "within"}
 
 
-def plain_model() -> type[BaseModel]:
-    """The generated model's own fields, on a base that adds nothing."""
-    own = models.SpatialQueryArguments.model_fields
-    fields: dict[str, Any] = {name: (field.annotation, field) for name, field in own.items()}
-    return create_model("Plain", **fields)
-
-
 def compare(work: str, arguments: dict[str, Any], batch: int, least: float) -> None:
-    text, plain = json.dumps(arguments), plain_model()
+    text = json.dumps(arguments)
     python, rust = jsonschema.Draft202012Validator(SCHEMA), jsonschema_rs.validator_for(SCHEMA)
     # Each of these raises unless it accepts the call.
     ours, *theirs = measure.race(
@@ -51,12 +43,10 @@ def compare(work: str, arguments: dict[str, Any], batch: int, least: float) -> N
         lambda: toolset.validate(TOOL, text),
         lambda: python.validate(json.loads(text)),
         lambda: rust.validate(json.loads(text)),
-        lambda: plain.model_validate_json(text),
         batch=batch,
     )
     measure.faster(f"{work}, against jsonschema", ours, theirs[0], least)
     measure.faster("  against jsonschema-rs", ours, theirs[1])
-    measure.faster("  against plain Pydantic", ours, theirs[2])
 
 
 # The best of many short runs, so that what else the machine does is left out.
