@@ -8,7 +8,6 @@ from geocontract.query.precision import DISTANCE_DIGITS
 from geocontract.query.selections import Selection, Target
 
 _DIGITS = 3
-_APART_M = 0.5 * 10**-DISTANCE_DIGITS
 
 Position = tuple[float, float]
 
@@ -29,9 +28,9 @@ def from_origin(origin: Position, ends: Sequence[Position | None]) -> list[float
     """None for an end that has no position, or that lies at the origin."""
     import numpy as np
 
-    from geocontract.geo.crs import WGS84
+    from geocontract.geo.crs import geodesics
 
-    lons, lats = ([(end or origin)[axis] for end in ends] for axis in (0, 1))
-    azimuths, _, lengths = WGS84.inv([origin[0]] * len(ends), [origin[1]] * len(ends), lons, lats)
-    degrees = (np.round(np.mod(azimuths, 360), _DIGITS) % 360).tolist()
-    return [each if m >= _APART_M else None for each, m in zip(degrees, lengths, strict=True)]
+    goals = np.array([end or origin for end in ends], dtype=float).reshape(-1, 2)
+    azimuths, metres = geodesics(np.full_like(goals, origin), goals)
+    degrees, is_apart = (azimuths % 360).round(_DIGITS) % 360, metres.round(DISTANCE_DIGITS) > 0
+    return [d if apart else None for d, apart in zip(degrees.tolist(), is_apart, strict=True)]

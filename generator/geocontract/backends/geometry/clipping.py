@@ -108,11 +108,8 @@ class Clipping:
             taken[rows[at]] = rim | earlier
             if (common := rim & earlier).length:
                 ceded = np.array([common])
-                ceded = (
-                    ceded
-                    if lines[at].is_simple
-                    else set_operations.intersection(lines[[at]], ceded)
-                )
+                if not lines[at].is_simple:  # It may run that stretch twice.
+                    ceded = set_operations.intersection(lines[[at]], ceded)
                 shares[at] -= self._measured(rows[[at]], ceded)[0]
                 lengths[at] -= ceded[0].length
         return np.where(lengths >= self._slivers[pairs], shares, np.nan)

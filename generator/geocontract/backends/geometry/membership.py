@@ -34,11 +34,8 @@ def _past_a_sliver(overlay: Overlay, place: Indices, rows: Indices) -> Pairs:
     """Few need clipping, since an arbitrary point that is in both would not fall in a sliver."""
     (zones, in_zones), (polygons, which) = overlay.probes(place), overlay.features(rows)
     low, high = np.hsplit(shapely.bounds(polygons)[which], 2)
-    zones, polygons, middles = (
-        prepared(zones)[in_zones],
-        polygons[which],
-        low + (high - low) * _OFF_CENTRE,
-    )
+    zones, polygons = prepared(zones)[in_zones], polygons[which]
+    middles = low + (high - low) * _OFF_CENTRE
 
     def in_both(at: Indices, points: Floats) -> Indices:
         is_in = shapely.contains_xy(zones[at], *points.T)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import shapely
 
+from geocontract.backends.checks import KINDS
 from geocontract.backends.deadline import Deadline
 from geocontract.backends.geometry.arrays import NONE, Array, Indices, distinct, distinct_pairs
 from geocontract.backends.geometry.geodesic_geometry import GeodesicShapes
@@ -20,7 +21,6 @@ Narrowing = Callable[[Indices], Indices]
 Pairs = tuple[Indices, Indices]
 """The places of shapes in an operand, and rows of a table."""
 
-_KINDS: tuple[LayerKind, ...] = ("point", "line", "polygon")
 _BATCH_PAIRS = 100_000
 
 
@@ -34,7 +34,7 @@ class Operand:
     def of_shape(cls, shape: Shape) -> Self:
         if shape.geometry["type"] == "Point":
             return cls.of(np.array([shape.geometry["coordinates"][:2]], float), shape.epsg, "point")
-        kind = _KINDS[shapely.get_dimensions(shape.flat)]
+        kind = KINDS[shapely.get_dimensions(shape.flat)]
         return cls.of(np.array([shape.flat]), shape.epsg, kind)
 
     @classmethod
